@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# Installs Debian packages without starting their system services.
+
+# ensure_packages PACKAGE... installs those that are missing.
+ensure_packages() { locked apt install_missing "$@"; }
+
+install_missing() {
+	local package missing=()
+	for package; do
+		[[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+
+	say "installing ${missing[*]}"
+	# One unreachable source fails the update; the install tells whether that matters.
+	apt-get update -qq >/dev/null 2>&1 || true
+	local before unit
+	before=$(enabled_units)
+	forbid_service_starts
+	DEBIAN_FRONTEND=noninteractive quietly apt-get install -y --no-install-recommends --no-remove \
+		-o DPkg::Lock::Timeout=300 "${missing[@]}"
+	# The packages' own services would listen on every address after a reboot.
+	for unit in $(comm -13 <(echo "$before") <(enabled_units)); do
+		rm -f /etc/systemd/system/*.wants/"$unit"
+	done
+}
+
+enabled_units() {
+	find /etc/systemd/system -path '*.wants/*' -printf '%f\n' 2>/dev/null | sort -u || true
+}
+
+# forbid_service_starts holds until the calling subshell exits.
+forbid_service_starts() {
+	local policy=/usr/sbin/policy-rc.d
+	if grep -qsx 'exit 101' "$policy"; then
+		return
+	elif [[ -e $policy ]]; then
+		mv "$policy" "$policy.gsd-dev"
+		trap 'mv /usr/sbin/policy-rc.d.gsd-dev /usr/sbin/policy-rc.d' EXIT
+	else
+		trap 'rm /usr/sbin/policy-rc.d' EXIT
+	fi
+	printf '#!/bin/sh\nexit 101\n' >"$policy"
+	chmod +x "$policy"
+}
