@@ -1,0 +1,255 @@
+package transcript
+
+import "slices"
+
+// keptRuns is how many finished runs a Tally can still take back.
+const keptRuns = 32
+
+// run is one execution of a runner, or the sum of several.
+type run struct {
+	start  int  // the number of its first line
+	open   bool // the runner itself has spoken, in a banner or a result
+	banner bool
+
+	seen         Counts // results as they went by
+	marks, dots  int    // what the closing summary is checked against
+	listed       int    // failures named, stored or not
+	failures     []*Failure
+	byName       map[string]*Failure
+	passesUnsaid bool
+
+	ended   bool
+	counts  Counts // the closing summary
+	claimed int    // how many marks that summary implies
+	cutOff  bool
+}
+
+// confirmed reports whether the closing summary matches what led up to it.
+func (r *run) confirmed() bool {
+	return r.ended && (r.claimed > 0 && (r.claimed == r.marks || r.claimed == r.dots) ||
+		r.listed > 0 && r.listed == r.counts.faults())
+}
+
+// overclaims reports whether a summary tells of more than the runner showed.
+func (r *run) overclaims(claimed int) bool { return r.marks > 0 && claimed > r.marks }
+
+// vouched reports whether there is more to the run than a bare summary, which any test could print.
+func (r *run) vouched() bool { return r.open || r.listed > 0 || r.confirmed() }
+
+func (r *run) add(o *run) {
+	r.start = max(r.start, o.start)
+	r.counts.add(o.counts)
+	r.listed += o.listed
+	r.failures = append(r.failures, o.failures...)
+	r.passesUnsaid = r.passesUnsaid || o.passesUnsaid
+	r.cutOff = r.cutOff || o.cutOff
+}
+
+// Tally keeps the account of one framework's runs in one stream of lines.
+type Tally struct {
+	stream *stream
+	cur    run
+	nested int // depth of runs that a test started; nothing in them counts
+
+	recent       []run
+	firm, rumour run // older runs that were vouched for, and the others
+	scratch      Failure
+}
+
+// Begin reports a runner's banner. Until the run ends, no other framework sees
+// the lines. A banner inside a run is taken for the output of a test.
+func (t *Tally) Begin() {
+	if t.nested > 0 || t.Open() {
+		t.nested++
+		return
+	}
+	if t.cur.ended && t.cur.vouched() {
+		t.settle()
+	}
+	t.cur = run{start: t.stream.line, open: true, banner: true}
+	t.stream.owner = t
+}
+
+// Open reports whether a run has begun and not ended.
+func (t *Tally) Open() bool { return t.cur.open && !t.cur.ended }
+
+// Nested reports whether the lines are those of a run that a test started.
+func (t *Tally) Nested() bool { return t.nested > 0 }
+
+// Saw reports that the runner is at work, with any results that it showed.
+// They stand in for a closing summary that never comes.
+func (t *Tally) Saw(c Counts) {
+	if t.advance() {
+		t.cur.open = true
+		t.cur.seen.add(c)
+	}
+}
+
+// Mark is Saw for a line that the runner prints without fail, once for each unit that End claims.
+func (t *Tally) Mark(c Counts) {
+	t.Saw(c)
+	if t.nested == 0 {
+		t.cur.marks++
+	}
+}
+
+// Dots reports progress characters. Other programs print dots too, and tests
+// break them up, so they can confirm a summary but never refute one.
+func (t *Tally) Dots(c Counts) {
+	if c.Tests() > 0 && t.advance() {
+		t.cur.dots += c.Tests()
+		t.cur.seen.add(c)
+	}
+}
+
+// advance makes cur the run that new results belong to, if they count at all.
+// An unconfirmed summary with results after it was printed by a test.
+func (t *Tally) advance() bool {
+	if t.nested > 0 {
+		return false
+	}
+	if t.cur.confirmed() {
+		t.settle()
+	}
+	t.cur.ended = false
+	if !t.cur.open {
+		t.cur.start = t.stream.line
+	}
+	return true
+}
+
+// Fail lists a failure of the latest run, before or after its summary, and
+// returns it for details to be filled in.
+func (t *Tally) Fail(name string) *Failure {
+	if t.nested == 0 {
+		t.cur.listed++
+	}
+	if t.nested > 0 || len(t.cur.failures) >= t.stream.reading.limit || t.stream.reading.room == 0 {
+		t.scratch = Failure{}
+		return &t.scratch
+	}
+	t.stream.reading.room--
+	f := &Failure{Name: name}
+	t.cur.failures = append(t.cur.failures, f)
+	if t.cur.byName == nil {
+		t.cur.byName = map[string]*Failure{}
+	}
+	t.cur.byName[name] = f
+	return f
+}
+
+// Listed returns the latest run's failure that was listed under name, or nil.
+func (t *Tally) Listed(name string) *Failure {
+	if t.nested > 0 {
+		return nil
+	}
+	return t.cur.byName[name]
+}
+
+// Relist forgets the latest run's failures, for a runner that is about to list them again.
+func (t *Tally) Relist() {
+	if t.nested == 0 {
+		t.stream.reading.room += len(t.cur.failures)
+		t.cur.failures, t.cur.byName, t.cur.listed = nil, nil, 0
+	}
+}
+
+// Broke is Fail for a file, package or hook that broke outside any test.
+func (t *Tally) Broke(name string) *Failure {
+	t.Saw(Counts{Errors: 1})
+	return t.Fail(name)
+}
+
+// PassesUnsaid reports that tests passed which the text neither names nor counts.
+func (t *Tally) PassesUnsaid() { t.cur.passesUnsaid = true }
+
+// End reports a closing summary that implies the given number of marks or dots.
+// It returns the counts, for a summary of several lines to add to.
+func (t *Tally) End(c Counts, claimed int) *Counts {
+	if t.nested > 0 {
+		t.nested--
+		return new(Counts)
+	}
+	r := &t.cur
+	if r.confirmed() {
+		t.settle()
+	}
+	if r.ended && !r.overclaims(r.claimed) && r.overclaims(claimed) {
+		return new(Counts)
+	}
+	if n := len(t.recent) - 1; n >= 0 && r.overclaims(claimed) && claimed == r.marks+t.recent[n].marks {
+		// The summary before this one matched by chance: the two are one run.
+		before := t.recent[n]
+		t.recent = t.recent[:n]
+		r.start, r.marks, r.listed = before.start, claimed, r.listed+before.listed
+		r.failures = append(before.failures, r.failures...)
+	}
+	if !r.open {
+		r.start = t.stream.line
+	}
+	r.ended, r.counts, r.claimed = true, c, claimed
+	if !r.overclaims(claimed) {
+		t.stream.closed(t, r.start)
+	}
+	return &r.counts
+}
+
+// Finish ends a run whose runner gives no totals: its counts are the results seen.
+func (t *Tally) Finish() {
+	t.nested = 0
+	t.End(t.cur.seen, t.cur.marks)
+	t.settle()
+}
+
+// settle closes the books on cur.
+func (t *Tally) settle() {
+	r := t.cur
+	t.cur = run{}
+	r.open, r.byName = r.vouched(), nil
+	r.cutOff = !r.ended || r.overclaims(r.claimed)
+	if !r.ended {
+		r.counts = r.seen
+	}
+	r.counts.Errors = max(r.counts.Errors, r.seen.Errors)
+	if r.counts.faults() == 0 {
+		r.counts.Errors = r.listed
+	}
+	if len(t.recent) == keptRuns {
+		t.fold()
+	}
+	t.recent = append(t.recent, r)
+}
+
+func (t *Tally) fold() {
+	for i := range t.recent {
+		if r := &t.recent[i]; r.open {
+			t.firm.add(r)
+		} else {
+			t.rumour.add(r)
+		}
+	}
+	t.recent = t.recent[:0]
+}
+
+// retract drops what was reported from the given line on: it lay inside another framework's run.
+func (t *Tally) retract(line int) {
+	if t.cur.start >= line {
+		t.cur, t.nested = run{}, 0
+	}
+	if n := len(t.recent); n > 0 && t.recent[n-1].start >= line {
+		t.recent = slices.DeleteFunc(t.recent, func(r run) bool { return r.start >= line })
+	}
+}
+
+// close settles everything at the end of the text. Dots alone are a run only
+// when the framework is known to be the one that ran.
+func (t *Tally) close(named bool) {
+	if t.cur.dots > 0 && !t.cur.ended && (named || len(t.recent) > 0) {
+		t.cur.open = true
+	}
+	if t.cur.ended || t.cur.vouched() {
+		t.cur.start = max(t.cur.start, 1)
+		t.settle()
+	}
+	t.fold()
+}

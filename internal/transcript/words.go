@@ -1,0 +1,124 @@
+package transcript
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Number reads a count: digits only, and few enough that sums cannot overflow.
+func Number(s string) (int, bool) {
+	if s == "" || len(s) > 9 || s[0] < '0' || s[0] > '9' {
+		return 0, false
+	}
+	n, err := strconv.Atoi(s)
+	return n, err == nil
+}
+
+// Labelled reads a list such as "2 failed, 3 passed" into counts by label.
+// It returns nil unless every item is a number and then a label.
+func Labelled(list, separator string) map[string]int {
+	var counts map[string]int
+	for item := range strings.SplitSeq(list, separator) {
+		number, label, _ := strings.Cut(Unindent(item), " ")
+		n, ok := Number(number)
+		if !ok || label == "" {
+			return nil
+		}
+		if counts == nil {
+			counts = map[string]int{}
+		}
+		counts[label] = n
+	}
+	return counts
+}
+
+// Numbered returns the rest of a line of the form "12) rest".
+func Numbered(s string) (rest string, ok bool) {
+	if s == "" || s[0] < '1' || s[0] > '9' {
+		return "", false
+	}
+	return strings.CutPrefix(strings.TrimLeft(s, "0123456789"), ") ")
+}
+
+// Unindent removes leading spaces.
+func Unindent(s string) string {
+	for s != "" && s[0] == ' ' {
+		s = s[1:]
+	}
+	return s
+}
+
+// Progress counts progress characters by the result that each stands for. It
+// returns what is left of s from the first other character on.
+func Progress(s string, result func(c byte) Counts) (counts Counts, rest string) {
+	for ; s != ""; s = s[1:] {
+		c := result(s[0])
+		if c.Tests() == 0 {
+			break
+		}
+		counts.add(c)
+	}
+	return counts, s
+}
+
+// Say keeps the first message that it is given. Like the other methods of
+// Failure, it does nothing on nil.
+func (f *Failure) Say(message string) {
+	if f != nil && f.Message == "" {
+		f.Message = message
+	}
+}
+
+// At keeps the first place in the project's own code that it is given, as
+// "file:line" and whatever follows a further colon. It reports whether s had that form.
+func (f *Failure) At(s string) bool {
+	if f == nil {
+		return false
+	}
+	s = strings.TrimPrefix(s, "file://")
+	for from := 0; ; {
+		colon := strings.IndexByte(s[from:], ':')
+		if colon < 0 {
+			return false
+		}
+		file := s[:from+colon]
+		from += colon + 1
+		digits, _, _ := strings.Cut(s[from:], ":")
+		if line, ok := Number(digits); ok && file != "" {
+			if f.Line == 0 && !foreign(file) {
+				f.File, f.Line = file, line
+			}
+			return true
+		}
+	}
+}
+
+// Frame is At for a frame of a JavaScript stack: "name (file:1:2)" or "file:1:2".
+func (f *Failure) Frame(s string) {
+	if _, place, ok := strings.Cut(s, " ("); ok {
+		s, _, _ = strings.Cut(place, ")")
+	}
+	f.At(strings.TrimPrefix(s, "async "))
+}
+
+// Detail takes a line of a JavaScript error: its message, or a frame of its stack.
+func (f *Failure) Detail(text string) {
+	if f == nil || f.Line > 0 && f.Message != "" {
+		return
+	}
+	if frame, ok := strings.CutPrefix(text, "at "); ok {
+		f.Frame(frame)
+	} else {
+		f.Say(text)
+	}
+}
+
+// foreign reports whether a file belongs to a toolchain or a dependency.
+func foreign(file string) bool {
+	for _, part := range []string{"node:", "node_modules", "<", "/site-packages/", "/lib/python", "/gems/", "vendor/", "/usr/share/php/", "/rustc/", "/src/testing/", "/src/runtime/", "/pkg/mod/"} {
+		if strings.Contains(file, part) {
+			return true
+		}
+	}
+	return false
+}
