@@ -5,20 +5,25 @@ import (
 	"fmt"
 )
 
-type hinted struct {
+type hintedError struct {
 	error
 	hint string
 }
 
-func (h hinted) Unwrap() error { return h.error }
+func (h hintedError) Unwrap() error { return h.error }
 
 // WithHint attaches to err the step that the user should take next.
 func WithHint(err error, format string, args ...any) error {
-	return hinted{err, fmt.Sprintf(format, args...)}
+	return hintedError{err, fmt.Sprintf(format, args...)}
 }
 
 // HintOf returns the outermost hint attached to err, or "".
 func HintOf(err error) string {
-	h, _ := errors.AsType[hinted](err)
-	return h.hint
+	if h, ok := errors.AsType[hintedError](err); ok {
+		return h.hint
+	}
+	if failure, ok := errors.AsType[*LegError](err); ok {
+		return failure.Hint
+	}
+	return ""
 }

@@ -1,0 +1,153 @@
+package toolchain
+
+import (
+	"bytes"
+	"io/fs"
+	"iter"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// Tree is the set of files that a run will see. Paths are slash-separated and
+// relative to the project root.
+type Tree interface {
+	// Paths lists the files in order. Callers must not change the slice.
+	Paths() []string
+	// Read returns a file's content, following links that stay in the tree.
+	Read(name string) ([]byte, error)
+	// LeftBehind reports whether a file or folder exists on the workstation but is not shipped.
+	LeftBehind(name string) bool
+	// Ignores reports whether git would ignore a path, whether or not it exists.
+	Ignores(name string) bool
+}
+
+// Project is a tree, seen from the folder that the user stands in.
+type Project struct {
+	Tree
+	Dir string // "." at the root
+}
+
+// Has reports whether the tree has the file.
+func (p Project) Has(name string) bool {
+	_, ok := slices.BinarySearch(p.Paths(), name)
+	return ok
+}
+
+// Under lists the files below a folder.
+func (p Project) Under(dir string) []string {
+	paths := p.Paths()
+	if dir == "." {
+		return paths
+	}
+	from, _ := slices.BinarySearch(paths, dir+"/")
+	to, _ := slices.BinarySearch(paths, dir+"0") // '0' follows '/'
+	return paths[from:to]
+}
+
+// Text returns a file's text without a byte order mark and with Unix line
+// ends, or "" if there is no such file.
+func (p Project) Text(name string) string {
+	if !p.Has(name) {
+		return ""
+	}
+	data, _ := p.Read(name) // an unreadable file fails the snapshot, which names it
+	return strings.ReplaceAll(string(bytes.TrimPrefix(data, []byte("\ufeff"))), "\r\n", "\n")
+}
+
+// Ancestors yields dir and each folder above it, ending with ".".
+func Ancestors(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for d := dir; yield(d) && d != "."; {
+			d = path.Dir(d)
+		}
+	}
+}
+
+// Nearest finds the first of names in Dir or, failing that, in the closest folder above it.
+func (p Project) Nearest(names ...string) (file string, ok bool) {
+	for dir := range Ancestors(p.Dir) {
+		for _, name := range names {
+			if file := path.Join(dir, name); p.Has(file) {
+				return file, true
+			}
+		}
+	}
+	return "", false
+}
+
+// Files reads those of names that exist, as the input of a [Deps].
+func (p Project) Files(names ...string) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, name := range names {
+		if !p.Has(name) {
+			continue
+		}
+		data, err := p.Read(name)
+		if err != nil {
+			return nil, err
+		}
+		files[name] = data
+	}
+	return files, nil
+}
+
+// ToolVersion returns the version that the nearest .tool-versions gives to one of tools, or "".
+func (p Project) ToolVersion(tools ...string) string {
+	file, _ := p.Nearest(".tool-versions")
+	for line := range strings.Lines(p.Text(file)) {
+		if f := strings.Fields(line); len(f) > 1 && slices.Contains(tools, f[0]) {
+			return f[1]
+		}
+	}
+	return ""
+}
+
+// InContainer returns the absolute path of a project file in the container.
+func InContainer(name string) string { return path.Join(wire.ProjectDir, name) }
+
+// Arg spells a project path for a command that runs in dir. The result starts
+// with "." so that it can never be taken for a flag.
+func Arg(dir, name string) string {
+	up := ""
+	for d := range Ancestors(dir) {
+		if name == d {
+			return path.Clean(up)
+		}
+		if rest, ok := strings.CutPrefix(name, d+"/"); ok {
+			name = rest
+			break
+		}
+		if d != "." {
+			up += "../"
+		}
+	}
+	if up == "" {
+		up = "./"
+	}
+	return up + name
+}
+
+// MapTree is a Tree held in memory, from path to content.
+type MapTree map[string]string
+
+// Paths implements Tree.
+func (m MapTree) Paths() []string { return slices.Sorted(maps.Keys(m)) }
+
+// Read implements Tree.
+func (m MapTree) Read(name string) ([]byte, error) {
+	text, ok := m[name]
+	if !ok {
+		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
+	}
+	return []byte(text), nil
+}
+
+// LeftBehind implements Tree.
+func (MapTree) LeftBehind(string) bool { return false }
+
+// Ignores implements Tree.
+func (MapTree) Ignores(string) bool { return false }

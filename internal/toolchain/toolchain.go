@@ -1,0 +1,122 @@
+// Package toolchain defines what gsd needs to know of a language: how to tell
+// that a project uses it, which image runs it, and the commands of each leg.
+// Its subpackages hold one language each. They read the project's files and
+// return data; they start no process and know nothing of Docker.
+package toolchain
+
+import (
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// Toolchain is one language's row in the catalog.
+type Toolchain struct {
+	// Name names the cell ("linux-go") and the recipe in Dockerfiles/.
+	Name string
+	// Launchers are the programs that mark an explicit command as this toolchain's.
+	Launchers []string
+	// Detect reports how the project would be tested from its Dir, if it uses this language.
+	Detect func(Project) (Detection, bool, error)
+	// Version returns the version that the project pins, or the default.
+	Version func(Project) (string, error)
+	// Matrix, if set, returns the versions that the check before a push covers.
+	Matrix func(Project) ([]string, error)
+	// BaseImage names the official image of a version.
+	BaseImage func(version string) string
+	// Plan returns the commands for a request. With an explicit command it
+	// must succeed even in a project that Detect does not recognise.
+	Plan func(Request) (Plan, error)
+}
+
+// Detection is what a project's files say about its tests.
+type Detection struct {
+	Framework      string   `json:"framework"` // "" if a test script runs something unknown
+	Command        []string `json:"command"`
+	Reason         string   `json:"reason"`
+	PackageManager string   `json:"package_manager"`
+
+	// Dir is the folder of the manifest. Among languages the one nearest to the
+	// user's folder leads, and then the one with the strongest Evidence.
+	Dir      string   `json:"-"`
+	Evidence Evidence `json:"-"`
+}
+
+// Evidence ranks detections.
+type Evidence int
+
+// The kinds of evidence, weakest first.
+const (
+	Manifest   Evidence = iota // the language is used, but nothing points at tests
+	TestFiles                  // test files, a runner's config or a runner among the dependencies
+	TestScript                 // the project states its test command
+)
+
+// Request is what the user wants run.
+type Request struct {
+	Project
+	Version   string         // of the toolchain
+	Framework string         // chosen by the user, or ""
+	Command   []string       // to run exactly, in Dir, instead of the project's own
+	Paths     []string       // files and folders to test, relative to the root; each exists
+	Name      string         // the framework's own kind of test name pattern
+	Failed    []spec.TestRef // run only these; one with no Name stands for its whole file
+	Build     *bool          // nil lets the toolchain decide
+	NoInstall bool           // the project installs for itself: provide only the package manager
+}
+
+// Selects reports whether only some of the tests are wanted.
+func (r Request) Selects() bool {
+	return len(r.Paths) > 0 || r.Name != "" || len(r.Failed) > 0
+}
+
+// Step is one command in the container.
+type Step = wire.Step
+
+// Var is one environment variable of a Step.
+type Var = wire.Var
+
+// Plan is the work of one cell.
+type Plan struct {
+	// Framework is the runner that Test is known to start. With one, a run that
+	// shows no sign of it cannot pass; with "", the exit code may decide.
+	Framework string
+
+	Deps    *Deps
+	Install []Step // after Deps, on every run: whatever reads the project's sources
+	Build   []Step
+	Test    Step // its Env injects the framework's hook
+
+	Env     []Var    // for every step
+	Caches  []string // kept between the project's runs at CacheDir(name), for every step
+	Private []string // names of folders that hold dependencies or build output
+}
+
+// Deps is an install of third-party packages that is kept as an image layer.
+// It runs in a container that holds Files and nothing else of the project, so
+// the layer is a function of this value and the Tester Image.
+type Deps struct {
+	Files map[string][]byte // by path from the root; deleted again before the layer is saved
+	Steps []Step
+	// Discard lists other paths that must not stay, such as a generated lockfile.
+	Discard []string
+	// Whole replaces Steps and Plan.Install where no layer can be had, as when
+	// the install fails without the sources.
+	Whole []Step
+	// Caches are like Plan.Caches, but only there while installing. Nothing in
+	// the layer may link into them.
+	Caches []string
+	// Settings are the prefixes, in upper case, of the variables that configure
+	// the installer. Of the user's --env, only these reach Steps.
+	Settings []string
+}
+
+// CacheDir is where a named cache is mounted. Caches must be content-addressed
+// and safe for concurrent use.
+func CacheDir(name string) string { return wire.CacheDir + "/" + name }
+
+// HookDir is where the hook folder of a package in internal/framework is found
+// in the container. A hook written in Go is compiled to the file "hook" in it.
+func HookDir(pkg string) string { return wire.HooksDir + "/" + pkg }
+
+// PrependPath puts dir first on PATH.
+func PrependPath(dir string) Var { return Var{Name: "PATH", Value: dir, Sep: ":"} }

@@ -1,0 +1,94 @@
+// Package wire is the protocol between gsd and the watchdog in a container.
+//
+// The watchdog's stdin carries a [Job] and then the sources as a tar archive.
+// Its stdout carries numbered [Record] lines, closed by an end record. Like the
+// watchdog, the package needs only the standard library.
+package wire
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// Places in a Tester Image. On Windows they are on the system drive.
+const (
+	Program    = "/opt/gsd/bin/gsd-watchdog"
+	HooksDir   = "/opt/gsd/hooks"      // one folder per framework
+	EventsFile = "/opt/gsd/run/events" // where hooks append events, during the test leg only
+	CacheDir   = "/opt/gsd/cache"      // parent of the volumes that last between runs
+	ProjectDir = "/work/project"
+	HomeDir    = "/home/gsd"
+)
+
+// TestFileVar is set by a hook to the test file that its process runs, so that
+// a process left behind can be traced to that file.
+const TestFileVar = "GSD_TEST_FILE"
+
+// Names of the legs that the watchdog runs.
+const (
+	LegSync    = "sync"
+	LegInstall = "install"
+	LegBuild   = "build"
+	LegTest    = "test"
+	LegCollect = "collect"
+)
+
+// Job is all that a container is asked to do.
+type Job struct {
+	// Detached lets the job go on after stdin closes. Otherwise the end of
+	// stdin means that the client is gone, and the watchdog stops at once.
+	Detached bool `json:"detached,omitempty"`
+
+	ArchiveBytes int64    `json:"archiveBytes"`
+	Remove       []string `json:"remove,omitempty"` // project paths to delete before unpacking
+
+	Install []Step   `json:"install,omitempty"`
+	Discard []string `json:"discard,omitempty"` // project paths to delete after the install
+	Build   []Step   `json:"build,omitempty"`
+	Test    *Step    `json:"test,omitempty"`
+
+	SetupMs int64 `json:"setupMs"` // for sync, install and build together
+	TestMs  int64 `json:"testMs"`
+	QuietMs int64 `json:"quietMs,omitempty"` // longest time with no output and no event
+	IdleMs  int64 `json:"idleMs,omitempty"`  // longest time with no test starting or ending
+
+	WholeOutput bool     `json:"wholeOutput,omitempty"` // do not cap the test leg's output
+	Redact      []string `json:"redact,omitempty"`      // secrets to blank in output
+	Collect     []string `json:"collect,omitempty"`     // regular expressions for files to send back
+	Private     []string `json:"private,omitempty"`     // names of folders whose changes are of no interest
+}
+
+// Step is one command, run with no shell as the unprivileged user.
+type Step struct {
+	Argv []string `json:"argv"`
+	Dir  string   `json:"dir,omitempty"` // relative to the project root
+	Env  []Var    `json:"env,omitempty"` // applied in order on top of the image's
+}
+
+// Var sets an environment variable. With a Sep, Value is put in front of what
+// the variable already holds.
+type Var struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	Sep   string `json:"sep,omitempty"`
+}
+
+// WriteJob writes the job's line. Exactly ArchiveBytes of tar must follow it.
+func WriteJob(w io.Writer, job Job) error {
+	return json.NewEncoder(w).Encode(job)
+}
+
+// ReadJob reads a job's line and leaves r at the start of its archive.
+func ReadJob(r *bufio.Reader) (Job, error) {
+	var job Job
+	line, err := r.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &job)
+	}
+	if err != nil {
+		return Job{}, fmt.Errorf("read job: %w", err)
+	}
+	return job, nil
+}

@@ -1,0 +1,77 @@
+package wire
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// BeatInterval is the longest that a working watchdog stays silent.
+const BeatInterval = 2 * time.Second
+
+// Kind says which fields of a [Record] are set.
+type Kind string
+
+// The kinds of record.
+const (
+	KindBeat     Kind = "beat"
+	KindLegStart Kind = "leg_start" // Leg
+	KindLegEnd   Kind = "leg_end"   // Leg, Ms
+	KindOutput   Kind = "output"    // Leg, Stderr, Data
+	KindEvents   Kind = "events"    // Events
+	KindLeak     Kind = "leak"      // Path, Text: a process that a test left behind
+	KindFile     Kind = "file"      // Path, File, Data: the next piece of a file sent back
+	KindNote     Kind = "note"      // Text
+	KindEnd      Kind = "end"       // End
+)
+
+// Record is one entry in a container's log.
+type Record struct {
+	Seq    int               `json:"-"` // from 1, with no gaps
+	Kind   Kind              `json:"kind"`
+	Leg    string            `json:"leg,omitempty"`
+	Ms     int64             `json:"ms,omitempty"`
+	Stderr bool              `json:"stderr,omitempty"`
+	Data   []byte            `json:"data,omitempty"`
+	Events []json.RawMessage `json:"events,omitempty"` // as the hooks wrote them
+	Path   string            `json:"path,omitempty"`
+	Text   string            `json:"text,omitempty"`
+	File   *File             `json:"file,omitempty"`
+	End    *End              `json:"end,omitempty"`
+}
+
+// File opens a file that is sent back. Records with only Data continue it.
+type File struct {
+	Collected  bool `json:"collected,omitempty"` // matched Job.Collect, rather than changed by the tests
+	Deleted    bool `json:"deleted,omitempty"`
+	Executable bool `json:"executable,omitempty"`
+}
+
+// End closes the log. Without it nothing in the log is evidence of a pass.
+type End struct {
+	FailedLeg string `json:"failedLeg,omitempty"`
+	Message   string `json:"message,omitempty"`  // why FailedLeg failed
+	TimedOut  bool   `json:"timedOut,omitempty"` // it failed by using up the set-up budget
+
+	ExitCode *int  `json:"exitCode,omitempty"` // of the test command; 128+N for signal N
+	Kill     *Kill `json:"kill,omitempty"`
+
+	PeakMemory int64 `json:"peakMemory,omitempty"`
+	OOMKills   int   `json:"oomKills,omitempty"`
+	PidsHits   int   `json:"pidsHits,omitempty"`
+	DiskFull   bool  `json:"diskFull,omitempty"`
+}
+
+// Kill describes how the watchdog ended the test leg.
+type Kill struct {
+	Stalled   bool     `json:"stalled,omitempty"` // otherwise the deadline passed
+	LimitMs   int64    `json:"limitMs"`
+	ElapsedMs int64    `json:"elapsedMs"`
+	Probes    []Probe  `json:"probes,omitempty"`
+	Signals   []string `json:"signals"`
+}
+
+// Probe is what a runner's probe command printed just before the kill.
+type Probe struct {
+	Runner string `json:"runner"`
+	Output string `json:"output"`
+}

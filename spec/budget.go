@@ -1,0 +1,86 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Defaults of the budget.
+const (
+	DefaultOverrunFactor = 1.5
+	DefaultMinDeadline   = 30 * time.Second
+	DefaultHardCap       = time.Hour
+	DefaultSetupTimeout  = 15 * time.Minute
+	DefaultStallTimeout  = 10 * time.Minute
+	DefaultPids          = 4096
+
+	minIdleLimit = time.Minute
+)
+
+// Budget is the time that a run asks for. Zero fields take their defaults.
+type Budget struct {
+	EstimateMs     int64   `json:"estimateMs,omitempty"`
+	OverrunFactor  float64 `json:"overrunFactor,omitempty"`
+	HardCapMs      int64   `json:"hardCapMs,omitempty"`
+	MinDeadlineMs  int64   `json:"minDeadlineMs,omitempty"`
+	TimeoutMs      int64   `json:"timeoutMs,omitempty"`
+	SetupTimeoutMs int64   `json:"setupTimeoutMs,omitempty"`
+	StallTimeoutMs int64   `json:"stallTimeoutMs,omitempty"`
+}
+
+// WithDefaults fills the fields that have a default.
+func (b Budget) WithDefaults() Budget {
+	b.OverrunFactor = cmp.Or(b.OverrunFactor, DefaultOverrunFactor)
+	b.HardCapMs = cmp.Or(b.HardCapMs, DefaultHardCap.Milliseconds())
+	b.MinDeadlineMs = cmp.Or(b.MinDeadlineMs, DefaultMinDeadline.Milliseconds())
+	b.SetupTimeoutMs = cmp.Or(b.SetupTimeoutMs, DefaultSetupTimeout.Milliseconds())
+	b.StallTimeoutMs = cmp.Or(b.StallTimeoutMs, DefaultStallTimeout.Milliseconds())
+	return b
+}
+
+// Pace is what history knows of one project, command, selection and cell.
+type Pace struct {
+	PassedMs []int64 `json:"passed_ms"` // test legs of recent passing runs
+	Stalls   int     `json:"stalls"`    // times in a row that the limit drawn from them has reaped
+}
+
+// Deadlines are the limits that hold for one cell.
+type Deadlines struct {
+	Setup  time.Duration
+	Test   time.Duration
+	Reason Reason        // given when Test passes
+	Quiet  time.Duration // longest time with no output and no test event; 0 for no limit
+	Idle   time.Duration // longest time with no test starting or ending; 0 for no limit
+}
+
+// Deadlines works out a cell's limits. The stall limits apply only when the
+// user has said nothing of how long the tests take.
+func (b Budget) Deadlines(pace Pace) Deadlines {
+	b = b.WithDefaults()
+	ms := func(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
+	d := Deadlines{Setup: ms(b.SetupTimeoutMs), Test: ms(b.HardCapMs), Reason: HardCap}
+	switch {
+	case b.TimeoutMs > 0:
+		d.Test, d.Reason = ms(b.TimeoutMs), Timeout
+	case b.EstimateMs > 0:
+		if limit := max(float64(b.EstimateMs)*b.OverrunFactor, float64(b.MinDeadlineMs)); limit <= float64(b.HardCapMs) {
+			d.Test, d.Reason = ms(int64(limit)), EstimateOverrun
+		}
+	default:
+		d.Quiet = ms(b.StallTimeoutMs)
+		if n := len(pace.PassedMs); n > 0 {
+			median := ms(slices.Sorted(slices.Values(pace.PassedMs))[n/2])
+			d.Idle = min(max(3*median, minIdleLimit)<<min(pace.Stalls, 10), d.Test)
+		}
+	}
+	return d
+}
+
+// Limits are the caps on a container. Zero fields take the bench's defaults.
+type Limits struct {
+	Memory  Size    `json:"memory,omitempty"`
+	CPUs    float64 `json:"cpus,omitempty"`
+	Pids    int64   `json:"pids,omitempty"`
+	Network string  `json:"network,omitempty"`
+}

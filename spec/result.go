@@ -1,0 +1,231 @@
+package spec
+
+import (
+	"slices"
+	"time"
+)
+
+// SchemaVersion is the version of the result envelope and of the event stream.
+const SchemaVersion = 1
+
+// Outcome is how a run or a cell ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Passed     Outcome = "passed"
+	Failed     Outcome = "failed"
+	Reaped     Outcome = "reaped"
+	InfraError Outcome = "infra_error"
+	Running    Outcome = "running"
+)
+
+// WorseThan orders outcomes: a run's is that of its worst cell.
+func (o Outcome) WorseThan(other Outcome) bool {
+	order := []Outcome{Passed, Failed, Reaped, InfraError, Running}
+	return slices.Index(order, o) > slices.Index(order, other)
+}
+
+// ExitCode returns gsd's exit code for the outcome.
+func (o Outcome) ExitCode() int {
+	switch o {
+	case Passed:
+		return 0
+	case Failed, Reaped:
+		return 1
+	case Running:
+		return 3
+	default:
+		return 2
+	}
+}
+
+// Reason says why the outcome is not a pass.
+type Reason string
+
+// The reasons, grouped by outcome: failed, reaped and infra_error.
+const (
+	TestsFailed   Reason = "tests_failed"
+	CommandFailed Reason = "command_failed"
+	Incomplete    Reason = "incomplete"
+
+	EstimateOverrun Reason = "estimate_overrun"
+	Timeout         Reason = "timeout"
+	HardCap         Reason = "hard_cap"
+	Stalled         Reason = "stalled"
+	ExternalReaper  Reason = "external_reaper"
+
+	NoTests           Reason = "no_tests"
+	Cancelled         Reason = "cancelled"
+	Usage             Reason = "usage"
+	LegFailed         Reason = "leg_failed"
+	TestsNeverStarted Reason = "tests_never_started"
+)
+
+// Counts are a framework's own numbers.
+type Counts struct {
+	Passed  int `json:"passed"`
+	Failed  int `json:"failed"`
+	Skipped int `json:"skipped"`
+	Total   int `json:"total"`
+}
+
+func (c *Counts) add(o Counts) {
+	*c = Counts{c.Passed + o.Passed, c.Failed + o.Failed, c.Skipped + o.Skipped, c.Total + o.Total}
+}
+
+// Tested identifies the snapshot that a run tested.
+type Tested struct {
+	Commit       string `json:"commit"`
+	Dirty        bool   `json:"dirty"`
+	Digest       string `json:"digest"`
+	ChangedSince bool   `json:"changed_since"`
+	Base         string `json:"base,omitempty"` // the commit that it was merged onto
+}
+
+// Summary holds the fields that the verdict and the envelope share.
+type Summary struct {
+	RunID   string  `json:"run_id"`
+	Outcome Outcome `json:"outcome"`
+	Reason  Reason  `json:"reason,omitempty"`
+	// Counted is false if no known runner was seen, so that only the exit code decided.
+	Counted bool `json:"counted"`
+	// Partial is true if only an earlier run's failures were run.
+	Partial bool `json:"partial,omitempty"`
+	Counts
+	DurationMs     int64                  `json:"duration_ms"`
+	Tested         Tested                 `json:"tested"`
+	PerOS          map[string]CellSummary `json:"per_os"`
+	UniqueFailures int                    `json:"unique_failures"`
+	TotalFailures  int                    `json:"total_failures"`
+	Top            []TopFailure           `json:"top"`
+	Artifacts      Artifacts              `json:"artifacts"`
+	Error          *LegError              `json:"error,omitempty"`
+	Kill           *Kill                  `json:"kill,omitempty"`
+	Leaks          []Leak                 `json:"leaks,omitempty"`
+	Diagnoses      []Diagnosis            `json:"diagnoses,omitempty"`
+}
+
+// Result is the envelope: all that is known of a run.
+type Result struct {
+	SchemaVersion int `json:"schema_version"`
+	Summary
+	Cells []Cell `json:"cells"`
+}
+
+// CellSummary is a cell's line in the verdict.
+type CellSummary struct {
+	Counts
+	Outcome Outcome `json:"outcome"`
+}
+
+// TopFailure is a failure in brief.
+type TopFailure struct {
+	Class   Class  `json:"class"`
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Name    string `json:"name"`
+	Message string `json:"message"`
+}
+
+// Artifacts are the paths of a run's files.
+type Artifacts struct {
+	Dir          string `json:"dir,omitempty"`
+	ResultJSON   string `json:"result_json,omitempty"`
+	FailuresJSON string `json:"failures_json,omitempty"`
+	FailuresMD   string `json:"failures_md,omitempty"`
+	JUnitXML     string `json:"junit_xml,omitempty"`
+}
+
+// CellInfo says where and how a cell runs.
+type CellInfo struct {
+	OS           string   `json:"os"`
+	ContainerOS  string   `json:"container_os"`
+	Bench        string   `json:"bench"`
+	Container    string   `json:"container"`
+	ImageID      string   `json:"image_id"`
+	ImageVersion string   `json:"image_version"`
+	Framework    string   `json:"framework"`
+	Command      []string `json:"command"`
+	Limits       Limits   `json:"limits"`
+	Sync         Sync     `json:"sync"`
+}
+
+// Sync measures the sources of a cell.
+type Sync struct {
+	Files     int   `json:"files"`
+	BytesSent int64 `json:"bytes_sent"`
+}
+
+// Cell is the result of one target OS with one toolchain version.
+type Cell struct {
+	Name string `json:"cell"`
+	CellInfo
+	ExitCode *int    `json:"exit_code"`
+	Outcome  Outcome `json:"outcome"`
+	Reason   Reason  `json:"reason,omitempty"`
+	Counted  bool    `json:"counted"`
+	Counts
+	StartedAt       time.Time     `json:"started_at"`
+	DurationMs      int64         `json:"duration_ms"`
+	Legs            []LegTime     `json:"legs"`
+	PeakMemoryBytes int64         `json:"peak_memory_bytes"`
+	Failures        []Failure     `json:"failures"`
+	PerTest         []TestResult  `json:"per_test"`
+	Leaks           []Leak        `json:"leaks"`
+	ChangedFiles    []ChangedFile `json:"changed_files"`
+	Diagnoses       []Diagnosis   `json:"diagnoses"`
+	Error           *LegError     `json:"error,omitempty"`
+	Kill            *Kill         `json:"kill,omitempty"`
+}
+
+// LegTime is how long a leg took.
+type LegTime struct {
+	Name       Leg   `json:"name"`
+	DurationMs int64 `json:"duration_ms"`
+	Cached     bool  `json:"cached"`
+}
+
+// TestResult is one counted test.
+type TestResult struct {
+	File       string  `json:"file"`
+	Name       string  `json:"name"`
+	Status     Status  `json:"status"`
+	DurationMs float64 `json:"duration_ms"`
+}
+
+// Leak is something that outlived the tests of a file.
+type Leak struct {
+	File    string   `json:"file"`
+	Handles []string `json:"handles,omitempty"`
+	Process string   `json:"process,omitempty"`
+}
+
+// ChangedFile is a file that came back from a container.
+type ChangedFile struct {
+	Path       string `json:"path"`
+	Deleted    bool   `json:"deleted,omitempty"`
+	Executable bool   `json:"executable,omitempty"`
+	Collected  bool   `json:"collected,omitempty"` // asked for by a collect pattern
+}
+
+// Who ended a reaped cell.
+const (
+	InContainer = "in_container"
+	External    = "external"
+)
+
+// Kill says how a cell was reaped and where it was stuck.
+type Kill struct {
+	Reason              Reason    `json:"reason"`
+	ReapedBy            string    `json:"reaped_by"`
+	EffectiveDeadlineMs int64     `json:"effective_deadline_ms"`
+	ElapsedMs           int64     `json:"elapsed_ms"`
+	LastActiveTest      *TestRef  `json:"last_active_test"`
+	InFlightTests       []TestRef `json:"in_flight_tests"`
+	Stack               string    `json:"stack"`
+	Handles             []string  `json:"handles,omitempty"`
+	SignalChain         []string  `json:"signal_chain"`
+	// Runner is the runner that Stack was taken from. Only the event has it.
+	Runner string `json:"runner,omitempty"`
+}
