@@ -14,19 +14,18 @@ install_missing() {
 	say "installing ${missing[*]}"
 	# One unreachable source fails the update; the install tells whether that matters.
 	apt-get update -qq >/dev/null 2>&1 || true
-	local before unit
-	before=$(enabled_units)
+	local before
+	before=$(boot_links)
 	forbid_service_starts
 	DEBIAN_FRONTEND=noninteractive quietly apt-get install -y --no-install-recommends --no-remove \
 		-o DPkg::Lock::Timeout=300 "${missing[@]}"
 	# The packages' own services would listen on every address after a reboot.
-	for unit in $(comm -13 <(echo "$before") <(enabled_units)); do
-		rm -f /etc/systemd/system/*.wants/"$unit"
-	done
+	comm -13 <(echo "$before") <(boot_links) | xargs --no-run-if-empty rm
 }
 
-enabled_units() {
-	find /etc/systemd/system -path '*.wants/*' -printf '%f\n' 2>/dev/null | sort -u || true
+# boot_links prints the links by which systemd or SysV init starts services.
+boot_links() {
+	printf '%s\n' /etc/systemd/system/*.wants/* /etc/rc?.d/S* | sort
 }
 
 # forbid_service_starts holds until the calling subshell exits.

@@ -29,3 +29,20 @@ await_daemon() {
 		fi
 	done
 }
+
+# ensure_server NAME CONFIG-FILE CONFIG PROGRAM ARG... keeps the program running
+# with the given text in its configuration file.
+ensure_server() {
+	local pidfile=$run_dir/$1.pid
+	if daemon_running "$pidfile" "$4"; then
+		[[ $(<"$2") != "$3" ]] || return 0
+		/sbin/start-stop-daemon --stop --retry 5 --pidfile "$pidfile" --exec "$4"
+	fi
+	echo "$3" >"$2"
+	start_daemon "$1" "${@:4}"
+}
+
+# listens NAME PORT tells whether that very daemon holds the port.
+listens() {
+	[[ $(ss --no-header --listening --tcp --processes "sport = :$2") == *"pid=$(<"$run_dir/$1.pid"),"* ]]
+}

@@ -3,11 +3,9 @@
 
 engine_host() { echo "unix://$run_dir/$1/docker.sock"; }
 
-engine_answers() { docker "$@" version &>/dev/null; }
-
 # use_engine exports DOCKER_HOST: the caller's engine if it runs, else a private one.
 use_engine() {
-	if engine_answers; then
+	if docker version &>/dev/null; then
 		DOCKER_HOST=${DOCKER_HOST:-$(docker context inspect --format '{{.Endpoints.docker.Host}}')}
 	elif is_debian_root; then
 		DOCKER_HOST=$(engine_host engine-1)
@@ -31,7 +29,7 @@ ensure_engine() {
 			--data-root "$state/data" --exec-root "$run/exec" --pidfile "$run/dockerd.pid" \
 			--mtu "$(uplink_mtu)" "${@:2}"
 	fi
-	await_daemon "$name" engine_answers --host "$host"
+	await_daemon "$name" docker --host "$host" version
 }
 
 # engine_config STATE gives each engine an id of its own. Docker 20 derives the
@@ -65,16 +63,17 @@ uplink_mtu() {
 
 # ensure_side_engine NAME NET starts an engine beside the first, on the range NET.0.0/16.
 # An engine that manages iptables flushes every other's rules, so this one's are set here.
+# It must have no address pool either: with one, a restart deletes the first engine's docker0.
 ensure_side_engine() {
 	local bridge=gsd-$1 range=$2.0.0/16
 	ensure_packages iptables iproute2
 	[[ -e /sys/class/net/$bridge ]] || ip link add "$bridge" type bridge
-	ip address replace "$2.0.1/24" dev "$bridge"
+	ip address replace "$2.0.1/16" dev "$bridge"
 	ip link set "$bridge" up
 	ensure_rule nat POSTROUTING -s "$range" ! -d "$range" -j MASQUERADE
 	ensure_rule filter FORWARD -s "$range" -j ACCEPT
 	ensure_rule filter FORWARD -d "$range" -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT
-	ensure_engine "$1" --bridge "$bridge" --iptables=false --default-address-pool "base=$range,size=24"
+	ensure_engine "$1" --bridge "$bridge" --iptables=false
 }
 
 # ensure_rule TABLE CHAIN RULE...

@@ -46,3 +46,11 @@ ensure_images() {
 image_comments() {
 	docker image inspect --format '{{range .RepoTags}}<{{.}}> {{println $.Comment}}{{end}}' "$@" 2>/dev/null || true
 }
+
+# copy_images HOST IMAGE... gives another engine the same images as the current one.
+copy_images() {
+	local ids=(image inspect --format '{{.Id}}' "${@:2}")
+	[[ $(docker "${ids[@]}") != "$(docker --host "$1" "${ids[@]}" 2>/dev/null)" ]] || return 0
+	say "copying ${*:2} to $1"
+	docker save "${@:2}" | docker --host "$1" load --quiet >/dev/null
+}

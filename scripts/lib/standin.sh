@@ -15,7 +15,7 @@ describe_standin() {
 	case $1 in
 	debian:*)
 		parent='' recipe=(debian)
-		env=(PATH="$system_path" {SSL_CERT_FILE,NODE_EXTRA_CA_CERTS,GIT_SSL_CAINFO,CURL_CA_BUNDLE}="$image_ca")
+		env=(PATH="$system_path" {SSL_CERT_FILE,NODE_EXTRA_CA_CERTS,GIT_SSL_CAINFO,CURL_CA_BUNDLE}"=$image_ca")
 		;;
 	gsd-dev/toolchain:*) parent=debian:bookworm-slim recipe=(toolchain) ;;
 	golang:*-alpine) parent=golang:$version-bookworm ;;
@@ -31,7 +31,7 @@ describe_standin() {
 		;;
 	python:*)
 		recipe=(python "$version") cmd=python3 needs=micromamba
-		env=(PATH="/usr/local/bin:$system_path" {PIP,UV}_FIND_LINKS=/opt/wheels PIP_NO_INDEX=1 UV_OFFLINE=1)
+		env=({PIP,UV}"_FIND_LINKS=/opt/wheels" PIP_NO_INDEX=1 UV_OFFLINE=1)
 		;;
 	rust:*)
 		recipe=(rust) needs=micromamba
@@ -41,7 +41,7 @@ describe_standin() {
 	composer:*) parent=php:8.4-cli-bookworm recipe=(composer) cmd=composer ;;
 	ruby:*)
 		recipe=(ruby) cmd=irb
-		env=(LANG=C.UTF-8 {GEM_HOME,BUNDLE_APP_CONFIG}=/usr/local/bundle BUNDLE_SILENCE_ROOT_WARNING=1
+		env=(LANG=C.UTF-8 {GEM_HOME,BUNDLE_APP_CONFIG}"=/usr/local/bundle" BUNDLE_SILENCE_ROOT_WARNING=1
 			PATH="/usr/local/bundle/bin:$system_path")
 		;;
 	esac
@@ -63,7 +63,10 @@ standin_inputs() {
 	local parent recipe env cmd needs
 	describe_standin "$1"
 	echo "${recipe[*]} ${env[*]} $cmd $(<"$lib/recipes/${recipe[0]}.sh")"
-	[[ $needs != go ]] || go env GOVERSION
+	case ${recipe[0]} in
+	golang) go env GOVERSION ;;
+	python) cat "$lib/recipes/repack_wheels.py" ;;
+	esac
 	if [[ $parent ]]; then standin_inputs "$parent"; else cat "$machine_ca"; fi
 }
 
