@@ -6,6 +6,15 @@ import (
 	"io"
 	"strings"
 
+	"gsd/internal/framework/cargo"
+	"gsd/internal/framework/gotest"
+	"gsd/internal/framework/jest"
+	"gsd/internal/framework/mocha"
+	"gsd/internal/framework/nodetest"
+	"gsd/internal/framework/phpunit"
+	"gsd/internal/framework/pytest"
+	"gsd/internal/framework/rspec"
+	"gsd/internal/framework/vitest"
 	"gsd/internal/transcript"
 	"gsd/spec"
 )
@@ -18,7 +27,17 @@ type Framework struct {
 	Text func() transcript.Parser
 }
 
-var frameworks = []Framework{}
+var frameworks = []Framework{
+	{Name: "node", Text: nodetest.NewTextParser},
+	{Name: "vitest", Text: vitest.NewTextParser},
+	{Name: "jest", Text: jest.NewTextParser},
+	{Name: "mocha", Text: mocha.NewTextParser},
+	{Name: "pytest", Text: pytest.NewTextParser},
+	{Name: "go", Text: gotest.NewTextParser},
+	{Name: "cargo", Text: cargo.NewTextParser},
+	{Name: "phpunit", Text: phpunit.NewTextParser},
+	{Name: "rspec", Text: rspec.NewTextParser},
+}
 
 // Names returns the names of all frameworks.
 func Names() []string {

@@ -15,7 +15,8 @@ type run struct {
 	marks, dots  int    // what the closing summary is checked against
 	listed       int    // failures named, stored or not
 	failures     []*Failure
-	byName       map[string]*Failure
+	byName       map[string][]*Failure // those stored and not yet claimed
+	claims       int
 	passesUnsaid bool
 
 	ended   bool
@@ -132,18 +133,28 @@ func (t *Tally) Fail(name string) *Failure {
 	f := &Failure{Name: name}
 	t.cur.failures = append(t.cur.failures, f)
 	if t.cur.byName == nil {
-		t.cur.byName = map[string]*Failure{}
+		t.cur.byName = map[string][]*Failure{}
 	}
-	t.cur.byName[name] = f
+	t.cur.byName[name] = append(t.cur.byName[name], f)
 	return f
 }
 
-// Listed returns the latest run's failure that was listed under name, or nil.
-func (t *Tally) Listed(name string) *Failure {
-	if t.nested > 0 {
-		return nil
+// Listed reports whether the latest run lists a failure under name.
+func (t *Tally) Listed(name string) bool { return len(t.cur.byName[name]) > 0 }
+
+// Claim returns a failure that the runner named before and now says more about,
+// or nil if it is new. Namesakes are claimed in order, each once.
+func (t *Tally) Claim(name string) *Failure {
+	r := &t.cur
+	if same := r.byName[name]; len(same) > 0 && t.nested == 0 {
+		r.byName[name] = same[1:]
+		return same[0]
 	}
-	return t.cur.byName[name]
+	if r.claims < r.listed-len(r.failures) {
+		r.claims++ // It is taken for one of those past the cap.
+		return new(Failure)
+	}
+	return nil
 }
 
 // Relist forgets the latest run's failures, for a runner that is about to list them again.

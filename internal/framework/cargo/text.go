@@ -1,0 +1,105 @@
+package cargo
+
+import (
+	"strings"
+
+	"gsd/internal/transcript"
+)
+
+type textParser struct {
+	expected int // the tests that the running binary announced
+	// captured says that the lines are the captured output of failed tests.
+	captured bool
+	failure  *transcript.Failure
+	// compileError is the compiler's first since the last run.
+	compileError transcript.Failure
+}
+
+// NewTextParser returns a parser for cargo test's pretty and terse formats.
+func NewTextParser() transcript.Parser { return &textParser{} }
+
+func (p *textParser) Line(line string, t *transcript.Tally) {
+	switch {
+	case strings.HasPrefix(line, "running ") && !p.captured:
+		n := transcript.Labelled(line[len("running "):], ",")
+		if _, many := n["tests"]; !many && n["test"] != 1 {
+			return
+		}
+		if t.Begin(); !t.Nested() {
+			*p = textParser{expected: n["test"] + n["tests"]}
+		}
+	case strings.HasPrefix(line, "test result: "):
+		p.total(line, t)
+	case t.Open():
+		p.running(line, t)
+	case strings.HasPrefix(line, "error: could not compile `"):
+		p.compileError.Name, _, _ = strings.Cut(line[len("error: could not compile `"):], "`")
+		*t.Broke(p.compileError.Name) = p.compileError
+		p.compileError = transcript.Failure{}
+	case strings.HasPrefix(line, "error[") || strings.HasPrefix(line, "error: "):
+		p.compileError.Say(line)
+	case p.compileError.Message != "":
+		if place, ok := strings.CutPrefix(transcript.Unindent(line), "--> "); ok {
+			p.compileError.At(place)
+		}
+	}
+}
+
+// total reads "test result: ok. 2 passed; 0 failed; 1 ignored; 0 measured; 0 filtered out; finished in 0.01s".
+func (p *textParser) total(line string, t *transcript.Tally) {
+	_, list, _ := strings.Cut(line, ". ")
+	list, _, _ = strings.Cut(list, "; finished in")
+	n := transcript.Labelled(list, ";")
+	if _, whole := n["filtered out"]; !whole {
+		return
+	}
+	counts := transcript.Counts{Passed: n["passed"] + n["measured"], Failed: n["failed"], Skipped: n["ignored"]}
+	if t.Open() && !t.Nested() && (counts.Tests() != p.expected || p.captured && counts.Failed == 0) {
+		return // a test printed it
+	}
+	if t.End(counts, counts.Tests()); !t.Open() {
+		p.captured, p.failure = false, nil
+	}
+}
+
+func (p *textParser) running(line string, t *transcript.Tally) {
+	switch {
+	case strings.HasPrefix(line, "error: test failed"):
+		// Cargo says so after a binary's summary, unless the binary died.
+		t.Broke("test binary").Say(line)
+		t.Finish()
+		p.captured, p.failure = false, nil
+	case strings.HasPrefix(line, "---- ") && strings.HasSuffix(line[len("---- "):], " stdout ----"):
+		name := line[len("---- ") : len(line)-len(" stdout ----")]
+		p.captured = true
+		if p.failure = t.Claim(name); p.failure == nil {
+			p.failure = t.Fail(name)
+		}
+	case p.captured:
+		p.output(line)
+	case strings.HasPrefix(line, "test "):
+		name, result, _ := strings.Cut(line[len("test "):], " ... ")
+		switch {
+		case result == "ok":
+			t.Dots(transcript.Counts{Passed: 1})
+		case strings.HasPrefix(result, "ignored"):
+			t.Dots(transcript.Counts{Skipped: 1})
+		case result == "FAILED":
+			t.Dots(transcript.Counts{Failed: 1})
+			t.Fail(strings.TrimSuffix(name, " - should panic"))
+		}
+	}
+}
+
+// output looks for the panic, or the returned error, in a failed test's output.
+func (p *textParser) output(line string) {
+	if p.failure == nil {
+		return
+	}
+	if _, place, ok := strings.Cut(line, " panicked at "); ok && strings.HasPrefix(line, "thread '") && p.failure.Line == 0 {
+		p.failure.At(place)
+		p.failure.Message = ""
+	} else if p.failure.Line > 0 || strings.HasPrefix(line, "Error: ") || strings.HasPrefix(line, "note: test did not panic") {
+		p.failure.Say(line)
+	}
+}

@@ -1,0 +1,115 @@
+package phpunit
+
+import (
+	"strings"
+
+	"gsd/internal/transcript"
+)
+
+type textParser struct {
+	timed   bool   // the line of time and memory, which follows the last test, has gone by
+	listing bool   // in a list of errors or failures
+	fatal   string // a fatal error not yet known to be PHPUnit's
+	failure *transcript.Failure
+}
+
+// NewTextParser returns a parser for PHPUnit's default output.
+func NewTextParser() transcript.Parser { return &textParser{} }
+
+func (p *textParser) Line(line string, t *transcript.Tally) {
+	switch {
+	case strings.HasPrefix(line, "PHPUnit ") && strings.Contains(line, " by Sebastian Bergmann"):
+		if t.Begin(); !t.Nested() {
+			*p = textParser{}
+		}
+	case strings.HasPrefix(line, "OK (") && strings.HasSuffix(line, ")"):
+		if n := transcript.Labelled(line[len("OK ("):len(line)-1], ","); n["test"]+n["tests"] > 0 {
+			p.end(transcript.Counts{Passed: n["test"] + n["tests"]}, t)
+		}
+	case strings.HasPrefix(line, "Tests: ") && strings.Contains(line, ", Assertions: ") && strings.HasSuffix(line, "."):
+		p.end(textTotals(line), t)
+	case line == "No tests executed!":
+		t.End(transcript.Counts{}, 0)
+	case strings.HasPrefix(line, "PHP Fatal error: ") || strings.HasPrefix(line, "Fatal error: "):
+		p.fatal = line
+		if t.Open() {
+			p.broke(t)
+		}
+	case p.fatal != "" && line[0] == '#' && strings.Contains(line, "PHPUnit"):
+		p.broke(t)
+	case !t.Open() || t.Nested():
+	case strings.HasPrefix(line, "Time: ") && strings.Contains(line, ", Memory: "):
+		p.timed = true
+	case !p.timed:
+		if counts, rest := transcript.Progress(line, textDot); strings.HasSuffix(rest, "%)") || rest == "" {
+			t.Dots(counts)
+		}
+	default:
+		p.report(line, t)
+	}
+}
+
+func (p *textParser) end(counts transcript.Counts, t *transcript.Tally) {
+	if t.Open() && !t.Nested() && !p.timed {
+		return // a test printed it
+	}
+	t.End(counts, counts.Tests())
+}
+
+// textTotals reads "Tests: 8, Assertions: 5, Errors: 1.", which leaves the passes to subtraction.
+func textTotals(line string) transcript.Counts {
+	n := map[string]int{}
+	for item := range strings.SplitSeq(strings.TrimSuffix(line, "."), ", ") {
+		label, value, _ := strings.Cut(item, ": ")
+		n[label], _ = transcript.Number(value)
+	}
+	counts := transcript.Counts{Failed: n["Failures"], Errored: n["Errors"], Skipped: n["Skipped"], Todo: n["Incomplete"]}
+	counts.Passed = max(n["Tests"]-counts.Tests(), 0)
+	return counts
+}
+
+func textDot(c byte) transcript.Counts {
+	switch c {
+	case '.', 'R', 'W', 'D', 'N':
+		return transcript.Counts{Passed: 1}
+	case 'F':
+		return transcript.Counts{Failed: 1}
+	case 'E':
+		return transcript.Counts{Errored: 1}
+	case 'S':
+		return transcript.Counts{Skipped: 1}
+	case 'I':
+		return transcript.Counts{Todo: 1}
+	}
+	return transcript.Counts{}
+}
+
+func (p *textParser) broke(t *transcript.Tally) {
+	_, message, _ := strings.Cut(p.fatal, "error: ")
+	p.fatal = ""
+	if t.Listed("Fatal error") {
+		return // PHP both logs and prints it
+	}
+	f := t.Broke("Fatal error")
+	f.Say(transcript.Unindent(message))
+	if at := strings.LastIndex(message, " in "); at >= 0 {
+		f.At(strings.Replace(message[at+len(" in "):], " on line ", ":", 1))
+	}
+}
+
+// report reads the lists that follow the tests.
+func (p *textParser) report(line string, t *transcript.Tally) {
+	if strings.HasPrefix(line, "There w") && strings.HasSuffix(line, ":") {
+		words := strings.Fields(strings.TrimRight(line, "s:"))
+		p.listing, p.failure = len(words) == 4 && (words[3] == "error" || words[3] == "failure"), nil
+		return
+	}
+	if name, ok := transcript.Numbered(line); ok && p.listing {
+		if strings.Contains(name, " with data set ") {
+			name, _, _ = strings.Cut(name, " (")
+		}
+		p.failure = t.Fail(name)
+	} else if !strings.Contains(line, ".php:") || !p.failure.At(line) {
+		p.failure.Say(line)
+	}
+}
