@@ -21,8 +21,10 @@ func newClueFilter(out *strings.Builder) *clueFilter {
 	f := &clueFilter{out: out, left: map[string]int{}}
 	for _, s := range signatures() {
 		for _, word := range s.clues {
-			f.words = append(f.words, word)
-			f.left[word] = cluesPerWord
+			if f.left[word] == 0 {
+				f.words = append(f.words, word)
+				f.left[word] = cluesPerWord
+			}
 		}
 	}
 	return f

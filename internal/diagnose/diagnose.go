@@ -4,6 +4,7 @@ package diagnose
 
 import (
 	"io"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,18 @@ type Evidence struct {
 type inquiry struct {
 	Evidence
 	lines []string
+	clues []string // those of the signature being tried
+}
+
+// clued yields the lines that hold a clue, with their indexes.
+func (q *inquiry) clued() iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for i, line := range q.lines {
+			if slices.ContainsFunc(q.clues, func(word string) bool { return strings.Contains(line, word) }) && !yield(i, line) {
+				return
+			}
+		}
+	}
 }
 
 // finding is what a signature saw. With no evidence, it did not match.
@@ -66,6 +79,7 @@ func Explain(e Evidence) []spec.Diagnosis {
 		return diagnoses
 	}
 	for _, s := range signatures() {
+		q.clues = s.clues
 		if f := s.match(q); len(f.evidence) > 0 {
 			diagnoses = append(diagnoses, spec.Diagnosis{Kind: s.kind, Summary: f.summary, Advice: f.advice, Evidence: quote(f.evidence)})
 		}

@@ -41,7 +41,7 @@ type missing struct {
 
 func (q *inquiry) missingPaths() []missing {
 	var all []missing
-	for i, line := range q.lines {
+	for i, line := range q.clued() {
 		var stems, endings []string
 		switch {
 		case pythonAbsent().MatchString(line):

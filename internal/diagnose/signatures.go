@@ -16,24 +16,26 @@ import (
 type signature struct {
 	kind  string
 	match func(*inquiry) finding
-	// clues are words that make Relevant keep the lines around them.
+	// clues are words of which every matching line has one. They spare most
+	// lines the patterns, and tell Relevant what to keep.
 	clues []string
 }
 
 func signatures() []signature {
+	absent := []string{"Cannot find module", "No module named", "cannot load such file", "Failed to resolve", "Failed to load", "Failed opening", "o such file", ": not found"}
 	return []signature{
 		{"windows-spawn-eperm", windowsSpawn, []string{"spawn EPERM"}},
-		{"sandbox-docker-socket", dockerSocket, []string{"docker.sock", "docker_engine"}},
-		{"out-of-memory", outOfMemory, []string{"out of memory", "MemoryError", "memory allocation of", "Allowed memory size"}},
-		{"process-cap", processCap, []string{"EAGAIN", "temporarily unavailable", "new thread", "new OS thread", "annot fork"}},
+		{"sandbox-docker-socket", dockerSocket, []string{"docker.sock", "docker_engine", "while trying to connect"}},
+		{"out-of-memory", outOfMemory, []string{"ut of memory", "MemoryError", "memory allocation of", "Allowed memory size"}},
+		{"process-cap", processCap, []string{"EAGAIN", "temporarily unavailable", "new thread", "new OS thread", "t fork", "pcntl_fork"}},
 		{"disk-full", diskFull, []string{"space left on device"}},
-		{"missing-tool", missingTool, []string{"not found", "ENOENT", "FileNotFoundError"}},
-		{"wrong-platform-binary", wrongPlatform, []string{"format error", "ELF", "ENOEXEC", "another platform"}},
-		{"crlf-shebang", crlfShebang, []string{`\r`, "^M", "bad interpreter"}},
-		{"import-case-mismatch", caseMismatch, []string{"Cannot find module", "No module named", "cannot load such file", "Failed to resolve", "Failed opening"}},
-		{"ignored-file", ignoredFile, []string{"o such file"}},
-		{"no-network", noNetwork, []string{"EAI_AGAIN", "ENETUNREACH", "is unreachable", "name resolution", "not resolve host"}},
-		{"localhost-service", localhostService, []string{"ECONNREFUSED", "onnection refused"}},
+		{"missing-tool", missingTool, []string{"not found", "ENOENT", "No such file"}},
+		{"wrong-platform-binary", wrongPlatform, []string{"format error", " ELF ", "ENOEXEC", "valid Win32", "incompatible architecture", "another platform"}},
+		{"crlf-shebang", crlfShebang, []string{`\r`, "^M", "bad interpreter", "env: "}},
+		{"import-case-mismatch", caseMismatch, absent},
+		{"ignored-file", ignoredFile, absent},
+		{"no-network", noNetwork, []string{"EAI_AGAIN", "ENETUNREACH", "is unreachable", "name resolution", "failure resolving", ":53: "}},
+		{"localhost-service", localhostService, []string{"ECONNREFUSED", "onnection refused", "Couldn't connect", "Connect call failed"}},
 	}
 }
 
@@ -52,7 +54,7 @@ var quotation = pattern(
 // grep returns the lines that report what the pattern matches.
 func (q *inquiry) grep(pattern func() *regexp.Regexp) []string {
 	var found []string
-	for _, line := range q.lines {
+	for _, line := range q.clued() {
 		if pattern().MatchString(line) && !quotation().MatchString(line) {
 			found = append(found, line)
 		}
@@ -79,7 +81,7 @@ var spawnMarkers = []func() *regexp.Regexp{
 const spawnReach = 40
 
 func windowsSpawn(q *inquiry) finding {
-	for i, line := range q.lines {
+	for i, line := range q.clued() {
 		if !spawnMarkers[0]().MatchString(line) {
 			continue
 		}
@@ -247,9 +249,9 @@ var envCutShort = pattern(`\benv: ['‘]?[\w.+-]+$`)
 
 func crlfShebang(q *inquiry) finding {
 	evidence := q.grep(crShebang)
-	for i := 1; i < len(q.lines); i++ {
-		if strings.HasPrefix(strings.TrimLeft(q.lines[i], "'’"), ": No such file") && envCutShort().MatchString(q.lines[i-1]) {
-			evidence = append(evidence, q.lines[i-1]+`\r`+q.lines[i])
+	for i, line := range q.clued() {
+		if i+1 < len(q.lines) && envCutShort().MatchString(line) && strings.HasPrefix(strings.TrimLeft(q.lines[i+1], "'’"), ": No such file") {
+			evidence = append(evidence, line+`\r`+q.lines[i+1])
 		}
 	}
 	return finding{

@@ -102,12 +102,12 @@ func (s *stream) feed(line string) {
 	}
 }
 
-// closed records that a run of t, begun at the given line, has ended.
-func (s *stream) closed(t *Tally, start int) {
+// closed records that the current run of t has ended.
+func (s *stream) closed(t *Tally) {
 	s.owner = nil
 	for i := range s.tallies {
 		if other := &s.tallies[i]; other != t {
-			other.retract(start)
+			other.retract(&t.cur)
 		}
 	}
 }

@@ -200,7 +200,7 @@ func (t *Tally) End(c Counts, claimed int) *Counts {
 	}
 	r.ended, r.counts, r.claimed = true, c, claimed
 	if !r.overclaims(claimed) {
-		t.stream.closed(t, r.start)
+		t.stream.closed(t)
 	}
 	return &r.counts
 }
@@ -223,7 +223,9 @@ func (t *Tally) settle() {
 	}
 	r.counts.Errors = max(r.counts.Errors, r.seen.Errors)
 	if r.counts.faults() == 0 {
+		// A clean summary does not undo the failures that went before it.
 		r.counts.Errors = r.listed
+		r.cutOff = r.cutOff || r.listed == 0 && r.seen.Failed > 0
 	}
 	if len(t.recent) == keptRuns {
 		t.fold()
@@ -242,9 +244,10 @@ func (t *Tally) fold() {
 	t.recent = t.recent[:0]
 }
 
-// retract drops what was reported from the given line on: it lay inside another framework's run.
-func (t *Tally) retract(line int) {
-	if t.cur.start >= line {
+// retract drops what lay inside another framework's run, and dots that were that run's own.
+func (t *Tally) retract(other *run) {
+	line := other.start
+	if t.cur.start >= line || t.cur.dots > 0 && !t.cur.vouched() && other.confirmed() {
 		t.cur, t.nested = run{}, 0
 	}
 	if n := len(t.recent); n > 0 && t.recent[n-1].start >= line {

@@ -12,6 +12,9 @@ func cutTask(line string) (prefix, rest string) {
 	if end == 0 || end == len(line) || line[end] != ':' && line[end] != ' ' {
 		return "", line
 	}
+	if 'A' <= line[0] && line[0] <= 'Z' && !strings.Contains(line[:end], "/") {
+		return "", line // a heading, such as "Failed tests:"
+	}
 	task, rest, _ := strings.Cut(line[end+1:], " ")
 	if !strings.HasSuffix(task, ":") || strings.Contains(task, "::") || !isTestTask(task) {
 		return "", line

@@ -16,6 +16,7 @@ type textParser struct {
 	// packages are those that -json has begun, and whether a test has failed in each.
 	packages map[string]bool
 	verbose  bool                // this package announces its tests
+	crowded  bool                // it has had more tests running than are remembered
 	failed   bool                // a test of this package has failed
 	current  *transcript.Failure // what output is about
 	cause    transcript.Failure  // of a package failing outside its tests
@@ -48,7 +49,8 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 		}
 	case strings.HasPrefix(line, "FAIL\t"):
 		if !p.failed || len(p.running) > 0 {
-			p.broke(strings.FieldsFunc(line+"\t?", func(r rune) bool { return r == ' ' || r == '\t' })[1], t)
+			pkg, _, _ := strings.Cut(strings.ReplaceAll(line[len("FAIL\t"):], "\t", " "), " ")
+			p.broke(pkg, t)
 		}
 		p.finish(t)
 	case p.verbose && strings.HasSuffix(line, "s)") && strings.Contains(line, "--- "):
@@ -61,6 +63,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 
 func (p *textParser) start(key string) *transcript.Failure {
 	if len(p.running) == textMaxRunning {
+		p.crowded = true
 		return nil
 	}
 	f := new(transcript.Failure)
@@ -72,13 +75,15 @@ func (p *textParser) start(key string) *transcript.Failure {
 func (p *textParser) result(text string, t *transcript.Tally) {
 	status, rest, _ := strings.Cut(text[len("--- "):], ": ")
 	name, _, _ := strings.Cut(rest, " (")
+	if len(p.running) > 0 && !p.crowded && p.running[name] == nil {
+		return // No such test was announced, so a test printed it.
+	}
 	switch status {
 	case "FAIL":
 		p.failed = true
 		p.current = p.end(name, name, transcript.Counts{Failed: 1}, t)
 	case "PASS", "SKIP":
-		// Only a test that was announced can pass.
-		if p.running[name] != nil || len(p.running) > textMaxRunning/2 {
+		if p.verbose {
 			p.current = p.end(name, name, textResult(status == "PASS"), t)
 		}
 	}
@@ -119,7 +124,7 @@ func (p *textParser) passedPackage(line string, t *transcript.Tally) {
 func (p *textParser) finish(t *transcript.Tally) {
 	t.Finish()
 	clear(p.running)
-	p.verbose, p.failed, p.current, p.cause, p.building = false, false, nil, transcript.Failure{}, false
+	*p = textParser{running: p.running, packages: p.packages}
 }
 
 // broke records a package that did not build, or died with no test to blame.

@@ -25,8 +25,11 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 	if indent == 2 && p.total(text, t) {
 		return
 	}
-	p.summary = nil
 	title, numbered := transcript.Numbered(text)
+	if p.summary != nil && !numbered {
+		p.unnamed = 0 // The list follows a real summary at once.
+	}
+	p.summary = nil
 	switch {
 	case numbered && indent == 2 && p.unnamed > 0:
 		p.unnamed--
@@ -43,7 +46,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 		t.Saw(transcript.Counts{Failed: 1})
 	case indent == 2 && (text[0] == '.' || strings.HasPrefix(text, "․")):
 		if dots := strings.ReplaceAll(text, "․", "."); strings.Trim(dots, ".,!") == "" {
-			t.Dots(transcript.Counts{Passed: strings.Count(dots, ".")})
+			t.Dots(transcript.Counts{Passed: strings.Count(dots, "."), Failed: strings.Count(dots, "!")})
 		}
 	case indent <= 1 && strings.HasPrefix(text, "Exception during run: "):
 		p.failure = t.Broke("Exception during run")

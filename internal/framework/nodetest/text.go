@@ -182,7 +182,7 @@ func (p *textParser) recapLine(line, text string, t *transcript.Tally) bool {
 		if parent, ok := p.parents[p.failure.Name]; ok && !t.Listed(parent) {
 			t.Fail(parent).Say("a subtest failed")
 		}
-	case strings.HasPrefix(text, "'"):
+	case strings.HasPrefix(text, "'") && p.failure.Message == "":
 		// A bare reason, such as a timeout, comes with no stack.
 		p.failure.Say(strings.Trim(text, "'"))
 		p.failure.At(p.declared)
