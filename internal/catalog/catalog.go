@@ -1,4 +1,4 @@
-// Package catalog is the table of the test frameworks that gsd knows.
+// Package catalog holds the tables of the test frameworks and the languages that gsd knows.
 package catalog
 
 import (
@@ -23,20 +23,22 @@ import (
 type Framework struct {
 	// Name is the one that users give to --framework.
 	Name string
+	// Toolchain is the name of its language.
+	Toolchain string
 	// Text makes a parser for the framework's ordinary output.
 	Text func() transcript.Parser
 }
 
 var frameworks = []Framework{
-	{Name: "node", Text: nodetest.NewTextParser},
-	{Name: "vitest", Text: vitest.NewTextParser},
-	{Name: "jest", Text: jest.NewTextParser},
-	{Name: "mocha", Text: mocha.NewTextParser},
-	{Name: "pytest", Text: pytest.NewTextParser},
-	{Name: "go", Text: gotest.NewTextParser},
-	{Name: "cargo", Text: cargo.NewTextParser},
-	{Name: "phpunit", Text: phpunit.NewTextParser},
-	{Name: "rspec", Text: rspec.NewTextParser},
+	{Name: "node", Toolchain: "node", Text: nodetest.NewTextParser},
+	{Name: "vitest", Toolchain: "node", Text: vitest.NewTextParser},
+	{Name: "jest", Toolchain: "node", Text: jest.NewTextParser},
+	{Name: "mocha", Toolchain: "node", Text: mocha.NewTextParser},
+	{Name: "pytest", Toolchain: "python", Text: pytest.NewTextParser},
+	{Name: "go", Toolchain: "go", Text: gotest.NewTextParser},
+	{Name: "cargo", Toolchain: "rust", Text: cargo.NewTextParser},
+	{Name: "phpunit", Toolchain: "php", Text: phpunit.NewTextParser},
+	{Name: "rspec", Toolchain: "ruby", Text: rspec.NewTextParser},
 }
 
 // Names returns the names of all frameworks.
@@ -51,14 +53,26 @@ func Names() []string {
 // ParseText sums up a runner's text output. With no framework named, it
 // recognises one. A maxFailures that is not positive means transcript.MaxFailures.
 func ParseText(r io.Reader, framework string, maxFailures int) (transcript.Summary, error) {
-	var formats []transcript.Format
-	for _, f := range frameworks {
-		if framework == "" || framework == f.Name {
-			formats = append(formats, transcript.Format{Name: f.Name, New: f.Text})
+	rows := frameworks
+	if framework != "" {
+		row, err := lookup(framework)
+		if err != nil {
+			return transcript.Summary{}, err
 		}
+		rows = []Framework{row}
 	}
-	if formats == nil {
-		return transcript.Summary{}, spec.WithHint(fmt.Errorf("unknown framework %q", framework), "choose one of %s", strings.Join(Names(), ", "))
+	var formats []transcript.Format
+	for _, f := range rows {
+		formats = append(formats, transcript.Format{Name: f.Name, New: f.Text})
 	}
 	return transcript.Read(r, formats, maxFailures)
+}
+
+func lookup(name string) (Framework, error) {
+	for _, f := range frameworks {
+		if f.Name == name {
+			return f, nil
+		}
+	}
+	return Framework{}, spec.WithHint(fmt.Errorf("unknown framework %q", name), "choose one of %s", strings.Join(Names(), ", "))
 }

@@ -1,0 +1,63 @@
+version: "2"
+
+linters:
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errname
+    - errorlint
+    - gocritic
+    - intrange
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    errcheck:
+      exclude-functions:
+        - (*os.File).Close
+        - (*os.Root).Close
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - (net.Conn).Close
+        - (net.Listener).Close
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    depguard:
+      rules:
+        watchdog-needs-only-the-standard-library:
+          files: ["**/reaper/watchdog/**", "**/cmd/gsd-watchdog/**", "**/hook/*.go", "!**/internal/agent/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, gsd/reaper/watchdog]
+        spec-imports-no-other-package:
+          files: ["**/spec/*.go", "!$test"]
+          deny:
+            - { pkg: gsd/, desc: imports point toward spec }
+        docker-stays-in-few-packages:
+          files: ["!**/internal/bench/**", "!**/images/**", "!**/reaper/*.go", "!**/executor/**", "!$test"]
+          deny:
+            - { pkg: github.com/docker/docker, desc: only the packages that talk to a bench know Docker's types }
+        the-engine-knows-no-interface:
+          files: ["!**/internal/cli/**", "!**/internal/mcpserver/**", "!**/internal/pipeline/**", "!**/cmd/**", "!$test"]
+          deny:
+            - { pkg: gsd/internal/cli, desc: imports point toward spec }
+            - { pkg: gsd/internal/pipeline, desc: imports point toward spec }
+        languages-only-return-data:
+          files: ["**/internal/toolchain/**", "**/internal/framework/**", "!**/hook/*.go", "!$test"]
+          deny:
+            - { pkg: gsd/executor, desc: a toolchain returns a plan and runs nothing }
+            - { pkg: gsd/images, desc: a toolchain returns a plan and runs nothing }
+            - { pkg: gsd/internal/bench, desc: a toolchain returns a plan and runs nothing }
+            - { pkg: os/exec, desc: a toolchain returns a plan and runs nothing }
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

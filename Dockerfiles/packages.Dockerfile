@@ -1,0 +1,3 @@
+ARG PACKAGES
+COPY install-packages.sh /opt/gsd/
+RUN sh /opt/gsd/install-packages.sh $PACKAGES

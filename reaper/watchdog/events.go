@@ -1,0 +1,165 @@
+//go:build linux
+
+package watchdog
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+const (
+	eventPoll = 20 * time.Millisecond
+	maxEvent  = 2 << 20
+	// pipeGrace is how long an orphan may hold the pipes of a runner that has exited.
+	pipeGrace = time.Second
+)
+
+// lostEvent stands in for a line that is not an event, so that the loss cannot go unnoticed.
+const lostEvent = `{"type":"lost"}`
+
+// probe is a hook's word on how to inspect one of its processes.
+type probe struct {
+	Runner string   `json:"runner"`
+	PID    int      `json:"pid"`
+	Argv   []string `json:"argv"`
+	Pipes  []uint64 `json:"pipes"`
+
+	exitedAt time.Time
+}
+
+// events follows the file that hooks append to, and passes it on to the log.
+// A file never blocks its writers, keeps their lines apart, and outlasts them.
+type events struct {
+	log  *log
+	file *os.File
+
+	total atomic.Int64 // events so far
+	tests atomic.Int64 // those of them that start or end a test
+	limit atomic.Int64 // the offset from which the file is ignored
+
+	stop chan struct{}
+	done chan error
+
+	mu    sync.Mutex
+	known []probe
+}
+
+func openEvents(log *log) (*events, error) {
+	file, err := os.Create(wire.EventsFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(wire.EventsFile, 0o666); err != nil {
+		return nil, err
+	}
+	e := &events{log: log, file: file, stop: make(chan struct{}), done: make(chan error, 1)}
+	e.limit.Store(math.MaxInt64)
+	go func() { e.done <- e.follow() }()
+	return e, nil
+}
+
+// cutOff ignores whatever is written from now on.
+func (e *events) cutOff() {
+	if info, err := e.file.Stat(); err == nil {
+		e.limit.Store(info.Size())
+	}
+}
+
+// finish passes on the rest of the file.
+func (e *events) finish() error {
+	close(e.stop)
+	return errors.Join(<-e.done, e.file.Close())
+}
+
+func (e *events) follow() error {
+	buf := make([]byte, 128<<10)
+	var partial []byte
+	var offset int64
+	for last := false; ; {
+		n, err := e.file.ReadAt(buf[:max(0, min(int64(len(buf)), e.limit.Load()-offset))], offset)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		offset += int64(n)
+		partial = e.pass(append(partial, buf[:n]...))
+		switch {
+		case n == len(buf):
+		case last:
+			if len(partial) > 0 {
+				e.pass(append(partial, '\n'))
+			}
+			return nil
+		default:
+			select {
+			case <-e.stop:
+				last = true
+			case <-time.After(eventPoll):
+			}
+		}
+	}
+}
+
+// pass logs the whole lines in data and returns the rest.
+func (e *events) pass(data []byte) []byte {
+	whole := bytes.LastIndexByte(data, '\n') + 1
+	if whole == 0 && len(data) > maxEvent {
+		whole = len(data)
+	}
+	var batch []json.RawMessage
+	for line := range bytes.Lines(data[:whole]) {
+		var p probe
+		switch {
+		case !json.Valid(line):
+			line = []byte(lostEvent)
+		case bytes.HasPrefix(line, []byte(`{"type":"test_`)):
+			e.tests.Add(1)
+		case bytes.HasPrefix(line, []byte(`{"type":"probe"`)) && json.Unmarshal(line, &p) == nil:
+			e.mu.Lock()
+			e.known = append(e.known, p)
+			e.mu.Unlock()
+			continue
+		}
+		batch = append(batch, line)
+	}
+	if len(batch) > 0 {
+		e.total.Add(int64(len(batch)))
+		e.log.writeBulk(wire.Record{Kind: wire.KindEvents, Events: batch})
+	}
+	return append(data[:0], data[whole:]...)
+}
+
+func (e *events) probes() []probe {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.known)
+}
+
+// checkExited hands release the pipes of the processes that exited a while ago.
+// They are forgotten once release reports that nothing holds them.
+func (e *events) checkExited(alive func(pid int) bool, release func(pipes []uint64) bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	overdue := func(p probe) bool { return !p.exitedAt.IsZero() && now.Sub(p.exitedAt) >= pipeGrace }
+	var pipes []uint64
+	for i, p := range e.known {
+		if p.exitedAt.IsZero() && !alive(p.PID) {
+			e.known[i].exitedAt = now
+		} else if overdue(p) {
+			pipes = append(pipes, p.Pipes...)
+		}
+	}
+	if len(pipes) == 0 || !release(pipes) {
+		e.known = slices.DeleteFunc(e.known, overdue)
+	}
+}

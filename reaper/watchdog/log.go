@@ -1,0 +1,91 @@
+//go:build linux
+
+package watchdog
+
+import (
+	"io"
+	"sync"
+	"time"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// backlog is how far the log may run ahead of its reader before bulk writers wait.
+const backlog = 1 << 20
+
+// log numbers records and writes them out. Writing one never blocks, so a
+// client that has stopped reading cannot hold up a deadline.
+type log struct {
+	mu      sync.Mutex
+	changed *sync.Cond
+	pending []byte
+	seq     int
+	closed  bool
+	err     error
+	flushed chan struct{}
+}
+
+func newLog(w io.Writer) *log {
+	l := &log{flushed: make(chan struct{})}
+	l.changed = sync.NewCond(&l.mu)
+	go l.flush(w)
+	go l.beat()
+	return l
+}
+
+func (l *log) write(rec wire.Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed || l.err != nil {
+		return
+	}
+	l.seq++
+	rec.Seq = l.seq
+	l.pending, l.err = wire.AppendRecord(l.pending, rec)
+	l.closed = rec.Kind == wire.KindEnd
+	l.changed.Broadcast()
+}
+
+// writeBulk is write for sources of any size: it waits while the reader is behind.
+func (l *log) writeBulk(rec wire.Record) {
+	l.mu.Lock()
+	for len(l.pending) > backlog && l.err == nil {
+		l.changed.Wait()
+	}
+	l.mu.Unlock()
+	l.write(rec)
+}
+
+// close writes the end record and waits until the whole log is out.
+func (l *log) close(end wire.End) error {
+	l.write(wire.Record{Kind: wire.KindEnd, End: &end})
+	<-l.flushed
+	return l.err
+}
+
+func (l *log) flush(w io.Writer) {
+	defer close(l.flushed)
+	var batch []byte
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.err == nil && (!l.closed || len(l.pending) > 0) {
+		if len(l.pending) == 0 {
+			l.changed.Wait()
+			continue
+		}
+		batch, l.pending = l.pending, batch[:0]
+		l.mu.Unlock()
+		_, err := w.Write(batch)
+		l.mu.Lock()
+		if err != nil {
+			l.err = err
+		}
+		l.changed.Broadcast()
+	}
+}
+
+func (l *log) beat() {
+	for range time.Tick(wire.BeatInterval) {
+		l.writeBulk(wire.Record{Kind: wire.KindBeat})
+	}
+}

@@ -1,0 +1,210 @@
+package watchdog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+const (
+	// termGrace is the time between SIGTERM and SIGKILL.
+	termGrace = 2 * time.Second
+	// spareThreads are started early, since none can be once the tests reach the process cap.
+	spareThreads = 8
+	everyone     = -1
+)
+
+// processes starts, finds and ends the container's processes, and reaps them as init does.
+type processes struct {
+	mu      sync.Mutex
+	waiting map[int]chan int
+}
+
+func superviseProcesses() (*processes, error) {
+	if os.Getpid() != 1 {
+		// Signalling everyone is safe only in a PID namespace of our own.
+		return nil, errors.New("must be the first process of a container")
+	}
+	runtime.GOMAXPROCS(2)
+	var locked sync.WaitGroup
+	locked.Add(spareThreads)
+	for range spareThreads {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		}()
+	}
+
+	p := &processes{waiting: map[int]chan int{}}
+	children := make(chan os.Signal, 1)
+	signal.Notify(children, syscall.SIGCHLD)
+	go func() {
+		for range children {
+			p.reap()
+		}
+	}()
+	return p, claimCaches()
+}
+
+func (p *processes) reap() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for {
+		var status syscall.WaitStatus
+		pid, _ := syscall.Wait4(everyone, &status, syscall.WNOHANG, nil)
+		if pid <= 0 {
+			return
+		}
+		if exited, ok := p.waiting[pid]; ok {
+			delete(p.waiting, pid)
+			if status.Signaled() {
+				exited <- 128 + int(status.Signal())
+			} else {
+				exited <- status.ExitStatus()
+			}
+		}
+	}
+}
+
+// spawn starts a program as the user, in a session of its own.
+func (p *processes) spawn(program string, argv []string, dir string, env []string, files []*os.File) (int, <-chan int, error) {
+	attr := &syscall.ProcAttr{Dir: dir, Env: env, Sys: &syscall.SysProcAttr{
+		Setsid:     true,
+		Credential: &syscall.Credential{Uid: userID, Gid: userID},
+	}}
+	for fd, file := range files {
+		// Only its owner can open a pipe again as /dev/stdout.
+		if fd > 0 {
+			if err := file.Chown(userID, userID); err != nil {
+				return 0, nil, err
+			}
+		}
+		attr.Files = append(attr.Files, file.Fd())
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	pid, err := syscall.ForkExec(program, argv, attr)
+	if err != nil {
+		return 0, nil, err
+	}
+	exited := make(chan int, 1)
+	p.waiting[pid] = exited
+	return pid, exited, nil
+}
+
+func (*processes) alive(pid int) bool {
+	_, ok := readProcess(pid)
+	return ok
+}
+
+func (*processes) kill(pid int) { _ = syscall.Kill(pid, syscall.SIGKILL) } // it may be gone
+
+func (p *processes) killAll() { p.kill(everyone) }
+
+// terminate ends every process, gently at first, and returns the signals that it took.
+func (p *processes) terminate() []string {
+	_ = syscall.Kill(everyone, syscall.SIGTERM) // there may be none
+	if len(p.orphans(nil, termGrace)) == 0 {
+		return []string{"SIGTERM"}
+	}
+	p.killAll()
+	return []string{"SIGTERM", "SIGKILL"}
+}
+
+// orphans waits up to patience for the watchdog's children to end, and returns those that remain.
+func (p *processes) orphans(except []process, patience time.Duration) []process {
+	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		left := slices.DeleteFunc(p.list(), func(proc process) bool {
+			return proc.parent != 1 || slices.ContainsFunc(except, func(e process) bool { return e.pid == proc.pid })
+		})
+		if len(left) == 0 || time.Now().After(deadline) {
+			return left
+		}
+	}
+}
+
+// holding returns the orphans that hold one of pipes as their stdout or stderr.
+// Pipes that the leg's own command holds are everyone's, and do not count.
+func (p *processes) holding(pipes []uint64, leg int) []process {
+	shared := process{pid: leg}.pipes()
+	return slices.DeleteFunc(p.orphans(nil, 0), func(proc process) bool {
+		return !slices.ContainsFunc(proc.pipes(), func(pipe uint64) bool {
+			return slices.Contains(pipes, pipe) && !slices.Contains(shared, pipe)
+		})
+	})
+}
+
+// list returns every live process but the watchdog.
+func (*processes) list() []process {
+	entries, _ := os.ReadDir("/proc")
+	var all []process
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != 1 {
+			if proc, ok := readProcess(pid); ok {
+				all = append(all, proc)
+			}
+		}
+	}
+	return all
+}
+
+// process is a process as /proc showed it. It may end at any time, so what is
+// asked of it later may come back empty.
+type process struct{ pid, parent int }
+
+func readProcess(pid int) (process, bool) {
+	proc := process{pid: pid}
+	stat, _ := os.ReadFile(proc.path("stat"))
+	// The state and the parent follow the name, which is in brackets and may hold anything.
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+	if len(fields) < 2 || fields[0] == "Z" {
+		return proc, false
+	}
+	proc.parent, _ = strconv.Atoi(fields[1])
+	return proc, true
+}
+
+func (p process) path(name string) string { return fmt.Sprintf("/proc/%d/%s", p.pid, name) }
+
+func (p process) strings(name string) []string {
+	var data []byte
+	_ = asUser(func() (err error) {
+		data, err = os.ReadFile(p.path(name))
+		return err
+	})
+	return strings.Split(strings.TrimRight(string(data), "\x00"), "\x00")
+}
+
+func (p process) commandLine() string {
+	line := strings.Join(p.strings("cmdline"), " ")
+	return line[:min(len(line), 200)]
+}
+
+func (p process) testFile() string { return lookup(p.strings("environ"), wire.TestFileVar) }
+
+func (p process) pipes() []uint64 {
+	var inodes []uint64
+	_ = asUser(func() error {
+		for _, fd := range []string{"fd/1", "fd/2"} {
+			var stat syscall.Stat_t
+			if syscall.Stat(p.path(fd), &stat) == nil && stat.Mode&syscall.S_IFMT != syscall.S_IFCHR {
+				inodes = append(inodes, stat.Ino)
+			}
+		}
+		return nil
+	})
+	return inodes
+}

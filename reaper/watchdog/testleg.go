@@ -1,0 +1,134 @@
+//go:build linux
+
+package watchdog
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+const (
+	tick         = 250 * time.Millisecond
+	probeTimeout = 1300 * time.Millisecond
+	maxProbes    = 16
+	// settleTime is how long a process that is on its way out may take before it counts as a leak.
+	settleTime = 500 * time.Millisecond
+	// notRunnable is the shell's exit code for a command that it cannot start.
+	notRunnable = 127
+)
+
+// runTests runs the test command under its deadlines, and leaves no process behind.
+func (w *watchdog) runTests(ctx context.Context, end *wire.End) error {
+	events, err := openEvents(w.log)
+	if err != nil {
+		return err
+	}
+	out := newOutput(w.log, wire.LegTest, w.job.Redact, !w.job.WholeOutput)
+	defer out.close()
+
+	services := w.procs.list()
+	started := time.Now()
+	cmd, err := w.start(*w.job.Test, out)
+	if err != nil {
+		out.copy(strings.NewReader(fmt.Sprintf("gsd: %v\n", err)), true)
+		end.ExitCode = new(notRunnable)
+		return events.finish()
+	}
+	go warmTree(w.job.Private)
+
+	code, kill := w.watch(ctx, cmd, events, out)
+	if kill != nil {
+		// What runners report while they die is not what the tests did.
+		events.cutOff()
+		kill.ElapsedMs = time.Since(started).Milliseconds()
+		kill.Probes = w.probe(ctx, events.probes())
+		kill.Signals = w.procs.terminate()
+		end.Kill = kill
+	} else if ctx.Err() == nil {
+		end.ExitCode = &code
+		w.reportLeaks(w.procs.orphans(services, settleTime))
+	}
+	w.procs.killAll()
+	<-cmd.drained
+	return events.finish()
+}
+
+// watch waits for the command's exit code, or for a limit to pass.
+func (w *watchdog) watch(ctx context.Context, cmd *command, events *events, out *output) (int, *wire.Kill) {
+	deadline := time.After(millis(w.job.TestMs))
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	quiet, idle := newStallClock(w.job.QuietMs), newStallClock(w.job.IdleMs)
+	for {
+		select {
+		case code := <-cmd.exited:
+			return code, nil
+		case <-ctx.Done():
+			return 0, nil
+		case <-deadline:
+			return 0, &wire.Kill{LimitMs: w.job.TestMs}
+		case <-ticker.C:
+		}
+		if quiet.stalled(out.total.Load() + events.total.Load()) {
+			return 0, &wire.Kill{Stalled: true, LimitMs: w.job.QuietMs}
+		}
+		if idle.stalled(events.tests.Load()) {
+			return 0, &wire.Kill{Stalled: true, LimitMs: w.job.IdleMs}
+		}
+		events.checkExited(w.procs.alive, func(pipes []uint64) bool {
+			holders := w.procs.holding(pipes, cmd.pid)
+			w.reportLeaks(holders)
+			for _, p := range holders {
+				w.procs.kill(p.pid)
+			}
+			return len(holders) > 0
+		})
+	}
+}
+
+// stallClock tells when a counter has stood still for too long.
+type stallClock struct {
+	limit time.Duration
+	count int64
+	since time.Time
+}
+
+func newStallClock(limitMs int64) *stallClock {
+	return &stallClock{limit: millis(limitMs), since: time.Now()}
+}
+
+func (c *stallClock) stalled(count int64) bool {
+	if count != c.count {
+		c.count, c.since = count, time.Now()
+	}
+	return c.limit > 0 && time.Since(c.since) >= c.limit
+}
+
+// probe asks the runners that are still alive where they are.
+func (w *watchdog) probe(ctx context.Context, probes []probe) []wire.Probe {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	answers := make([]wire.Probe, 0, maxProbes)
+	var asking sync.WaitGroup
+	for _, p := range probes {
+		if len(p.Argv) == 0 || !w.procs.alive(p.PID) || len(answers) == maxProbes {
+			continue
+		}
+		answers = append(answers, wire.Probe{Runner: p.Runner})
+		answer := &answers[len(answers)-1]
+		asking.Go(func() { answer.Output = w.ask(ctx, p.Argv, "", 64<<10) })
+	}
+	asking.Wait()
+	return answers
+}
+
+func (w *watchdog) reportLeaks(leaked []process) {
+	for _, p := range leaked[:min(len(leaked), 20)] {
+		w.log.write(wire.Record{Kind: wire.KindLeak, Path: p.testFile(), Text: p.commandLine()})
+	}
+}

@@ -1,0 +1,99 @@
+//go:build linux
+
+package watchdog
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// unpack deletes the stale paths of the project, and lays the next size bytes of r over it.
+func unpack(r io.Reader, size int64, stale []string) error {
+	archive := &io.LimitedReader{R: r, N: size}
+	err := asUser(func() error {
+		if err := remove(stale); err != nil {
+			return err
+		}
+		return extract(tar.NewReader(archive), wire.ProjectDir)
+	})
+	// The client is still sending, and reads the log only when it has finished.
+	_, _ = io.Copy(io.Discard, archive)
+	if archive.N > 0 {
+		return errors.New("the sources were cut short")
+	}
+	return err
+}
+
+func extract(archive *tar.Reader, root string) error {
+	buf := make([]byte, 128<<10)
+	made := ""
+	for {
+		entry, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if !filepath.IsLocal(entry.Name) {
+			return fmt.Errorf("%q is not a path in the project", entry.Name)
+		}
+		name := filepath.Join(root, entry.Name)
+		if dir := filepath.Dir(name); dir != made {
+			if err := os.MkdirAll(dir, 0o755); err != nil {
+				return err
+			}
+			made = dir
+		}
+		err = create(name, entry, archive, buf)
+		if errors.Is(err, fs.ErrExist) {
+			if err = os.RemoveAll(name); err == nil {
+				err = create(name, entry, archive, buf)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// create fails with fs.ErrExist, before reading any content, if something is in the way.
+func create(name string, entry *tar.Header, content io.Reader, buf []byte) error {
+	switch entry.Typeflag {
+	case tar.TypeDir:
+		return os.MkdirAll(name, 0o755)
+	case tar.TypeSymlink:
+		return os.Symlink(entry.Linkname, name)
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, entry.FileInfo().Mode().Perm())
+	if err != nil {
+		return err
+	}
+	// Hiding the file's ReadFrom makes the copy use buf.
+	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, buf)
+	return errors.Join(err, file.Close())
+}
+
+// remove deletes project paths, and the folders that this leaves empty.
+func remove(paths []string) error {
+	for _, name := range paths {
+		if !filepath.IsLocal(name) {
+			return fmt.Errorf("%q is not a path in the project", name)
+		}
+		if err := os.RemoveAll(filepath.Join(wire.ProjectDir, name)); err != nil {
+			return err
+		}
+		dir := filepath.Dir(name)
+		for dir != "." && os.Remove(filepath.Join(wire.ProjectDir, dir)) == nil {
+			dir = filepath.Dir(dir)
+		}
+	}
+	return nil
+}

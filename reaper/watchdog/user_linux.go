@@ -1,0 +1,94 @@
+package watchdog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// The user that the legs run as. The id is one that base images do not use.
+const (
+	userName = "gsd"
+	userID   = 4242
+)
+
+func userEnv() []string {
+	return []string{"HOME=" + wire.HomeDir, "USER=" + userName, "LOGNAME=" + userName}
+}
+
+// setUpImage adds the user and its folders. It needs no tool in the image.
+func setUpImage() error {
+	for file, entry := range map[string]string{
+		"/etc/passwd": fmt.Sprintf("%s:x:%d:%[2]d::%s:/bin/sh\n", userName, userID, wire.HomeDir),
+		"/etc/group":  fmt.Sprintf("%s:x:%d:\n", userName, userID),
+	} {
+		old, err := os.ReadFile(file)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if text := strings.TrimSuffix(string(old), "\n") + "\n"; !strings.Contains(text, entry) {
+			if err := os.WriteFile(file, []byte(text+entry), 0o644); err != nil {
+				return err
+			}
+		}
+	}
+	for _, dir := range []string{filepath.Dir(wire.ProjectDir), wire.ProjectDir, wire.HomeDir, wire.CacheDir} {
+		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chown(dir, userID, userID)); err != nil {
+			return err
+		}
+	}
+	return os.MkdirAll(filepath.Dir(wire.EventsFile), 0o755)
+}
+
+// claimCaches gives the user the volumes, which the engine makes as root.
+func claimCaches() error {
+	caches, err := os.ReadDir(wire.CacheDir)
+	for _, cache := range caches {
+		err = errors.Join(err, os.Chown(filepath.Join(wire.CacheDir, cache.Name()), userID, userID))
+	}
+	return err
+}
+
+// asUser runs f with the user's access to files: what f creates is the user's,
+// and it may look into the user's processes, which a container's root may not.
+func asUser(f func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	become := func(id int) error { return errors.Join(syscall.Setfsgid(id), syscall.Setfsuid(id)) }
+	if err := become(userID); err != nil {
+		return err
+	}
+	return errors.Join(f(), become(0))
+}
+
+// findProgram resolves a command's name as a shell in dir would.
+func findProgram(name, dir, searchPath string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	for _, folder := range filepath.SplitList(searchPath) {
+		program := filepath.Join(folder, name)
+		if !filepath.IsAbs(program) {
+			program = filepath.Join(dir, program)
+		}
+		if info, err := os.Stat(program); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return program, nil
+		}
+	}
+	return "", fmt.Errorf("%s: command not found", name)
+}
+
+func changeTime(info fs.FileInfo) time.Time {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return time.Unix(stat.Ctim.Unix())
+	}
+	return info.ModTime()
+}

@@ -1,0 +1,158 @@
+//go:build linux
+
+// Package watchdog is the first tier of reaping. As a container's first process
+// it unpacks the sources, runs the legs as an unprivileged user, keeps their
+// deadlines, and writes the log that is the run's result (see package wire).
+//
+// It is compiled on the bench from embedded source, so it uses only the
+// standard library.
+package watchdog
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+const (
+	// jobTimeout bounds the wait for a job, before there is a budget to keep.
+	jobTimeout = time.Minute
+	// lastWord is the time past all budgets that is left to report in.
+	lastWord = 20 * time.Second
+)
+
+var errStopped = errors.New("the container was told to stop")
+
+// Main runs the job on stdin and writes its log to stdout. With the argument
+// "setup" it prepares an image instead.
+func Main(args []string, stdin io.Reader, stdout io.Writer) error {
+	if len(args) == 1 && args[0] == "setup" {
+		return setUpImage()
+	}
+	procs, err := superviseProcesses()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+
+	// The container ends with this process, whatever else is stuck.
+	failsafe := time.AfterFunc(jobTimeout, func() { os.Exit(1) })
+	in := bufio.NewReaderSize(stdin, 256<<10)
+	job, err := wire.ReadJob(in)
+	if err != nil {
+		return err
+	}
+	failsafe.Reset(millis(job.SetupMs+job.TestMs) + lastWord)
+
+	w := &watchdog{job: job, log: newLog(stdout), procs: procs}
+	end := w.run(ctx, in, func() {
+		if !job.Detached {
+			_, _ = io.Copy(io.Discard, in) // returns when stdin ends, however it ends
+			os.Exit(0)
+		}
+	})
+	if ctx.Err() != nil {
+		return errStopped // with no end record, since the job was not done
+	}
+	if err := w.log.close(end); err != nil {
+		return err
+	}
+	if !job.Detached {
+		// The engine drops what a slow client has not read soon after the
+		// container ends, and a layer is saved from a running container.
+		<-ctx.Done()
+	}
+	return nil
+}
+
+type watchdog struct {
+	job   wire.Job
+	log   *log
+	procs *processes
+}
+
+// run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.
+func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wire.End) {
+	defer func() { measure(&end) }()
+	setup, cancel := context.WithTimeout(ctx, millis(w.job.SetupMs))
+	defer cancel()
+
+	var since time.Time
+	legs := []struct {
+		name   string
+		wanted bool
+		run    func() error
+	}{
+		{wire.LegSync, true, func() error {
+			defer func() { go synced() }()
+			return unpack(in, w.job.ArchiveBytes, w.job.Remove)
+		}},
+		{wire.LegInstall, len(w.job.Install) > 0, func() error {
+			if err := w.runSteps(setup, wire.LegInstall, w.job.Install); err != nil {
+				return err
+			}
+			return asUser(func() error { return remove(w.job.Discard) })
+		}},
+		{wire.LegBuild, len(w.job.Build) > 0, func() error {
+			return w.runSteps(setup, wire.LegBuild, w.job.Build)
+		}},
+		{wire.LegTest, w.job.Test != nil, func() (err error) {
+			if since, err = fileClock(); err != nil {
+				return err
+			}
+			return w.runTests(ctx, &end)
+		}},
+		{wire.LegCollect, w.job.Test != nil, func() error { return w.collect(ctx, since) }},
+	}
+	for _, leg := range legs {
+		if !leg.wanted {
+			continue
+		}
+		start := time.Now()
+		w.log.write(wire.Record{Kind: wire.KindLegStart, Leg: leg.name})
+		err := leg.run()
+		w.log.write(wire.Record{Kind: wire.KindLegEnd, Leg: leg.name, Ms: time.Since(start).Milliseconds()})
+		if err != nil {
+			end.FailedLeg, end.Message = leg.name, err.Error()
+			end.TimedOut = errors.Is(err, context.DeadlineExceeded)
+			break
+		}
+	}
+	return end
+}
+
+// runSteps runs the steps of a set-up leg until one fails. A service that a
+// step leaves running is kept for the tests.
+func (w *watchdog) runSteps(ctx context.Context, leg string, steps []wire.Step) error {
+	out := newOutput(w.log, leg, w.job.Redact, true)
+	defer out.close()
+	for _, step := range steps {
+		cmd, err := w.start(step, out)
+		if err != nil {
+			return err
+		}
+		select {
+		case code := <-cmd.exited:
+			cmd.awaitOutput(250 * time.Millisecond)
+			if code != 0 {
+				return fmt.Errorf("%s exited with code %d", describe(step), code)
+			}
+		case <-ctx.Done():
+			w.procs.terminate()
+			cmd.awaitOutput(time.Second)
+			return fmt.Errorf("%s did not finish: %w", describe(step), ctx.Err())
+		}
+	}
+	return nil
+}
+
+func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
