@@ -41,6 +41,8 @@ type Evidence struct {
 	Shipped func() []string
 	// Ignored reports whether a path, relative to Root, exists on the workstation but is ignored by git.
 	Ignored func(rel string) bool
+	// FirstLine returns the start of a shipped file, up to its first newline, or "".
+	FirstLine func(rel string) string
 }
 
 // inquiry is Evidence with its output cut into clean, trimmed lines.

@@ -24,6 +24,9 @@ func failure(output string) Evidence {
 		Shipped: func() []string {
 			return []string{"lib/Store.js", "src/app/Models.py", "lib/Shop.rb", "src/Cart.php", "testdata/Golden.txt", "both.js", "Both.js", ".env.shipped"}
 		},
+		FirstLine: func(rel string) string {
+			return map[string]string{"crlf.sh": "#!/bin/sh\r", "lf.sh": "#!/bin/ksh"}[rel]
+		},
 		Ignored: func(rel string) bool {
 			return slices.Contains([]string{".env.test", ".env.shipped", "dist/index.js", "gen/api.py", "node_modules/x/a.js"}, rel)
 		},
@@ -91,6 +94,8 @@ var outputs = map[string][]string{
 	},
 	"crlf-shebang": {
 		`/usr/bin/env: ‘node\r’: No such file or directory`,
+		"sh: 1: ./crlf.sh: not found",
+		"bash: line 1: /work/project/crlf.sh: cannot execute: required file not found",
 		"env: node\r: No such file or directory",
 		"bash: ./a.sh: /bin/sh^M: bad interpreter: No such file or directory",
 		`./a.sh: line 2: $'\r': command not found`,
@@ -171,6 +176,7 @@ func TestLookalikesDoNotMatch(t *testing.T) {
 		"Error: ENOSPC: System limit for number of file watchers reached, watch '/a'",
 		"write /dev/full: no space left on device",
 		"Error: user: not found",
+		"sh: 1: ./lf.sh: not found",
 		"GET /a: 404: not found",
 		"E   FileNotFoundError: [Errno 2] No such file or directory: 'config'",
 		"bash: ./a.sh: /bin/ksh: bad interpreter: No such file or directory",

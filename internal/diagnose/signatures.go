@@ -31,7 +31,7 @@ func signatures() []signature {
 		{"disk-full", diskFull, []string{"space left on device"}},
 		{"missing-tool", missingTool, []string{"not found", "ENOENT", "No such file"}},
 		{"wrong-platform-binary", wrongPlatform, []string{"format error", " ELF ", "ENOEXEC", "valid Win32", "incompatible architecture", "another platform"}},
-		{"crlf-shebang", crlfShebang, []string{`\r`, "^M", "bad interpreter", "env: "}},
+		{"crlf-shebang", crlfShebang, []string{`\r`, "^M", "bad interpreter", "env: ", "not found", "ENOENT", "no such file"}},
 		{"import-case-mismatch", caseMismatch, absent},
 		{"ignored-file", ignoredFile, absent},
 		{"no-network", noNetwork, []string{"EAI_AGAIN", "ENETUNREACH", "is unreachable", "name resolution", "failure resolving", ":53: "}},
@@ -247,8 +247,31 @@ var crShebang = pattern(
 
 var envCutShort = pattern(`\benv: ['‘]?[\w.+-]+$`)
 
+// scriptAbsent matches a script that is called missing, as it is when only its interpreter is.
+var scriptAbsent = pattern(
+	`: (\S*/\S+): (?:cannot execute: required file )?not found$`,
+	`\bspawn(?:Sync)? (\S*/\S+) ENOENT\b`,
+	`fork/exec (\S+): no such file`,
+)
+
+// crlfScripts returns the lines that call a script missing whose #! line ends in a carriage return.
+func (q *inquiry) crlfScripts() []string {
+	if q.FirstLine == nil {
+		return nil
+	}
+	lines := q.grep(scriptAbsent)
+	return slices.DeleteFunc(lines[:min(len(lines), maxMissing)], func(line string) bool {
+		rel, ok := q.inProject(captured(scriptAbsent, line))
+		if !ok {
+			return true
+		}
+		first, _, _ := strings.Cut(q.FirstLine(rel), "\n")
+		return !strings.HasPrefix(first, "#!") || !strings.HasSuffix(first, "\r")
+	})
+}
+
 func crlfShebang(q *inquiry) finding {
-	evidence := q.grep(crShebang)
+	evidence := append(q.grep(crShebang), q.crlfScripts()...)
 	for i, line := range q.clued() {
 		if i+1 < len(q.lines) && envCutShort().MatchString(line) && strings.HasPrefix(strings.TrimLeft(q.lines[i+1], "'’"), ": No such file") {
 			evidence = append(evidence, line+`\r`+q.lines[i+1])
