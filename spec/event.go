@@ -18,7 +18,7 @@ const (
 	EventNote      EventType = "note"       // Text: one line for the user
 	EventFile      EventType = "file"       // File: a file that came back
 	EventExit      EventType = "exit"       // Exit: the watchdog's end record
-	EventKill      EventType = "kill"       // Kill
+	EventKill      EventType = "kill"       // Kill, Probes
 	EventError     EventType = "error"      // Error, Reason
 	EventParsed    EventType = "parsed"     // Parsed: what the runner's text said
 	EventDiagnosis EventType = "diagnosis"  // Diagnosis
@@ -27,11 +27,12 @@ const (
 
 // Events from the hooks in test runners.
 const (
-	EventRunnerStart EventType = "runner_start" // Runner, Framework, File
+	EventRunnerStart EventType = "runner_start" // Runner, Framework, TestFile
 	EventRunnerEnd   EventType = "runner_end"   // Runner
 	EventTestStart   EventType = "test_start"   // Runner, Test
 	EventTestEnd     EventType = "test_end"     // Runner, Test
 	EventLeak        EventType = "leak"         // Leak
+	EventLost        EventType = "lost"         // stands in for an event that could not be read
 )
 
 // Event is one entry in a run's stream. The result is a fold of the stream (see
@@ -61,6 +62,7 @@ type Event struct {
 	File      *ChangedFile `json:"file,omitempty"`
 	Exit      *Exit        `json:"exit,omitempty"`
 	Kill      *Kill        `json:"kill,omitempty"`
+	Probes    []Probe      `json:"probes,omitempty"`
 	Error     *LegError    `json:"error,omitempty"`
 	Reason    Reason       `json:"reason,omitempty"`
 	Parsed    *Parsed      `json:"parsed,omitempty"`
@@ -171,4 +173,18 @@ type Parsed struct {
 	Counts
 	Failures []Test `json:"failures"`
 	Complete bool   `json:"complete"`
+}
+
+// Probe is where one process of a runner was when it was reaped.
+type Probe struct {
+	Runner  string   `json:"runner"`
+	Stack   string   `json:"stack"`
+	Frames  []Frame  `json:"frames"` // those of Stack in the project's own code
+	Handles []string `json:"handles,omitempty"`
+}
+
+// Frame is a place in the project's code.
+type Frame struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
 }

@@ -226,6 +226,4 @@ type Kill struct {
 	Stack               string    `json:"stack"`
 	Handles             []string  `json:"handles,omitempty"`
 	SignalChain         []string  `json:"signal_chain"`
-	// Runner is the runner that Stack was taken from. Only the event has it.
-	Runner string `json:"runner,omitempty"`
 }

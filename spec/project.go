@@ -1,0 +1,167 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// ProjectFile is the name of a project's configuration, at its root.
+const ProjectFile = "gsd.toml"
+
+// Project is how a project says that it is tested. It comes with the
+// repository, so it is untrusted: it reaches nothing outside the project, and
+// can lower a limit but never raise one.
+type Project struct {
+	Image      string   `toml:"image"`
+	Dockerfile string   `toml:"dockerfile"`
+	Packages   []string `toml:"packages"`
+
+	Install Command `toml:"install"`
+	Build   Command `toml:"build"`
+	Test    Command `toml:"test"`
+
+	Include []string `toml:"include"`
+	Exclude []string `toml:"exclude"`
+	Collect []string `toml:"collect"`
+
+	Env    map[string]string `toml:"env"`
+	Limits Caps              `toml:"limits"`
+}
+
+// Command is a leg's command in a configuration file: a shell line, an argv, or false to skip the leg.
+type Command any
+
+// Argv returns the words of a command, or nil if it is absent or skips its leg.
+func Argv(c Command) []string {
+	argv, _ := parseCommand(c)
+	return argv
+}
+
+func parseCommand(c Command) (argv []string, err error) {
+	switch value := c.(type) {
+	case nil:
+		return nil, nil
+	case bool:
+		if !value {
+			return nil, nil
+		}
+	case string:
+		if strings.TrimSpace(value) != "" {
+			return []string{"sh", "-c", strings.ReplaceAll(value, "\r\n", "\n")}, nil
+		}
+	case []any:
+		for _, item := range value {
+			if word, ok := item.(string); ok {
+				argv = append(argv, word)
+			}
+		}
+		if len(argv) > 0 && len(argv) == len(value) && argv[0] != "" {
+			return argv, nil
+		}
+	}
+	return nil, WithHint(errors.New("not a command"), `give a shell line, an array such as ["npm", "test"], or false to skip the leg`)
+}
+
+// ParseProject reads a project's gsd.toml. An empty one is valid.
+func ParseProject(r io.Reader) (Project, error) {
+	var p Project
+	doc, err := decodeTOML(ProjectFile, r, &p)
+	if err != nil {
+		return Project{}, err
+	}
+	var faults []error
+	fault := func(key string, err error) { faults = append(faults, doc.fault(key, err)) }
+
+	if p.Image != "" && p.Dockerfile != "" {
+		fault("dockerfile", WithHint(errors.New("image is set too"), "keep one of the two"))
+	}
+	if p.Dockerfile != "" {
+		p.Dockerfile, err = CleanPattern(".", p.Dockerfile)
+		fault("dockerfile", err)
+	}
+	for _, name := range p.Packages {
+		if name == "" || name[0] == '-' || !madeOf(name, ".+-_=:~") {
+			fault("packages", WithHint(fmt.Errorf("%q is not a package's name", name), `list one name in each entry, as in ["libpq-dev"]`))
+		}
+	}
+	for key, command := range map[string]Command{"install": p.Install, "build": p.Build, "test": p.Test} {
+		_, err := parseCommand(command)
+		fault(key, err)
+	}
+	if p.Test == false {
+		fault("test", WithHint(errors.New("the tests cannot be skipped"), "give their command, or leave the key out"))
+	}
+	for key, patterns := range map[string][]string{"include": p.Include, "exclude": p.Exclude, "collect": p.Collect} {
+		for i := range patterns {
+			patterns[i], err = CleanPattern(".", patterns[i])
+			fault(key, err)
+		}
+	}
+	for name := range p.Env {
+		fault("env."+name, checkEnvName(name))
+	}
+	// An id, or the start of one, could stand for any network.
+	if n := strings.ToLower(p.Limits.Network); n == "host" || !madeOf(n, "._-") || n != "" && strings.Trim(n, "0123456789abcdef") == "" {
+		fault("limits.network", WithHint(fmt.Errorf("a project may not choose the network %q", n), "if you trust its tests, pass it with --network"))
+	}
+	return p, cmp.Or(append(faults, p.Limits.check(doc))...)
+}
+
+// CleanPattern turns a glob that is relative to dir into one that is relative
+// to the project root, and refuses one that reaches out of the project or into .git.
+func CleanPattern(dir, pattern string) (string, error) {
+	clean := path.Join(dir, pattern)
+	parts := strings.FieldsFunc(strings.ToLower(clean), func(r rune) bool { return r == '/' || r == '\\' })
+	switch {
+	case pattern == "" || !doublestar.ValidatePattern(clean):
+		return "", WithHint(fmt.Errorf("%q is not a valid pattern", pattern), `write it like "coverage/**"`)
+	case path.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") || slices.Contains(parts, ".."):
+		return "", WithHint(fmt.Errorf("%q is outside the project", pattern), "give a path inside the project, relative to it")
+	case slices.Contains(parts, ".git"):
+		return "", WithHint(fmt.Errorf("%q reaches into .git", pattern), "remove it; the tests get a repository of their own")
+	}
+	return clean, nil
+}
+
+// Settle fills the budget and the limits of s from the two files. The second
+// result holds the project's limits that no flag overrides: the bench lowers its own to them.
+func Settle(s Spec, user Caps, project Caps) (Budget, Limits, Limits) {
+	lowest := func(flag int64, user Duration, fallback int64, project Duration) int64 {
+		return cmp.Or(flag, Lower(cmp.Or(user.Milliseconds(), fallback), project.Milliseconds()))
+	}
+	budget, defaults := s.Budget, Budget{}.WithDefaults()
+	budget.HardCapMs = lowest(budget.HardCapMs, user.HardCap, defaults.HardCapMs, project.HardCap)
+	budget.SetupTimeoutMs = lowest(budget.SetupTimeoutMs, user.SetupTimeout, defaults.SetupTimeoutMs, project.SetupTimeout)
+	budget.StallTimeoutMs = lowest(budget.StallTimeoutMs, user.StallTimeout, defaults.StallTimeoutMs, project.StallTimeout)
+
+	if user.Network == "none" {
+		project.Network = ""
+	}
+	limits := Limits{
+		Memory:  cmp.Or(s.Memory, user.Memory),
+		CPUs:    cmp.Or(s.CPUs, user.CPUs),
+		Pids:    cmp.Or(s.Pids, user.Pids),
+		Network: cmp.Or(s.Network, project.Network, user.Network),
+	}
+	ceiling := Limits{
+		Memory: cmp.Or(s.Memory, project.Memory),
+		CPUs:   cmp.Or(s.CPUs, project.CPUs),
+		Pids:   cmp.Or(s.Pids, project.Pids),
+	}
+	return budget.WithDefaults(), limits, ceiling
+}
+
+// Lower returns the lower of two limits, where zero is no limit.
+func Lower[T ~int64 | ~float64](a, b T) T {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}

@@ -1,0 +1,260 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Rules say what a cell must show to pass, beyond what every cell must.
+type Rules struct {
+	// AllowNoTests lets a run in which no test ran pass.
+	AllowNoTests bool `json:"allow_no_tests,omitempty"`
+	// Partial says that only an earlier run's failures are run.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// Tally folds a run's events into its result.
+type Tally struct {
+	rules Rules
+	cells []*CellTally
+}
+
+// NewTally returns the tally of a run of the named cells, before any event.
+func NewTally(cells []string, rules Rules) *Tally {
+	t := &Tally{rules: rules}
+	for _, name := range cells {
+		t.cells = append(t.cells, newCellTally(name, rules))
+	}
+	return t
+}
+
+// Cells returns the tally of each cell.
+func (t *Tally) Cells() []*CellTally { return t.cells }
+
+// Cell returns the tally of the named cell, or nil.
+func (t *Tally) Cell(name string) *CellTally {
+	for _, c := range t.cells {
+		if c.cell.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// Add takes in the next event.
+func (t *Tally) Add(ev Event) {
+	if c := t.Cell(ev.Cell); c != nil {
+		c.add(ev)
+	}
+}
+
+// maxTop is the most failures that a verdict lists.
+const maxTop = 5
+
+// Result judges the events so far.
+func (t *Tally) Result() Result {
+	r := Result{SchemaVersion: SchemaVersion, Cells: []Cell{}}
+	r.Outcome, r.Counted, r.Partial = Passed, len(t.cells) > 0, t.rules.Partial
+	r.PerOS, r.Top = map[string]CellSummary{}, []TopFailure{}
+	if len(t.cells) == 0 {
+		r.Outcome, r.Reason = InfraError, TestsNeverStarted
+	}
+	for _, tally := range t.cells {
+		c := tally.Result()
+		r.Cells = append(r.Cells, c)
+		r.add(c.Counts)
+		r.PerOS[c.Name] = CellSummary{c.Counts, c.Outcome}
+		r.Counted = r.Counted && c.Counted
+		r.TotalFailures += len(c.Failures)
+		if c.Outcome.WorseThan(r.Outcome) {
+			r.Outcome, r.Reason = c.Outcome, c.Reason
+		}
+		r.Error, r.Kill = cmp.Or(r.Error, c.Error), cmp.Or(r.Kill, c.Kill)
+		r.Leaks = appendNew(r.Leaks, c.Leaks, func(l Leak) string { return l.File + "\x00" + l.Process })
+		r.Diagnoses = appendNew(r.Diagnoses, c.Diagnoses, func(d Diagnosis) string { return d.Kind })
+	}
+	failures := r.Failures()
+	r.UniqueFailures = len(failures)
+	for _, f := range failures[:min(len(failures), maxTop)] {
+		r.Top = append(r.Top, TopFailure{f.Class, f.File, f.Line, f.Name, f.Message})
+	}
+	return r
+}
+
+// appendNew appends the items whose key the list does not have yet.
+func appendNew[T any](list, items []T, key func(T) string) []T {
+	seen := map[string]bool{}
+	for _, item := range list {
+		seen[key(item)] = true
+	}
+	for _, item := range items {
+		if !seen[key(item)] {
+			seen[key(item)] = true
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// CellTally is the state of one cell.
+type CellTally struct {
+	rules Rules
+	cell  Cell
+
+	leg      Leg
+	legSince time.Time
+	seq      int
+	done     bool
+
+	exit      *Exit
+	errReason Reason
+	parsed    *Parsed
+
+	runners     map[string]string // those that have not ended, with their test file
+	sawRunner   bool
+	inFlight    map[flightKey]flight
+	starts      int
+	ran         int // tests, rather than files or suites, that passed or failed
+	testEvents  int
+	testFailed  bool // a test, rather than a file or a suite
+	suiteFailed bool
+	lost        bool
+}
+
+type flightKey struct{ runner, id string }
+
+// flight is a test that has started and not ended.
+type flight struct {
+	TestRef
+	runner string
+	order  int
+	since  time.Time
+}
+
+func newCellTally(name string, rules Rules) *CellTally {
+	return &CellTally{
+		rules: rules, runners: map[string]string{}, inFlight: map[flightKey]flight{},
+		cell: Cell{
+			Name: name, Legs: []LegTime{}, Failures: []Failure{}, PerTest: []TestResult{},
+			Leaks: []Leak{}, ChangedFiles: []ChangedFile{}, Diagnoses: []Diagnosis{},
+		},
+	}
+}
+
+func (c *CellTally) add(ev Event) {
+	c.seq = max(c.seq, ev.Seq)
+	switch ev.Type {
+	case EventCellStart:
+		*c = *newCellTally(c.cell.Name, c.rules)
+		c.cell.StartedAt = ev.Time
+		fallthrough
+	case EventContainer:
+		c.cell.CellInfo = value(ev.Info)
+	case EventLegStart:
+		c.leg, c.legSince = ev.Leg, ev.Time
+	case EventLegEnd:
+		c.addLegTime(LegTime{ev.Leg, ev.DurationMs, ev.Cached})
+	case EventRunnerStart:
+		c.runners[ev.Runner], c.sawRunner = ev.TestFile, true
+		c.cell.Framework = cmp.Or(c.cell.Framework, ev.Framework)
+	case EventRunnerEnd:
+		delete(c.runners, ev.Runner)
+	case EventTestStart:
+		test := value(ev.Test)
+		c.starts++
+		c.inFlight[flightKey{ev.Runner, test.ID}] = flight{test.TestRef, ev.Runner, c.starts, ev.Time}
+	case EventTestEnd:
+		test := value(ev.Test)
+		delete(c.inFlight, flightKey{ev.Runner, test.ID})
+		c.addTest(test)
+	case EventLost:
+		c.lost = true
+	case EventLeak:
+		c.cell.Leaks = append(c.cell.Leaks, value(ev.Leak))
+	case EventFile:
+		c.cell.ChangedFiles = append(c.cell.ChangedFiles, value(ev.File))
+	case EventExit:
+		c.exit = ev.Exit
+	case EventKill:
+		c.cell.Kill = c.blame(value(ev.Kill), ev.Probes)
+	case EventError:
+		c.cell.Error, c.errReason = ev.Error, cmp.Or(ev.Reason, LegFailed)
+	case EventParsed:
+		c.parsed = ev.Parsed
+	case EventDiagnosis:
+		c.cell.Diagnoses = append(c.cell.Diagnoses, value(ev.Diagnosis))
+	case EventCellEnd:
+		c.done, c.cell.DurationMs = true, ev.Time.Sub(c.cell.StartedAt).Milliseconds()
+	}
+}
+
+func value[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
+}
+
+// addLegTime sums a leg that runs in parts, as an install does in its layer and in the test container.
+func (c *CellTally) addLegTime(t LegTime) {
+	i := slices.IndexFunc(c.cell.Legs, func(l LegTime) bool { return l.Name == t.Name })
+	if i < 0 {
+		c.cell.Legs = append(c.cell.Legs, t)
+		return
+	}
+	c.cell.Legs[i].DurationMs += t.DurationMs
+}
+
+func (c *CellTally) addTest(t Test) {
+	c.testEvents++
+	if t.Status != StatusPassed && t.Status != StatusSkipped {
+		t.Status = StatusFailed
+	}
+	if f, ok := FailureOf(t); ok {
+		c.cell.Failures = append(c.cell.Failures, f)
+	}
+	if t.Scope == ScopeSuite {
+		c.suiteFailed = c.suiteFailed || t.Status == StatusFailed
+		return
+	}
+	c.cell.PerTest = append(c.cell.PerTest, TestResult{t.File, t.Name, t.Status, t.DurationMs})
+	c.cell.Total++
+	switch t.Status {
+	case StatusPassed:
+		c.cell.Passed++
+	case StatusSkipped:
+		c.cell.Skipped++
+		return
+	default:
+		c.cell.Failed++
+		c.testFailed = c.testFailed || t.Scope == ScopeTest
+	}
+	if t.Scope == ScopeTest {
+		c.ran++
+	}
+}
+
+// Progress is a cell's state while it runs.
+type Progress struct {
+	Cell string
+	CellInfo
+	Counts
+	Done     bool
+	Leg      Leg
+	LegSince time.Time
+	// Seq is the last record of the container's log that the tally has had.
+	Seq int
+	// Exited says that the end record was among them.
+	Exited bool
+	// SawTests says that live events have told of a test, file or suite.
+	SawTests bool
+}
+
+// Progress returns the cell's state.
+func (c *CellTally) Progress() Progress {
+	return Progress{
+		Cell: c.cell.Name, CellInfo: c.cell.CellInfo, Counts: c.cell.Counts, Done: c.done,
+		Leg: c.leg, LegSince: c.legSince, Seq: c.seq, Exited: c.exit != nil, SawTests: c.testEvents+c.starts > 0,
+	}
+}
