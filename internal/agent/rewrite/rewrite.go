@@ -1,0 +1,201 @@
+// Package rewrite sends the test commands of a shell command line through
+// gsd run, and leaves every other byte of the line as it was.
+//
+// A test command that could not do the same job in a container, such as one
+// that reads its stdin or a file outside the project, is left alone too.
+package rewrite
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// The longest line that is parsed, and the most brackets that it may open:
+// the parser recurses on each.
+const (
+	maxLine     = 128 << 10
+	maxBrackets = 4096
+)
+
+// Result is a command line with its tests routed.
+type Result struct {
+	// Line is the line to run. It is the original when Routed is empty.
+	Line string
+	// Routed holds each command that now goes through gsd, as it was: once
+	// whole, and again from each of its wrappers and launchers on. These are
+	// the forms that a permission rule could have matched.
+	Routed [][]string
+	// Tests says that the line runs tests, whether or not they were routed.
+	Tests bool
+	// Anchored says that Line is right only in the folder that was given,
+	// because an absolute path was made relative to it.
+	Anchored bool
+}
+
+// Line routes the tests in a bash command line that starts in the folder dir.
+// A leading ~ and $HOME stand for home.
+func Line(line, dir, home string) Result {
+	return route(line, &shell{dir: dir, home: home}, streams{})
+}
+
+func route(line string, sh *shell, io streams) Result {
+	untouched := Result{Line: line}
+	if len(line) > maxLine || strings.Count(line, "(")+strings.Count(line, "{") > maxBrackets || strings.Contains(line, hole) {
+		return untouched
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		return untouched
+	}
+	sh.line = line
+	r := &router{}
+	r.walk(file, sh, io)
+
+	slices.SortStableFunc(r.edits, func(a, b edit) int { return cmp.Or(a.start-b.start, a.end-b.end) })
+	var out strings.Builder
+	at := 0
+	for _, e := range r.edits {
+		if e.start < at { // A test inside a word that another test's rewrite replaced.
+			return untouched
+		}
+		out.WriteString(line[at:e.start] + e.text)
+		at = e.end
+	}
+	r.Line = out.String() + line[at:]
+	return r.Result
+}
+
+// edit replaces the bytes from start to end of the line.
+type edit struct {
+	start, end int
+	text       string
+}
+
+// streams says what a command's stdin and stdout are joined to.
+type streams struct {
+	fed      bool // stdin carries data
+	consumed bool // a program or a file takes stdout as data
+}
+
+type router struct {
+	Result
+	edits []edit
+}
+
+// walk visits the commands below node in the order that the shell runs them.
+func (r *router) walk(node syntax.Node, sh *shell, io streams) {
+	syntax.Walk(node, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.Stmt:
+			r.stmt(n, sh, io)
+		case *syntax.DblQuoted:
+			for _, part := range n.Parts {
+				// Backquotes in a quoted string are Markdown in a message.
+				if sub, ok := part.(*syntax.CmdSubst); !ok || !sub.Backquotes {
+					r.walk(part, sh, io)
+				}
+			}
+		case *syntax.CmdSubst:
+			// Backquotes give a backslash a second meaning.
+			if !n.Backquotes || !strings.Contains(sourceOf(sh.line, n), `\`) {
+				r.subshell(n.Stmts, sh, streams{consumed: true})
+			}
+		case *syntax.ProcSubst:
+			r.subshell(n.Stmts, sh, streams{fed: n.Op == syntax.CmdOut, consumed: true})
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+func (r *router) subshell(stmts []*syntax.Stmt, sh *shell, io streams) {
+	sh = sh.fork()
+	for _, s := range stmts {
+		r.stmt(s, sh, io)
+	}
+}
+
+func (r *router) stmt(s *syntax.Stmt, sh *shell, io streams) {
+	if s.Background {
+		sh = sh.fork()
+	}
+	for _, redirect := range s.Redirs {
+		r.walk(redirect.Word, sh, io)
+	}
+	io = redirected(s, io)
+
+	switch cmd := s.Cmd.(type) {
+	case nil:
+	case *syntax.CallExpr:
+		r.walk(cmd, sh, io)
+		r.call(cmd, sh, io)
+	case *syntax.DeclClause:
+		r.walk(cmd, sh, io)
+		sh.declare(cmd)
+	case *syntax.Subshell:
+		r.subshell(cmd.Stmts, sh, io)
+	case *syntax.FuncDecl:
+		// Where a function is called, and what reads its output, is not known.
+		body := sh.fork()
+		body.dir = ""
+		r.stmt(cmd.Body, body, streams{consumed: true})
+	case *syntax.BinaryCmd:
+		if !isPipe(cmd) {
+			r.walk(cmd, sh, io)
+			break
+		}
+		r.stmt(cmd.X, sh.fork(), streams{fed: io.fed, consumed: io.consumed || !onlyShows(cmd.Y)})
+		r.stmt(cmd.Y, sh.fork(), streams{fed: true, consumed: io.consumed})
+	case *syntax.WhileClause:
+		// A loop's input is for its condition to read.
+		r.walk(cmd, sh, streams{consumed: io.consumed})
+	default:
+		r.walk(cmd, sh, io)
+	}
+}
+
+func isPipe(cmd *syntax.BinaryCmd) bool { return cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll }
+
+// redirected applies a statement's redirections to io.
+func redirected(s *syntax.Stmt, io streams) streams {
+	for _, r := range s.Redirs {
+		isData := r.Word.Lit() != "/dev/null"
+		switch r.Op {
+		case syntax.RdrIn, syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
+			io.fed = isData
+		case syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll:
+			io.consumed = io.consumed || isData
+		}
+	}
+	return io
+}
+
+// onlyShows reports whether a pipeline stage passes its input on to the
+// reader without depending on its format.
+func onlyShows(s *syntax.Stmt) bool {
+	if redirected(s, streams{}).consumed {
+		return false
+	}
+	switch cmd := s.Cmd.(type) {
+	case *syntax.CallExpr:
+		return len(cmd.Args) > 0 && among(path.Base(cmd.Args[0].Lit()), "cat head tail less more")
+	case *syntax.BinaryCmd:
+		return isPipe(cmd) && onlyShows(cmd.X) && onlyShows(cmd.Y)
+	}
+	return false
+}
+
+// among reports whether s is one of the space-separated names.
+func among(s, names string) bool {
+	for name := range strings.FieldsSeq(names) {
+		if name == s {
+			return true
+		}
+	}
+	return false
+}

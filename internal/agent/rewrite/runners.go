@@ -1,0 +1,128 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+)
+
+// runner says what a test runner's options mean for a run in a container.
+// Each field is a space-separated list of options. An entry written
+// --option=value stands for the option with that value only.
+type runner struct {
+	noRun   string // it lists, explains or waits for a person
+	prints  string // its own output is the point
+	updates string // it rewrites snapshots
+	writes  string // the value is a file or folder that it writes
+	noTests string // running no test is no fault
+	// report is what it writes, unasked, given one of the options in covers.
+	covers, report string
+}
+
+const (
+	jsNoRun   = "--watch --watchAll --ui --listTests --showConfig --clearCache --init --inspect --inspect-brk"
+	jsPrints  = "--json --coverage --reporter=json --reporter=junit --reporter=tap --reporter=tap-flat --reporter=xunit --reporter=json-stream"
+	jsUpdates = "-u --update --updateSnapshot --update-snapshot --update-snapshots"
+	jsWrites  = "--outputFile --outputFile.json --outputFile.junit --coverageDirectory --coverage.reportsDirectory"
+)
+
+var (
+	script = runner{
+		noRun: jsNoRun, prints: jsPrints, updates: jsUpdates, writes: jsWrites,
+		noTests: "--passWithNoTests --if-present", covers: "--coverage", report: "coverage",
+	}
+	jest = runner{
+		noRun: jsNoRun + " -v", prints: jsPrints, updates: jsUpdates, writes: jsWrites,
+		noTests: "--passWithNoTests", covers: "--coverage --collectCoverage", report: "coverage",
+	}
+	vitest = runner{
+		noRun: jsNoRun + " -v -w", prints: jsPrints, updates: jsUpdates, writes: jsWrites,
+		noTests: "--passWithNoTests", covers: "--coverage --coverage.enabled", report: "coverage",
+	}
+	mocha = runner{
+		noRun:  jsNoRun + " -V -w --dry-run --list-reporters --list-interfaces",
+		prints: jsPrints + " -R=json -R=tap -R=xunit -R=json-stream",
+		writes: "--reporter-option=output --reporter-options=output -O=output",
+	}
+	nodeTest = runner{
+		noRun:   jsNoRun + " -v",
+		prints:  "--experimental-test-coverage --test-reporter=tap --test-reporter=junit --test-reporter=lcov",
+		updates: "--test-update-snapshots",
+		writes:  "--test-reporter-destination",
+	}
+	pytest = runner{
+		noRun:   "-V --collect-only --co --fixtures --fixtures-per-test --markers --setup-plan --cache-show --pdb --trace --looponfail",
+		prints:  "-s --capture=no --cov --durations",
+		updates: "--snapshot-update --inline-snapshot --force-regen --regen-all",
+		writes: "--junitxml --junit-xml --html --json-report-file --report-log --log-file " +
+			"--cov-report=xml --cov-report=html --cov-report=json --cov-report=lcov",
+		covers: "--cov", report: ".coverage coverage.xml coverage.json coverage.lcov htmlcov",
+	}
+	goTest = runner{
+		noRun:   "-list -c -n -help",
+		prints:  "-json -bench -fuzz -cover",
+		updates: "-update -fuzz",
+		writes:  "-coverprofile -cpuprofile -memprofile -blockprofile -mutexprofile -trace -outputdir -o",
+		noTests: "-bench -fuzz -run=^$",
+	}
+	cargo = runner{
+		noRun:  "--no-run --list",
+		prints: "--nocapture --no-capture --show-output --message-format --format=json",
+	}
+	phpunit = runner{
+		noRun:   "--list-tests --list-tests-xml --list-test-files --list-suites --list-groups --generate-configuration --migrate-configuration --check-version",
+		prints:  "--coverage-text --teamcity --testdox",
+		updates: "--update-snapshots",
+		writes:  "--log-junit --log-teamcity --coverage-clover --coverage-cobertura --coverage-html --coverage-xml --coverage-php --testdox-html --testdox-text",
+	}
+	rspec = runner{
+		noRun:  "-v --init --dry-run",
+		prints: "--format=json --format=j -f=json -f=j -fj --profile",
+		writes: "--out -o",
+	}
+)
+
+// option is one option of a command line. Its value may be the next word,
+// which only matters for an option that is known to take one.
+type option struct{ name, value string }
+
+type options []option
+
+func parseOptions(args []string) options {
+	var all options
+	for i, arg := range args {
+		if !strings.HasPrefix(arg, "-") {
+			continue
+		}
+		name, value, joined := strings.Cut(arg, "=")
+		if joined && value == "false" {
+			continue
+		}
+		if !joined && i+1 < len(args) {
+			value = args[i+1]
+		}
+		all = append(all, option{name, value})
+	}
+	return all
+}
+
+func (all options) has(list string) bool {
+	return slices.ContainsFunc(all, func(o option) bool {
+		return among(o.name, list) || among(o.name+"="+o.value, list)
+	})
+}
+
+// files returns the paths given to the options in list, either directly or
+// after a key, as in --cov-report=xml:PATH.
+func (all options) files(list string) []string {
+	var paths []string
+	for _, o := range all {
+		if among(o.name, list) {
+			paths = append(paths, o.value)
+		} else if i := strings.IndexAny(o.value, ":="); i >= 0 && among(o.name+"="+o.value[:i], list) {
+			paths = append(paths, o.value[i+1:])
+		}
+	}
+	return slices.DeleteFunc(paths, func(p string) bool {
+		return p == "" || among(p, "stdout stderr /dev/null /dev/stdout /dev/stderr")
+	})
+}

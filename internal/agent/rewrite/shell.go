@@ -1,0 +1,93 @@
+package rewrite
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// shell is what the earlier commands of a line have done to its shell.
+type shell struct {
+	line     string
+	dir      string // "" once it cannot be known
+	home     string
+	pinned   bool            // an absolute cd has set dir
+	opaque   bool            // variables were set that the line does not show
+	values   map[string]word // as last assigned
+	exported []string
+}
+
+func (sh *shell) fork() *shell {
+	child := *sh
+	child.values, child.exported = maps.Clone(sh.values), slices.Clone(sh.exported)
+	return &child
+}
+
+// value reads the right side of an assignment.
+func (sh *shell) value(a *syntax.Assign) word {
+	if a.Value == nil {
+		return word{}
+	}
+	return sh.read(a.Value)
+}
+
+func (sh *shell) set(name string, value word) {
+	if sh.values == nil {
+		sh.values = map[string]word{}
+	}
+	sh.values[name] = value
+}
+
+func (sh *shell) export(name string) {
+	if !slices.Contains(sh.exported, name) {
+		sh.exported = append(sh.exported, name)
+	}
+}
+
+func (sh *shell) declare(d *syntax.DeclClause) {
+	exports := d.Variant.Value == "export"
+	for _, a := range d.Args {
+		if a.Name == nil {
+			flag := a.Value.Lit()
+			exports = exports || flag == "-x"
+			sh.opaque = sh.opaque || exports && !strings.HasPrefix(flag, "-") // export $(cat .env)
+			continue
+		}
+		if !a.Naked {
+			sh.set(a.Name.Value, sh.value(a))
+		}
+		if exports {
+			sh.export(a.Name.Value)
+		}
+	}
+}
+
+// builtin notes the effect of a command that changes the shell itself.
+func (sh *shell) builtin(words []word) {
+	args := slices.DeleteFunc(slices.Clone(words[1:]), func(w word) bool { return among(w.text, "-- -L -P -v") })
+	switch words[0].text {
+	case "cd", "pushd", "popd":
+		switch {
+		case len(args) != 1 || !args[0].static() || args[0].text == "-":
+			sh.dir = ""
+		case filepath.IsAbs(args[0].text):
+			sh.dir, sh.pinned = filepath.Clean(args[0].text), true
+		case sh.dir != "":
+			sh.dir = filepath.Join(sh.dir, args[0].text)
+		}
+	case "unset":
+		sh.exported = slices.DeleteFunc(sh.exported, func(name string) bool { return slices.Contains(texts(args), name) })
+	case "source", ".":
+		sh.opaque = sh.opaque || len(args) > 0 && !setsUpToolchain(args[0])
+	}
+}
+
+// setsUpToolchain reports whether a sourced script only puts tools on PATH,
+// which the container does for itself.
+func setsUpToolchain(script word) bool {
+	return among(script.name(), "activate nvm.sh asdf.sh .bashrc .zshrc .profile .bash_profile") ||
+		strings.HasSuffix(script.text, ".cargo/env")
+}

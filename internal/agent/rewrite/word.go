@@ -1,0 +1,151 @@
+package rewrite
+
+import (
+	"path"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// hole marks a place in a word's text that only the shell can fill.
+const hole = "\x00"
+
+// word is a shell word, read as far as it can be without running anything.
+type word struct {
+	start, end int
+	text       string // unquoted, with a hole for each expansion
+	holes      []expansion
+	usesPWD    bool // $PWD was read as "."
+}
+
+// expansion is a variable, a substitution, a $'string', or a character of a glob.
+type expansion struct {
+	source string
+	quoted bool // it stood in double quotes
+}
+
+func (w word) static() bool { return len(w.holes) == 0 }
+
+// name is the program that w names, without its folder.
+func (w word) name() string { return path.Base(w.text) }
+
+func (sh *shell) read(node *syntax.Word) word {
+	w := word{start: int(node.Pos().Offset()), end: int(node.End().Offset())}
+	var text strings.Builder
+	gap := func(source string, quoted bool) {
+		text.WriteString(hole)
+		w.holes = append(w.holes, expansion{source, quoted})
+	}
+	var add func(part syntax.WordPart, quoted bool)
+	add = func(part syntax.WordPart, quoted bool) {
+		switch p := part.(type) {
+		case *syntax.Lit:
+			s := p.Value
+			if part == node.Parts[0] && (s == "~" || strings.HasPrefix(s, "~/")) {
+				text.WriteString(sh.home)
+				s = s[1:]
+			}
+			for i := 0; i < len(s); i++ {
+				switch {
+				case s[i] == '\\' && i+1 < len(s) && (!quoted || strings.IndexByte("$`\"\\", s[i+1]) >= 0):
+					i++
+					text.WriteByte(s[i])
+				case !quoted && strings.IndexByte("*?[]{}!^", s[i]) >= 0:
+					gap(s[i:i+1], false)
+				default:
+					text.WriteByte(s[i])
+				}
+			}
+		case *syntax.SglQuoted:
+			if p.Dollar {
+				gap(sourceOf(sh.line, p), false)
+			} else {
+				text.WriteString(p.Value)
+			}
+		case *syntax.DblQuoted:
+			for _, inner := range p.Parts {
+				add(inner, true)
+			}
+		default:
+			switch source := sourceOf(sh.line, part); {
+			case among(source, "$PWD ${PWD} $(pwd)") && startsPath(text.String()):
+				text.WriteString(".")
+				w.usesPWD = true
+			case among(source, "$HOME ${HOME}"):
+				text.WriteString(sh.home)
+			default:
+				gap(source, quoted)
+			}
+		}
+	}
+	for _, part := range node.Parts {
+		add(part, false)
+	}
+	w.text = text.String()
+	return w
+}
+
+// startsPath reports whether a path could begin after the text so far.
+func startsPath(before string) bool {
+	return before == "" || strings.HasSuffix(before, "=") || strings.HasSuffix(before, ":")
+}
+
+// source writes text, which has w's holes, as a shell word that expands as w does.
+func (w word) source(text string) string { return w.write(text, false) }
+
+// field is like source, but the result is never split or globbed, just as the
+// value of an assignment is not.
+func (w word) field(text string) string { return w.write(text, true) }
+
+func (w word) write(text string, whole bool) string {
+	var out strings.Builder
+	for i, literal := range strings.Split(text, hole) {
+		if i > 0 {
+			e := w.holes[i-1]
+			switch {
+			case (whole || e.quoted) && !strings.HasPrefix(e.source, "$'"):
+				out.WriteString(`"` + e.source + `"`)
+			case literal != "" && e.source[0] == '$' && syntax.ValidName(e.source[1:]+literal[:1]):
+				out.WriteString("${" + e.source[1:] + "}")
+			default:
+				out.WriteString(e.source)
+			}
+		}
+		if literal != "" {
+			out.WriteString(quote(literal))
+		}
+	}
+	return out.String()
+}
+
+func sourceOf(line string, n syntax.Node) string { return line[n.Pos().Offset():n.End().Offset()] }
+
+// quote makes s one word in any POSIX shell. Unlike syntax.Quote it leaves
+// K=V bare, which is how people write it in an argument.
+func quote(s string) string {
+	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
+	if s != "" && strings.Trim(s, safe) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+func texts(words []word) []string {
+	out := make([]string, len(words))
+	for i, w := range words {
+		out[i] = w.text
+	}
+	return out
+}
+
+// spelled gives the words as a permission rule sees them: unquoted, with
+// their expansions written out.
+func spelled(words []word) []string {
+	out := texts(words)
+	for i, w := range words {
+		for _, e := range w.holes {
+			out[i] = strings.Replace(out[i], hole, e.source, 1)
+		}
+	}
+	return out
+}
