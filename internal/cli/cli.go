@@ -58,6 +58,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
 	root.AddCommand(a.parseCommand(), a.explainCommand())
+	root.AddCommand(a.hookCommand(), a.installHooksCommand())
 	return root
 }
 

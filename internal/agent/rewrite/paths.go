@@ -54,7 +54,7 @@ func (f folder) relative(p string) (string, bool) {
 		}
 		here, up := strings.TrimPrefix(f.dir, f.root), "."
 		for here != "" && rest != here && !strings.HasPrefix(rest, here+"/") {
-			here, up = here[:strings.LastIndexAny(here, `/\`)], up+"/.."
+			here, up = here[:max(0, strings.LastIndexAny(here, `/\`))], up+"/.."
 		}
 		return strings.TrimPrefix(up, "./") + rest[len(here):], true
 	}

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/natefinch/atomic"
 
@@ -244,7 +245,7 @@ const maxFile = 64 << 20
 func Read(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case Missing(err):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -254,10 +255,18 @@ func Read(path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
+// Missing reports whether err says that a path leads nowhere, as it also does
+// when a file stands where one of its folders should be.
+func Missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
 // resolve follows the symlinks in a path whose end need not exist yet.
 func resolve(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	switch {
+	case errors.Is(err, syscall.ENOTDIR):
+		return "", spec.WithHint(fmt.Errorf("%s: %w", path, err), "move the file that stands where its folder should be")
 	case !errors.Is(err, fs.ErrNotExist) || path == filepath.Dir(path):
 		return resolved, err
 	case exists(path):

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -20,8 +21,11 @@ type Whole struct{ Path, Content string }
 func (w Whole) File() string { return w.Path }
 func (w Whole) id() string   { return "file" }
 
-// ours reports whether f is as this or an earlier version wrote it.
+// ours reports whether f is as this or an earlier version wrote it. A symlink never is.
 func (w Whole) ours(f *file) bool {
+	if _, err := os.Readlink(w.Path); err == nil {
+		return false
+	}
 	return digest(f.after) == digest([]byte(w.Content)) || digest(f.after) == f.record.Digest
 }
 

@@ -1,0 +1,57 @@
+package agent
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"gsd/internal/agent/rewrite"
+	"gsd/internal/catalog"
+	"gsd/internal/diagnose"
+)
+
+// lens returns a note on why a command failed, or "" if there is nothing sure to say.
+func lens(c call) string {
+	code := c.exitCode
+	if code != nil && *code == 0 {
+		return ""
+	}
+	output, err := diagnose.Relevant(strings.NewReader(c.output))
+	if err != nil {
+		return ""
+	}
+	if code == nil && testsFailed(c) {
+		code = new(1)
+	}
+	var note strings.Builder
+	for _, d := range diagnose.Explain(diagnose.Evidence{Output: output, ExitCode: code}) {
+		if !strings.Contains(c.output, d.Summary) { // gsd run may have said it already.
+			fmt.Fprintf(&note, "gsd diagnosis (%s): %s\nAdvice: %s\n", d.Kind, d.Summary, d.Advice)
+		}
+	}
+	return strings.TrimSpace(note.String())
+}
+
+// testsFailed stands in for an exit code that the agent does not give. It
+// asks about the command too, since cat can print a failed run as well.
+func testsFailed(c call) bool {
+	if !rewrite.Line(c.command, c.dir, "").Tests {
+		return false
+	}
+	run, err := catalog.ParseText(strings.NewReader(c.output), "", 1)
+	return err == nil && run.Failed+run.Errored+run.Errors > 0
+}
+
+// numberAfter reads the integer that follows the last marker in text.
+func numberAfter(text, marker string) *int {
+	i := strings.LastIndex(text, marker)
+	if i < 0 {
+		return nil
+	}
+	rest := text[i+len(marker):]
+	n, err := strconv.Atoi(strings.TrimSuffix(rest, strings.TrimLeft(rest, "-0123456789")))
+	if err != nil {
+		return nil
+	}
+	return &n
+}

@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"gsd/internal/agent"
+)
+
+func (a *app) hookCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "hook AGENT",
+		Short: "Answer a coding agent's hook: send its tests to gsd run, and explain failures",
+		Long: "Reads a hook's payload on stdin and prints the reply, or nothing for no opinion.\n" +
+			"AGENT is one of " + strings.Join(agent.Names(), ", ") + ".",
+		Example:   `  echo '{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"npm test"}}' | gsd hook claude`,
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: agent.Names(),
+		RunE: func(_ *cobra.Command, args []string) error {
+			caller, err := agent.Named(args[0])
+			if err != nil {
+				return err
+			}
+			// Without a home the user's permission rules cannot be read.
+			if home, err := os.UserHomeDir(); err == nil {
+				if reply := caller.Answer(a.stdin, home); reply != nil {
+					return a.printJSON(reply)
+				}
+			}
+			return nil
+		},
+	}
+}
