@@ -179,6 +179,9 @@ func (h *handoff) portArguments() ([]string, bool) {
 			h.edits = append(h.edits, edit{w.start, w.end, quote(name)})
 			continue
 		}
+		if name, _, _ := strings.Cut(w.text, "="); i >= t.args && (among(name, patternOptions) || among(argv[i-1], patternOptions)) {
+			continue
+		}
 		text, ok := from.port(w.text)
 		if !ok || w.usesPWD && from != h.here {
 			return nil, false

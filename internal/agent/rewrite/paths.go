@@ -67,12 +67,8 @@ func (f folder) relative(p string) (string, bool) {
 func (f folder) port(text string) (string, bool) {
 	var out strings.Builder
 	for text != "" {
-		piece, separator := text, ""
-		if i := strings.IndexAny(text, "=:,"); i >= 0 {
-			piece, separator = text[:i], text[i:i+1]
-		}
-		text = text[len(piece)+len(separator):]
-
+		var piece, separator string
+		piece, separator, text = f.cutPiece(text)
 		known, _, _ := strings.Cut(piece, hole)
 		known = strings.TrimSuffix(known, "/...")
 		if filepath.IsAbs(piece) {
@@ -89,6 +85,17 @@ func (f folder) port(text string) (string, bool) {
 		out.WriteString(piece + separator)
 	}
 	return out.String(), true
+}
+
+// cutPiece cuts text at the first place where another path could start. The
+// project's own path may hold any character, and may also follow a space.
+func (f folder) cutPiece(text string) (piece, separator, rest string) {
+	for i := len(text) - len(strings.TrimPrefix(text, f.root)); i < len(text); i++ {
+		if strings.IndexByte("=:,", text[i]) >= 0 || text[i] == ' ' && f.root != "" && strings.HasPrefix(text[i+1:], f.root) {
+			return text[:i], text[i : i+1], text[i+1:]
+		}
+	}
+	return text, "", ""
 }
 
 func inEveryContainer(path string) bool {

@@ -74,6 +74,13 @@ func TestAnchored(t *testing.T) {
 	}
 }
 
+func TestAProjectWithAnAwkwardName(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "it's a,b=c")
+	if got := Line("pytest "+quote(root+"/a.py"), root, "/").Line; got != "gsd run -- pytest ./a.py" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestLinesPastTheLimitsAreLeftAlone(t *testing.T) {
 	for _, line := range []string{
 		"npm test #" + strings.Repeat("x", maxLine),

@@ -18,6 +18,9 @@ type runner struct {
 	covers, report string
 }
 
+// patternOptions select tests by name, so their value is never a path.
+const patternOptions = "-t --testNamePattern --test-name-pattern -g --grep --fgrep -k -run -skip --example"
+
 const (
 	jsNoRun   = "--watch --watchAll --ui --listTests --showConfig --clearCache --init --inspect --inspect-brk"
 	jsPrints  = "--json --coverage --reporter=json --reporter=junit --reporter=tap --reporter=tap-flat --reporter=xunit --reporter=json-stream"
