@@ -8,12 +8,15 @@ import (
 	"strings"
 
 	"gsd/internal/toolchain"
+	"gsd/internal/toolchain/node"
 	"gsd/spec"
 )
 
 // Toolchains returns the table of languages.
 func Toolchains() []toolchain.Toolchain {
-	return []toolchain.Toolchain{}
+	return []toolchain.Toolchain{
+		node.Toolchain(),
+	}
 }
 
 // Choice is the toolchain that will test a project, and why.

@@ -85,6 +85,8 @@ type Plan struct {
 	Install []Step // after Deps, on every run: whatever reads the project's sources
 	Build   []Step
 	Test    Step // its Env injects the framework's hook
+	// Display is the test command as the user knows it, where Test spells it otherwise.
+	Display []string
 
 	Env     []Var    // for every step
 	Caches  []string // kept between the project's runs at CacheDir(name), for every step

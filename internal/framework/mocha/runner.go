@@ -1,0 +1,31 @@
+package mocha
+
+import (
+	"strings"
+
+	"gsd/internal/framework/jsrunner"
+	"gsd/internal/framework/nodetest"
+)
+
+// Runner describes mocha's command line.
+func Runner() jsrunner.Runner {
+	return jsrunner.Runner{
+		Name:    "mocha",
+		Command: []string{"mocha"},
+		Configs: []string{".mocharc."},
+		Starts: func(words []string) int {
+			if program := jsrunner.Program(words[0]); program == "mocha" || program == "_mocha" || program == "ts-mocha" {
+				return 1
+			}
+			return 0
+		},
+		Valued: `-r --require -R --reporter -O --reporter-option --reporter-options -u --ui -t --timeout --timeouts -s --slow
+			--config --package --opts --extension --file --ignore --exclude --global --globals -n --node-option --import --loader
+			--compilers --watch-files --watch-ignore --spec -p --project`,
+		NameFlags: "--grep -g --fgrep -f",
+		IsTestFile: func(name string) bool {
+			return nodetest.IsTestFile(name) || jsrunner.IsSource(name) && (strings.Contains("/"+name, "/spec/") || strings.Contains("/"+name, "/tests/"))
+		},
+		Operand: func(name string) string { return name },
+	}
+}

@@ -1,0 +1,126 @@
+// Writes the events of the runner in this process, for every JavaScript framework.
+'use strict';
+
+// Taken now, since tests may mock them later.
+const { fstatSync, openSync, readFileSync, readdirSync, readlinkSync, writeSync, constants } = require('node:fs');
+const { delimiter, join, relative } = require('node:path');
+const { stringify } = JSON;
+const { pid, execPath } = process;
+const cwd = process.cwd();
+
+/**
+ * @typedef {object} Test
+ * @property {string} file
+ * @property {string} name
+ * @property {string} [id]
+ * @property {number} [line]
+ * @property {'file' | 'suite'} [scope]
+ * @property {'passed' | 'failed' | 'skipped'} [status]
+ * @property {number} [duration_ms]
+ * @property {import('./problem.js').Problem} [problem]
+ * @property {boolean} [inherited]
+ */
+
+const MAX_FIELD = 256 * 1024;
+const MAX_LINE = 2 * 1024 * 1024 - 1;
+
+let fd = -1;
+let runner = String(pid);
+
+/** @returns {boolean} whether anyone is listening */
+function open() {
+  try {
+    if (fd < 0) fd = openSync(join(__dirname, '../../run/events'), constants.O_WRONLY | constants.O_APPEND);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * @param {string} type
+ * @param {object} [fields]
+ */
+function emit(type, fields) {
+  const event = { type, runner, ...fields };
+  let line = stringify(event);
+  for (let limit = MAX_FIELD; line.length > limit; limit >>= 1) {
+    line = stringify(event, (_, value) => (typeof value === 'string' && value.length > limit ? `${value.slice(0, limit)}…` : value));
+    if (Buffer.byteLength(line) < MAX_LINE) break;
+  }
+  writeSync(fd, `${line}\n`);
+}
+
+/** @returns {boolean} whether a test started this process, even one that cleared the environment */
+function startedByTest() {
+  const holdsMark = (/** @type {string} */ link) => {
+    try {
+      return readlinkSync(link) === __filename;
+    } catch {
+      return false; // closed meanwhile
+    }
+  };
+  try {
+    for (let ancestor = process.ppid; ancestor > 1; ) {
+      const dir = `/proc/${ancestor}`;
+      if (readdirSync(`${dir}/fd`).some((name) => holdsMark(`${dir}/fd/${name}`))) return true;
+      ancestor = Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`${dir}/status`, 'latin1'))?.[1]);
+    }
+  } catch {
+    // An ancestor that cannot be read is not the tests' own.
+  }
+  return false;
+}
+
+/**
+ * Starts a runner, unless this process is part of another runner's test.
+ * @param {string} framework
+ * @param {string} [file] the only one that it runs
+ * @returns {boolean} whether it is to report
+ */
+function startRunner(framework, file) {
+  if (process.env.GSD_TEST_FILE || !require('node:worker_threads').isMainThread || !open() || startedByTest()) return false;
+  emit('runner_start', { framework, test_file: file });
+  return true;
+}
+
+/**
+ * Reports for the runner of another process, of which this is a worker.
+ * @param {string} id
+ * @returns {boolean} whether it is to report
+ */
+function joinRunner(id) {
+  runner = id;
+  return open();
+}
+
+let marked = false;
+
+/**
+ * Declares that tests run in this process: runners below it stay silent, and
+ * the watchdog learns how to inspect it.
+ * @param {string} file
+ */
+function enterTests(file) {
+  process.env.GSD_TEST_FILE = file;
+  if (marked) return;
+  marked = true;
+  openSync(__filename, 'r'); // the mark that startedByTest looks for
+  const wrapper = join(__dirname, 'bin');
+  process.env.PATH = process.env.PATH?.split(delimiter).filter((dir) => dir !== wrapper).join(delimiter) ?? '';
+  process.debugPort = 0; // so that stuck processes do not compete for one port
+  const flags = 'WebSocket' in globalThis ? [] : ['--experimental-websocket'];
+  emit('probe', { pid, argv: [execPath, ...flags, join(__dirname, 'probe.js'), String(pid)], pipes: [1, 2].map((n) => fstatSync(n).ino) });
+}
+
+module.exports = {
+  startRunner,
+  joinRunner,
+  enterTests,
+  wholeFile: (/** @type {string} */ file) => ({ file, name: relative(cwd, file) }),
+  endRunner: () => emit('runner_end'),
+  startTest: (/** @type {Test} */ test) => emit('test_start', { test }),
+  endTest: (/** @type {Test} */ test) => emit('test_end', { test }),
+  leak: (/** @type {string | undefined} */ file, /** @type {string[]} */ handles) => emit('leak', { leak: { file, handles } }),
+};
+//# sourceURL=gsd:nodetest/events.js

@@ -1,0 +1,108 @@
+// Ways to watch other code without changing what it does.
+'use strict';
+
+/**
+ * Keeps a fault in a hook from breaking the run. The events that it costs make the run incomplete.
+ * @template {any[]} A
+ * @param {(...args: A) => unknown} fn
+ * @returns {(...args: A) => void}
+ */
+function guarded(fn) {
+  return (...args) => {
+    try {
+      fn(...args);
+    } catch {
+      // The runner's internals differ.
+    }
+  };
+}
+
+/**
+ * Calls listener ahead of each call of a method, if there is such a method.
+ * @param {any} object
+ * @param {string} method
+ * @param {(self: any, ...args: any[]) => unknown} listener
+ */
+function before(object, method, listener) {
+  const original = object[method];
+  if (typeof original !== 'function') return;
+  const tell = guarded(listener);
+  object[method] = function (/** @type {unknown[]} */ ...args) {
+    tell(this, ...args);
+    return original.apply(this, args);
+  };
+}
+
+/**
+ * @param {object} object
+ * @param {string} field
+ * @param {unknown} value
+ */
+function define(object, field, value) {
+  Object.defineProperty(object, field, { value, writable: true, enumerable: true, configurable: true });
+}
+
+/**
+ * Like before, but adds no frame to the stacks of what the method calls. It
+ * suits only a method that is never looked up except to be called.
+ * @param {any} prototype
+ * @param {string} method
+ * @param {(self: any) => unknown} listener
+ */
+function onLookup(prototype, method, listener) {
+  const original = prototype[method];
+  const tell = guarded(listener);
+  Object.defineProperty(prototype, method, {
+    configurable: true,
+    get() {
+      tell(this);
+      return original;
+    },
+    set(value) {
+      define(this, method, value);
+    },
+  });
+}
+
+/**
+ * Calls listener with each heir of prototype that is given a field, as by its constructor.
+ * @param {any} prototype
+ * @param {string} field
+ * @param {(self: any) => unknown} listener
+ * @returns {() => void} stops the calls
+ */
+function onAssign(prototype, field, listener) {
+  const tell = guarded(listener);
+  Object.defineProperty(prototype, field, {
+    configurable: true,
+    set(value) {
+      define(this, field, value);
+      tell(this);
+    },
+  });
+  return () => delete prototype[field];
+}
+
+/** @typedef {NodeJS.Timeout & {_destroyed: boolean, _repeat: number | null, _idleStart: number, _idleTimeout: number}} Timer */
+
+/** @type {Timer[]} */
+let timers = [];
+
+/** @returns {Timer[]} the timers made since trackTimers that may yet fire */
+function liveTimers() {
+  timers = timers.filter((timer) => !timer._destroyed);
+  return timers;
+}
+
+/** Starts to note each new timer, since Node has no call that lists them. */
+function trackTimers() {
+  const sample = setTimeout(() => {});
+  clearTimeout(sample);
+  let limit = 1024;
+  onAssign(Object.getPrototypeOf(sample), '_repeat', (timer) => {
+    if (timers.push(timer) > limit) limit = 1024 + 2 * liveTimers().length;
+  });
+}
+
+module.exports = { before, guarded, liveTimers, onAssign, onLookup, trackTimers };
+//# sourceURL=gsd:nodetest/intercept.js

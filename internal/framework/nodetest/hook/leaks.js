@@ -1,0 +1,68 @@
+// Ends a process whose tests have finished but left something that keeps it alive.
+'use strict';
+
+// Taken now, since tests may mock them later.
+const { clearInterval, setInterval, setTimeout } = require('node:timers');
+const exit = process.exit.bind(process);
+
+const events = require('./events.js');
+const { liveTimers } = require('./intercept.js');
+
+const POLL_MS = 200;
+/** How long a process may idle before what holds it is a leak. */
+const GRACE_MS = 1600;
+/** How long after the last test work that will end by itself is waited for: it may yet fail, or add a test. */
+const PATIENCE_MS = 30_000;
+
+/** @returns {string[]} the kinds of thing that keep the process alive, apart from its own stdio */
+function openHandles() {
+  const kinds = process.getActiveResourcesInfo();
+  for (const handle of /** @type {any} */ (process)._getActiveHandles()) {
+    const own = handle === process.stdout || handle === process.stderr;
+    if (own && kinds.includes('PipeWrap')) kinds.splice(kinds.indexOf('PipeWrap'), 1);
+  }
+  return [...new Set(kinds)];
+}
+
+/** @type {import('./intercept.js').Timer | undefined} */
+let poll;
+
+/**
+ * Starts to watch, or starts afresh. The watch itself keeps nothing alive.
+ * @param {string | undefined} file the one to blame
+ * @param {() => boolean} [finished] whether the runner has nothing more to do
+ */
+function watchForLeaks(file, finished = () => true) {
+  clearInterval(poll);
+  const timer = (poll = /** @type {import('./intercept.js').Timer} */ (setInterval(check, POLL_MS).unref()));
+  let finishedAt = timer._idleStart;
+  let idleSince = finishedAt;
+
+  function check() {
+    const now = timer._idleStart;
+    if (!finished()) {
+      finishedAt = idleSince = now;
+      return;
+    }
+    const limit = finishedAt + PATIENCE_MS;
+    const handles = openHandles();
+    const due = liveTimers().some((t) => t.hasRef() && !t._repeat && t._idleStart + t._idleTimeout <= limit);
+    const working = handles.length === 0 || handles.some((kind) => /Req|Immediate|Connect/.test(kind));
+    if (due || (working && now < limit)) idleSince = now;
+    if (now - idleSince < GRACE_MS) return;
+
+    clearInterval(timer);
+    events.leak(file, handles);
+    process.emit('beforeExit', Number(process.exitCode ?? 0)); // on which node:test prints its summary
+    exitWhenWritten();
+  }
+}
+
+function exitWhenWritten() {
+  setTimeout(() => (process.stdout.writableLength + process.stderr.writableLength > 0 ? exitWhenWritten() : exit()), POLL_MS);
+}
+
+Object.defineProperty(process, Symbol.for('gsd.openHandles'), { value: openHandles, configurable: true }); // for the probe
+
+module.exports = { watchForLeaks };
+//# sourceURL=gsd:nodetest/leaks.js

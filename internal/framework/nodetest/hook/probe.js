@@ -1,0 +1,129 @@
+// Prints the open handles and the stack of a stuck Node process: node probe.js PID
+// It asks the process's inspector, which answers even during an endless loop.
+'use strict';
+
+const { readFileSync, readdirSync, readlinkSync } = require('node:fs');
+const { get } = require('node:http');
+const { SourceMap } = require('node:module');
+const { json } = require('node:stream/consumers');
+const { setTimeout: sleep } = require('node:timers/promises');
+
+const { withPaths } = require('./problem.js');
+
+/** An idle thread never pauses. One that is busy does so within this time of being asked. */
+const PAUSE_MS = 150;
+const MAX_FRAMES = 30;
+
+const pid = Number(process.argv[2]);
+
+/** @returns {number[]} the ports on which the process listens at 127.0.0.1 */
+function listeningPorts() {
+  const links = readdirSync(`/proc/${pid}/fd`).map((fd) => {
+    try {
+      return readlinkSync(`/proc/${pid}/fd/${fd}`);
+    } catch {
+      return ''; // closed meanwhile
+    }
+  });
+  return readFileSync(`/proc/${pid}/net/tcp`, 'latin1')
+    .split('\n')
+    .map((row) => row.trim().split(/\s+/))
+    .filter(([, local, , state, , , , , , inode]) => state === '0A' && local.startsWith('0100007F:') && links.includes(`socket:[${inode}]`))
+    .map(([, local]) => parseInt(local.split(':')[1], 16));
+}
+
+/** @returns {Promise<string>} the inspector's address, once it has been opened */
+async function openInspector() {
+  const known = listeningPorts();
+  process.kill(pid, 'SIGUSR1');
+  for (;;) {
+    const port = listeningPorts().find((p) => !known.includes(p));
+    if (port) {
+      const response = await new Promise((resolve) => get({ host: '127.0.0.1', port, path: '/json' }, resolve));
+      return /** @type {any} */ (await json(response))[0].webSocketDebuggerUrl;
+    }
+    await sleep(5);
+  }
+}
+
+/** The conversation with one thread. */
+class Thread {
+  /** @param {(message: string) => void} send */
+  constructor(send) {
+    this.send = send;
+    this.lastID = 0;
+    /** @type {Map<number, (result: any) => void>} */
+    this.waiting = new Map();
+    /** @type {Map<string, {url: string, sourceMapURL?: string}>} */
+    this.scripts = new Map();
+    /** @type {Map<string, Thread>} */
+    this.workers = new Map();
+  }
+
+  /**
+   * @param {string} method
+   * @param {object} [params]
+   * @returns {Promise<any>}
+   */
+  call(method, params) {
+    const id = ++this.lastID;
+    this.send(JSON.stringify({ id, method, params }));
+    return new Promise((resolve) => this.waiting.set(id, resolve));
+  }
+
+  /** @param {string} message */
+  receive(message) {
+    const { id, result, method, params } = JSON.parse(message);
+    switch (method) {
+      case undefined:
+        return this.waiting.get(id)?.(result);
+      case 'Debugger.scriptParsed':
+        return this.scripts.set(params.scriptId, params);
+      case 'Debugger.paused':
+        for (const frame of params.callFrames.slice(0, MAX_FRAMES)) this.print(frame);
+        return this.call('Debugger.disable');
+      case 'NodeWorker.attachedToWorker': {
+        const { sessionId } = params;
+        return this.workers.set(sessionId, new Thread((text) => this.call('NodeWorker.sendMessageToWorker', { sessionId, message: text })));
+      }
+      case 'NodeWorker.receivedMessageFromWorker':
+        return this.workers.get(params.sessionId)?.receive(params.message);
+    }
+  }
+
+  async pause() {
+    await this.call('Debugger.enable');
+    await this.call('Debugger.pause');
+  }
+
+  /** @param {{functionName: string, location: {scriptId: string, lineNumber: number, columnNumber: number}}} frame */
+  print({ functionName, location }) {
+    const { url = '', sourceMapURL = '' } = this.scripts.get(location.scriptId) ?? {};
+    if (!url || /^(node|gsd):/.test(url)) return;
+    let { lineNumber: line, columnNumber: column } = location;
+    if (sourceMapURL.startsWith('data:')) {
+      const payload = JSON.parse(Buffer.from(sourceMapURL.slice(sourceMapURL.indexOf(',') + 1), 'base64').toString());
+      const origin = new SourceMap(payload).findEntry(line, column);
+      if ('originalLine' in origin) [line, column] = [origin.originalLine, origin.originalColumn];
+    }
+    console.log(`    at ${functionName || '<anonymous>'} (${withPaths(url)}:${line + 1}:${column + 1})`);
+  }
+}
+
+async function main() {
+  const address = openInspector();
+  const Socket = WebSocket; // loads while the inspector opens
+  const socket = new Socket(await address);
+  const thread = new Thread((message) => socket.send(message));
+  socket.onmessage = ({ data }) => thread.receive(data);
+  await new Promise((resolve) => (socket.onopen = resolve));
+
+  const { result } = await thread.call('Runtime.evaluate', { expression: 'process[Symbol.for("gsd.openHandles")]().join(", ")' });
+  if (result.value) console.log(`handles: ${result.value}`);
+  await thread.call('NodeWorker.enable', { waitForDebuggerOnStart: false });
+  await Promise.all([thread, ...thread.workers.values()].map((t) => t.pause()));
+  await sleep(PAUSE_MS);
+  process.exit();
+}
+
+main();

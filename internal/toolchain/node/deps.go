@@ -1,0 +1,120 @@
+package node
+
+import (
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"gsd/internal/toolchain"
+)
+
+// deps returns the layer of the package manager and, if wanted, of the
+// third-party packages. It is nil if there is nothing to install.
+func (w *workspace) deps(withPackages bool) (*toolchain.Deps, error) {
+	m := w.manager
+	env := []toolchain.Var{{Name: "npm_config_cache", Value: toolchain.CacheDir("npm")}}
+	d := &toolchain.Deps{Caches: []string{"npm"}, Settings: []string{"NPM_", "PNPM_", "YARN_"}}
+	if m.source != "" {
+		d.Steps = []toolchain.Step{{Argv: []string{"npm", "install", "--global", "--prefix=" + toolsDir, m.source}, Env: env}}
+	}
+	// Yarn Berry runs no script before an install, even of nothing.
+	if withPackages && (len(w.root.deps) > 0 || len(w.members) > 0 || m.berry) {
+		d.Steps = append(d.Steps, toolchain.Step{Argv: m.install, Dir: w.root.dir, Env: env})
+		if m.cache != "" && m.cache != "npm" {
+			d.Caches = append(d.Caches, m.cache)
+		}
+		if lock := w.inRoot(m.locks[0]); !w.Has(lock) && !m.berry {
+			d.Discard = []string{lock}
+		}
+		var err error
+		if d.Files, err = w.installInputs(); err != nil {
+			return nil, err
+		}
+	}
+	if len(d.Steps) == 0 {
+		return nil, nil
+	}
+	d.Whole = d.Steps
+	return d, nil
+}
+
+// installInputs returns every file that the install reads.
+func (w *workspace) installInputs() (map[string][]byte, error) {
+	pnpm, err := w.pnpmSettings(w.root.dir)
+	if err != nil {
+		return nil, err
+	}
+	var inputs []string
+	for _, name := range slices.Concat(w.manager.locks, w.manager.inputs, []string{".npmrc"}, slices.Collect(maps.Values(pnpm.Patches))) {
+		inputs = append(inputs, w.inRoot(name))
+	}
+	for _, patch := range field[struct{ PatchedDependencies map[string]string }](w.root, "pnpm").PatchedDependencies {
+		inputs = append(inputs, w.inRoot(patch))
+	}
+	overrides := append(w.root.stringsIn("overrides", "resolutions", "pnpm"), slices.Collect(maps.Values(pnpm.Overrides))...)
+	local := w.localSources(w.root, overrides)
+	for _, p := range w.all() {
+		local = append(local, w.localSources(p, slices.Collect(maps.Values(p.deps)))...)
+	}
+	for _, p := range w.members {
+		inputs = append(inputs, path.Join(p.dir, ".npmrc"))
+		for _, bin := range p.stringsIn("bin") { // linked only if it is there
+			inputs = append(inputs, path.Join(p.dir, bin))
+		}
+	}
+	for i := 0; i < len(local); i++ { // grows by the local packages' own local dependencies
+		p, err := w.pkgAt(local[i])
+		if err != nil {
+			return nil, err
+		}
+		if p != nil && !slices.Contains(local[:i], local[i]) {
+			local = append(local, w.localSources(p, slices.Collect(maps.Values(p.deps)))...)
+		}
+	}
+
+	var names []string
+	for _, input := range append(inputs, local...) {
+		names = append(append(names, input), w.Under(input)...)
+	}
+	files, err := w.Files(names...)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range w.all() {
+		if p.exists() {
+			if files[p.file()], err = p.withoutScripts(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return files, nil
+}
+
+// localSources lists the folders, archives and patches of the project that dependency specifiers name.
+func (w *workspace) localSources(p *pkg, specifiers []string) []string {
+	var sources []string
+	for _, specifier := range specifiers {
+		protocol, target, ok := strings.Cut(specifier, ":")
+		switch {
+		case !ok && (strings.HasPrefix(specifier, "./") || strings.HasPrefix(specifier, "../")):
+			target = specifier
+		case protocol == "patch":
+			_, target, _ = strings.Cut(target, "#")
+			target, _ = url.PathUnescape(target) // one that is malformed fails the install
+		case !ok || protocol != "file" && protocol != "link" && protocol != "portal":
+			continue
+		}
+		source := path.Join(p.dir, target)
+		if fromRoot, ok := strings.CutPrefix(target, "~/"); ok {
+			source = w.inRoot(fromRoot)
+		}
+		// A link to one of the workspace's own packages needs only its package.json.
+		linked := protocol != "file" || w.manager.name == "npm"
+		if !linked || !slices.ContainsFunc(w.all(), func(own *pkg) bool { return own.dir == source }) {
+			sources = append(sources, source)
+		}
+	}
+	return sources
+}
