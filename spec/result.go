@@ -207,6 +207,8 @@ type ChangedFile struct {
 	Deleted    bool   `json:"deleted,omitempty"`
 	Executable bool   `json:"executable,omitempty"`
 	Collected  bool   `json:"collected,omitempty"` // asked for by a collect pattern
+	// Original is the SHA-256 of the file in the snapshot, if it was there.
+	Original string `json:"original_sha256,omitempty"`
 }
 
 // Who ended a reaped cell.

@@ -14,15 +14,10 @@ import (
 	"gsd/reaper/watchdog/wire"
 )
 
-// unpack deletes the stale paths of the project, and lays the next size bytes of r over it.
-func unpack(r io.Reader, size int64, stale []string) error {
+// unpack lays the archive in the next size bytes of r over the project.
+func unpack(r io.Reader, size int64) error {
 	archive := &io.LimitedReader{R: r, N: size}
-	err := asUser(func() error {
-		if err := remove(stale); err != nil {
-			return err
-		}
-		return extract(tar.NewReader(archive), wire.ProjectDir)
-	})
+	err := asUser(func() error { return extract(tar.NewReader(archive), wire.ProjectDir) })
 	// The client is still sending, and reads the log only when it has finished.
 	_, _ = io.Copy(io.Discard, archive)
 	if archive.N > 0 {
@@ -44,6 +39,13 @@ func extract(archive *tar.Reader, root string) error {
 		}
 		if !filepath.IsLocal(entry.Name) {
 			return fmt.Errorf("%q is not a path in the project", entry.Name)
+		}
+		if entry.Typeflag == wire.TypeRemove {
+			if err := remove(root, entry.Name); err != nil {
+				return err
+			}
+			made = ""
+			continue
 		}
 		name := filepath.Join(root, entry.Name)
 		if dir := filepath.Dir(name); dir != made {
@@ -81,17 +83,17 @@ func create(name string, entry *tar.Header, content io.Reader, buf []byte) error
 	return errors.Join(err, file.Close())
 }
 
-// remove deletes project paths, and the folders that this leaves empty.
-func remove(paths []string) error {
+// remove deletes paths under root, and the folders that this leaves empty.
+func remove(root string, paths ...string) error {
 	for _, name := range paths {
 		if !filepath.IsLocal(name) {
 			return fmt.Errorf("%q is not a path in the project", name)
 		}
-		if err := os.RemoveAll(filepath.Join(wire.ProjectDir, name)); err != nil {
+		if err := os.RemoveAll(filepath.Join(root, name)); err != nil {
 			return err
 		}
 		dir := filepath.Dir(name)
-		for dir != "." && os.Remove(filepath.Join(wire.ProjectDir, dir)) == nil {
+		for dir != "." && os.Remove(filepath.Join(root, dir)) == nil {
 			dir = filepath.Dir(dir)
 		}
 	}

@@ -94,13 +94,13 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 	}{
 		{wire.LegSync, true, func() error {
 			defer func() { go synced() }()
-			return unpack(in, w.job.ArchiveBytes, w.job.Remove)
+			return unpack(in, w.job.ArchiveBytes)
 		}},
 		{wire.LegInstall, len(w.job.Install) > 0, func() error {
 			if err := w.runSteps(setup, wire.LegInstall, w.job.Install); err != nil {
 				return err
 			}
-			return asUser(func() error { return remove(w.job.Discard) })
+			return asUser(func() error { return remove(wire.ProjectDir, w.job.Discard...) })
 		}},
 		{wire.LegBuild, len(w.job.Build) > 0, func() error {
 			return w.runSteps(setup, wire.LegBuild, w.job.Build)

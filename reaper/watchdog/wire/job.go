@@ -6,6 +6,7 @@
 package wire
 
 import (
+	"archive/tar"
 	"bufio"
 	"encoding/json"
 	"fmt"
@@ -26,6 +27,10 @@ const (
 // a process left behind can be traced to that file.
 const TestFileVar = "GSD_TEST_FILE"
 
+// TypeRemove marks an entry of the archive that deletes its path. Archives have
+// no end marker, so one can follow another.
+const TypeRemove = tar.TypeFifo
+
 // Names of the legs that the watchdog runs.
 const (
 	LegSync    = "sync"
@@ -41,8 +46,7 @@ type Job struct {
 	// stdin means that the client is gone, and the watchdog stops at once.
 	Detached bool `json:"detached,omitempty"`
 
-	ArchiveBytes int64    `json:"archiveBytes"`
-	Remove       []string `json:"remove,omitempty"` // project paths to delete before unpacking
+	ArchiveBytes int64 `json:"archiveBytes"`
 
 	Install []Step   `json:"install,omitempty"`
 	Discard []string `json:"discard,omitempty"` // project paths to delete after the install

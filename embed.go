@@ -1,0 +1,10 @@
+// Package gsd carries the files that Tester Images are built from, so that the
+// gsd binary alone is enough on any bench.
+package gsd
+
+import "embed"
+
+// Recipes holds the Dockerfiles, the watchdog's source and the frameworks' hooks.
+//
+//go:embed Dockerfiles cmd/gsd-watchdog reaper/watchdog internal/framework/*/hook
+var Recipes embed.FS

@@ -1,0 +1,165 @@
+// Package images provides what containers are made from: Tester Images, checked
+// by their sentinels, and the dependency and source layers on top of them.
+package images
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"gsd"
+	"gsd/internal/home"
+	"gsd/reaper"
+)
+
+// The labels of gsd's images and volumes.
+const (
+	// The sentinels of a Tester Image, which its layers inherit.
+	LabelVersion = reaper.Prefix + "image-version"
+	LabelRecipe  = reaper.Prefix + "recipe"
+
+	labelKind        = reaper.Prefix + "kind"
+	labelParent      = reaper.Prefix + "parent" // the id of the image that it was made from
+	labelParentBytes = reaper.Prefix + "parent-bytes"
+	labelProject     = reaper.Prefix + "project"
+)
+
+// Kind is the purpose of an image or a volume.
+type Kind string
+
+// The kinds.
+const (
+	KindCustom Kind = "custom" // built from a project's Dockerfile
+	KindTester Kind = "tester"
+	KindDeps   Kind = "deps"
+	KindSource Kind = "source"
+	KindCache  Kind = "cache" // a volume
+)
+
+// namespace starts the name of every image that gsd makes.
+const namespace = "gsd-test/"
+
+// Recipe says which Tester Image a cell needs.
+type Recipe struct {
+	Name      string // the toolchain and its version: "node24"
+	OS        string // of the container
+	Toolchain string // the name of its file in Dockerfiles/
+	Base      string // the toolchain's official image, or the user's own
+
+	Custom     bool              // Base is the user's own
+	Dockerfile string            // if set, the path in Context of the file that Base is built from
+	Context    map[string][]byte // the project's files that Dockerfile copies
+	Executable []string          // those of them that are
+	Packages   []string
+
+	Version    string // the expected image-version sentinel
+	Repository string // if set, where the image is pulled from unless the project changes it
+}
+
+// Pulled reports whether the image comes from a registry.
+func (r Recipe) Pulled() bool {
+	return r.Repository != "" && !r.Custom && len(r.Packages) == 0
+}
+
+// Ref returns the image's name on a bench.
+func (r Recipe) Ref(platform string) string {
+	// A tag has no room for a build's "+dirty".
+	version := strings.ReplaceAll(r.Version, "+", "-")
+	if r.Pulled() {
+		return fmt.Sprintf("%s:%s-%s-%s", r.Repository, version, r.OS, r.Name)
+	}
+	return fmt.Sprintf("%s%s-%s:%s-%s", namespace, r.OS, r.Name, version, home.Key(r.Digest(), platform)[:12])
+}
+
+// Digest returns the recipe sentinel: a digest of the Dockerfile, the watchdog and the hooks.
+func (r Recipe) Digest() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%q\n%s", embedded().digest, r.base(), r.Packages, r.dockerfile()))
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// base names the image that the recipe starts from.
+func (r Recipe) base() string {
+	if r.Dockerfile == "" {
+		return r.Base
+	}
+	return namespace + string(KindCustom) + ":" + home.Key(r.Dockerfile, digestOf(r.Context), strings.Join(r.Executable, "\x00"))
+}
+
+// dockerfile joins the parts that Dockerfiles/README.md describes.
+func (r Recipe) dockerfile() []byte {
+	parts := []string{"watchdog", r.Toolchain}
+	if r.Custom {
+		parts[1] = "custom"
+	}
+	if len(r.Packages) > 0 {
+		parts = append(parts, "packages")
+	}
+	var text []byte
+	for _, part := range append(parts, "tester") {
+		data, _ := gsd.Recipes.ReadFile("Dockerfiles/" + part + ".Dockerfile") // a test checks that each toolchain has one
+		text = append(text, data...)
+	}
+	return text
+}
+
+type buildFiles struct {
+	files  map[string][]byte
+	digest string
+}
+
+// embedded lays out the build context: Go sources in src/, hooks in hooks/, scripts at the top.
+var embedded = sync.OnceValue(func() buildFiles {
+	files := map[string][]byte{"src/go.mod": []byte("module gsd\n\ngo 1.26\n")}
+	_ = fs.WalkDir(gsd.Recipes, ".", func(name string, entry fs.DirEntry, _ error) error { // an embedded tree cannot fail
+		target := ""
+		switch hook, isHook := strings.CutPrefix(name, "internal/framework/"); {
+		case entry.IsDir() || strings.HasSuffix(name, "_test.go") || strings.Contains(name, "/testdata/"):
+		case strings.HasSuffix(name, ".go"):
+			target = "src/" + name
+		case isHook:
+			target = "hooks/" + strings.Replace(hook, "/hook/", "/", 1)
+		case strings.HasSuffix(name, ".sh"):
+			target = entry.Name()
+		}
+		if target != "" {
+			files[target], _ = gsd.Recipes.ReadFile(name)
+		}
+		return nil
+	})
+	return buildFiles{files, digestOf(files)}
+})
+
+func digestOf(files map[string][]byte) string {
+	hash := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		fmt.Fprintf(hash, "%q %d\n", name, len(files[name]))
+		hash.Write(files[name])
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// buildContext archives files for the builder.
+func buildContext(files map[string][]byte, executable func(name string) bool) (*bytes.Buffer, error) {
+	var buf bytes.Buffer
+	archive := tar.NewWriter(&buf)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		header := &tar.Header{Name: name, Mode: 0o644, Size: int64(len(files[name]))}
+		if executable(name) {
+			header.Mode = 0o755
+		}
+		if err := archive.WriteHeader(header); err != nil {
+			return nil, err
+		}
+		if _, err := archive.Write(files[name]); err != nil {
+			return nil, err
+		}
+	}
+	return &buf, archive.Close()
+}

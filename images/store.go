@@ -1,0 +1,101 @@
+package images
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"gsd/internal/bench"
+	"gsd/internal/home"
+)
+
+// Image is an image on a bench.
+type Image struct {
+	Ref, ID  string
+	Labels   map[string]string
+	Size     int64
+	LastUsed time.Time
+
+	platform string
+}
+
+// Store is the images of one bench, as one cell or command sees them.
+type Store struct {
+	Bench   *bench.Bench
+	LockDir string       // shared by the processes that should share a build
+	Log     io.Writer    // takes the output of builds and pulls
+	Note    func(string) // takes a line for the user
+
+	ahead sync.Map // from a reference to its look-up under way, a func() (Image, error)
+}
+
+// LookAhead starts to look up images side by side, so that using them one after
+// the other costs a single round trip.
+func (s *Store) LookAhead(ctx context.Context, refs ...string) {
+	for _, ref := range refs {
+		lookUp := sync.OnceValues(func() (Image, error) { return s.inspect(ctx, ref) })
+		s.ahead.Store(ref, lookUp)
+		go lookUp() //nolint:errcheck // find gets the error
+	}
+}
+
+// find returns an image, with no ID if the bench does not have it.
+func (s *Store) find(ctx context.Context, ref string) (Image, error) {
+	if lookUp, ok := s.ahead.LoadAndDelete(ref); ok {
+		return lookUp.(func() (Image, error))()
+	}
+	return s.inspect(ctx, ref)
+}
+
+func (s *Store) inspect(ctx context.Context, ref string) (Image, error) {
+	found, err := s.Bench.Docker.ImageInspect(ctx, ref)
+	if bench.IsNotFound(err) {
+		return Image{Ref: ref}, nil
+	}
+	if err != nil {
+		return Image{}, fmt.Errorf("look up %s on %s: %w", ref, s.Bench.Name, err)
+	}
+	image := Image{Ref: ref, ID: found.ID, Size: found.Size, LastUsed: found.Metadata.LastTagTime, platform: found.Os + "/" + found.Architecture}
+	if found.Config != nil {
+		image.Labels = found.Config.Labels
+	}
+	return image, nil
+}
+
+// ensure returns the image that check accepts, making it if need be. Runs that
+// want the same one at once share the work. Check returns what is wrong with it, or "".
+func (s *Store) ensure(ctx context.Context, kind Kind, ref string, check func() (Image, string, error), produce func(flaw string) error) (image Image, cached bool, err error) {
+	image, flaw, err := check()
+	if err != nil || flaw == "" {
+		return image, true, err
+	}
+	unlock, err := home.Lock(ctx, s.LockDir, string(kind), s.Bench.Key()+ref, func() {
+		s.Note("waiting for another run to finish " + ref)
+	})
+	if err != nil {
+		return Image{}, false, err
+	}
+	defer unlock()
+	if image, flaw, err = check(); err != nil || flaw == "" {
+		return image, true, err
+	}
+	if err := produce(flaw); err != nil {
+		return Image{}, false, err
+	}
+	if image, flaw, err = check(); err == nil && flaw != "" {
+		err = fmt.Errorf("%s on %s cannot be used: %s", ref, s.Bench.Name, flaw)
+	}
+	return image, false, err
+}
+
+// Touch records that images are in use. Labels never change, so the record is
+// the time that the engine keeps of the last tagging, which every client can read.
+func (s *Store) Touch(ctx context.Context, used ...Image) {
+	for _, image := range used {
+		if s.Bench.Now().Sub(image.LastUsed) > time.Minute {
+			_ = s.Bench.Docker.ImageTag(ctx, image.Ref, image.Ref) // at worst it is evicted early
+		}
+	}
+}

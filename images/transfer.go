@@ -1,0 +1,136 @@
+package images
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/distribution/reference"
+	"github.com/docker/cli/cli/config"
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/registry"
+	"github.com/docker/go-units"
+
+	"gsd/spec"
+)
+
+type buildRequest struct {
+	ref, dockerfile string
+	files           map[string][]byte
+	executable      func(name string) bool
+	args            map[string]*string
+	labels          map[string]string
+	private         bool // it may start from images that need the user's credentials
+}
+
+func (s *Store) build(ctx context.Context, r buildRequest) error {
+	archive, err := buildContext(r.files, r.executable)
+	if err != nil {
+		return err
+	}
+	options := build.ImageBuildOptions{
+		Version: build.BuilderV1, Tags: []string{r.ref}, Dockerfile: r.dockerfile, Platform: s.Bench.Platform,
+		BuildArgs: r.args, Labels: r.labels, Remove: true, ForceRemove: true,
+	}
+	if r.private {
+		all, _ := config.LoadDefaultConfigFile(io.Discard).GetAllCredentials() // public images need none
+		options.AuthConfigs = map[string]registry.AuthConfig{}
+		for server, auth := range all {
+			options.AuthConfigs[server] = registry.AuthConfig(auth)
+		}
+	}
+	response, err := s.Bench.Docker.ImageBuild(ctx, archive, options)
+	if err == nil {
+		err = s.relay(response.Body)
+	}
+	if err != nil {
+		return fmt.Errorf("build %s on %s: %w", r.ref, s.Bench.Name, err)
+	}
+	return nil
+}
+
+func (s *Store) pullIfMissing(ctx context.Context, ref string) (Image, error) {
+	found, err := s.find(ctx, ref)
+	if err != nil || found.ID != "" && (s.Bench.Platform == "" || strings.HasPrefix(s.Bench.Platform, found.platform)) {
+		return found, err
+	}
+	if err := s.pull(ctx, ref); err != nil {
+		return Image{}, spec.WithHint(err, "check the image's name and the bench's way to its registry; a private one needs `docker login` here")
+	}
+	return s.find(ctx, ref)
+}
+
+func (s *Store) pull(ctx context.Context, ref string) error {
+	return s.transfer("pull", ref, func(auth string) (io.ReadCloser, error) {
+		return s.Bench.Docker.ImagePull(ctx, ref, image.PullOptions{RegistryAuth: auth, Platform: s.Bench.Platform})
+	})
+}
+
+func (s *Store) push(ctx context.Context, ref string) error {
+	return s.transfer("push", ref, func(auth string) (io.ReadCloser, error) {
+		return s.Bench.Docker.ImagePush(ctx, ref, image.PushOptions{RegistryAuth: auth})
+	})
+}
+
+// transfer talks to an image's registry with the credentials that the docker command would use.
+func (s *Store) transfer(verb, ref string, start func(auth string) (io.ReadCloser, error)) error {
+	named, err := reference.ParseNormalizedNamed(ref)
+	if err != nil {
+		return fmt.Errorf("%q is not the name of an image: %w", ref, err)
+	}
+	server := reference.Domain(named)
+	if server == "docker.io" {
+		server = "https://index.docker.io/v1/"
+	}
+	login, _ := config.LoadDefaultConfigFile(io.Discard).GetAuthConfig(server) // public images need none
+	auth, err := registry.EncodeAuthConfig(registry.AuthConfig(login))
+	if err != nil {
+		return err
+	}
+	progress, err := start(auth)
+	if err == nil {
+		err = s.relay(progress)
+	}
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("%s %s on %s: %w", verb, ref, s.Bench.Name, err)
+	if text := err.Error(); strings.Contains(text, "unauthorized") || strings.Contains(text, "no basic auth") {
+		return spec.WithHint(err, "run `docker login %s` on this machine", reference.Domain(named))
+	}
+	return err
+}
+
+// relay writes the engine's progress messages to the log, and returns the error among them.
+func (s *Store) relay(messages io.ReadCloser) error {
+	defer messages.Close()
+	var shown time.Time
+	for dec := json.NewDecoder(messages); ; {
+		var m struct {
+			Stream, Status, ID string
+			ProgressDetail     struct{ Current, Total float64 }
+			ErrorDetail        struct{ Message string }
+		}
+		if err := dec.Decode(&m); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		switch progress := m.ProgressDetail; {
+		case m.ErrorDetail.Message != "":
+			return errors.New(m.ErrorDetail.Message)
+		case m.Stream != "":
+			fmt.Fprint(s.Log, m.Stream)
+		case progress.Total == 0 && m.Status != "":
+			fmt.Fprintln(s.Log, strings.TrimSpace(m.ID+" "+m.Status))
+		case progress.Total > 0 && time.Since(shown) > time.Second:
+			shown = time.Now()
+			fmt.Fprintf(s.Log, "%s %s %s of %s\n", m.ID, m.Status, units.HumanSize(progress.Current), units.HumanSize(progress.Total))
+		}
+	}
+}

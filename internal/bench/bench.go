@@ -1,0 +1,111 @@
+// Package bench connects to the machines that run containers, and runs one there.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/client"
+
+	"gsd/internal/diagnose"
+	"gsd/spec"
+)
+
+const connectTimeout = 30 * time.Second
+
+// Bench is an open connection to a Docker engine.
+type Bench struct {
+	spec.Bench
+	Docker *client.Client
+	Info   system.Info
+
+	skew     time.Duration // the bench's clock minus ours
+	endpoint endpoint
+}
+
+// Connect reaches a bench and learns what it is. Its errors are failures of the connect leg.
+func Connect(ctx context.Context, config spec.Bench) (*Bench, error) {
+	b := &Bench{Bench: config}
+	if err := b.connect(ctx); err != nil {
+		b.Close()
+		return nil, spec.LegConnect.Fail(fmt.Errorf("bench %s: %w", config.Name, err))
+	}
+	b.Capacity = cmp.Or(b.Capacity, max(b.Info.NCPU, 2))
+	return b, nil
+}
+
+func (b *Bench) connect(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if b.endpoint, err = resolve(ctx, b.Host); err != nil {
+		return err
+	}
+	if b.Docker, err = client.NewClientWithOpts(append(b.endpoint.options, client.WithAPIVersionNegotiation())...); err != nil {
+		return spec.WithHint(err, "mend DOCKER_HOST, the Docker context or the bench's host")
+	}
+	if b.Info, err = b.Docker.Info(ctx); err != nil {
+		return b.explain(ctx, err)
+	}
+	clock, err := time.Parse(time.RFC3339Nano, b.Info.SystemTime)
+	if err != nil {
+		return fmt.Errorf("the engine does not tell its time: %w", err)
+	}
+	b.skew = time.Until(clock)
+	if want := b.ContainerOS(); b.Info.OSType != want {
+		return spec.WithHint(fmt.Errorf("its engine runs %s containers, not %s", b.Info.OSType, want),
+			"switch the engine to %s containers, or give the bench os = %q in the configuration", want, b.Info.OSType)
+	}
+	return nil
+}
+
+// explain finds out why the engine did not answer. Docker's client hides the cause, so it dials once more.
+func (b *Bench) explain(ctx context.Context, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return spec.WithHint(fmt.Errorf("the Docker engine at %s did not answer in %s", b.endpoint.name, connectTimeout), "restart the engine")
+	}
+	if b.endpoint.explain != nil {
+		return b.endpoint.explain(err)
+	}
+	if conn, dialErr := b.Docker.Dialer()(ctx); dialErr != nil {
+		err = dialErr
+	} else {
+		_ = conn.Close()
+	}
+	err = fmt.Errorf("cannot connect to the Docker daemon at %s: %w", b.endpoint.name, err)
+	if found := diagnose.Explain(diagnose.Evidence{Output: err.Error(), ExitCode: new(1)}); len(found) > 0 {
+		return spec.WithHint(err, "%s", found[0].Advice)
+	}
+	if strings.Contains(err.Error(), "permission denied") {
+		return spec.WithHint(err, "give this user access to the socket (the docker group), or use rootless Docker")
+	}
+	return spec.WithHint(err, "install and start Docker, point DOCKER_HOST at an engine, or add a [[benches]] entry to the configuration")
+}
+
+// Now returns the time on the bench's clock.
+func (b *Bench) Now() time.Time { return time.Now().Add(b.skew) }
+
+// Key is the same for every connection to one engine.
+func (b *Bench) Key() string { return cmp.Or(b.Info.ID, b.endpoint.name) + b.Info.DockerRootDir }
+
+// Reachable reports whether the engine still answers.
+func (b *Bench) Reachable(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	_, err := b.Docker.Ping(ctx)
+	return err == nil
+}
+
+// Close ends the connection.
+func (b *Bench) Close() {
+	if b.Docker != nil {
+		_ = b.Docker.Close() // only drops idle connections
+	}
+	if b.endpoint.close != nil {
+		b.endpoint.close()
+	}
+}

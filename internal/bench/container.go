@@ -1,0 +1,161 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/strslice"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"gsd/internal/home"
+	"gsd/reaper"
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// Request describes a container whose first process is the watchdog.
+type Request struct {
+	Name    string
+	ImageID string
+	Claim   reaper.Claim
+	Limits  spec.Limits
+	Volumes []Volume
+}
+
+// Volume is a cache that lasts between containers.
+type Volume struct {
+	Name, Target string
+	Labels       map[string]string
+}
+
+const (
+	lowCPUWeight = 128 // an ordinary process has 1024
+	// firstToDie makes the kernel kill our processes before others when the bench is short of memory.
+	firstToDie = 800
+)
+
+// Limits fills in the bench's defaults, and lowers the result to ceiling.
+func (b *Bench) Limits(limits, ceiling spec.Limits) spec.Limits {
+	limits.Memory = spec.Lower(cmp.Or(limits.Memory, spec.Size(b.Info.MemTotal/2)), ceiling.Memory)
+	limits.Pids = spec.Lower(cmp.Or(limits.Pids, spec.DefaultPids), ceiling.Pids)
+	limits.CPUs = min(spec.Lower(limits.CPUs, ceiling.CPUs), float64(b.Info.NCPU))
+	return limits
+}
+
+// OCIPlatform returns the platform that the bench is configured for, or nil for the engine's own.
+func (b *Bench) OCIPlatform() *ocispec.Platform {
+	if b.Platform == "" {
+		return nil
+	}
+	parts := append(strings.SplitN(b.Platform, "/", 3), "")
+	return &ocispec.Platform{OS: parts[0], Architecture: parts[1], Variant: parts[2]}
+}
+
+// Create creates a container and returns its id, with a warning for each cap that the bench cannot keep.
+func (b *Bench) Create(ctx context.Context, r Request) (id string, warnings []string, err error) {
+	config, host := b.configure(r)
+	// Were the call abandoned, a container could appear that nobody knows the id of.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*connectTimeout)
+	defer cancel()
+	created, err := b.Docker.ContainerCreate(ctx, config, host, nil, b.OCIPlatform(), r.Name)
+	if cerrdefs.IsConflict(err) {
+		// Another run's id starts alike, or an earlier attempt at this one is still being removed.
+		name := r.Name + "-" + home.Key(r.Claim.RunID, b.Now().String())[:6]
+		created, err = b.Docker.ContainerCreate(ctx, config, host, nil, b.OCIPlatform(), name)
+	}
+	if err != nil {
+		return "", nil, fmt.Errorf("create the container on %s: %w", b.Name, err)
+	}
+	return created.ID, created.Warnings, nil
+}
+
+func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) {
+	config := &container.Config{
+		Image:       r.ImageID,
+		Entrypoint:  strslice.StrSlice{wire.Program},
+		User:        "0:0",
+		WorkingDir:  "/",
+		Labels:      r.Claim.Labels(),
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		OpenStdin:   true, StdinOnce: true,
+		AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	}
+	host := &container.HostConfig{
+		AutoRemove:  !r.Claim.Async,
+		LogConfig:   container.LogConfig{Type: "none"},
+		NetworkMode: container.NetworkMode(r.Limits.Network),
+		Init:        new(false),
+		SecurityOpt: []string{"no-new-privileges"},
+		OomScoreAdj: firstToDie,
+		ShmSize:     1 << 30, // browsers need more than the default; it counts against the memory cap
+		Resources: container.Resources{
+			Memory: int64(r.Limits.Memory), MemorySwap: int64(r.Limits.Memory),
+			NanoCPUs: int64(r.Limits.CPUs * 1e9), PidsLimit: &r.Limits.Pids,
+		},
+	}
+	if b.Info.CPUShares {
+		host.CPUShares = lowCPUWeight
+	}
+	if r.Claim.Async {
+		// The log is the result, so neither the engine's default driver nor its rotation will do.
+		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "4g", "max-file": "1", "mode": "blocking"}}
+	}
+	for _, v := range r.Volumes {
+		host.Mounts = append(host.Mounts, mount.Mount{
+			Type: mount.TypeVolume, Source: v.Name, Target: v.Target,
+			VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: v.Labels},
+		})
+	}
+	return config, host
+}
+
+// Start starts a container, feeds it input, and returns its output.
+func (b *Bench) Start(ctx context.Context, id string, input io.Reader) (*Stream, error) {
+	attached, err := b.Docker.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return nil, fmt.Errorf("attach to the container on %s: %w", b.Name, err)
+	}
+	go func() {
+		// If this fails, so does the watchdog's read, and the log says so. Stdin
+		// then stays open, since its end tells the watchdog that the client is gone.
+		_, _ = io.Copy(attached.Conn, input)
+	}()
+	if err := b.Docker.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
+		attached.Close()
+		return nil, fmt.Errorf("start the container on %s: %w", b.Name, err)
+	}
+	return newStream(attached.Reader, attached.Conn), nil
+}
+
+// Replay returns an async container's output from its beginning, and follows it.
+func (b *Bench) Replay(ctx context.Context, id string) (*Stream, error) {
+	logs, err := b.Docker.ContainerLogs(ctx, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: true})
+	if err != nil {
+		return nil, err
+	}
+	return newStream(logs, logs), nil
+}
+
+// Remove removes a container, if it is still there, even after ctx has been cancelled.
+func (b *Bench) Remove(ctx context.Context, id string) error { return reaper.Remove(ctx, b.Docker, id) }
+
+// Free returns how many more containers the bench may run now, counting every client's.
+func (b *Bench) Free(ctx context.Context) (int, error) {
+	containers, err := reaper.List(ctx, b.Docker)
+	free := b.Capacity
+	for _, c := range containers {
+		if c.Busy(b.Now()) {
+			free--
+		}
+	}
+	return free, err
+}
+
+// IsNotFound reports whether err says that a container or an image does not exist.
+func IsNotFound(err error) bool { return cerrdefs.IsNotFound(err) }

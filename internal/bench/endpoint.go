@@ -1,0 +1,106 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/docker/cli/cli/config"
+	"github.com/docker/cli/cli/context/docker"
+	"github.com/docker/cli/cli/context/store"
+	"github.com/docker/docker/client"
+
+	"gsd/spec"
+)
+
+// endpoint is the way to an engine.
+type endpoint struct {
+	name    string
+	options []client.Opt
+	explain func(error) error // if set, adds what the transport knows of a failure
+	close   func()            // if set, releases the transport
+}
+
+// resolve finds the endpoint of a bench's host.
+func resolve(ctx context.Context, host string) (endpoint, error) {
+	switch {
+	case host == spec.Local:
+		return local(ctx)
+	case !strings.Contains(host, "://"):
+		return overSSH(ctx, "ssh://"+host)
+	default:
+		return fromURL(ctx, host)
+	}
+}
+
+func fromURL(ctx context.Context, url string) (endpoint, error) {
+	if strings.HasPrefix(url, "ssh://") {
+		return overSSH(ctx, url)
+	}
+	options := []client.Opt{client.WithHost(url)}
+	if strings.HasPrefix(url, "tcp://") && os.Getenv(client.EnvTLSVerify)+os.Getenv(client.EnvOverrideCertPath) != "" {
+		certs := cmp.Or(os.Getenv(client.EnvOverrideCertPath), config.Dir())
+		options = append(options, client.WithTLSClientConfig(
+			filepath.Join(certs, "ca.pem"), filepath.Join(certs, "cert.pem"), filepath.Join(certs, "key.pem")))
+	}
+	return endpoint{name: url, options: options}, nil
+}
+
+// local finds the engine that the docker command would use or, where that is a
+// socket that does not exist, one of the user's own.
+func local(ctx context.Context) (endpoint, error) {
+	if host := os.Getenv(client.EnvOverrideHost); host != "" {
+		if !strings.Contains(host, "://") {
+			host = "tcp://" + host
+		}
+		return fromURL(ctx, host)
+	}
+	name := os.Getenv("DOCKER_CONTEXT")
+	if name == "" {
+		name = config.LoadDefaultConfigFile(io.Discard).CurrentContext
+	}
+	if name != "" && name != "default" {
+		e, err := fromContext(ctx, name)
+		if err != nil && spec.HintOf(err) == "" {
+			err = spec.WithHint(fmt.Errorf("Docker context %q: %w", name, err), "choose one that `docker context ls` lists") //nolint:staticcheck // a name
+		}
+		return e, err
+	}
+	sockets := []string{strings.TrimPrefix(client.DefaultDockerHost, "unix://")}
+	if dir := os.Getenv("XDG_RUNTIME_DIR"); dir != "" {
+		sockets = append(sockets, filepath.Join(dir, "docker.sock"), filepath.Join(dir, "podman", "podman.sock"))
+	}
+	for _, socket := range sockets {
+		if info, err := os.Stat(socket); err == nil && info.Mode()&os.ModeSocket != 0 {
+			return fromURL(ctx, "unix://"+socket)
+		}
+	}
+	return fromURL(ctx, client.DefaultDockerHost)
+}
+
+func fromContext(ctx context.Context, name string) (endpoint, error) {
+	contexts := store.New(config.ContextStoreDir(), store.NewConfig(
+		func() any { return &map[string]any{} },
+		store.EndpointTypeGetter(docker.DockerEndpoint, func() any { return &docker.EndpointMeta{} })))
+	metadata, err := contexts.GetMetadata(name)
+	if err != nil {
+		return endpoint{}, err
+	}
+	meta, err := docker.EndpointFromContext(metadata)
+	if err != nil {
+		return endpoint{}, err
+	}
+	if strings.HasPrefix(meta.Host, "ssh://") {
+		return overSSH(ctx, meta.Host)
+	}
+	withTLS, err := docker.WithTLSData(contexts, name, meta)
+	if err != nil {
+		return endpoint{}, err
+	}
+	options, err := withTLS.ClientOpts()
+	return endpoint{name: meta.Host, options: options}, err
+}

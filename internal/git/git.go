@@ -1,0 +1,57 @@
+// Package git runs the system's git without ever letting it write to the
+// user's repository or wait for an answer.
+package git
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// Command is one call of git.
+type Command struct {
+	Dir   string
+	Env   []string
+	Stdin string
+}
+
+// locators are set when gsd runs in a git hook, and would point git at another tree or index.
+var locators = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+
+// Run returns what git printed, even if it failed. The error carries git's own words.
+func (c Command) Run(ctx context.Context, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = c.Dir
+	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(locators, name)
+	}), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, c.Env)
+	if c.Stdin != "" {
+		cmd.Stdin = strings.NewReader(c.Stdin)
+	}
+	var stdout strings.Builder
+	var stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	if err != nil {
+		err = fmt.Errorf("git: %s (%w)", bytes.TrimSpace(stderr.Bytes()), err)
+	}
+	return stdout.String(), err
+}
+
+// Run runs git in dir.
+func Run(ctx context.Context, dir string, args ...string) (string, error) {
+	return Command{Dir: dir}.Run(ctx, args...)
+}
+
+// Records splits the output of a command that was given -z.
+func Records(out string) []string {
+	if out == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
+}

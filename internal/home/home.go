@@ -1,0 +1,106 @@
+// Package home finds the folders that gsd keeps on the workstation, and writes files in them safely.
+package home
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const folder = "gsd-test"
+
+func xdg(variable, fallback string) string {
+	base := os.Getenv(variable)
+	if !filepath.IsAbs(base) {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return ""
+		}
+		base = filepath.Join(user, fallback)
+	}
+	return filepath.Join(base, folder)
+}
+
+// ConfigFile returns the path of the user's configuration, or "" if there is no home.
+func ConfigFile() string {
+	if dir := xdg("XDG_CONFIG_HOME", ".config"); dir != "" {
+		return filepath.Join(dir, "config.toml")
+	}
+	return ""
+}
+
+// StateDirs returns the folders that may hold runs: the usual one, then the one
+// that stands in where that cannot be written, as in an agent's sandbox.
+func StateDirs() []string { return withSpare(xdg("XDG_STATE_HOME", ".local/state"), "state") }
+
+// State returns a writable folder for what must be kept.
+func State() (string, error) { return firstWritable(StateDirs()) }
+
+// Cache returns a writable folder for what can be made again.
+func Cache() (string, error) { return firstWritable(withSpare(xdg("XDG_CACHE_HOME", ".cache"), "cache")) }
+
+func withSpare(usual, kind string) []string {
+	// Each usual folder has a spare of its own, so that separate stores stay separate.
+	spare := filepath.Join(os.TempDir(), fmt.Sprintf("%s-%d-%s-%s", folder, os.Getuid(), kind, Key(usual)[:8]))
+	if usual == "" {
+		return []string{spare}
+	}
+	return []string{usual, spare}
+}
+
+func firstWritable(dirs []string) (string, error) {
+	var failures error
+	for _, dir := range dirs {
+		err := os.MkdirAll(dir, 0o700)
+		if err == nil {
+			err = checkWritable(dir)
+		}
+		if err == nil && dir == dirs[len(dirs)-1] && !Private(dir) {
+			err = fmt.Errorf("%s is not private to this user", dir)
+		}
+		if err == nil {
+			return dir, nil
+		}
+		failures = errors.Join(failures, err)
+	}
+	return "", failures
+}
+
+func checkWritable(dir string) error {
+	probe, err := os.CreateTemp(dir, ".probe")
+	if err != nil {
+		return err
+	}
+	_, err = probe.WriteString("\n") // a full disk still takes an empty file
+	return errors.Join(err, probe.Close(), os.Remove(probe.Name()))
+}
+
+// Key returns a short name for a combination of texts, fit for a file or a Docker object.
+func Key(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// WriteFile replaces a private file in one step: a reader sees the old content
+// or the new, whenever the writer is killed.
+func WriteFile(name string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	tmp, err := os.CreateTemp(filepath.Dir(name), ".tmp")
+	if err != nil {
+		return err
+	}
+	_, err = tmp.Write(data)
+	if err = errors.Join(err, tmp.Close()); err == nil {
+		err = os.Rename(tmp.Name(), name)
+	}
+	if err != nil {
+		_ = os.Remove(tmp.Name()) // the first error is the one to report
+	}
+	return err
+}

@@ -1,0 +1,99 @@
+package snapshot
+
+import (
+	"archive/tar"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// errOverflow means that a difference has grown too large to send with every run.
+var errOverflow = errors.New("the archive is past its limit")
+
+// archive writes the tar that the watchdog unpacks. The first error sticks.
+type archive struct {
+	tar     *tar.Writer
+	scratch string // a folder for temporary files
+	room    int64  // bytes that may still be added
+	err     error
+}
+
+func (a *archive) begin(header *tar.Header) bool {
+	if a.room -= header.Size; a.err == nil && a.room < 0 {
+		a.err = errOverflow
+	}
+	if a.err == nil {
+		header.Format = tar.FormatGNU // takes any bytes in a name
+		a.err = a.tar.WriteHeader(header)
+	}
+	return a.err == nil
+}
+
+func (a *archive) remove(name string) { a.begin(&tar.Header{Name: name, Typeflag: wire.TypeRemove}) }
+
+func (a *archive) add(name string, mode fs.FileMode, data []byte) {
+	header := &tar.Header{Name: name, Mode: int64(mode.Perm())}
+	switch mode {
+	case modeFolder:
+		header.Typeflag = tar.TypeDir
+	case modeLink:
+		header.Typeflag, header.Linkname = tar.TypeSymlink, string(data)
+	default:
+		header.Size = int64(len(data))
+	}
+	if a.begin(header) && header.Size > 0 {
+		_, a.err = a.tar.Write(data)
+	}
+}
+
+// addFile streams a file from disk, and returns the sum of what it wrote.
+func (a *archive) addFile(name string, mode fs.FileMode, source string) (string, error) {
+	file, err := os.Open(source)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	if !a.begin(&tar.Header{Name: name, Mode: int64(mode), Size: info.Size()}) {
+		return "", a.err
+	}
+	sum, err := Sum(io.TeeReader(io.LimitReader(file, info.Size()), a.tar))
+	if err == nil && a.tar.Flush() != nil {
+		err = spec.WithHint(fmt.Errorf("%s shrank while it was read", name), "try again when nothing is writing it")
+	}
+	return sum, err
+}
+
+func (a *archive) close() error {
+	if a.err != nil {
+		return a.err
+	}
+	return a.tar.Flush()
+}
+
+// Sum returns the SHA-256 of what r holds, as raw bytes.
+func Sum(r io.Reader) (string, error) {
+	hash := sha256.New()
+	_, err := io.Copy(hash, r)
+	return string(hash.Sum(nil)), err
+}
+
+// Pack returns files, by path, as an archive for the watchdog. The same files give the same bytes.
+func Pack(w io.Writer, files map[string][]byte) error {
+	a := &archive{tar: tar.NewWriter(w), room: maxBytes}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		a.add(name, modePlain, files[name])
+	}
+	return a.close()
+}

@@ -1,0 +1,129 @@
+package snapshot
+
+import (
+	"bytes"
+	"encoding/gob"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"gsd/internal/home"
+)
+
+const baseVersion = 1
+
+// baseIndex describes a base. The zero value is the empty base of a small tree.
+type baseIndex struct {
+	Version int
+	Digest  string
+	Files   []file
+	Repos   map[string]string // from prefix to state
+}
+
+// cache is the folder with one working tree's base: its index, and the archive
+// and list of git objects that are named for its digest. Whatever is missing or
+// damaged there only costs a new base.
+type cache struct{ dir, scratch string }
+
+const basesFolder = "bases"
+
+func baseCache(cacheDir, root string) cache {
+	return cache{dir: filepath.Join(cacheDir, basesFolder, home.Key(root)), scratch: cacheDir}
+}
+
+func (c cache) path(name string) string { return filepath.Join(c.dir, name) }
+
+func (c cache) load() *baseIndex {
+	var base baseIndex
+	if readGob(c.path("index"), &base) != nil || base.Version != baseVersion {
+		return &baseIndex{}
+	}
+	return &base
+}
+
+// open returns the base and its archive, which stays readable even if another run replaces it.
+func (c cache) open() (*baseIndex, *os.File) {
+	base := c.load()
+	archive, err := os.Open(c.path(base.Digest + ".tar"))
+	if err != nil {
+		return &baseIndex{}, nil
+	}
+	_ = os.Chtimes(c.dir, time.Time{}, time.Now()) // tells Prune that the base is in use
+	return base, archive
+}
+
+// objects returns the git objects that a repository has in the base.
+func (c cache) objects(base *baseIndex, prefix string) map[string]bool {
+	var all map[string][]string
+	_ = readGob(c.path(base.Digest+".objects"), &all) // without the list, every object is sent
+	has := make(map[string]bool, len(all[prefix]))
+	for _, oid := range all[prefix] {
+		has[oid] = true
+	}
+	return has
+}
+
+func (c cache) save(base *baseIndex) error { return writeGob(c.path("index"), base) }
+
+// replace stores a new base. Write produces its archive, and fills in base and objects.
+func (c cache) replace(base *baseIndex, objects map[string][]string, write func(io.Writer) error) (*os.File, error) {
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return nil, err
+	}
+	tmp, err := os.CreateTemp(c.dir, ".tmp")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(tmp.Name()) //nolint:errcheck // gone once renamed
+	if err := errors.Join(write(tmp), tmp.Sync(), tmp.Close()); err != nil {
+		return nil, err
+	}
+	name := c.path(base.Digest + ".tar")
+	if err := os.Rename(tmp.Name(), name); err != nil {
+		return nil, err
+	}
+	archive, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(writeGob(c.path(base.Digest+".objects"), objects), c.save(base)); err != nil {
+		return archive, err
+	}
+	// A young file may be that of a run that is doing the same beside this one.
+	removeOlder(c.dir, time.Minute, func(name string) bool { return name != "index" && !strings.HasPrefix(name, base.Digest) })
+	return archive, nil
+}
+
+// Prune removes the bases that no run has used for a while, and what killed runs left.
+func Prune(cacheDir string, unused time.Duration) {
+	removeOlder(filepath.Join(cacheDir, basesFolder), unused, func(string) bool { return true })
+	removeOlder(cacheDir, time.Hour, func(name string) bool { return strings.HasPrefix(name, ".pack") })
+}
+
+func removeOlder(dir string, age time.Duration, match func(name string) bool) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && match(entry.Name()) && time.Since(info.ModTime()) > age {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name())) // the next prune tries again
+		}
+	}
+}
+
+func readGob(name string, v any) error {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	return gob.NewDecoder(bytes.NewReader(data)).Decode(v)
+}
+
+func writeGob(name string, v any) error {
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(v); err != nil {
+		return err
+	}
+	return home.WriteFile(name, data.Bytes())
+}

@@ -1,0 +1,253 @@
+package snapshot
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"gsd/spec"
+)
+
+// A difference may hold this much, or a twentieth of the base if that is more,
+// before the tree gets a new base.
+const (
+	deltaFiles = 400
+	deltaBytes = 4 << 20
+	// maxDeltaBytes bounds the memory that a snapshot takes.
+	maxDeltaBytes = 24 << 20
+	// streamSize is the size from which a file is not held in memory.
+	streamSize = 1 << 20
+)
+
+// Capture reads the tree into a snapshot. Bases are kept under cacheDir.
+func (t *Tree) Capture(ctx context.Context, cacheDir string) (*Snapshot, error) {
+	s := &Snapshot{Options: t.Options, Files: len(t.files), dirty: func() bool { return true }}
+	if len(t.repos) > 0 && t.repos[0].commit != "" {
+		s.Commit = t.repos[0].commit
+		// Nothing waits for this before the result, so it runs beside the container's start.
+		s.dirty = sync.OnceValue(func() bool {
+			dirty, err := t.repos[0].dirty(ctx)
+			return dirty || err != nil
+		})
+		defer func() { go s.dirty() }()
+	}
+
+	cache := baseCache(cacheDir, t.Root)
+	base, archive := cache.open()
+	err := t.difference(ctx, s, base, cache)
+	if errors.Is(err, errOverflow) {
+		_ = archive.Close() // nil without a base
+		s.delta = nil
+		base, archive, err = t.rebase(ctx, cache)
+	}
+	s.BaseDigest, s.base = base.Digest, archive
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+
+	s.Digest, s.Notes = t.digest(), slices.Clone(t.notes)
+	var pointers []string
+	for _, f := range t.files {
+		if f.Pointer {
+			pointers = append(pointers, f.Path)
+		}
+	}
+	if len(pointers) > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("%s is a Git LFS pointer, not the file; `git lfs pull` fetches it", some(pointers)))
+	}
+	return s, nil
+}
+
+// compare pairs the tree with a base. It copies the sums that stamps vouch for,
+// and returns the index in the base of each file (-1 for a new one) and the paths that are gone.
+func (t *Tree) compare(base *baseIndex) (pairs []int, gone []string) {
+	pairs = make([]int, len(t.files))
+	j := 0
+	for i := range t.files {
+		f := &t.files[i]
+		for ; j < len(base.Files) && base.Files[j].Path < f.Path; j++ {
+			gone = append(gone, base.Files[j].Path)
+		}
+		if pairs[i] = -1; j == len(base.Files) || base.Files[j].Path != f.Path {
+			continue
+		}
+		if old := base.Files[j]; old.Stamp == f.Stamp && f.Stamp.trusted() {
+			f.Sum, f.Pointer = old.Sum, old.Pointer
+		}
+		pairs[i] = j
+		j++
+	}
+	for _, old := range base.Files[j:] {
+		gone = append(gone, old.Path)
+	}
+	return pairs, gone
+}
+
+// difference sets the snapshot's delta to what turns the base into the tree.
+func (t *Tree) difference(ctx context.Context, s *Snapshot, base *baseIndex, cache cache) error {
+	pairs, gone := t.compare(base)
+	var baseBytes int64
+	for _, old := range base.Files {
+		baseBytes += old.Stamp.Size
+	}
+	var delta bytes.Buffer
+	a := &archive{tar: tar.NewWriter(&delta), scratch: cache.scratch, room: min(max(deltaBytes, baseBytes/20), maxDeltaBytes)}
+	spare := max(deltaFiles, len(base.Files)/20) - len(gone)
+
+	for prefix := range base.Repos {
+		if !slices.ContainsFunc(t.repos, func(r *repo) bool { return r.prefix == prefix }) {
+			a.remove(filepath.ToSlash(filepath.Join(prefix, ".git")))
+		}
+	}
+	for _, name := range gone {
+		a.remove(name)
+	}
+	restamped := 0
+	for i := range t.files {
+		f := &t.files[i]
+		if j := pairs[i]; j >= 0 && base.Files[j].Mode == f.Mode {
+			old := &base.Files[j]
+			if f.Sum == "" && old.Stamp.Size == f.Stamp.Size {
+				if err := t.read(f, nil); err != nil {
+					return err
+				}
+			}
+			if f.Sum == old.Sum {
+				if old.Stamp != f.Stamp && f.Stamp.trusted() {
+					old.Stamp = f.Stamp
+					restamped++
+				}
+				continue
+			}
+		} else if j >= 0 {
+			a.remove(f.Path)
+		}
+		if spare--; spare < 0 {
+			return errOverflow
+		}
+		if err := t.read(f, a); err != nil {
+			return err
+		}
+	}
+	if spare < 0 {
+		return errOverflow
+	}
+	for _, r := range t.repos {
+		if base.Repos[r.prefix] == t.state(r) {
+			continue
+		}
+		if _, err := t.writeRepo(ctx, a, r, cache.objects(base, r.prefix)); err != nil {
+			return err
+		}
+	}
+	if err := a.close(); err != nil {
+		return err
+	}
+	if s.delta = delta.Bytes(); restamped > 50 {
+		_ = cache.save(base) // only spares the next snapshot from reading those files again
+	}
+	return nil
+}
+
+// rebase archives the whole tree as its new base.
+func (t *Tree) rebase(ctx context.Context, cache cache) (*baseIndex, *os.File, error) {
+	base := &baseIndex{Version: baseVersion, Files: t.files, Repos: map[string]string{}}
+	objects := map[string][]string{}
+	file, err := cache.replace(base, objects, func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(w, 1<<20)
+		a := &archive{tar: tar.NewWriter(buffered), scratch: cache.scratch, room: 4 * maxBytes}
+		for i := range t.files {
+			if err := errors.Join(ctx.Err(), t.read(&t.files[i], a)); err != nil {
+				return err
+			}
+		}
+		identity := sha256.New()
+		fmt.Fprintln(identity, t.digest())
+		for _, r := range t.repos {
+			written, err := t.writeRepo(ctx, a, r, nil)
+			if err != nil {
+				return err
+			}
+			objects[r.prefix], base.Repos[r.prefix] = written, t.state(r)
+			fmt.Fprintln(identity, r.prefix, base.Repos[r.prefix])
+		}
+		base.Digest = hex.EncodeToString(identity.Sum(nil))
+		return errors.Join(a.close(), buffered.Flush())
+	})
+	return base, file, err
+}
+
+// read sets a file's sum and, given an archive, adds the very bytes that it summed.
+func (t *Tree) read(f *file, a *archive) (err error) {
+	data, pinned := t.pinned[f.Path]
+	if !pinned && f.Stamp.Size >= streamSize {
+		if a == nil {
+			a = &archive{tar: tar.NewWriter(io.Discard), room: maxBytes}
+		}
+		f.Sum, err = a.addFile(f.Path, f.Mode, t.abs(f.Path))
+		return vanished(f, err)
+	}
+	if !pinned {
+		if data, err = t.readAll(*f); err != nil {
+			return vanished(f, err)
+		}
+	}
+	sum := sha256.Sum256(data)
+	f.Sum, f.Pointer = string(sum[:]), bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/"))
+	if a == nil {
+		return nil
+	}
+	a.add(f.Path, f.Mode, data)
+	return a.err
+}
+
+// ErrMoving means that a file was deleted between the listing and the capture, so both must be done again.
+var ErrMoving = errors.New("a file was deleted while the snapshot was taken")
+
+func vanished(f *file, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return spec.WithHint(fmt.Errorf("%w: %s", ErrMoving, f.Path), "ignore temporary files in .gitignore, or try again")
+	}
+	return err
+}
+
+// digest identifies the files' paths, modes and content. Their sums must be known.
+func (t *Tree) digest() string {
+	hash := sha256.New()
+	var entry []byte
+	for _, f := range t.files {
+		entry = append(append(append(entry[:0], f.Path...), 0, byte(f.Mode>>24), byte(f.Mode)), f.Sum...)
+		hash.Write(entry)
+	}
+	return "sha256:" + hex.EncodeToString(hash.Sum(nil))
+}
+
+// Digest returns the digest that a snapshot of the project would have now.
+func Digest(ctx context.Context, opts Options, cacheDir string) (string, error) {
+	loaded := make(chan *baseIndex, 1)
+	go func() { loaded <- baseCache(cacheDir, opts.Root).load() }()
+	t, err := List(ctx, opts)
+	if err != nil {
+		return "", err
+	}
+	t.compare(<-loaded)
+	for i := range t.files {
+		if t.files[i].Sum == "" {
+			if err := t.read(&t.files[i], nil); err != nil {
+				return "", err
+			}
+		}
+	}
+	return t.digest(), nil
+}

@@ -1,0 +1,224 @@
+package snapshot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"gsd/spec"
+)
+
+// Limits on a tree, set above the largest monorepos that are tested whole.
+const (
+	maxFiles = 1_000_000
+	maxBytes = 16 << 30
+)
+
+// candidate is a path that may or may not be on disk.
+type candidate struct {
+	path   string
+	mode   fs.FileMode // what git's index says, where the disk cannot be asked
+	sparse bool
+}
+
+// stamp is what stat says of a file. While it stays the same, so does the
+// content: programs can set the size and the mtime, but not the change time.
+type stamp struct {
+	Size, Modified, Changed int64
+	Inode                   uint64
+}
+
+// trusted reports whether an equal stamp proves equal content.
+func (s stamp) trusted() bool { return s.Changed != 0 }
+
+// stampOf distrusts a file that changed just now, since a second change within
+// the same tick of the file system's clock would leave no trace.
+func stampOf(info fs.FileInfo, now time.Time) stamp {
+	s := stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}
+	s.Changed, s.Inode = changeTime(info)
+	tick := 20 * time.Millisecond
+	if s.Changed%int64(time.Second) == 0 {
+		tick = 2 * time.Second
+	}
+	if s.Changed > now.Add(-tick).UnixNano() {
+		s.Changed = 0
+	}
+	return s
+}
+
+// inspect keeps the candidates that are on disk, as they are there.
+func (t *Tree) inspect(found []candidate) error {
+	if len(found) > maxFiles {
+		return tooLarge(fmt.Sprintf("more than %d files", maxFiles), len(found), func(i int) (string, int64) { return found[i].path, 1 }, "%d files")
+	}
+	now := time.Now()
+	folders := &folders{tree: t, foldCase: len(t.repos) > 0 && t.repos[0].config["ignorecase"] == "true"}
+	files := make([]file, len(found))
+	var g errgroup.Group
+	share := len(found)/runtime.GOMAXPROCS(0) + 100
+	for from := 0; from < len(found); from += share {
+		g.Go(func() (err error) {
+			for i := from; i < min(from+share, len(found)) && err == nil; i++ {
+				files[i], err = t.stat(found[i], folders, now)
+			}
+			return err
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return err
+	}
+
+	var sparse int
+	var empty []string
+	var size int64
+	for i, f := range files {
+		size += f.Stamp.Size
+		if f.Path == "" && found[i].sparse {
+			sparse++
+		} else if f.Mode == modeFolder {
+			empty = append(empty, f.Path)
+		}
+	}
+	if size > maxBytes {
+		return tooLarge(fmt.Sprintf("more than %d GiB", maxBytes>>30), len(files), func(i int) (string, int64) { return files[i].Path, files[i].Stamp.Size >> 10 }, "%d KiB")
+	}
+	if sparse > 0 {
+		t.notes = append(t.notes, fmt.Sprintf("this is a sparse checkout: %d tracked files are missing from the snapshot", sparse))
+	}
+	if len(empty) > 0 {
+		t.notes = append(t.notes, fmt.Sprintf("submodule %s is empty; `git submodule update --init` fills it", some(empty)))
+	}
+
+	files = slices.DeleteFunc(files, func(f file) bool { return f.Path == "" })
+	slices.SortStableFunc(files, func(a, b file) int { return strings.Compare(a.Path, b.Path) })
+	t.files = slices.CompactFunc(files, func(a, b file) bool { return a.Path == b.Path })
+	t.paths = make([]string, len(t.files))
+	for i, f := range t.files {
+		t.paths[i] = f.Path
+	}
+	return nil
+}
+
+// stat returns the zero file for a candidate that is gone or cannot be shipped.
+func (t *Tree) stat(c candidate, folders *folders, now time.Time) (file, error) {
+	name, ok := folders.resolve(c.path)
+	if !ok {
+		return file{}, nil
+	}
+	info, err := os.Lstat(t.abs(name))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return file{}, nil
+	}
+	if err != nil {
+		return file{}, err
+	}
+	f := file{Path: name, Mode: modePlain, Stamp: stampOf(info, now)}
+	switch mode := info.Mode(); {
+	case mode.IsDir() && c.mode == modeFolder:
+		return file{Path: name, Mode: modeFolder}, nil
+	case mode&fs.ModeSymlink != 0:
+		f.Mode = modeLink
+	case !mode.IsRegular():
+		return file{}, nil
+	case c.mode != 0 && c.mode != modeFolder:
+		f.Mode = c.mode
+	case mode&0o100 != 0:
+		f.Mode = modeExecutable
+	}
+	return f, nil
+}
+
+// folders finds how a path is spelled on disk, and refuses one that leads through a link.
+type folders struct {
+	tree     *Tree
+	foldCase bool     // the file system ignores case, so git's spelling may be an old one
+	known    sync.Map // from a folder's path to its *folder, nil if it is not a real folder
+}
+
+type folder struct {
+	path  string            // as spelled on disk, with a final slash unless it is the root
+	names map[string]string // under foldCase: from names, exact and in lower case, to their spelling
+}
+
+func (f *folders) resolve(name string) (string, bool) {
+	dir, base := path.Split(name)
+	parent := f.folder(dir)
+	if parent == nil {
+		return "", false
+	}
+	if f.foldCase {
+		name = parent.path + cmp.Or(parent.names[base], parent.names[strings.ToLower(base)], base)
+	}
+	return name, true
+}
+
+func (f *folders) folder(dir string) *folder {
+	if known, ok := f.known.Load(dir); ok {
+		return known.(*folder)
+	}
+	found := f.open(dir)
+	f.known.Store(dir, found)
+	return found
+}
+
+func (f *folders) open(dir string) *folder {
+	if dir != "" {
+		name, ok := f.resolve(strings.TrimSuffix(dir, "/"))
+		if !ok {
+			return nil
+		}
+		if info, err := os.Lstat(f.tree.abs(name)); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
+			return nil
+		}
+		dir = name + "/"
+	}
+	found := &folder{path: dir}
+	if f.foldCase {
+		entries, _ := os.ReadDir(f.tree.abs(dir)) // if it cannot be read, git's spelling stands
+		found.names = make(map[string]string, len(entries))
+		for _, entry := range entries {
+			found.names[strings.ToLower(entry.Name())] = entry.Name()
+		}
+		for _, entry := range entries {
+			found.names[entry.Name()] = entry.Name()
+		}
+	}
+	return found
+}
+
+// tooLarge refuses a tree, naming the folders that weigh most.
+func tooLarge(what string, n int, item func(i int) (name string, weight int64), unit string) error {
+	weights := map[string]int64{}
+	for i := range n {
+		name, weight := item(i)
+		top, _, _ := strings.Cut(name, "/")
+		weights[top] += weight
+	}
+	names := slices.SortedFunc(maps.Keys(weights), func(a, b string) int { return cmp.Compare(weights[b], weights[a]) })
+	var largest []string
+	for _, name := range names[:min(len(names), 3)] {
+		largest = append(largest, fmt.Sprintf("%s ("+unit+")", name, weights[name]))
+	}
+	return spec.WithHint(fmt.Errorf("the project has %s; the most is in %s", what, strings.Join(largest, ", ")),
+		"leave out what the tests do not need, in .gitignore or with exclude = [%q] in gsd.toml", names[0])
+}
+
+// some names the first of a list and counts the rest.
+func some(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return fmt.Sprintf("%s (and %d more)", names[0], len(names)-1)
+}

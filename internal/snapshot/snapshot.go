@@ -1,0 +1,144 @@
+package snapshot
+
+import (
+	"archive/tar"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"gsd/internal/home"
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// Snapshot is a tree's content, fixed: the base, if there is one, and then the delta.
+type Snapshot struct {
+	Options
+	Commit     string   `json:"commit"`
+	Digest     string   `json:"digest"`
+	Files      int      `json:"files"`
+	BaseDigest string   `json:"base_digest,omitempty"`
+	Notes      []string `json:"notes,omitempty"` // what is missing from it
+
+	dirty func() bool
+	base  *os.File
+	delta []byte
+}
+
+// Tested identifies the snapshot in a result.
+func (s *Snapshot) Tested() spec.Tested {
+	return spec.Tested{Commit: s.Commit, Dirty: s.dirty(), Digest: s.Digest}
+}
+
+// Base returns the archive of the base, which is empty for a small tree.
+func (s *Snapshot) Base() (*io.SectionReader, error) {
+	if s.base == nil {
+		return io.NewSectionReader(bytes.NewReader(nil), 0, 0), nil
+	}
+	info, err := s.base.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return io.NewSectionReader(s.base, 0, info.Size()), nil
+}
+
+// Delta returns the archive to lay over the base.
+func (s *Snapshot) Delta() *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(s.delta), 0, int64(len(s.delta)))
+}
+
+// Close releases the snapshot.
+func (s *Snapshot) Close() error {
+	if s.base == nil {
+		return nil
+	}
+	return s.base.Close()
+}
+
+// Sums returns the [Sum] of each of the wanted paths that is a regular file in the snapshot.
+func (s *Snapshot) Sums(wanted map[string]bool) (map[string]string, error) {
+	base, err := s.Base()
+	if err != nil {
+		return nil, err
+	}
+	sums := map[string]string{}
+	for _, part := range []io.Reader{base, s.Delta()} {
+		for archive := tar.NewReader(part); ; {
+			entry, err := archive.Next()
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			if err == nil && entry.Typeflag == wire.TypeRemove {
+				delete(sums, entry.Name)
+			} else if err == nil && entry.Typeflag == tar.TypeReg && wanted[entry.Name] {
+				sums[entry.Name], err = Sum(archive)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sums, nil
+}
+
+// saved is the description of a snapshot on disk, beside its two archives.
+type saved struct {
+	*Snapshot
+	Dirty bool `json:"dirty"`
+}
+
+const (
+	savedFile = "snapshot.json"
+	baseFile  = "base.tar"
+	deltaFile = "delta.tar"
+)
+
+// Save writes the snapshot to a folder of its own, for another process to Load.
+func (s *Snapshot) Save(dir string) error {
+	if err := home.WriteFile(filepath.Join(dir, deltaFile), s.delta); err != nil {
+		return err
+	}
+	if s.base != nil && os.Link(s.base.Name(), filepath.Join(dir, baseFile)) != nil {
+		if err := s.copyBase(filepath.Join(dir, baseFile)); err != nil {
+			return err
+		}
+	}
+	data, err := json.Marshal(saved{s, s.dirty()})
+	if err != nil {
+		return err
+	}
+	return home.WriteFile(filepath.Join(dir, savedFile), data)
+}
+
+func (s *Snapshot) copyBase(name string) error {
+	base, err := s.Base()
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, base)
+	return errors.Join(err, file.Close())
+}
+
+// Load opens a snapshot that Save wrote.
+func Load(dir string) (*Snapshot, error) {
+	data, err := os.ReadFile(filepath.Join(dir, savedFile))
+	if err != nil {
+		return nil, err
+	}
+	s := saved{Snapshot: &Snapshot{}}
+	if err := json.Unmarshal(data, &s); err != nil {
+		return nil, err
+	}
+	s.dirty = func() bool { return s.Dirty }
+	if s.delta, err = os.ReadFile(filepath.Join(dir, deltaFile)); err == nil && s.BaseDigest != "" {
+		s.base, err = os.Open(filepath.Join(dir, baseFile))
+	}
+	return s.Snapshot, err
+}

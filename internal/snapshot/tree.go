@@ -1,0 +1,227 @@
+// Package snapshot fixes a working tree, as git sees it, for a run to test.
+//
+// [List] finds the files: tracked ones always, untracked ones unless ignored.
+// [Tree.Capture] reads them into archives. A large tree is read whole only
+// once, into a base that benches keep as an image layer; later snapshots hold
+// the difference. Nothing here writes to the user's tree or repository.
+package snapshot
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"gsd/internal/git"
+)
+
+// Options say what to list. Patterns are globs from the root; one that matches
+// a folder matches all below it.
+type Options struct {
+	Root    string   `json:"root"`
+	Include []string `json:"include,omitempty"` // ignored files to ship
+	Exclude []string `json:"exclude,omitempty"`
+}
+
+// Tree is the list of a project's files at one moment.
+type Tree struct {
+	Options
+	files []file // by path
+	paths []string
+	repos []*repo // the project's own first, then submodules; none outside git
+	notes []string
+
+	mu     sync.Mutex
+	pinned map[string][]byte
+}
+
+// file is one thing to ship.
+type file struct {
+	Path    string
+	Mode    fs.FileMode // one of the modes below
+	Stamp   stamp
+	Sum     string // SHA-256 of the content, once read
+	Pointer bool   // the content is a Git LFS pointer
+}
+
+const (
+	modePlain      fs.FileMode = 0o644
+	modeExecutable fs.FileMode = 0o755
+	modeLink                   = fs.ModeSymlink | 0o777
+	modeFolder                 = fs.ModeDir | 0o755 // an empty submodule
+)
+
+// FindRoot returns the root of the project that dir is in: the top of its git
+// working tree or, outside git, dir itself. Dir must be absolute and free of links.
+func FindRoot(ctx context.Context, dir string) string {
+	for root := dir; ; root = filepath.Dir(root) {
+		if isRepo(root) {
+			if root != dir && ignores(ctx, dir, ".") {
+				return dir // a project that merely lies in another's ignored folder
+			}
+			return root
+		}
+		if root == filepath.Dir(root) {
+			return dir
+		}
+	}
+}
+
+func isRepo(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, ".git"))
+	if err == nil && info.IsDir() {
+		_, err = os.Stat(filepath.Join(dir, ".git", "HEAD"))
+	}
+	return err == nil
+}
+
+func ignores(ctx context.Context, dir, name string) bool {
+	_, err := git.Run(ctx, dir, "check-ignore", "-q", "--", name)
+	return err == nil
+}
+
+// List finds the files of a project.
+func List(ctx context.Context, opts Options) (*Tree, error) {
+	t := &Tree{Options: opts, pinned: map[string][]byte{}}
+	var found []candidate
+	var err error
+	if _, noGit := exec.LookPath("git"); noGit == nil && isRepo(opts.Root) {
+		found, err = t.listRepo(ctx, ".")
+	} else {
+		found, err = walk(opts.Root)
+	}
+	if err != nil {
+		return nil, err
+	}
+	included, err := t.included()
+	if err != nil {
+		return nil, err
+	}
+	found = slices.DeleteFunc(append(found, included...), func(c candidate) bool { return t.excluded(c.path) })
+	if err := t.inspect(found); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *Tree) included() ([]candidate, error) {
+	var found []candidate
+	for _, pattern := range t.Include {
+		for _, glob := range []string{pattern, pattern + "/**"} {
+			err := doublestar.GlobWalk(os.DirFS(t.Root), glob, func(name string, _ fs.DirEntry) error {
+				if !slices.Contains(strings.Split(strings.ToLower(name), "/"), ".git") {
+					found = append(found, candidate{path: name})
+				}
+				return nil
+			}, doublestar.WithNoFollow(), doublestar.WithFilesOnly())
+			if err != nil {
+				return nil, fmt.Errorf("include %q: %w", pattern, err)
+			}
+		}
+	}
+	return found, nil
+}
+
+func (t *Tree) excluded(name string) bool {
+	return slices.ContainsFunc(t.Exclude, func(pattern string) bool {
+		return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
+	})
+}
+
+func (t *Tree) abs(name string) string { return t.Root + string(filepath.Separator) + filepath.FromSlash(name) }
+
+// ID names the project. All its worktrees have the same one.
+func (t *Tree) ID() string {
+	if len(t.repos) == 0 {
+		return t.Root
+	}
+	return t.repos[0].commonDir
+}
+
+// Branch returns the branch that is checked out, or "".
+func (t *Tree) Branch() string {
+	if len(t.repos) == 0 {
+		return ""
+	}
+	return strings.TrimPrefix(t.repos[0].ref, "refs/heads/")
+}
+
+// Paths lists the files in order.
+func (t *Tree) Paths() []string { return t.paths }
+
+// Read returns a file's content, following links to other files of the tree.
+// What it returns is what Capture ships, even if the file changes in between.
+func (t *Tree) Read(name string) ([]byte, error) {
+	const maxLinks = 8
+	for range maxLinks {
+		i, ok := slices.BinarySearch(t.paths, name)
+		if !ok {
+			break
+		}
+		data, err := t.pin(t.files[i])
+		if err != nil || t.files[i].Mode != modeLink {
+			return data, err
+		}
+		if path.IsAbs(string(data)) {
+			break
+		}
+		name = path.Join(path.Dir(name), string(data))
+	}
+	return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
+}
+
+func (t *Tree) pin(f file) (data []byte, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	data, ok := t.pinned[f.Path]
+	if !ok {
+		if data, err = t.readAll(f); err == nil {
+			t.pinned[f.Path] = data
+		}
+	}
+	return data, err
+}
+
+// readAll returns a file's bytes or a link's target.
+func (t *Tree) readAll(f file) ([]byte, error) {
+	if f.Mode == modeFolder {
+		return nil, nil
+	}
+	if f.Mode == modeLink {
+		if target, err := os.Readlink(t.abs(f.Path)); err == nil {
+			return []byte(filepath.ToSlash(target)), nil
+		}
+		// Under core.symlinks=false a link is a file that holds its target.
+	}
+	return os.ReadFile(t.abs(f.Path))
+}
+
+// LeftBehind reports whether a file or folder exists on the workstation but is not shipped.
+func (t *Tree) LeftBehind(name string) bool {
+	if !filepath.IsLocal(name) {
+		return false
+	}
+	_, shipped := slices.BinarySearch(t.paths, name)
+	i, _ := slices.BinarySearch(t.paths, name+"/")
+	if shipped || i < len(t.paths) && strings.HasPrefix(t.paths[i], name+"/") {
+		return false
+	}
+	_, err := os.Lstat(t.abs(name))
+	return err == nil
+}
+
+// Ignores reports whether git would ignore a path.
+func (t *Tree) Ignores(name string) bool {
+	if len(t.repos) == 0 {
+		return readIgnoreFile(t.Root, ".").ignoresPath(name)
+	}
+	return ignores(context.Background(), t.Root, name)
+}

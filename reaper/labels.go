@@ -1,0 +1,64 @@
+// Package reaper is the second tier of reaping, outside the container: labels
+// that say when a container is overdue, a timer for one whose watchdog is
+// wedged, and a sweep for those whose client is gone.
+package reaper
+
+import (
+	"os"
+	"os/user"
+	"strconv"
+	"time"
+)
+
+// Prefix starts the name of every label that gsd sets.
+const Prefix = "sh.gsd-test."
+
+// The labels of a container.
+const (
+	LabelRunID    = Prefix + "run-id"
+	LabelDeadline = Prefix + "deadline" // epoch milliseconds on the bench's clock
+	LabelOwner    = Prefix + "owner"
+	LabelTarget   = Prefix + "target"
+	LabelBranch   = Prefix + "branch"
+	LabelAsync    = Prefix + "async" // its log is a result that may not have been stored yet
+)
+
+// Claim marks a container as a run's.
+type Claim struct {
+	RunID, Target, Branch string
+	Deadline              time.Time // on the bench's clock
+	Async                 bool
+}
+
+// Labels returns the claim as a container's labels.
+func (c Claim) Labels() map[string]string {
+	return map[string]string{
+		LabelRunID:    c.RunID,
+		LabelDeadline: strconv.FormatInt(c.Deadline.UnixMilli(), 10),
+		LabelOwner:    Owner(),
+		LabelTarget:   c.Target,
+		LabelBranch:   c.Branch,
+		LabelAsync:    strconv.FormatBool(c.Async),
+	}
+}
+
+// Unclaimed returns every label of a claim, blank. An image saved from a
+// container cannot drop a label, and would pass the claim on to its containers.
+func Unclaimed() map[string]string {
+	labels := Claim{}.Labels()
+	for name := range labels {
+		labels[name] = ""
+	}
+	return labels
+}
+
+// Owner names this user on this workstation. It does not depend on the
+// environment, which differs between a shell, an agent and a scheduled job.
+func Owner() string {
+	name := strconv.Itoa(os.Getuid())
+	if account, err := user.Current(); err == nil {
+		name = account.Username
+	}
+	host, _ := os.Hostname() // without one, the user's name is still a name
+	return name + "@" + host
+}
