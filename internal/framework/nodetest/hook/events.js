@@ -21,11 +21,16 @@ const cwd = process.cwd();
  * @property {boolean} [inherited]
  */
 
+/** Where a hook may leave the probe source maps' mappings, by file. */
+const MAPPINGS_FILE = '/tmp/gsd-mappings.json';
 const MAX_FIELD = 256 * 1024;
 const MAX_LINE = 2 * 1024 * 1024 - 1;
 
 let fd = -1;
 let runner = String(pid);
+let lastID = 0;
+/** @type {string | undefined} the framework that this process runs */
+let claimed;
 
 /** @returns {boolean} whether anyone is listening */
 function open() {
@@ -79,19 +84,58 @@ function startedByTest() {
  * @returns {boolean} whether it is to report
  */
 function startRunner(framework, file) {
-  if (process.env.GSD_TEST_FILE || !require('node:worker_threads').isMainThread || !open() || startedByTest()) return false;
+  if (claimed !== framework) {
+    if (claimed || process.env.GSD_TEST_FILE || !require('node:worker_threads').isMainThread || !open() || startedByTest()) return false;
+    claimed = framework;
+    if (framework !== 'node') process.env.GSD_RUNNER = runner; // for its workers
+  }
   emit('runner_start', { framework, test_file: file });
   return true;
 }
 
 /**
- * Reports for the runner of another process, of which this is a worker.
- * @param {string} id
+ * Reports for the runner of which this is a worker.
  * @returns {boolean} whether it is to report
  */
-function joinRunner(id) {
-  runner = id;
+function joinRunner() {
+  runner = process.env.GSD_RUNNER ?? runner;
   return open();
+}
+
+/** Tells this module's ids from those of a runner's other workers, which may be threads. */
+const idPrefix = `${process.hrtime.bigint().toString(36)}.${pid}.`;
+
+/**
+ * @param {Test} test
+ * @returns {string} the id to end it with
+ */
+function startTest(test) {
+  const id = idPrefix + ++lastID;
+  emit('test_start', { test: { id, ...test } });
+  return id;
+}
+
+/** @param {Test} test */
+function endTest(test) {
+  emit('test_end', { test });
+}
+
+/**
+ * Says that what started is no longer running, without counting it.
+ * @param {string | undefined} id
+ */
+function dismiss(id) {
+  if (id) emit('test_end', { test: { id, scope: 'suite', status: 'passed' } });
+}
+
+/** @returns {string[]} the kinds of thing that keep the process alive, apart from its own stdio */
+function openHandles() {
+  const kinds = process.getActiveResourcesInfo();
+  for (const handle of /** @type {any} */ (process)._getActiveHandles()) {
+    const own = handle === process.stdout || handle === process.stderr;
+    if (own && kinds.includes('PipeWrap')) kinds.splice(kinds.indexOf('PipeWrap'), 1);
+  }
+  return [...new Set(kinds)];
 }
 
 let marked = false;
@@ -109,18 +153,22 @@ function enterTests(file) {
   const wrapper = join(__dirname, 'bin');
   process.env.PATH = process.env.PATH?.split(delimiter).filter((dir) => dir !== wrapper).join(delimiter) ?? '';
   process.debugPort = 0; // so that stuck processes do not compete for one port
+  Object.defineProperty(process, Symbol.for('gsd.openHandles'), { value: openHandles, configurable: true }); // for the probe
   const flags = 'WebSocket' in globalThis ? [] : ['--experimental-websocket'];
   emit('probe', { pid, argv: [execPath, ...flags, join(__dirname, 'probe.js'), String(pid)], pipes: [1, 2].map((n) => fstatSync(n).ino) });
 }
 
 module.exports = {
+  MAPPINGS_FILE,
   startRunner,
   joinRunner,
   enterTests,
+  startTest,
+  endTest,
+  dismiss,
+  openHandles,
   wholeFile: (/** @type {string} */ file) => ({ file, name: relative(cwd, file) }),
   endRunner: () => emit('runner_end'),
-  startTest: (/** @type {Test} */ test) => emit('test_start', { test }),
-  endTest: (/** @type {Test} */ test) => emit('test_end', { test }),
   leak: (/** @type {string | undefined} */ file, /** @type {string[]} */ handles) => emit('leak', { leak: { file, handles } }),
 };
 //# sourceURL=gsd:nodetest/events.js

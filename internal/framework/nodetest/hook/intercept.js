@@ -83,6 +83,55 @@ function onAssign(prototype, field, listener) {
   return () => delete prototype[field];
 }
 
+/**
+ * Calls listener when the promise that a method returns is rejected, if there is such a method.
+ * @param {any} object
+ * @param {string} method
+ * @param {(self: any, error: unknown) => unknown} listener
+ */
+function onRejection(object, method, listener) {
+  const original = object[method];
+  if (typeof original !== 'function') return;
+  object[method] = async function (/** @type {unknown[]} */ ...args) {
+    try {
+      return await original.apply(this, args);
+    } catch (error) {
+      guarded(listener)(this, error);
+      throw error;
+    }
+  };
+}
+
+/** @type {[RegExp, (exported: any) => unknown][]} */
+const requireListeners = [];
+
+/**
+ * Shows listener what each matching require returns. Anything that it returns takes that place.
+ * @param {RegExp} request
+ * @param {(exported: any) => unknown} listener
+ */
+function onRequire(request, listener) {
+  if (requireListeners.push([request, listener]) > 1) return;
+  const Module = /** @type {any} */ (module.constructor);
+  const load = Module._load;
+  Module._load = function (/** @type {any[]} */ ...args) {
+    let exported = load.apply(this, args);
+    const match = requireListeners.find(([pattern]) => pattern.test(args[0]));
+    if (match) guarded(() => (exported = match[1](exported) ?? exported))();
+    return exported;
+  };
+}
+
+/**
+ * @param {object} exported by a module, which may forbid changes
+ * @param {string} name
+ * @param {unknown} value
+ * @returns {object} the same exports but for one
+ */
+function replacing(exported, name, value) {
+  return Object.defineProperties({}, { ...Object.getOwnPropertyDescriptors(exported), [name]: { value, enumerable: true } });
+}
+
 /** @typedef {NodeJS.Timeout & {_destroyed: boolean, _repeat: number | null, _idleStart: number, _idleTimeout: number}} Timer */
 
 /** @type {Timer[]} */
@@ -104,5 +153,5 @@ function trackTimers() {
   });
 }
 
-module.exports = { before, guarded, liveTimers, onAssign, onLookup, trackTimers };
+module.exports = { before, guarded, liveTimers, onAssign, onLookup, onRejection, onRequire, replacing, trackTimers };
 //# sourceURL=gsd:nodetest/intercept.js

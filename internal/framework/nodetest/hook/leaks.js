@@ -14,16 +14,6 @@ const GRACE_MS = 1600;
 /** How long after the last test work that will end by itself is waited for: it may yet fail, or add a test. */
 const PATIENCE_MS = 30_000;
 
-/** @returns {string[]} the kinds of thing that keep the process alive, apart from its own stdio */
-function openHandles() {
-  const kinds = process.getActiveResourcesInfo();
-  for (const handle of /** @type {any} */ (process)._getActiveHandles()) {
-    const own = handle === process.stdout || handle === process.stderr;
-    if (own && kinds.includes('PipeWrap')) kinds.splice(kinds.indexOf('PipeWrap'), 1);
-  }
-  return [...new Set(kinds)];
-}
-
 /** @type {import('./intercept.js').Timer | undefined} */
 let poll;
 
@@ -45,7 +35,7 @@ function watchForLeaks(file, finished = () => true) {
       return;
     }
     const limit = finishedAt + PATIENCE_MS;
-    const handles = openHandles();
+    const handles = events.openHandles();
     const due = liveTimers().some((t) => t.hasRef() && !t._repeat && t._idleStart + t._idleTimeout <= limit);
     const working = handles.length === 0 || handles.some((kind) => /Req|Immediate|Connect/.test(kind));
     if (due || (working && now < limit)) idleSince = now;
@@ -61,8 +51,6 @@ function watchForLeaks(file, finished = () => true) {
 function exitWhenWritten() {
   setTimeout(() => (process.stdout.writableLength + process.stderr.writableLength > 0 ? exitWhenWritten() : exit()), POLL_MS);
 }
-
-Object.defineProperty(process, Symbol.for('gsd.openHandles'), { value: openHandles, configurable: true }); // for the probe
 
 module.exports = { watchForLeaks };
 //# sourceURL=gsd:nodetest/leaks.js

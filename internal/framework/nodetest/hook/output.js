@@ -7,6 +7,7 @@ const MAX_OUTPUT = 32 * 1024;
 
 /** @type {Map<unknown, string>} */
 const printed = new Map();
+let recording = false;
 
 /**
  * @param {string} kept
@@ -25,6 +26,8 @@ function record(text) {
 
 /** Records the text written to stdout and stderr, but not that of reporters, which are piped there. */
 function recordStreams() {
+  if (recording) return;
+  recording = true;
   for (const stream of [process.stdout, process.stderr]) {
     let piped = false;
     stream.on('pipe', (source) => source.prependListener('data', () => (piped = true)));

@@ -1,20 +1,41 @@
-// Loaded into every Node process of the test leg. It only lies in wait, so that
-// processes that run no tests, such as npm, pay next to nothing.
+// Loaded into every Node process of the test leg. It only lies in wait for a
+// runner, so that processes that run no tests, such as npm, pay next to nothing.
 //
 // Each hook file ends with a sourceURL that is no file URL, which keeps it out
 // of the project's coverage report and thresholds.
 'use strict';
 
 const { AsyncResource } = require('node:async_hooks');
-const { onAssign, trackTimers } = require('./intercept.js');
+const { guarded, onAssign, onRequire, trackTimers } = require('./intercept.js');
 
-if (!process.env.GSD_TEST_FILE) {
-  trackTimers();
-  if (process.env.NODE_TEST_CONTEXT) require('./tests.js').beginFile();
+const { env } = process;
+const program = process.argv[1] ?? '';
+
+function awaitNodeTest() {
   // Only the constructor of node:test's Test sets this field.
   const stop = onAssign(AsyncResource.prototype, 'waitingOn', (test) => {
     stop();
     require('./tests.js').attach(test);
   });
 }
+
+function awaitOtherRunners() {
+  onRequire(/^@jest\/core$/, (core) => require('../jest/run.js').wrapCore(core));
+  onRequire(/(^|\/)mocha(\.c?js)?$/, (exported) => require('../mocha/run.js').attach(exported));
+  onRequire(/^(node:)?child_process$/, (exported) => require('./spawn.js').keepPreload(exported));
+  if (/\/vitest(\.mjs)?$/.test(program)) require('../vitest/run.js').attach(program);
+  if (/\/_?mocha(\.js)?$/.test(program)) process.argv = process.argv.filter((arg) => arg !== '--watch' && arg !== '-w');
+}
+
+guarded(() => {
+  if (env.GSD_TEST_FILE) {
+    // Below a runner, only its own workers have anything to report.
+    if (env.GSD_RUNNER === String(process.ppid) && program.includes('/jest-worker/')) require('../jest/circus.js').attachWorker();
+    return;
+  }
+  trackTimers();
+  awaitNodeTest();
+  if (env.NODE_TEST_CONTEXT) require('./tests.js').beginFile();
+  else awaitOtherRunners();
+})();
 //# sourceURL=gsd:nodetest/preload.js

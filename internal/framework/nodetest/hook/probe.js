@@ -2,12 +2,13 @@
 // It asks the process's inspector, which answers even during an endless loop.
 'use strict';
 
-const { readFileSync, readdirSync, readlinkSync } = require('node:fs');
+const { existsSync, readFileSync, readdirSync, readlinkSync } = require('node:fs');
 const { get } = require('node:http');
 const { SourceMap } = require('node:module');
 const { json } = require('node:stream/consumers');
 const { setTimeout: sleep } = require('node:timers/promises');
 
+const { MAPPINGS_FILE } = require('./events.js');
 const { withPaths } = require('./problem.js');
 
 /** An idle thread never pauses. One that is busy does so within this time of being asked. */
@@ -15,6 +16,7 @@ const PAUSE_MS = 150;
 const MAX_FRAMES = 30;
 
 const pid = Number(process.argv[2]);
+const savedMappings = existsSync(MAPPINGS_FILE) ? JSON.parse(readFileSync(MAPPINGS_FILE, 'utf8')) : {};
 
 /** @returns {number[]} the ports on which the process listens at 127.0.0.1 */
 function listeningPorts() {
@@ -46,6 +48,17 @@ async function openInspector() {
   }
 }
 
+/**
+ * @param {string} file
+ * @param {string} url that the file's code gives for its source map
+ * @returns {SourceMap | undefined}
+ */
+function sourceMapOf(file, url) {
+  if (url.startsWith('data:')) return new SourceMap(JSON.parse(Buffer.from(url.slice(url.indexOf(',') + 1), 'base64').toString()));
+  const mappings = savedMappings[file];
+  return mappings && new SourceMap(/** @type {any} */ ({ version: 3, sources: [file], names: [], mappings }));
+}
+
 /** The conversation with one thread. */
 class Thread {
   /** @param {(message: string) => void} send */
@@ -71,7 +84,10 @@ class Thread {
     return new Promise((resolve) => this.waiting.set(id, resolve));
   }
 
-  /** @param {string} message */
+  /**
+   * @param {string} message
+   * @returns {unknown}
+   */
   receive(message) {
     const { id, result, method, params } = JSON.parse(message);
     switch (method) {
@@ -101,11 +117,8 @@ class Thread {
     const { url = '', sourceMapURL = '' } = this.scripts.get(location.scriptId) ?? {};
     if (!url || /^(node|gsd):/.test(url)) return;
     let { lineNumber: line, columnNumber: column } = location;
-    if (sourceMapURL.startsWith('data:')) {
-      const payload = JSON.parse(Buffer.from(sourceMapURL.slice(sourceMapURL.indexOf(',') + 1), 'base64').toString());
-      const origin = new SourceMap(payload).findEntry(line, column);
-      if ('originalLine' in origin) [line, column] = [origin.originalLine, origin.originalColumn];
-    }
+    const origin = sourceMapOf(withPaths(url), sourceMapURL)?.findEntry(line, column);
+    if (origin && 'originalLine' in origin) [line, column] = [origin.originalLine, origin.originalColumn];
     console.log(`    at ${functionName || '<anonymous>'} (${withPaths(url)}:${line + 1}:${column + 1})`);
   }
 }

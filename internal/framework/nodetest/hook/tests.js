@@ -31,7 +31,6 @@ const inFlight = new Map();
 const ended = new WeakSet();
 /** @type {WeakMap<NodeTest, {stderr: string, explained: boolean}>} */
 const children = new WeakMap();
-let lastID = 0;
 let runsTests = false;
 let reportedAny = false;
 let watchesEntry = false;
@@ -101,9 +100,7 @@ function onRun(test) {
  * @param {events.Test['scope']} [scope]
  */
 function start(test, scope) {
-  const id = String(++lastID);
-  inFlight.set(test, id);
-  events.startTest({ id, ...locate(test), scope });
+  inFlight.set(test, events.startTest({ ...locate(test), scope }));
 }
 
 /**

@@ -1,0 +1,160 @@
+// Reports jest's tests from the process that runs them, as jest-circus tells the test environment of each.
+'use strict';
+
+const events = require('../nodetest/events.js');
+const { before, guarded, onRequire, replacing } = require('../nodetest/intercept.js');
+const { declaredAt } = require('../nodetest/lines.js');
+const output = require('../nodetest/output.js');
+const { classOfHook, problemOf } = require('../nodetest/problem.js');
+
+/** @typedef {any} CircusTest a test or a describe block */
+
+/** The field by which a file's result tells the main process that its tests have been reported. */
+const REPORTED = 'gsdReported';
+
+let filesRunning = 0;
+
+function attach() {
+  onRequire(/\/jest-circus\/(build\/)?runner\.js$/, (runner) =>
+    typeof runner === 'function' ? wrap(runner) : replacing(runner, 'default', wrap(runner.default)),
+  );
+}
+
+function attachWorker() {
+  if (events.joinRunner()) attach();
+}
+
+/**
+ * @param {(...args: any[]) => Promise<any>} runFile
+ * @returns {(...args: any[]) => Promise<any>}
+ */
+function wrap(runFile) {
+  return async (...args) => {
+    const [, , environment, , path] = args;
+    const file = new TestFile(path, environment);
+    filesRunning++;
+    try {
+      const result = await runFile(...args);
+      file.finish();
+      return Object.assign(result, { [REPORTED]: file.heard });
+    } finally {
+      filesRunning--;
+    }
+  };
+}
+
+class TestFile {
+  /**
+   * @param {string} path
+   * @param {any} environment
+   */
+  constructor(path, environment) {
+    this.path = path;
+    this.sandbox = environment.global;
+    this.heard = false;
+    /** @type {Map<CircusTest, string>} tests and hooks in flight */
+    this.ids = new Map();
+    /** @type {Map<unknown, string>} the kind of hook that threw each error */
+    this.hookErrors = new Map();
+    /** @type {Map<CircusTest, Partial<events.Test>>} failures that a retry may yet undo */
+    this.held = new Map();
+
+    events.enterTests(path);
+    const listen = guarded((/** @type {any} */ event) => this.on(event));
+    const own = environment.handleTestEvent;
+    environment.handleTestEvent = async (/** @type {any[]} */ ...args) => {
+      await own?.apply(environment, args); // which may skip or fail the test
+      listen(args[0]);
+    };
+    // Wrapping console's methods instead would make jest name this file as the origin of each line.
+    const { console } = this.sandbox;
+    before(console._buffer ?? {}, 'push', (_, entry) => output.record(`${entry.message}\n`));
+    if (!console._buffer) for (const sink of ['_log', '_logError']) before(console, sink, (_, __, text) => output.record(`${text}\n`));
+  }
+
+  /** @param {any} event */
+  on({ name, test, hook, error }) {
+    this.heard = true;
+    switch (name) {
+      case 'test_start':
+        output.begin(test);
+        return this.ids.set(test, events.startTest(this.locate(test)));
+      case 'test_skip':
+      case 'test_todo':
+        return this.end(test, { status: 'skipped' });
+      case 'test_done':
+        return this.onDone(test);
+      case 'hook_start':
+        return hook.type.endsWith('All') && this.ids.set(hook, events.startTest({ ...this.locate(hook), scope: 'suite' }));
+      case 'hook_failure':
+        this.hookErrors.set(error, hook.type);
+        return this.dismiss(hook);
+      case 'hook_success':
+        return this.dismiss(hook);
+    }
+  }
+
+  /** @param {CircusTest} test */
+  onDone(test) {
+    this.held.delete(test);
+    const duration = test.duration ?? undefined;
+    if (test.errors.length === 0) return this.end(test, { status: 'passed', duration_ms: duration });
+    /** @type {Partial<events.Test>} */
+    const failure = { status: 'failed', duration_ms: duration, problem: { ...this.problem(test.errors[0]), output: output.end(test) } };
+    if (test.invocations <= Number(this.sandbox[Symbol.for('RETRY_TIMES')])) {
+      this.held.set(test, failure);
+      return this.dismiss(test);
+    }
+    this.end(test, failure);
+  }
+
+  /**
+   * @param {any} entry an error, or what was thrown and an error that has the test's own stack
+   * @returns {import('../nodetest/problem.js').Problem}
+   */
+  problem(entry) {
+    const [thrown, declaration] = Array.isArray(entry) ? entry : [entry];
+    const hook = this.hookErrors.get(thrown);
+    const timedOut = /^Exceeded timeout/.test(typeof thrown === 'string' ? thrown : thrown?.message);
+    const problem = problemOf(thrown, hook ? classOfHook(hook) : timedOut ? 'timeout' : undefined);
+    return { ...problem, stack: problem.stack || problemOf(declaration).stack };
+  }
+
+  finish() {
+    for (const [test, failure] of this.held) this.end(test, failure);
+  }
+
+  /**
+   * @param {CircusTest} test
+   * @param {Partial<events.Test>} result
+   */
+  end(test, result) {
+    output.end(test);
+    events.endTest({ id: this.ids.get(test), ...this.locate(test), ...result });
+    this.ids.delete(test);
+  }
+
+  /** @param {CircusTest} test */
+  dismiss(test) {
+    events.dismiss(this.ids.get(test));
+    this.ids.delete(test);
+  }
+
+  /**
+   * @param {CircusTest} test or a hook
+   * @returns {events.Test}
+   */
+  locate(test) {
+    const names = [test.name ?? `${test.type} hook`];
+    for (let block = test.parent; block.parent; block = block.parent) names.unshift(block.name);
+    return { file: this.path, name: names.join(' > '), line: declaredAt(this.path, test.name) };
+  }
+}
+
+module.exports = {
+  attach,
+  attachWorker,
+  hasReported: (/** @type {any} */ result) => Boolean(result[REPORTED]),
+  isRunningFile: () => filesRunning > 0,
+};
+//# sourceURL=gsd:jest/circus.js

@@ -1,0 +1,183 @@
+// Reports a run of mocha by listening to its Runner, beside the project's reporter.
+'use strict';
+
+const { resolve } = require('node:path');
+
+const events = require('../nodetest/events.js');
+const { guarded, onRejection } = require('../nodetest/intercept.js');
+const { watchForLeaks } = require('../nodetest/leaks.js');
+const { declaredAt } = require('../nodetest/lines.js');
+const output = require('../nodetest/output.js');
+const { classOfHook, problemOf, problemOfCrash } = require('../nodetest/problem.js');
+const { wantsFile } = require('../nodetest/selection.js');
+
+/** @typedef {any} Runnable a test or a hook */
+
+/** @type {WeakSet<object>} */
+const attached = new WeakSet();
+/** @type {unknown} the instance that is being reported on; any other is part of one of its tests */
+let active;
+/** @type {{runnable: Runnable, id: string} | undefined} the test, or the hook outside any test, that is running */
+let current;
+let lastFile = '';
+
+/** @param {any} Mocha what a module of that name exports */
+function attach(Mocha) {
+  if (typeof Mocha?.prototype?.loadFiles !== 'function' || attached.has(Mocha)) return;
+  attached.add(Mocha);
+  const { prototype } = Mocha;
+  const { loadFilesAsync, run } = prototype;
+
+  if (loadFilesAsync) {
+    prototype.loadFilesAsync = function (/** @type {unknown[]} */ ...args) {
+      begin(this);
+      return loadFilesAsync.apply(this, args);
+    };
+  }
+  prototype.run = function (/** @type {((failures: number) => void) | undefined} */ done) {
+    if (!begin(this)) return run.call(this, done);
+    try {
+      const runner = run.call(this, (/** @type {number} */ failures) => {
+        end();
+        watchForLeaks(this.files.length === 1 ? this.files[0] : undefined, () => !active);
+        done?.(failures);
+      });
+      listen(runner);
+      return runner;
+    } catch (error) {
+      onLoadError(this, error);
+      throw error;
+    }
+  };
+  onRejection(prototype, 'loadFilesAsync', onLoadError);
+  onRejection(prototype, 'runGlobalSetup', (mocha, error) => mocha === active && failOutside('global setup', problemOf(error, 'setup')));
+  onRejection(prototype, 'runGlobalTeardown', (mocha, error) => mocha === active && failOutside('global teardown', problemOf(error, 'teardown')));
+}
+
+/**
+ * @param {any} mocha
+ * @returns {boolean} whether it is the one that is reported on
+ */
+function begin(mocha) {
+  if (active || !events.startRunner('mocha')) return mocha === active;
+  active = mocha;
+  events.enterTests(process.cwd());
+  // Mocha adds the files of its configuration to those that it is given.
+  const setup = [mocha.options?.file ?? []].flat().map((file) => resolve(file));
+  mocha.files = mocha.files.filter((/** @type {string} */ file) => wantsFile(resolve(file)) || setup.includes(resolve(file)));
+  mocha.suite.on('pre-require', (/** @type {unknown} */ _, /** @type {string} */ file) => enter(file));
+  process.once('exit', () => {
+    // The last hook of all may end the process.
+    if (active === mocha && current?.runnable.parent?.root && current.runnable.title.startsWith('"after all"')) end();
+  });
+  return true;
+}
+
+/** @param {string} file */
+function enter(file) {
+  if (file !== lastFile) events.enterTests((lastFile = file));
+}
+
+function end() {
+  dismiss();
+  active = undefined;
+  events.endRunner();
+}
+
+/**
+ * @param {string} name
+ * @param {import('../nodetest/problem.js').Problem} problem
+ */
+function failOutside(name, problem) {
+  events.endTest({ file: '', name, scope: 'suite', status: 'failed', problem });
+}
+
+/**
+ * @param {unknown} mocha
+ * @param {any} error
+ */
+function onLoadError(mocha, error) {
+  if (mocha !== active) return;
+  const problem = problemOf(error);
+  if (error?.name === 'SyntaxError' && !problem.stack?.includes(lastFile)) {
+    // The error of an ES module has no place, but Node prints it.
+    const { stderr } = require('node:child_process').spawnSync(process.execPath, ['--check', lastFile], { encoding: 'utf8' });
+    const printed = problemOfCrash(stderr, '');
+    if (printed.message === problem.message) problem.stack = printed.stack;
+  }
+  events.endTest({ ...events.wholeFile(lastFile), scope: 'suite', status: 'failed', problem });
+  end();
+}
+
+/** @param {import('node:events').EventEmitter} runner */
+function listen(runner) {
+  output.recordStreams();
+  /** @type {Record<string, (runnable: Runnable, error: any) => unknown>} */
+  const listeners = {
+    test: (test) => start(test),
+    hook: (hook) => /^"(before|after) all"/.test(hook.title) && start(hook),
+    'hook end': (hook) => current?.runnable === hook && dismiss(),
+    pass: (test) => finish(test, { status: 'passed' }),
+    pending: (test) => finish(test, { status: 'skipped' }),
+    retry: dismiss,
+    fail: onFail,
+    end: dismiss,
+  };
+  // Ahead of the reporter, which prints and alters errors.
+  for (const [event, listener] of Object.entries(listeners)) runner.prependListener(event, guarded(listener));
+}
+
+/** @param {Runnable} runnable */
+function start(runnable) {
+  dismiss();
+  const test = locate(runnable);
+  enter(test.file);
+  output.begin(runnable);
+  current = { runnable, id: events.startTest({ ...test, scope: runnable.type === 'hook' ? 'suite' : undefined }) };
+}
+
+function dismiss() {
+  if (!current) return;
+  output.end(current.runnable);
+  events.dismiss(current.id);
+  current = undefined;
+}
+
+/**
+ * @param {Runnable} runnable
+ * @param {Partial<events.Test>} result
+ */
+function finish(runnable, result) {
+  const own = current?.runnable === runnable ? current : undefined;
+  if (own) current = undefined;
+  output.end(runnable);
+  events.endTest({ id: own?.id, ...locate(runnable), duration_ms: runnable.duration, ...result });
+}
+
+/**
+ * @param {Runnable} runnable
+ * @param {any} error
+ */
+function onFail(runnable, error) {
+  const timedOut = error?.code === 'ERR_MOCHA_TIMEOUT' || /^Timeout of \d+ms exceeded/.test(error?.message);
+  const isHook = runnable.type === 'hook';
+  const problem = problemOf(error, isHook ? classOfHook(runnable.title.split(' ')[0]) : timedOut ? 'timeout' : undefined);
+  // Mocha has made the frames relative.
+  problem.stack = problem.stack?.replace(/\((?!\/|node:)(.+:\d+:\d+)\)/g, (_, place) => `(${resolve(place)})`);
+  problem.output = output.end(current?.runnable);
+  // Mocha counts a failed hook, or an error outside any test, as a failed test.
+  finish(runnable, { scope: runnable.type === 'test' ? undefined : 'file', status: 'failed', problem });
+  if (isHook) dismiss(); // the test that it ran for
+}
+
+/**
+ * @param {Runnable} runnable
+ * @returns {events.Test}
+ */
+function locate(runnable) {
+  const file = runnable.file ?? runnable.parent?.file ?? lastFile;
+  return { file, name: runnable.titlePath().join(' > '), line: declaredAt(file, runnable.title) };
+}
+
+module.exports = { attach };
+//# sourceURL=gsd:mocha/run.js

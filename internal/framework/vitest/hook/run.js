@@ -1,0 +1,200 @@
+// Reports a run of vitest from its main process. It listens where vitest calls
+// its reporters, since one added by a flag would replace those of the project.
+'use strict';
+
+const { existsSync, readdirSync, realpathSync, writeFileSync } = require('node:fs');
+const { basename, dirname, join } = require('node:path');
+const { pathToFileURL } = require('node:url');
+
+const events = require('../nodetest/events.js');
+const { before, guarded, onAssign, onRejection } = require('../nodetest/intercept.js');
+const { tail } = require('../nodetest/output.js');
+const { classOfHook, problemOf } = require('../nodetest/problem.js');
+const { selects, wantsFile } = require('../nodetest/selection.js');
+const { isFinal, isLeftToWorker, locate, settle, unsettled } = require('./tasks.js');
+
+/** @typedef {import('./tasks.js').Task} Task */
+
+/** How long after the latest file was loaded the source maps are saved, in case it gets stuck. */
+const QUIET_MS = 500;
+
+/** @param {string} program vitest's executable, which is about to run */
+function attach(program) {
+  const dist = join(dirname(realpathSync(program)), 'dist');
+  const dir = [join(dist, 'chunks'), join(dist, 'vendor')].find(existsSync);
+  if (!dir) return;
+  const dashes = process.argv.indexOf('--');
+  if (!process.argv.includes('--run')) process.argv.splice(dashes < 0 ? process.argv.length : dashes, 0, '--run'); // beats --watch
+
+  // The class is in a module that vitest is about to load anyway.
+  const chunks = readdirSync(dir).filter((name) => /^cli-api\..*js$/.test(name));
+  for (const name of chunks) import(pathToFileURL(join(dir, name)).href).then(guarded(findClass), () => {});
+}
+
+/** @param {Record<string, any>} chunk */
+function findClass(chunk) {
+  const Vitest = Object.values(chunk).find((value) => value?.name === 'Vitest');
+  if (Vitest) return listen(Vitest.prototype);
+  // Before version 3 it is not exported, but the next thing that vitest does is to construct it.
+  const stop = onAssign(Object.prototype, 'mode', (object) => {
+    if (object.constructor.name !== 'Vitest') return;
+    stop();
+    listen(Object.getPrototypeOf(object));
+  });
+}
+
+/** @param {any} prototype */
+function listen(prototype) {
+  /** @type {Run | undefined} */
+  let run;
+  before(prototype, 'report', (vitest, event, ...args) => {
+    if (event === 'onInit' && !run && events.startRunner('vitest')) run = new Run(vitest);
+    if (run?.vitest === vitest) run?.on(event, args[0]);
+  });
+  onRejection(prototype, 'initializeGlobalSetup', (_, error) => {
+    if (run) events.endTest({ file: '', name: 'global setup', scope: 'suite', status: 'failed', problem: problemOf(error, 'setup') });
+  });
+}
+
+class Run {
+  /** @param {any} vitest */
+  constructor(vitest) {
+    this.vitest = vitest;
+    /** @type {Set<string>} the ids of tasks */
+    this.reported = new Set();
+    /** @type {Map<string, string>} by the id of a task */
+    this.printed = new Map();
+    this.finished = false;
+    this.quiet = setTimeout(guarded(() => this.saveSourceMaps()), QUIET_MS).unref();
+
+    events.enterTests(process.cwd());
+    for (const project of vitest.projects) {
+      if (!project.config.browser?.enabled) project.config.setupFiles = [join(__dirname, 'setup.mjs'), ...project.config.setupFiles];
+      if (selects) narrow(project);
+    }
+    process.prependListener('exit', guarded(() => this.onExit()));
+  }
+
+  /**
+   * @param {string} event
+   * @param {any} first its first argument
+   */
+  on(event, first) {
+    if (event === 'onTestModuleCollected') {
+      this.quiet.refresh();
+    } else if (event === 'onUserConsoleLog') {
+      this.printed.set(first.taskId, tail(this.printed.get(first.taskId) ?? '', first.content));
+    } else if (event === 'onTaskUpdate') {
+      for (const [id] of first) {
+        const task = this.vitest.state.idMap.get(id);
+        if (task && isFinal(task)) this.report(task);
+      }
+    } else if (event === 'onFinished' || event === 'onTestRunEnd') {
+      this.finished = true;
+    }
+  }
+
+  /** Leaves the probe the source maps, which workers no longer have from version 5 on. */
+  saveSourceMaps() {
+    if (this.finished || parseInt(this.vitest.version) < 5) return;
+    /** @type {Record<string, string>} */
+    const mappings = {};
+    for (const project of this.vitest.projects) {
+      for (const { moduleGraph } of Object.values(project.vite.environments)) {
+        for (const [id, { transformResult }] of moduleGraph.idToModuleMap) mappings[id] = transformResult?.map?.mappings ?? mappings[id];
+      }
+    }
+    writeFileSync(events.MAPPINGS_FILE, JSON.stringify(mappings));
+  }
+
+  onExit() {
+    const { config, state } = this.vitest;
+    const files = state.getFiles();
+    const complete = files.map((/** @type {Task} */ file) => this.report(file)).every(Boolean);
+    for (const error of config.dangerouslyIgnoreUnhandledErrors ? [] : state.getUnhandledErrors()) {
+      const file = error?.VITEST_TEST_PATH ?? '';
+      events.endTest({ file, name: 'unhandled error', scope: 'suite', status: 'failed', problem: problemOfError(error) });
+    }
+    if (complete && (this.finished || files.length === 0)) events.endRunner();
+  }
+
+  /**
+   * Reports a task and those in it, unless that has been done.
+   * @param {Task} task
+   * @param {boolean} [excused] whether a suite that it is in failed or was skipped
+   * @returns {boolean} whether all of them had ended
+   */
+  report(task, excused = false) {
+    if (this.reported.has(task.id)) return true;
+    const { state, errors = [], duration } = task.result ?? {};
+    const skipped = excused || ['skip', 'todo'].some((mode) => mode === task.mode || mode === state);
+    if (task.filepath && isFinal(task)) {
+      for (const id of Object.keys(unsettled(task))) settle(this.vitest.state.idMap.get(id));
+    }
+    if (task.tasks) {
+      const failed = state === 'fail' && errors.length > 0;
+      if (!task.tasks.map((/** @type {Task} */ inner) => this.report(inner, skipped || failed)).every(Boolean)) return false;
+      if (failed) events.endTest({ ...locate(task), scope: 'suite', status: 'failed', problem: this.problem(task) });
+    } else if (state === 'fail') {
+      events.endTest({ ...locate(task), status: 'failed', duration_ms: duration, problem: this.problem(task) });
+    } else if (state === 'pass') {
+      if (!isLeftToWorker(task)) events.endTest({ ...locate(task), status: 'passed', duration_ms: duration });
+    } else if (skipped) {
+      events.endTest({ ...locate(task), status: 'skipped' });
+    } else {
+      return false;
+    }
+    this.reported.add(task.id);
+    this.printed.delete(task.id);
+    return true;
+  }
+
+  /**
+   * @param {Task} task
+   * @returns {import('../nodetest/problem.js').Problem}
+   */
+  problem(task) {
+    const { errors = [], hooks = {} } = task.result;
+    const [hook] = Object.entries(hooks).find(([, state]) => state === 'run') ?? [];
+    const timedOut = /^Test timed out/.test(errors[0]?.message);
+    const problem = problemOfError(errors[0], hook ? classOfHook(hook) : timedOut ? 'timeout' : undefined);
+    // The compiler gives the place of a syntax error only in its message.
+    const line = task.filepath && /^:(\d+):\d+/.exec(problem.message.split(basename(task.filepath))[1])?.[1];
+    if (line) problem.stack = `    at ${task.filepath}:${line}\n${problem.stack}`;
+    return { ...problem, output: this.printed.get(task.id) };
+  }
+}
+
+/**
+ * @param {any} error as a worker sent it, with both sides of a comparison already printed
+ * @param {import('../nodetest/problem.js').Problem['class']} [kind]
+ * @returns {import('../nodetest/problem.js').Problem}
+ */
+function problemOfError(error, kind) {
+  const problem = problemOf(error, kind);
+  /** @type {{file: string, line: number, column: number}[]} */
+  const mapped = error?.stacks ?? [];
+  const frames = mapped.filter(({ file }) => !file.includes('/node:')).map(({ file, line, column }) => `    at ${file}:${line}:${column}`);
+  return {
+    ...problem,
+    stack: frames.join('\n') || problem.stack,
+    expected: error?.diff && String(error.expected),
+    actual: error?.diff && String(error.actual),
+  };
+}
+
+/**
+ * Keeps a project to the chosen files, as vitest takes a path for any part of a file's name.
+ * @param {any} project
+ */
+function narrow(project) {
+  const { globTestFiles } = project;
+  project.globTestFiles = async function (/** @type {unknown[]} */ ...args) {
+    const found = await globTestFiles.apply(this, args);
+    if (Array.isArray(found)) return found.filter(wantsFile);
+    return { ...found, testFiles: found.testFiles.filter(wantsFile), typecheckTestFiles: found.typecheckTestFiles.filter(wantsFile) };
+  };
+}
+
+module.exports = { attach };
+//# sourceURL=gsd:vitest/run.js

@@ -1,0 +1,60 @@
+// What vitest's main process and its workers both need to know of a task.
+'use strict';
+
+const events = require('../nodetest/events.js');
+const { declaredAt } = require('../nodetest/lines.js');
+
+/** @typedef {any} Task a file, a suite or a test */
+
+/**
+ * @param {Task} task
+ * @returns {events.Test}
+ */
+function locate(task) {
+  if (task.filepath) return events.wholeFile(task.filepath);
+  const names = [];
+  for (let t = task; t && !t.filepath; t = t.suite) names.unshift(t.name);
+  const file = task.file.filepath;
+  return { file, name: names.join(' > '), line: task.location?.line ?? declaredAt(file, task.name) };
+}
+
+/**
+ * @param {Task} task
+ * @returns {boolean} whether no hook or retry can change its result any more
+ */
+function isFinal({ result }) {
+  return result?.duration !== undefined && ['pass', 'fail', 'skip'].includes(result.state);
+}
+
+/**
+ * The tests that a worker has started and not yet settled. The list is kept in
+ * the file's result, with which it reaches the main process, to settle the last.
+ * @param {Task} file
+ * @returns {Record<string, string>} from the id of a task to that of its start
+ */
+function unsettled(file) {
+  file.result.gsdUnsettled = file.result.gsdUnsettled ?? {};
+  return file.result.gsdUnsettled;
+}
+
+/**
+ * Ends a test that a worker started, and counts it if it passed.
+ * @param {Task} task
+ */
+function settle(task) {
+  const open = unsettled(task.file);
+  const id = open[task.id];
+  delete open[task.id];
+  if (task.result.state === 'pass') events.endTest({ id, ...locate(task), status: 'passed', duration_ms: task.result.duration });
+  else events.dismiss(id);
+}
+
+module.exports = {
+  settle,
+  unsettled,
+  isFinal,
+  locate,
+  leaveToWorker: (/** @type {Task} */ task) => (task.result.gsdWorkerReports = true),
+  isLeftToWorker: (/** @type {Task} */ task) => Boolean(task.result.gsdWorkerReports),
+};
+//# sourceURL=gsd:vitest/tasks.js

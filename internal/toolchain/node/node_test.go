@@ -1,0 +1,285 @@
+package node
+
+import (
+	"maps"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+type tree = toolchain.MapTree
+
+func at(files toolchain.Tree, dir string) toolchain.Project {
+	return toolchain.Project{Tree: files, Dir: dir}
+}
+
+func mustPlan(t *testing.T, r toolchain.Request) toolchain.Plan {
+	t.Helper()
+	p, err := plan(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// describe spells steps as "dir: argv", one a line.
+func describe(steps ...toolchain.Step) string {
+	var lines []string
+	for _, s := range steps {
+		lines = append(lines, s.Dir+": "+strings.Join(s.Argv, " "))
+	}
+	return strings.ReplaceAll(strings.Join(lines, "\n"), "/work/project", "")
+}
+
+func TestDetect(t *testing.T) {
+	const usesNodeTest = `import test from 'node:test'`
+	for _, c := range []struct {
+		name  string
+		files tree
+		want  string // framework and command, or "" if nothing is found
+	}{
+		{"script", tree{"package.json": `{"scripts":{"test":"c8 --100 node --test"},"devDependencies":{"jest":"1"}}`}, "node: npm test"},
+		{"script of scripts", tree{"package.json": `{"scripts":{"test":"run-s lint unit:*","lint":"eslint mocha","unit:a":"jest"}}`}, "jest: npm test"},
+		{"unknown script", tree{"package.json": `{"scripts":{"test":"ava"}}`}, ": npm test"},
+		{"script that runs itself", tree{"package.json": `{"scripts":{"test":"npm test && npm test"}}`}, ": npm test"},
+		{"BOM and CRLF", tree{"package.json": "\ufeff{\r\n\"scripts\":{\"test\":\"mocha\"}}", "pnpm-lock.yaml": ""}, "mocha: pnpm test"},
+		{"vitest over jest", tree{"package.json": `{"devDependencies":{"jest":"1","vitest":"1"}}`, "jest.config.js": ""}, "vitest: vitest run"},
+		{"config", tree{"package.json": `{}`, ".mocharc.yml": ""}, "mocha: mocha"},
+		{"berry", tree{"package.json": `{"packageManager":"yarn@4.4.1","devDependencies":{"jest":"1"}}`}, "jest: yarn exec jest"},
+		{"placeholder", tree{"package.json": `{"scripts":{"test":"echo \"Error: no test specified\" && exit 1"}}`, "a.test.js": usesNodeTest}, "node: node --test"},
+		{"no package.json", tree{"test/a.mjs": usesNodeTest}, "node: node --test"},
+		{"no guess", tree{"package.json": `{"engines":["old style"]}`, "a.test.js": "test('a')"}, ": "},
+		{"tests of another package", tree{"web/package.json": `{"name":"web"}`, "web/a.test.js": usesNodeTest}, ""},
+		{"other language", tree{"go.mod": ""}, ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			d, ok, err := detect(at(c.files, "."))
+			got := ""
+			if ok {
+				got = d.Framework + ": " + strings.Join(d.Command, " ")
+			}
+			if err != nil || got != c.want {
+				t.Errorf("got %q, %v; want %q", got, err, c.want)
+			}
+		})
+	}
+}
+
+func TestBadInputGetsAHint(t *testing.T) {
+	for want, r := range map[string]toolchain.Request{
+		"read package.json":        {Project: at(tree{"package.json": `{"a":`}, ".")},
+		"read pnpm-workspace.yaml": {Project: at(tree{"package.json": `{}`, "pnpm-workspace.yaml": "packages: ["}, ".")},
+		"names no version":         {Project: at(tree{"package.json": `{"packageManager":"pnpm@https://example.com/x"}`}, ".")},
+		"has no test script":       {Project: at(tree{"package.json": `{}`}, ".")},
+		"found no runner":          {Project: at(tree{"package.json": `{"scripts":{"test":"ava"}}`}, "."), Name: "a"},
+		"starts no runner":         {Project: at(tree{}, "."), Name: "a", Command: []string{"make", "test"}},
+	} {
+		if _, err := plan(r); err == nil || !strings.Contains(err.Error(), want) || spec.HintOf(err) == "" {
+			t.Errorf("got %v, want %q with a hint", err, want)
+		}
+	}
+}
+
+func TestVersionAndMatrix(t *testing.T) {
+	engine := func(limit string) tree { return tree{"package.json": `{"engines":{"node":"` + limit + `"}}`} }
+	for _, c := range []struct {
+		files           tree
+		version, matrix string
+	}{
+		{tree{}, "24", "22 24 26"},
+		{tree{".nvmrc": "# pinned\r\nv22.3.0\r\n", ".node-version": "26"}, "22", "22 24 26"},
+		{tree{".nvmrc": "lts/iron"}, "20", "22 24 26"},
+		{tree{".node-version": "lts/*"}, "24", "22 24 26"},
+		{tree{".tool-versions": "ruby 3.4\nnodejs 26.1.0"}, "26", "22 24 26"},
+		{engine(">= 0.8"), "24", "22 24 26"},
+		{engine(">=24.10"), "24", "24 26"},
+		{engine("^20.19.0 || ^22.12.0"), "22", "22"},
+		{engine("~22.3.1"), "22", "22"},
+		{engine("18.x"), "18", "18"},
+		{engine(">=25"), "26", "26"},
+		{engine("whatever"), "24", "22 24 26"},
+	} {
+		v, err := version(at(c.files, "."))
+		m, _ := matrix(at(c.files, "."))
+		if err != nil || v != c.version || strings.Join(m, " ") != c.matrix {
+			t.Errorf("%v: got %s, %v, %v; want %s, [%s]", c.files, v, m, err, c.version, c.matrix)
+		}
+	}
+	if _, err := version(at(tree{".nvmrc": "10"}, ".")); spec.HintOf(err) == "" {
+		t.Errorf("Node 10: got %v, want an error with a hint", err)
+	}
+}
+
+func TestTestScript(t *testing.T) {
+	for manifest, want := range map[string]string{
+		`{"scripts":{"test":"node --test"}}`:                    ".: sh -c node --test",
+		`{"scripts":{"pretest":"tsc -b","test":"jest"}}`:        ".: sh -c npm_lifecycle_event=pretest sh -c 'tsc -b' && npm_lifecycle_event=test sh -c jest",
+		`{"scripts":{"test":"jest $npm_config_flags"}}`:         ".: npm run test",
+		`{"scripts":{"test":"jest"},"config":{"port":1}}`:       ".: npm run test",
+		`{"scripts":{"test":"jest"},"packageManager":"yarn@1"}`: ".: yarn run test",
+	} {
+		p := mustPlan(t, toolchain.Request{Project: at(tree{"package.json": manifest, "test/package.json": `{"type":"module"}`}, "test")})
+		if got := describe(p.Test); got != want || p.Display[1] != "test" {
+			t.Errorf("%s: got %q shown as %v, want %q", manifest, got, p.Display, want)
+		}
+	}
+}
+
+func TestNothingToInstall(t *testing.T) {
+	p := mustPlan(t, toolchain.Request{Project: at(tree{"package.json": `{"scripts":{"test":"node --test"}}`, "package-lock.json": "{}"}, ".")})
+	if p.Deps != nil || len(p.Install)+len(p.Build)+len(p.Caches) > 0 {
+		t.Errorf("got work before the tests: %+v", p)
+	}
+}
+
+func monorepo() tree {
+	return tree{
+		"package.json": `{"workspaces":["packages/*","!packages/skipped"],"scripts":{"test":"turbo run test","postinstall":"patch-package"},
+			"devDependencies":{"local":"file:vendor/local","packed":"./vendor/packed.tgz"}}`,
+		".npmrc":                        "",
+		"README.md":                     "",
+		"packages/app/package.json":     `{"name":"app","bin":"cli.js","dependencies":{"lib":"*"},"scripts":{"test":"jest --ci","prepare":"make app"}}`,
+		"packages/app/cli.js":           "",
+		"packages/app/a.test.js":        "",
+		"packages/lib/package.json":     `{"name":"lib","main":"dist/index.js","scripts":{"test":"mocha","prepare":"make lib","build":"tsc"}}`,
+		"packages/lib/test/b.js":        "",
+		"packages/skipped/package.json": `{"scripts":{"prepare":"never"}}`,
+		"vendor/local/package.json":     `{"dependencies":{"deep":"file:../deep"}}`,
+		"vendor/deep/index.js":          "",
+		"vendor/packed.tgz":             "",
+	}
+}
+
+func TestLayerHoldsOnlyInstallInputs(t *testing.T) {
+	p := mustPlan(t, toolchain.Request{Project: at(monorepo(), "packages/app")})
+	want := ".npmrc package.json packages/app/cli.js packages/app/package.json packages/lib/package.json " +
+		"vendor/deep/index.js vendor/local/package.json vendor/packed.tgz"
+	if got := strings.Join(slices.Sorted(maps.Keys(p.Deps.Files)), " "); got != want {
+		t.Errorf("files: got %s", got)
+	}
+	for name, data := range p.Deps.Files {
+		if strings.Contains(string(data), "scripts") {
+			t.Errorf("%s kept its scripts", name)
+		}
+	}
+	if got := describe(p.Install...); got != "packages/lib: npm run prepare\npackages/app: npm run prepare\n.: npm run postinstall" {
+		t.Errorf("lifecycle scripts: got\n%s", got)
+	}
+}
+
+func TestPackageManagers(t *testing.T) {
+	for want, files := range map[string]tree{
+		"npm@11.2.0":              {"package.json": `{"packageManager":"npm@11.2.0"}`},
+		"pnpm@10.14.0-0":          {"package.json": `{"packageManager":"pnpm@10.14.0-0+sha512.2cd4"}`, "yarn.lock": ""},
+		"pnpm@8":                  {"package.json": `{}`, "pnpm-lock.yaml": "lockfileVersion: '6.0'\n"},
+		"pnpm@11.0.0":             {"package.json": `{"devEngines":{"packageManager":{"name":"pnpm","version":"11.0.0"}}}`},
+		"yarn@1.22.22":            {"package.json": `{}`, "yarn.lock": "# yarn lockfile v1"},
+		"@yarnpkg/cli-dist@4":     {"package.json": `{}`, "yarn.lock": "# generated\n__metadata:\n"},
+		"@yarnpkg/cli-dist@3.6.4": {"package.json": `{"packageManager":"yarn@3.6.4"}`},
+	} {
+		p := mustPlan(t, toolchain.Request{Project: at(files, "."), Command: []string{"true"}, NoInstall: true})
+		if got := describe(p.Deps.Steps...); !strings.HasSuffix(got, " "+want) || len(p.Deps.Files) > 0 {
+			t.Errorf("%v: got %q, want only %s", files, got, want)
+		}
+	}
+}
+
+// ignoring is a tree whose .gitignore lists dist.
+type ignoring struct{ tree }
+
+func (ignoring) Ignores(name string) bool { return strings.Contains("/"+name, "/dist") }
+
+func TestBuildRule(t *testing.T) {
+	for _, c := range []struct {
+		fields, test string
+		wish         *bool
+		builds       bool
+	}{
+		{`"main":"index.js"`, "jest", nil, false},
+		{`"main":"index.js"`, "jest", new(true), true},
+		{`"exports":{".":{"import":"./dist/a.js"}}`, "jest", nil, true},
+		{`"main":"dist/a.js"`, "jest", new(false), false},
+		{`"main":"dist/a.js"`, "npm run build && jest", nil, false},
+		{`"name":"a"`, "mocha dist", nil, true},
+	} {
+		files := ignoring{tree{"package.json": `{` + c.fields + `,"scripts":{"build":"tsc","test":"` + c.test + `"}}`}}
+		if p := mustPlan(t, toolchain.Request{Project: at(files, "."), Build: c.wish}); (len(p.Build) > 0) != c.builds {
+			t.Errorf("%+v: got %q", c, describe(p.Build...))
+		}
+	}
+	files := monorepo()
+	files["packages/lib/package.json"] = `{"name":"lib","main":"dist/index.js","scripts":{"build":"tsc"}}`
+	if got := describe(mustPlan(t, toolchain.Request{Project: at(ignoring{files}, "packages/app")}).Build...); got != "packages/lib: npm run build" {
+		t.Errorf("a package's dependency: got %q", got)
+	}
+}
+
+func TestSelection(t *testing.T) {
+	type request = toolchain.Request
+	one := request{Paths: []string{"test/a.js"}}
+	for _, c := range []struct {
+		script string
+		request
+		want string
+	}{
+		{"eslint . && c8 --lines 100 node --import tsx --test 'test/**/*.js' && tsd", one, "node --import tsx --test /test/a.js"},
+		{"node --test --experimental-test-coverage --test-coverage-lines=90", request{Paths: []string{"test"}}, "node --test '/test/[[]id].js' /test/a.js /test/e2e/b.js"},
+		{"node --test test/*.js", request{Name: "-x; y"}, "node --test '--test-name-pattern=-x; y' test/*.js"},
+		{"export A=1; cross-env TZ=UTC nyc -r text npm run unit -- --bail", one, "export A=1 && cross-env TZ=UTC mocha -r ./env --bail /test/a.js"},
+		{"npm run unit && mocha --timeout 9000 test/e2e", request{Paths: []string{"test/e2e/b.js"}}, "mocha --timeout 9000 /test/e2e/b.js"},
+		{"jest --coverage -c 'my config.js' src", one, `jest -c 'my config.js' --coverage=false '^/test/a\.js(/|$)'`},
+		{"pnpm lint && pnpm vitest run --coverage -t old", request{Name: "new"}, "pnpm vitest run --coverage.enabled=false --testNamePattern=new"},
+		{"vitest", request{Failed: []spec.TestRef{{File: "test/a.js", Name: "sum > 1+1"}}},
+			`vitest --coverage.enabled=false '--testNamePattern=^ ?(?:sum(?: > | )1\+1)$' /test/a.js`},
+		{"mocha", request{Failed: []spec.TestRef{{File: "test/a.js", Name: "x"}, {File: "test/e2e/b.js"}}}, "mocha /test/a.js /test/e2e/b.js"},
+		{"jest -c a && jest -c b", one, `status=0; (jest -c a --passWithNoTests --coverage=false '^/test/a\.js(/|$)') || status=$?; ` +
+			`(jest -c b --passWithNoTests --coverage=false '^/test/a\.js(/|$)') || status=$?; exit $status`},
+	} {
+		c.Project = at(tree{
+			"package.json": `{"scripts":{"unit":"mocha -r ./env test/*.js","test":` + strconv.Quote(c.script) + `}}`,
+			"test/a.js":    "", "test/[id].js": "", "test/data.json": "", "test/e2e/b.js": "",
+		}, ".")
+		if got := strings.TrimPrefix(describe(mustPlan(t, c.request).Test), ".: sh -c "); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", c.script, got, c.want)
+		}
+	}
+}
+
+func TestSelectionBehindATaskRunner(t *testing.T) {
+	p := mustPlan(t, toolchain.Request{Project: at(monorepo(), "."), Paths: []string{"packages/lib/test/b.js"}})
+	const want = ".: sh -c cd /packages/lib && PATH=/packages/lib/node_modules/.bin:$PATH && mocha /packages/lib/test/b.js"
+	if got := describe(p.Test); got != want || p.Framework != "mocha" {
+		t.Errorf("got %s: %s", p.Framework, got)
+	}
+}
+
+func TestQuotedTextStaysText(t *testing.T) {
+	if _, err := exec.LookPath("sh"); err != nil {
+		t.Skip("no sh")
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOf(rapid.RuneFrom([]rune("a-=/ \n\t'\"\\$`;*~#é\x1b"))).Draw(t, "text")
+		if out, err := exec.Command("sh", "-c", "printf %s "+quote(text)).Output(); err != nil || string(out) != text {
+			t.Fatalf("got %q, %v", out, err)
+		}
+	})
+}
+
+func TestAnyScriptCanBePlanned(t *testing.T) {
+	words := strings.Fields(`npm run test unit -- && ; ( ) ' " $( jest vitest node --test c8 A=1 -t run-s * cd export`)
+	script := rapid.Map(rapid.SliceOf(rapid.SampledFrom(words)), func(w []string) string { return strconv.Quote(strings.Join(w, " ")) })
+	rapid.Check(t, func(t *rapid.T) {
+		files := tree{"a.js": "", "package.json": `{"scripts":{"test":` + script.Draw(t, "test") + `,"unit":` + script.Draw(t, "unit") + `}}`}
+		p, err := plan(toolchain.Request{Project: at(files, "."), Paths: []string{"a.js"}})
+		if err != nil && spec.HintOf(err) == "" || err == nil && !strings.Contains(describe(p.Test), "/a") {
+			t.Fatalf("got %q, %v", describe(p.Test), err)
+		}
+	})
+}
