@@ -8,7 +8,10 @@ import (
 	"strings"
 
 	"gsd/internal/toolchain"
+	"gsd/internal/toolchain/golang"
 	"gsd/internal/toolchain/node"
+	"gsd/internal/toolchain/python"
+	"gsd/internal/toolchain/rust"
 	"gsd/spec"
 )
 
@@ -16,6 +19,9 @@ import (
 func Toolchains() []toolchain.Toolchain {
 	return []toolchain.Toolchain{
 		node.Toolchain(),
+		python.Toolchain(),
+		golang.Toolchain(),
+		rust.Toolchain(),
 	}
 }
 

@@ -67,6 +67,11 @@ func Ancestors(dir string) iter.Seq[string] {
 	}
 }
 
+// Within reports whether a path is dir or lies below it.
+func Within(name, dir string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}
+
 // Nearest finds the first of names in Dir or, failing that, in the closest folder above it.
 func (p Project) Nearest(names ...string) (file string, ok bool) {
 	for dir := range Ancestors(p.Dir) {

@@ -1,0 +1,172 @@
+// Command hook reports what go test does, and leaves its output as it is.
+//
+//	hook go ARG...          stands in for the go command, and reports what does not build
+//	hook exec BINARY ARG... is go test's -exec program, and reports one package's tests
+//	hook probe PID          prints the goroutines of a stuck test binary
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"gsd/reaper/watchdog/shim"
+)
+
+const framework = "go"
+
+func main() {
+	switch args := os.Args[1:]; {
+	case len(args) > 0 && args[0] == "go":
+		runGo(args[1:])
+	case len(args) > 1 && args[0] == "exec":
+		runBinary(args[1:])
+	case len(args) == 2 && args[0] == "probe":
+		pid, _ := strconv.Atoi(args[1])
+		probe(pid)
+	default:
+		fmt.Fprintln(os.Stderr, "usage: hook go|exec|probe ARG...")
+		os.Exit(2)
+	}
+}
+
+func runGo(args []string) {
+	program := shim.Real("go")
+	dir, at, isTest := testCommand(args)
+	events, err := shim.OpenEvents()
+	if !isTest || err != nil || shim.Under("exec") {
+		shim.Become(append([]string{program}, args...)...)
+	}
+	// The command's own flags come later, and so win. These would beat GOFLAGS.
+	for name, value := range map[string]string{"-count": "1", "-exec": shim.Self() + " exec"} {
+		if !strings.Contains(os.Getenv("GOFLAGS"), name+"=") {
+			args = slices.Insert(args, at, name+"="+value)
+		}
+	}
+
+	runner := shim.Start(events, framework)
+	var build buildLog
+	tee := func(to *os.File, line func(string)) *shim.Stream {
+		out := bufio.NewWriterSize(to, 64<<10)
+		return &shim.Stream{Line: func(s string) { fmt.Fprint(out, s); line(s) }, Flush: func() { _ = out.Flush() }}
+	}
+	child := shim.Child{Argv: append([]string{program}, args...), Stdout: tee(os.Stdout, build.stdout), Stderr: tee(os.Stderr, build.stderr)}
+	if sameFile(os.Stdout, os.Stderr) { // one pipe keeps their order
+		child.Stdout = tee(os.Stdout, build.merged)
+		child.Stderr = child.Stdout
+	}
+	state := child.Run()
+	if state.Exited() {
+		if !state.Success() {
+			dir, _ = filepath.Abs(dir)
+			for _, failure := range build.failures(dir) {
+				runner.TestEnd(failure)
+			}
+		}
+		runner.End()
+	}
+	shim.Exit(state)
+}
+
+// testCommand reports whether go's arguments run tests, in which folder, and where flags can go.
+func testCommand(args []string) (dir string, at int, ok bool) {
+	for ; at < len(args); at++ {
+		switch arg := args[at]; {
+		case arg == "test" && !ok:
+			ok = true
+		case arg == "-C" && at+1 < len(args):
+			at++
+			dir = args[at]
+		case strings.HasPrefix(arg, "-C="):
+			dir = arg[len("-C="):]
+		default:
+			return dir, at, ok && !slices.Contains(args, "-c")
+		}
+	}
+	return dir, at, ok
+}
+
+func sameFile(a, b *os.File) bool {
+	infoA, errA := a.Stat()
+	infoB, errB := b.Stat()
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func runBinary(argv []string) {
+	if emulator, err := exec.LookPath("go_" + os.Getenv("GOOS") + "_" + os.Getenv("GOARCH") + "_exec"); err == nil {
+		shim.Become(append([]string{emulator}, argv...)...)
+	}
+	events, err := shim.OpenEvents()
+	// go run takes -exec too, and only go test passes this flag.
+	if err != nil || !slices.Contains(argv, "-test.paniconexit0") || shim.Under("exec") || !canFrame() {
+		shim.Become(argv...)
+	}
+
+	argv, style := framed(argv)
+	dir, _ := os.Getwd()
+	runner := shim.Start(events, framework)
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	b := newBinary(runner, newPackage(dir), &printer{out: out, style: style})
+	stream := &shim.Stream{Line: b.line, Idle: b.settle, Flush: func() { _ = out.Flush() }}
+	state := shim.Child{Argv: argv, Stdout: stream, Stderr: stream, Started: func(pid int) {
+		runner.Probe(pid, shim.Self(), "probe", strconv.Itoa(pid))
+	}}.Run()
+	if stack := b.quitStack(); stack != "" {
+		if file := stackFile(state.Pid()); os.WriteFile(file+"~", []byte(stack), 0o600) == nil {
+			_ = os.Rename(file+"~", file) // without it the probe prints nothing
+		}
+	}
+	b.exited(state.Success(), state.String())
+	_ = out.Flush()
+	shim.Exit(state)
+}
+
+// canFrame reports whether test binaries know -test.v=test2json, which came with Go 1.20.
+func canFrame() bool {
+	program, _ := filepath.EvalSymlinks(shim.Real("go"))
+	version, _ := os.ReadFile(filepath.Join(program, "../../VERSION"))
+	var minor int
+	_, err := fmt.Sscanf(string(version), "go1.%d", &minor)
+	return err != nil || minor >= 20
+}
+
+// framed makes a test binary mark the lines that tell of its tests, and returns the style that was asked for.
+func framed(argv []string) ([]string, style) {
+	const flag = "-test.v=test2json"
+	asked := quiet
+	argv = slices.Clone(argv)
+	for i, arg := range argv {
+		switch arg {
+		case "-test.v", "-test.v=true":
+			asked, argv[i] = verbose, flag
+		case "-test.v=false":
+			asked, argv[i] = quiet, flag
+		case flag:
+			asked = marked
+		}
+	}
+	return slices.Insert(argv, 1, flag), asked
+}
+
+// stackFile is where the hook leaves a binary's goroutines for the probe, which does not share its TMPDIR.
+func stackFile(pid int) string { return "/tmp/gsd-go-stack-" + strconv.Itoa(pid) }
+
+func probe(pid int) {
+	if process, err := os.FindProcess(pid); err != nil || pid <= 0 || process.Signal(syscall.SIGQUIT) != nil {
+		return
+	}
+	for range 90 {
+		time.Sleep(10 * time.Millisecond)
+		if stack, err := os.ReadFile(stackFile(pid)); err == nil {
+			fmt.Print(string(stack))
+			return
+		}
+	}
+}

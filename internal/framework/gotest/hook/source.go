@@ -1,0 +1,104 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// place is a line of a source file.
+type place struct {
+	file string
+	line int
+}
+
+// pkg is the source of the package under test.
+type pkg struct {
+	dir   string
+	first string           // of its test files
+	funcs map[string]place // those that its test files declare
+}
+
+func newPackage(dir string) *pkg {
+	p := &pkg{dir: dir, funcs: map[string]place{}}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), "_test.go") {
+			continue
+		}
+		file := filepath.Join(dir, entry.Name())
+		if p.first == "" {
+			p.first = file
+		}
+		// Of two declarations that build constraints keep apart, the one for Linux is the one that runs.
+		foreign := strings.Contains(entry.Name(), "_windows") || strings.Contains(entry.Name(), "_darwin")
+		for i, line := range sourceLines(file) {
+			if rest, ok := strings.CutPrefix(line, "func "); ok {
+				if name, _, _ := strings.Cut(rest, "("); !foreign || p.funcs[name].file == "" {
+					p.funcs[name] = place{file, i + 1}
+				}
+			}
+		}
+	}
+	return p
+}
+
+func sourceLines(file string) []string {
+	data, _ := os.ReadFile(file) // a missing file has no lines
+	return strings.Split(string(data), "\n")
+}
+
+// entry is what one call of t.Log, t.Error or the like wrote.
+type entry struct {
+	place
+	text string
+}
+
+// complaint returns the first entry of a test's log that is an error, or else the last.
+// The log does not tell errors from notes, but the source line that made each does.
+func (p *pkg) complaint(log string) (last entry, isError bool) {
+	sources := map[string][]string{}
+	for _, e := range entries(log) {
+		if !filepath.IsAbs(e.file) {
+			e.file = filepath.Join(p.dir, filepath.Base(e.file))
+		}
+		if sources[e.file] == nil {
+			sources[e.file] = sourceLines(e.file)
+		}
+		lines := sources[e.file]
+		if e.line > len(lines) || len(lines) == 1 { // in another package, whose folder the log does not name
+			return entry{text: e.text}, true
+		}
+		if !onlyLogs(lines[e.line-1]) {
+			return e, true
+		}
+		last = e
+	}
+	return last, false
+}
+
+func onlyLogs(source string) bool {
+	calls := func(method string) bool {
+		return strings.Contains(source, method+"(") || strings.Contains(source, method+"f(")
+	}
+	return calls(".Log") && !calls("t.Error") && !calls("t.Fatal")
+}
+
+func entries(log string) []entry {
+	var all []entry
+	for part := range strings.Lines(strings.ReplaceAll(log, "\n"+indent+indent, "\x00")) {
+		if file, line, text, ok := cutPlace(strings.TrimPrefix(part, indent)); ok {
+			all = append(all, entry{place{file, line}, strings.TrimSpace(strings.ReplaceAll(text, "\x00", "\n"))})
+		}
+	}
+	return all
+}
+
+// cutPlace splits "file.go:12: text".
+func cutPlace(s string) (file string, line int, text string, ok bool) {
+	file, rest, _ := strings.Cut(s, ".go:")
+	number, text, _ := strings.Cut(rest, ":")
+	line, err := strconv.Atoi(number)
+	return file + ".go", line, text, err == nil && line > 0 && file != "" && file[0] != ' ' && file[0] != '\t' && !strings.Contains(file, ": ")
+}

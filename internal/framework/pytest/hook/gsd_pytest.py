@@ -1,0 +1,304 @@
+"""Reports pytest's events to gsd. pytest finds it by the entry point beside it."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import faulthandler
+import json
+import os
+import re
+import signal
+import sys
+import threading
+import traceback
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from collections.abc import Generator
+    from types import FrameType
+
+    Json = dict[str, Any]
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+MAX_FIELD = 256 << 10
+MAX_LINE = 2 << 20
+LEAK_GRACE_SECONDS = 2
+# Tests use the named signals for themselves.
+STACK_SIGNAL = signal.SIGRTMIN + 11
+# Waits for the dump, then prints the main thread, which comes last, before the others.
+PROBE = """
+import os, sys, time
+os.kill(int(sys.argv[1]), int(sys.argv[2]))
+time.sleep(0.2)
+print(*reversed(open(sys.argv[3]).read().split("\\n\\n")), sep="\\n")
+"""
+
+
+def stack_file(pid: int) -> str:
+    """Where a process dumps its stacks. It also marks the process as one that runs tests."""
+    return f"/tmp/gsd-pytest-{pid}"
+
+
+def under_a_test() -> bool:
+    """Whether an ancestor runs tests. Unlike a variable, that holds where a test clears its environment."""
+    pid = os.getppid()
+    try:
+        while pid and not os.path.exists(stack_file(pid)):
+            with open(f"/proc/{pid}/stat", "rb") as stat:
+                pid = int(stat.read().rpartition(b")")[2].split()[1])
+    except OSError:
+        return False
+    return pid != 0
+
+
+class Events:
+    """The events file, through functions taken before any test could replace them."""
+
+    def __init__(self) -> None:
+        self.fd = os.open(os.path.join(HERE, "../../run/events"), os.O_WRONLY | os.O_APPEND)
+        self.write, self.encode = os.write, json.JSONEncoder(separators=(",", ":")).encode
+
+    def emit(self, kind: str, **fields: object) -> None:
+        self.write(self.fd, f"{self.encode({'type': kind, **fields})}\n".encode())
+
+    def end(self, runner: str, test: Json) -> None:
+        problem, limit = test.get("problem", {}), MAX_FIELD
+        while problem and limit:
+            problem.update({key: text[:limit] for key, text in problem.items() if isinstance(text, str)})
+            # Escapes can make a text twelve times as long.
+            limit = limit // 4 if len(self.encode(test)) >= MAX_LINE - 1000 else 0
+        self.emit("test_end", runner=runner, test=test)
+
+    def broken(self, runner: str, file: str, name: str, problem: Json) -> None:
+        self.end(runner, {"file": file, "name": name, "scope": "suite", "status": "failed", "problem": problem})
+
+
+def describe(error: BaseException, kind: str) -> Json:
+    """Makes a problem of an exception."""
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        places.append((error.filename, error.lineno))
+    message = "".join(traceback.format_exception_only(type(error), error)).strip()
+    if message.startswith("AssertionError: assert "):
+        message = message[len("AssertionError: ") :]
+    stack = "\n".join(f'File "{file}", line {line}' for file, line in reversed(places) if not is_plumbing(file))
+    return {"class": kind, "message": message, "stack": stack}
+
+
+def is_plumbing(file: str) -> bool:
+    return file.startswith("<") or "/_pytest/" in file or "/pluggy/" in file
+
+
+def describe_text(text: str, folder: str, kind: str) -> Json:
+    """Makes a problem of pytest's account of a failure, whose paths start from a folder."""
+    found = re.findall(r'^(?:E +File "(.+)", line (\d+)|(\S.*?):(\d+): )', text, re.MULTILINE)
+    stack = "\n".join(f'File "{os.path.join(folder, a or c)}", line {b or d}' for a, b, c, d in reversed(found))
+    lines = re.findall(r"^E {1,7}(.*)", text, re.MULTILINE)
+    if lines and lines[0].lstrip().startswith('File "'):  # a SyntaxError, whose last line says what is wrong
+        lines.insert(0, lines.pop())
+    return {"class": kind, "message": "\n".join(lines) or text, "stack": stack}
+
+
+class Reporter:
+    """Follows one session.
+
+    Under xdist, workers report starts, which must be written before a test can
+    hang. The controller reports ends, since its counts are the ones pytest prints.
+    """
+
+    def __init__(self, config: pytest.Config, events: Events) -> None:
+        self.events = events
+        self.root, self.folder = str(config.rootdir), os.getcwd()  # type: ignore[attr-defined]
+        worker = getattr(config, "workerinput", {})
+        self.is_worker = bool(worker)
+        self.runner: str = worker.get("gsd_runner", f"pytest-{os.getpid()}")
+        self.results: dict[tuple[str, str], Json] = {}
+        self.files: dict[str, str] = {}
+        self.cut_short = False
+
+    def test(self, nodeid: str, location: tuple[str, int | None, str]) -> Json:
+        relative, _, rest = nodeid.partition("::")
+        name, bracket, parameters = rest.partition("[")
+        file = self.files.get(relative)
+        if file is None:
+            file = self.files[relative] = os.path.normpath(os.path.join(self.root, relative or location[0]))
+        line = location[1] + 1 if location[1] is not None and location[0] == relative else 0
+        return {"id": nodeid, "file": file, "name": name.replace("::", " > ") + bracket + parameters, "line": line}
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["gsd_runner"] = f"{self.runner}-{node.gateway.id}"
+
+    def pytest_sessionstart(self) -> None:
+        if not self.is_worker:
+            self.events.emit("runner_start", runner=self.runner, framework="pytest")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if self.is_worker or report.passed:
+            return
+        test = self.test(report.nodeid, (report.nodeid, None, ""))
+        name = test["name"] or report.nodeid
+        if report.skipped:
+            self.events.end(self.runner, {"file": test["file"], "name": name, "scope": "file", "status": "skipped"})
+        else:
+            self.events.broken(self.runner, test["file"], name, describe_text(report.longreprtext, self.folder, "setup"))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+        self.events.emit("test_start", runner=self.runner, test=self.test(item.nodeid, item.location))
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        outcome = yield
+        if outcome.excinfo or not call.excinfo or not outcome.get_result().failed:
+            return
+        error, report = call.excinfo.value, outcome.get_result()
+        asserted = isinstance(error, (AssertionError, pytest.fail.Exception))
+        kind = call.when if call.when != "call" else "assertion" if asserted else "throw"
+        # A missing fixture or a doctest has no traceback worth reading, and pytest's own account is better.
+        if hasattr(report.longrepr, "reprcrash"):
+            report.gsd_problem = describe(error, kind)  # xdist carries it to the controller
+
+    def problem(self, report: pytest.TestReport) -> Json:
+        kind = {"setup": "setup", "teardown": "teardown", "call": "assertion"}.get(report.when or "", "unknown")
+        problem = getattr(report, "gsd_problem", None) or describe_text(report.longreprtext, self.folder, kind)
+        return {**problem, "output": "".join(text.rstrip("\n") + "\n" for _, text in report.sections)}
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self.is_worker:
+            return
+        node = getattr(report, "node", None)
+        runner = node.workerinput["gsd_runner"] if node else self.runner
+        if hasattr(report, "context"):  # a subtest, which pytest counts only if it fails
+            if report.failed:
+                subtest = {"id": "", "status": "failed", "problem": self.problem(report)}
+                self.events.end(runner, {**self.test(report.nodeid, report.location), **subtest})
+            return
+        key = runner, report.nodeid
+        result = self.results.setdefault(key, {"status": "skipped", "duration_ms": 0})
+        result["duration_ms"] += report.duration * 1000
+        if report.failed and "problem" not in result:
+            problem = self.problem(report)
+            inherited = re.fullmatch(r"contains \d+ failed subtests?", problem["message"]) is not None
+            result.update(status="failed", problem=problem, inherited=inherited)
+        elif report.passed and report.when == "call" and not hasattr(report, "wasxfail"):
+            result["status"] = "passed"
+        elif str(report.outcome) == "rerun":
+            result["rerun"] = True
+        if report.when not in ("setup", "call"):  # the teardown, or the death of a worker
+            del self.results[key]
+            if "rerun" not in result:
+                self.events.end(runner, {**self.test(report.nodeid, report.location), **result})
+        elif report.when == "setup" and str(report.outcome) != "rerun":
+            result.pop("rerun", None)
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        # pytest interrupts itself after errors in collection, and xdist after -x.
+        self.cut_short = self.cut_short or excinfo.typename != "Interrupted"
+
+    def pytest_internalerror(self) -> None:
+        self.cut_short = True
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        if not self.is_worker and not self.cut_short:
+            self.events.emit("runner_end", runner=self.runner)
+
+
+class Leaked(BaseException):
+    """Ends the wait for threads that will never end."""
+
+
+def limit_exit(events: Events) -> None:
+    """Bounds the interpreter's wait for threads and child processes. Exit handlers and the exit code stay as they are."""
+    wait_for_threads, pid = threading._shutdown, os.getpid()  # type: ignore[attr-defined]
+
+    def give_up(_signal: int, _frame: FrameType | None) -> None:
+        raise Leaked
+
+    def children() -> list[Any]:
+        module = sys.modules.get("multiprocessing")
+        return [child for child in module.active_children() if not child.daemon] if module else []
+
+    def wait() -> None:
+        if os.getpid() != pid:
+            wait_for_threads()
+            return
+        signal.signal(signal.SIGALRM, give_up)
+        signal.alarm(LEAK_GRACE_SECONDS)
+        try:
+            wait_for_threads()
+            for child in children():
+                child.join()
+        except Leaked:
+            threads = [t for t in threading.enumerate() if not t.daemon and t is not threading.main_thread()]
+            handles = [f"Thread {t.name}" for t in threads] + [f"Process {child.name}" for child in children()]
+            events.emit("leak", leak={"file": "", "handles": handles[:20]})
+            for child in children():
+                child.kill()
+        finally:
+            signal.alarm(0)
+
+    threading._shutdown = wait  # type: ignore[attr-defined]
+
+
+def unmark() -> None:
+    with contextlib.suppress(OSError):
+        os.remove(stack_file(os.getpid()))
+
+
+def watch_process(events: Events, runner: str) -> None:
+    """Lets the watchdog ask for this process's stacks."""
+    pid = os.getpid()
+    file = stack_file(pid)
+    if not os.path.exists(file):
+        faulthandler.register(STACK_SIGNAL, os.open(file, os.O_WRONLY | os.O_CREAT, 0o600))
+        atexit.register(unmark)
+        limit_exit(events)
+    argv = [sys.executable, "-IS", "-c", PROBE, str(pid), str(int(STACK_SIGNAL)), file]
+    events.emit("probe", runner=runner, pid=pid, argv=argv)
+
+
+# The sessions of this process that are under way. One that a test starts stays silent.
+sessions: list[pytest.Config] = []
+
+
+def open_events(is_worker: bool) -> Events | None:
+    try:
+        return Events() if not sessions and (is_worker or not under_a_test()) else None
+    except OSError:
+        return None
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+    outcome = yield
+    failure = outcome.excinfo[1] if outcome.excinfo else None
+    if failure is None or type(failure).__name__ != "ConftestImportFailure":
+        return
+    events = open_events(is_worker=False)
+    if events:
+        file = str(failure.path)
+        events.broken(f"pytest-{os.getpid()}", file, os.path.basename(file), describe(failure.__cause__ or failure, "setup"))
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    listed = getattr(config.pluginmanager, "_plugin_distinfo", [])  # in the header of pytest's output
+    listed[:] = [entry for entry in listed if entry[0] is not sys.modules.get(__name__)]
+
+    events = open_events(is_worker="gsd_runner" in getattr(config, "workerinput", {}))
+    if events is None:
+        return
+    sessions.append(config)
+    config.add_cleanup(sessions.clear)
+    reporter = Reporter(config, events)
+    config.pluginmanager.register(reporter, "gsd-reporter")
+    watch_process(events, reporter.runner)
+    if os.environ.get("GSD_PYTEST_PARTIAL"):  # some of the tests cannot reach the coverage of all
+        for options in (config.option, config.known_args_namespace):
+            options.cov_fail_under = 0

@@ -1,0 +1,91 @@
+package golang
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+var monorepo = toolchain.MapTree{
+	"go.work":         "go 1.22\nuse (\n\t./a\n\t\"./b\" // quoted\n)\n",
+	"a/go.mod":        "module a\r\nreplace lib v1.0.0 => ../lib\r\nreplace other => example.com/other v1.0.0\r\n",
+	"a/go.sum":        "",
+	"a/a.go":          "",
+	"a/a_test.go":     "package a\nfunc TestOne(t *testing.T) {}\nfunc TestTwo(t *testing.T) {}\nfunc helper() {}\n",
+	"a/sub/s_test.go": "package sub\nfunc TestSub(t *testing.T) {}\n",
+	"b/go.mod":        "module b\n",
+	"lib/go.mod":      "module lib\n",
+	"unused/go.mod":   "module unused\n",
+}
+
+func TestCommand(t *testing.T) {
+	for _, c := range []struct {
+		dir  string
+		r    toolchain.Request
+		want string
+	}{
+		{".", toolchain.Request{}, "go test ./a/... ./b/..."},
+		{"a/sub", toolchain.Request{}, "go test ./..."},
+		{"b", toolchain.Request{Paths: []string{"a/sub"}}, "go test ../a/sub/..."},
+		{"a", toolchain.Request{Name: "-x"}, "go test ./... -run=-x"},
+		{"a", toolchain.Request{Paths: []string{"a/a.go"}}, "go test ."},
+		{".", toolchain.Request{Paths: []string{"a/a_test.go"}}, "go test ./a -run=^TestOne$|^TestTwo$"},
+		{".", toolchain.Request{Paths: []string{"a/a_test.go"}, Name: "Two/case"}, "go test ./a -run=^TestTwo$/case"},
+		{".", toolchain.Request{Paths: []string{"a/a_test.go"}, Name: "Sub"}, "go test ./a -run=^$"},
+		{".", toolchain.Request{Failed: []spec.TestRef{{File: "a/a_test.go", Name: "TestOne > a+b/c"}}}, `go test ./a -run=^TestOne$/^a\+b$/^c$`},
+		{".", toolchain.Request{Failed: []spec.TestRef{{File: "a/a.go"}}}, "go test ./a/... ./b/..."},
+		{"a", toolchain.Request{Command: []string{"sh", "-c", "go test -tags it -race ./... -args x"}, Paths: []string{"a/sub"}}, "go test ./sub/... -tags it -race -args x"},
+	} {
+		c.r.Project = toolchain.Project{Tree: monorepo, Dir: c.dir}
+		p, err := plan(c.r)
+		if got := strings.Join(p.Test.Argv, " "); err != nil || got != c.want || p.Framework != "go" {
+			t.Errorf("got %q (%q, %v), want %q", got, p.Framework, err, c.want)
+		}
+	}
+}
+
+func TestSelectionsThatCannotBeMade(t *testing.T) {
+	modules := toolchain.MapTree{"go.mod": "", "a_test.go": "", "nested/go.mod": "", "nested/b_test.go": ""}
+	for want, r := range map[string]toolchain.Request{
+		"not a plain go test": {Command: []string{"make", "test"}, Name: "X"},
+		"bad test name":       {Name: "("},
+		"same Go module":      {Paths: []string{"a_test.go", "nested"}},
+	} {
+		r.Project = toolchain.Project{Tree: modules, Dir: "."}
+		if _, err := plan(r); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestLayerHoldsEachModuleThatIsUsed(t *testing.T) {
+	p, err := plan(toolchain.Request{Project: toolchain.Project{Tree: monorepo, Dir: "b"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []string{"a/go.mod", "a/go.sum", "b/go.mod", "go.work", "lib/go.mod"}
+	if got := slices.Sorted(maps.Keys(p.Deps.Files)); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestImage(t *testing.T) {
+	for _, c := range []struct{ file, text, want string }{
+		{"go.mod", "module m\ngo 1.16\n", "golang:1.26-bookworm"},
+		{"go.mod", "module m\ngo 1.22\ntoolchain go1.23.4\n", "golang:1.26-bookworm"},
+		{"go.mod", "\ufeffmodule m\r\ngo 1.27.1\r\n", "golang:1.27"},
+		{"go.mod", "module m\ngo 1.22\ntoolchain go1.28rc1\n", "golang:1.28"},
+		{".go-version", "1.24.3\n", "golang:1.24-bookworm"},
+		{".tool-versions", "golang 1.18.2\n", "golang:1.18"},
+		{".tool-versions", "golang latest\n", "golang:1.26-bookworm"},
+	} {
+		v, err := pinnedVersion(toolchain.Project{Tree: toolchain.MapTree{c.file: c.text}, Dir: "."})
+		if got := baseImage(v); err != nil || got != c.want {
+			t.Errorf("%q: got %s, %v; want %s", c.text, got, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,209 @@
+package python
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"gsd/internal/framework/pytest"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+const downloads = "python"
+
+// install is what a project needs in its virtual environment.
+type install struct {
+	toolchain.Project
+	dir    string // of the project's manifest
+	lock   string // uv's, or ""
+	needUV bool
+
+	files        map[string][]byte // the layer's inputs
+	lists        []string          // requirements files
+	requirements []string
+	builders     []string // the requirements of build backends
+	syncFlags    []string
+	// The project's own packages as pip names them: those that the layer can hold, and those that each run installs.
+	inLayer, perRun []string
+	own             []string // their names
+}
+
+func newInstall(p toolchain.Project, dir string, needUV bool) *install {
+	in := &install{Project: p, dir: dir, files: map[string][]byte{}}
+	in.lock, _ = uvLock(p, dir)
+	in.needUV = needUV || in.lock != ""
+	return in
+}
+
+// lockfile is the part of a uv.lock that names the project's own files.
+type lockfile struct {
+	Package []struct {
+		Source struct{ Editable, Directory, Virtual, Path, Registry string }
+	}
+}
+
+// uvLock finds the lockfile of the project in dir: its own, or that of a workspace that it is a member of.
+func uvLock(p toolchain.Project, dir string) (file string, ok bool) {
+	p.Dir = dir
+	file, ok = p.Nearest("uv.lock")
+	if member := strings.TrimPrefix(dir, path.Dir(file)+"/"); !ok || path.Dir(file) != dir && !strings.Contains(p.Text(file), ` = "`+member+`" }`) {
+		return "", false
+	}
+	return file, true
+}
+
+func (in *install) gather() error {
+	k, err := readPackage(in.Project, in.dir)
+	if err != nil {
+		return err
+	}
+	extras, groups := forTests(k.extras), forTests(k.groups)
+	if in.lock != "" {
+		for _, name := range extras {
+			in.syncFlags = append(in.syncFlags, "--extra="+name)
+		}
+		for _, name := range groups {
+			in.syncFlags = append(in.syncFlags, "--group="+name)
+		}
+		return in.gatherLocked()
+	}
+	in.lists = requirementFiles(in.Project, in.dir)
+	for _, file := range in.lists {
+		if err := in.addRequirements(file); err != nil {
+			return err
+		}
+	}
+	in.requirements = append(in.requirements, k.requirements(nil, groups)...)
+	if err := in.addPackage(in.dir, extras, false); err != nil {
+		return err
+	}
+	in.requirements = slices.DeleteFunc(in.requirements, func(r string) bool { return slices.Contains(in.own, requirementName(r)) })
+	return nil
+}
+
+func (in *install) gatherLocked() error {
+	var lock lockfile
+	// Most of a lockfile is hashes, and only these lines matter.
+	var sources strings.Builder
+	for line := range strings.Lines(in.Text(in.lock)) {
+		if strings.HasPrefix(line, "source = ") && !strings.Contains(line, "://") {
+			sources.WriteString("[[package]]\n" + line)
+		}
+	}
+	if err := toml.Unmarshal([]byte(sources.String()), &lock); err != nil {
+		return spec.WithHint(fmt.Errorf("read %s: %w", in.lock, err), "write it again with uv lock")
+	}
+	root := path.Dir(in.lock)
+	inputs := []string{in.lock, path.Join(root, "uv.toml"), path.Join(root, "pyproject.toml")}
+	for _, entry := range lock.Package {
+		s := entry.Source
+		name := path.Join(root, cmp.Or(s.Editable, s.Directory, s.Virtual, s.Path, s.Registry))
+		inputs = append(inputs, name, path.Join(name, "pyproject.toml"))
+		if s.Registry != "" && !path.IsAbs(s.Registry) {
+			inputs = append(inputs, in.Under(name)...)
+		}
+		if s.Editable != "" || s.Directory != "" {
+			if err := in.addPackage(name, nil, true); err != nil {
+				return err
+			}
+		}
+	}
+	in.requirements = nil // the lockfile has them
+	return in.addFiles(inputs...)
+}
+
+func (in *install) addFiles(names ...string) error {
+	files, err := in.Files(names...)
+	maps.Copy(in.files, files)
+	return err
+}
+
+// addPackage adds a folder's requirements, and the folder itself if it is a distribution or was asked for as one.
+func (in *install) addPackage(dir string, extras []string, asked bool) error {
+	k, err := readPackage(in.Project, dir)
+	if err != nil {
+		return err
+	}
+	in.requirements = append(in.requirements, k.requirements(extras, nil)...)
+	if !k.installable && !asked {
+		return nil
+	}
+	in.needUV, in.own = true, append(in.own, canonical(k.name))
+	in.builders = append(in.builders, k.buildRequirements()...)
+	target := "--editable=" + toolchain.InContainer(dir)
+	stubs, ok := k.skeleton(in.Project)
+	if !ok {
+		if len(extras) > 0 {
+			target += "[" + strings.Join(extras, ",") + "]"
+		}
+		in.perRun = append(in.perRun, target)
+		return nil
+	}
+	in.inLayer = append(in.inLayer, target)
+	for _, file := range stubs {
+		in.files[file] = []byte{}
+	}
+	return in.addFiles(path.Join(dir, "pyproject.toml"))
+}
+
+// steps returns the layer, and what each run adds to it. A bare layer holds only the package manager.
+func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
+	step := func(argv ...[]string) toolchain.Step {
+		return toolchain.Step{Argv: slices.Concat(argv...), Dir: in.dir}
+	}
+	distinct := func(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
+	pip := []string{interpreter, "-m", "pip", "install", "--progress-bar=off"}
+
+	// The image's own packages stay in reach, for a user's image that has them.
+	base := []toolchain.Step{step([]string{"python3", "-m", "venv", "--system-site-packages", venv}), pytest.Link(interpreter)}
+	// Tools go in first, so that the project's own pins win.
+	if tools := distinct(in.builders); in.needUV {
+		base = append(base, step(pip, []string{"--", "uv"}, tools))
+	}
+	d := &toolchain.Deps{Files: in.files, Steps: base, Whole: base, Caches: []string{downloads}, Settings: []string{"PIP_", "UV_"}}
+	if bare {
+		return d, nil
+	}
+
+	var packages []toolchain.Step
+	if in.lock != "" {
+		sync := []string{"uv", "sync", "--inexact", "--all-packages", "--no-install-local", "--compile-bytecode"}
+		packages = append(packages, step(sync, in.syncFlags))
+	}
+	// A file with hashes cannot share a command with requirements that have none.
+	for _, file := range in.lists {
+		packages = append(packages, step(pip, []string{"-r", toolchain.Arg(in.dir, file)}))
+	}
+	packages = append(packages, step(pip, []string{"--"}, distinct(append(in.requirements, "pytest"))))
+
+	// With the backends in the layer, uv builds a package at once and with no network.
+	// What only the build can tell, such as requirements that setup.py computes, is left to pip.
+	editable := func(targets []string) []toolchain.Step {
+		const script = `uv pip install --quiet --offline --no-build-isolation "$@" 2>/dev/null || python -m pip install "$@"`
+		if len(targets) == 0 {
+			return nil
+		}
+		if in.lock != "" {
+			targets = append(targets, "--no-deps")
+		}
+		return []toolchain.Step{step([]string{"sh", "-c", script, "install"}, distinct(targets))}
+	}
+	d.Whole = slices.Concat(base, packages, editable(slices.Concat(in.inLayer, in.perRun)))
+	d.Steps = slices.Concat(base, packages)
+	if len(in.inLayer) > 0 { // its requirements may be packages that each run installs
+		d.Steps = append(d.Steps, editable(append(in.inLayer, "--no-deps"))...)
+	}
+	for i := range d.Steps {
+		d.Steps[i].Env = []toolchain.Var{
+			{Name: "PIP_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/pip"},
+			{Name: "UV_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/uv"},
+		}
+	}
+	return d, editable(in.perRun)
+}

@@ -1,0 +1,271 @@
+package python
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// pyproject is the part of a pyproject.toml that bears on the install.
+type pyproject struct {
+	Project *struct {
+		Name           string
+		Readme         any
+		Dynamic        []string
+		RequiresPython string `toml:"requires-python"`
+		Dependencies   []string
+		Extras         map[string][]string `toml:"optional-dependencies"`
+	}
+	BuildSystem *struct {
+		Requires []string
+		Backend  string `toml:"build-backend"`
+	} `toml:"build-system"`
+	Groups map[string][]any `toml:"dependency-groups"`
+	Tool   map[string]any
+}
+
+// pkg is what a folder's manifests say without any code being run.
+type pkg struct {
+	pyproject
+	dir, name      string
+	requiresPython string
+	dependencies   []string
+	extras, groups map[string][]string
+	// installable says that the folder is a distribution, and not only an application or a set of tools' settings.
+	installable bool
+}
+
+func readPackage(p toolchain.Project, dir string) (pkg, error) {
+	k := pkg{dir: dir, extras: map[string][]string{}, groups: map[string][]string{}}
+	file := path.Join(dir, "pyproject.toml")
+	if err := toml.Unmarshal([]byte(p.Text(file)), &k.pyproject); err != nil {
+		return k, spec.WithHint(fmt.Errorf("read %s: %w", file, err), "mend the file; pip and pytest cannot read it either")
+	}
+	script := p.Text(path.Join(dir, "setup.py"))
+	k.readSetupScript(script)
+	k.readSetupConfig(p.Text(path.Join(dir, "setup.cfg")))
+	if project := k.Project; project != nil {
+		k.name, k.requiresPython = project.Name, cmp.Or(project.RequiresPython, k.requiresPython)
+		k.dependencies = append(k.dependencies, project.Dependencies...)
+		maps.Copy(k.extras, project.Extras)
+	}
+	for name := range k.Groups {
+		k.groups[name] = k.group(name, map[string]bool{})
+	}
+	poetry, _ := k.Tool["poetry"].(map[string]any)
+	k.installable = strings.Contains(script, "setup(") && (strings.Contains(script, "setuptools") || strings.Contains(script, "distutils")) ||
+		k.BuildSystem != nil && (k.name != "" || poetry != nil) && poetry["package-mode"] != false ||
+		k.name != "" && k.module(p) != ""
+	return k, nil
+}
+
+// module returns the folder or file of the code that goes by the project's name, or "".
+func (k pkg) module(p toolchain.Project) string {
+	for _, parent := range []string{"src", "."} {
+		name := path.Join(k.dir, parent, strings.ReplaceAll(canonical(k.name), "-", "_"))
+		if p.Has(name + "/__init__.py") {
+			return name
+		}
+		if p.Has(name + ".py") {
+			return name + ".py"
+		}
+	}
+	return ""
+}
+
+// group returns a dependency group's requirements, with those of the groups that it includes.
+func (k pkg) group(name string, seen map[string]bool) (requirements []string) {
+	if seen[name] {
+		return nil
+	}
+	seen[name] = true
+	for _, item := range k.Groups[name] {
+		switch item := item.(type) {
+		case string:
+			requirements = append(requirements, item)
+		case map[string]any:
+			included, _ := item["include-group"].(string)
+			requirements = append(requirements, k.group(included, seen)...)
+		}
+	}
+	return requirements
+}
+
+// readSetupScript takes the lists that a setup.py spells out. What it computes is installed on each run instead.
+func (k *pkg) readSetupScript(script string) {
+	if script == "" {
+		return
+	}
+	const quoted = `"[^"\n]*"|'[^'\n]*'`
+	script = regexp.MustCompile(`(?m)(^|\s)#.*`).ReplaceAllString(script, "")
+	lists := regexp.MustCompile(`(install_requires|tests_require|["'](?:tests?|testing|dev)["'])\s*[=:]\s*\[((?:\s*(?:` + quoted + `)\s*,?)*)\s*\]`)
+	items := regexp.MustCompile(quoted)
+	for _, match := range lists.FindAllStringSubmatch(script, -1) {
+		for _, item := range items.FindAllString(match[2], -1) {
+			if item = item[1 : len(item)-1]; strings.Contains(match[1], "require") {
+				k.dependencies = append(k.dependencies, item)
+			} else if name := strings.Trim(match[1], `"'`); strings.Contains(script, "extras_require") {
+				k.extras[name] = append(k.extras[name], item)
+			}
+		}
+	}
+}
+
+func (k *pkg) readSetupConfig(text string) {
+	section, key := "", ""
+	for line := range strings.Lines(text) {
+		value, _, _ := strings.Cut(strings.TrimSpace(line), " #")
+		switch {
+		case value == "" || value[0] == '#' || value[0] == ';':
+			continue
+		case line[0] == '[':
+			section = strings.Trim(value, "[]")
+			continue
+		case line[0] != ' ' && line[0] != '\t':
+			key, value, _ = strings.Cut(value, "=")
+			key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		}
+		switch {
+		case value == "" || strings.HasPrefix(value, "file:") || strings.Contains(value, "%("):
+		case section == "metadata" && key == "name":
+			k.name = value
+		case section == "options" && key == "python_requires":
+			k.requiresPython = value
+		case section == "options" && (key == "install_requires" || key == "tests_require"):
+			k.dependencies = append(k.dependencies, value)
+		case section == "options.extras_require":
+			k.extras[key] = append(k.extras[key], value)
+		}
+	}
+}
+
+// buildRequirements returns what the package's backend needs for an editable install.
+func (k pkg) buildRequirements() []string {
+	if k.BuildSystem == nil {
+		return []string{"setuptools", "wheel"}
+	}
+	requirements := slices.Clone(k.BuildSystem.Requires)
+	if backend := k.BuildSystem.Backend; strings.HasPrefix(backend, "hatchling") || strings.HasPrefix(backend, "pdm") {
+		requirements = append(requirements, "editables")
+	}
+	return requirements
+}
+
+// skeleton returns files that stand in for the sources in an editable install,
+// if that install depends on nothing but pyproject.toml and the names of packages.
+func (k pkg) skeleton(p toolchain.Project) (files []string, ok bool) {
+	module := k.module(p)
+	if k.Project == nil || len(k.Project.Dynamic) > 0 || module == "" || p.Has(path.Join(k.dir, "setup.py")) || p.Has(path.Join(k.dir, "setup.cfg")) ||
+		p.Has(path.Join(k.dir, "hatch.toml")) || p.Has(path.Join(k.dir, "pdm_build.py")) {
+		return nil, false
+	}
+	plain := []string{"setuptools", "wheel", "hatchling", "editables", "flit-core", "poetry-core", "pdm-backend", "uv-build"}
+	if slices.ContainsFunc(k.buildRequirements(), func(r string) bool { return !slices.Contains(plain, requirementName(r)) }) ||
+		k.BuildSystem != nil && strings.Contains(p.Text(path.Join(k.dir, "pyproject.toml")), "backend-path") {
+		return nil, false
+	}
+	for _, backend := range []string{"setuptools", "hatch", "flit", "poetry", "pdm", "uv"} {
+		if readsSources(k.Tool[backend]) {
+			return nil, false
+		}
+	}
+
+	files = []string{}
+	if path.Ext(module) == ".py" {
+		files = append(files, module)
+	}
+	readme, _ := k.Project.Readme.(string)
+	for _, file := range p.Under(k.dir) {
+		dir, base := path.Dir(file), strings.ToUpper(path.Base(file))
+		isPaper := func(prefix string) bool { return strings.HasPrefix(base, prefix) }
+		if path.Base(file) == "__init__.py" && (toolchain.Within(dir, module) || path.Dir(dir) == path.Dir(module)) || file == path.Join(k.dir, readme) ||
+			dir == k.dir && slices.ContainsFunc([]string{"README", "LICEN", "COPYING", "NOTICE", "AUTHORS"}, isPaper) {
+			files = append(files, file)
+		}
+	}
+	return files, true
+}
+
+// readsSources reports whether a backend's settings make it run code, copy files or look for more than packages.
+func readsSources(settings any) bool {
+	table, _ := settings.(map[string]any)
+	for key, value := range table {
+		switch key {
+		case "hooks", "ext-modules", "cmdclass", "py-modules", "script", "script-files", "custom-hook", "run-setuptools", "data", "data-files",
+			"external-data", "force-include", "shared-data", "shared-scripts", "only-include", "sources", "dev-mode-exact", "namespaces", "package-dir":
+			return true
+		case "envs", "scripts", "sdist":
+			continue
+		}
+		if _, isText := value.(string); key == "build" && isText || readsSources(value) {
+			return true
+		}
+	}
+	return false
+}
+
+// forTests picks, of extras or groups, those that the tests need: the ones named for tests, or else dev.
+func forTests(sets map[string][]string) []string {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(sets)), func(name string) bool { return !isTestName(name) })
+	if _, ok := sets["dev"]; ok && len(names) == 0 {
+		return []string{"dev"}
+	}
+	return names
+}
+
+func isTestName(name string) bool { return name == "test" || name == "tests" || name == "testing" }
+
+func canonical(name string) string {
+	return strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(name))
+}
+
+func requirementName(requirement string) string {
+	return canonical(strings.TrimSpace(requirement[:strings.IndexAny(requirement+";", "[<>=!~;@(")]))
+}
+
+// cutExtras splits "name[a,b]".
+func cutExtras(requirement string) (name string, extras []string) {
+	name, rest, _ := strings.Cut(requirement, "[")
+	list, _, _ := strings.Cut(rest, "]")
+	return name, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// requirements returns the third-party ones of the package with some extras and groups.
+// Where the package requires itself, that stands for more of its extras.
+func (k pkg) requirements(extras, groups []string) (all []string) {
+	seen := map[string]bool{}
+	var add func(requirements []string)
+	addExtras := func(names []string) {
+		for _, name := range names {
+			if !seen[name] {
+				seen[name] = true
+				add(k.extras[name])
+			}
+		}
+	}
+	add = func(requirements []string) {
+		for _, r := range requirements {
+			if k.name != "" && requirementName(r) == canonical(k.name) {
+				_, more := cutExtras(r)
+				addExtras(more)
+			} else {
+				all = append(all, r)
+			}
+		}
+	}
+	add(k.dependencies)
+	addExtras(extras)
+	for _, name := range groups {
+		add(k.groups[name])
+	}
+	return all
+}

@@ -1,0 +1,139 @@
+// Package python is the toolchain of Python projects, installed by pip or uv and tested by pytest.
+package python
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"gsd/internal/framework/pytest"
+	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
+)
+
+const (
+	venv        = wire.HomeDir + "/venv"
+	interpreter = venv + "/bin/python"
+)
+
+// Toolchain returns Python's row of the catalog.
+func Toolchain() toolchain.Toolchain {
+	return toolchain.Toolchain{
+		Name: "python", Launchers: []string{"python", "python3", "pytest", "py.test", "uv", "pip", "coverage", "tox", "nox"},
+		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
+	}
+}
+
+// testAll can import from the folder that it runs in, which is all the install that a project with no manifest has.
+func testAll() []string { return []string{"python", "-m", "pytest"} }
+
+// manifest finds the file that marks the project that a folder is in, if any, and the project's folder. A
+// requirements file counts only where nothing better does, since tests/ and docs/ often have their own.
+func manifest(p toolchain.Project) (file, dir string) {
+	if file, ok := p.Nearest("pyproject.toml", "setup.py", "setup.cfg"); ok {
+		return file, path.Dir(file)
+	}
+	if file, ok := p.Nearest("pytest.ini", "tox.ini"); ok {
+		return file, path.Dir(file)
+	}
+	for dir := range toolchain.Ancestors(p.Dir) {
+		if files := requirementFiles(p, dir); len(files) > 0 && !isTestName(path.Base(dir)) {
+			return files[0], dir
+		}
+	}
+	return "", "."
+}
+
+func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+	d := toolchain.Detection{Framework: pytest.Name, Command: testAll(), PackageManager: "pip", Dir: "."}
+	file, dir := manifest(p)
+	if file == "" {
+		// Loose tests, unless they are those of a project further down.
+		loose := func(name string) bool {
+			if !pytest.IsTestFile(name) {
+				return false
+			}
+			owner, _ := manifest(toolchain.Project{Tree: p.Tree, Dir: path.Dir(name)})
+			return owner == ""
+		}
+		files := p.Under(p.Dir)
+		i := slices.IndexFunc(files, loose)
+		if i < 0 {
+			return d, false, nil
+		}
+		// Beside another language's manifest and tests, these are likely a script's.
+		d.Reason, d.Evidence = "found "+files[i], toolchain.Manifest
+		return d, true, nil
+	}
+	d.Dir, d.Reason = dir, "found "+file
+	if _, ok := uvLock(p, d.Dir); ok {
+		d.PackageManager = "uv"
+	}
+	if slices.ContainsFunc(p.Under(d.Dir), pytest.IsTestFile) {
+		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+" and test files"
+	} else if strings.Contains(p.Text(file), "pytest") {
+		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+", which names pytest"
+	}
+	return d, true, nil
+}
+
+func plan(r toolchain.Request) (toolchain.Plan, error) {
+	p := toolchain.Plan{
+		Test: toolchain.Step{Argv: r.Command, Dir: r.Dir, Env: pytest.Hook(r)},
+		Env: []toolchain.Var{
+			{Name: "VIRTUAL_ENV", Value: venv}, toolchain.PrependPath(venv + "/bin"),
+			{Name: "UV_PROJECT_ENVIRONMENT", Value: venv}, {Name: "UV_PYTHON", Value: interpreter},
+			{Name: "UV_LINK_MODE", Value: "copy"}, {Name: "PIP_DISABLE_PIP_VERSION_CHECK", Value: "1"},
+		},
+		Private: []string{"__pycache__", ".pytest_cache", ".hypothesis", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".venv"},
+	}
+	here := home(r)
+	if len(r.Command) == 0 {
+		p.Test.Argv, p.Test.Dir = testAll(), here.Dir
+	}
+	argv := toolchain.Words(p.Test.Argv)
+	if pytest.Runs(argv) {
+		p.Framework = pytest.Name
+	}
+	var err error
+	if r.Selects() {
+		if p.Test.Argv, err = pytest.Select(argv, p.Test.Dir, r); err != nil {
+			return p, err
+		}
+	}
+	// uv run would build the project again, unless it is asked for more than was installed.
+	if !r.NoInstall && !slices.ContainsFunc(argv, asksForMore) {
+		p.Test.Env = append(p.Test.Env, toolchain.Var{Name: "UV_NO_SYNC", Value: "1"})
+	}
+
+	_, dir := manifest(here)
+	in := newInstall(r.Project, dir, slices.ContainsFunc(argv, func(arg string) bool { return arg == "uv" || strings.Contains(arg, "uv ") }))
+	if !r.NoInstall {
+		if err := in.gather(); err != nil {
+			return p, err
+		}
+	}
+	p.Deps, p.Install = in.steps(r.NoInstall)
+	return p, nil
+}
+
+func asksForMore(arg string) bool {
+	return slices.ContainsFunc([]string{"--extra", "--all-extras", "--group", "--all-groups"}, func(flag string) bool { return strings.Contains(arg, flag) })
+}
+
+// home returns the project as seen from the user's folder or, if that is in no project, from that of the first path.
+func home(r toolchain.Request) toolchain.Project {
+	if file, _ := manifest(r.Project); file != "" {
+		return r.Project
+	}
+	first := ""
+	if len(r.Failed) > 0 {
+		first = r.Failed[0].File
+	} else if len(r.Paths) > 0 {
+		first = r.Paths[0]
+	}
+	if file, dir := manifest(toolchain.Project{Tree: r.Tree, Dir: path.Clean(first)}); file != "" {
+		return toolchain.Project{Tree: r.Tree, Dir: dir}
+	}
+	return r.Project
+}

@@ -1,0 +1,141 @@
+// Package rust is the toolchain of Cargo packages and workspaces.
+package rust
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"gsd/internal/framework/cargo"
+	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+const (
+	defaultVersion = "1"
+	cargoHome      = wire.HomeDir + "/.cargo"
+
+	// The minor versions known to have an image on bookworm.
+	firstOnBookworm, lastOnBookworm = 71, 96
+)
+
+// Toolchain returns Rust's row of the catalog.
+func Toolchain() toolchain.Toolchain {
+	return toolchain.Toolchain{
+		Name: "rust", Launchers: []string{"cargo"},
+		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
+	}
+}
+
+// testAll goes on past a binary that fails, as cargo by itself does not.
+func testAll() []string { return []string{"cargo", "test", "--no-fail-fast"} }
+
+func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+	file, ok := p.Nearest(manifestName)
+	if !ok {
+		return toolchain.Detection{}, false, nil
+	}
+	d := toolchain.Detection{Framework: cargo.Name, Command: testAll(), Reason: "found " + file, PackageManager: "cargo", Dir: path.Dir(file)}
+	if slices.ContainsFunc(p.Under(d.Dir), func(name string) bool {
+		return path.Ext(name) == ".rs" && (strings.Contains("/"+name, "/tests/") || strings.Contains(p.Text(name), "test]"))
+	}) {
+		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+" and tests"
+	}
+	return d, true, nil
+}
+
+// pinnedVersion returns a numbered release. Rustup fetches any other, such as a nightly, into the layer.
+func pinnedVersion(p toolchain.Project) (string, error) {
+	pin := p.ToolVersion("rust")
+	if file, ok := p.Nearest(toolchainFiles...); ok {
+		var config struct{ Toolchain struct{ Channel string } }
+		if pin = strings.TrimSpace(p.Text(file)); toml.Unmarshal([]byte(pin), &config) == nil {
+			pin = config.Toolchain.Channel
+		}
+	}
+	if minor(pin) < firstOnBookworm || strings.Trim(pin, "0123456789.") != "" {
+		return defaultVersion, nil
+	}
+	return pin, nil
+}
+
+func minor(version string) int {
+	text, _, _ := strings.Cut(strings.TrimPrefix(version, "1."), ".")
+	n, _ := strconv.Atoi(text)
+	return n
+}
+
+func baseImage(version string) string {
+	if minor(version) > lastOnBookworm {
+		return "rust:" + version + "-slim" // on whichever Debian it has
+	}
+	return "rust:" + version + "-slim-bookworm"
+}
+
+func plan(r toolchain.Request) (toolchain.Plan, error) {
+	p := toolchain.Plan{
+		Test: toolchain.Step{Argv: r.Command, Dir: r.Dir},
+		Env: []toolchain.Var{
+			{Name: "CARGO_HOME", Value: cargoHome},
+			{Name: "CARGO_INCREMENTAL", Value: "0"}, // no later build could use it
+			toolchain.PrependPath(cargoHome + "/bin"),
+		},
+		Private: []string{"target"},
+	}
+	here := r.Project
+	if len(r.Command) == 0 {
+		here.Dir, p.Test.Argv = testCommand(r)
+		p.Test.Dir = here.Dir
+	}
+	argv := toolchain.Words(p.Test.Argv)
+	if cargo.Runs(argv) {
+		p.Framework = cargo.Name
+	}
+	settings := readSettings(here)
+	switch {
+	case !settings.hasRunner:
+		p.Test.Env = cargo.Hook(r)
+	case r.Selects():
+		return p, spec.WithHint(errors.New("cannot select tests: the project's cargo configuration has a runner of its own"),
+			"give the whole command: gsd run -- cargo test NAME")
+	}
+	var err error
+	if !r.NoInstall {
+		p.Deps, err = deps(here, settings, argv)
+	}
+	return p, err
+}
+
+// testCommand returns a command that builds all the wanted tests, and the folder that it runs in.
+func testCommand(r toolchain.Request) (dir string, argv []string) {
+	paths := slices.Clone(r.Paths)
+	for _, ref := range r.Failed {
+		if ref.Name == "" {
+			return r.Dir, testAll()
+		}
+		paths = append(paths, ref.File)
+	}
+	own, ok := r.Nearest(manifestName)
+	if len(paths) == 0 {
+		return r.Dir, testAll()
+	}
+	owner := func(p string) string {
+		file, _ := toolchain.Project{Tree: r.Tree, Dir: p}.Nearest(manifestName)
+		return file
+	}
+	dir = r.Dir
+	if !ok {
+		own = owner(paths[0])
+		dir = path.Dir(own)
+	}
+	m, _ := readManifest(r.Project, own)
+	if m.Workspace != nil || slices.ContainsFunc(paths, func(p string) bool { return owner(p) != own }) {
+		return dir, append(testAll(), "--workspace")
+	}
+	return dir, testAll()
+}

@@ -1,0 +1,115 @@
+// Package shim is what the hooks written in Go have in common. Each stands in
+// for a program, runs it, reads its output, and reports events to the watchdog.
+// Like the watchdog, it needs only the standard library.
+package shim
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"strconv"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// MaxField is the most bytes that a text field of an event holds.
+const MaxField = 256 << 10
+
+// Statuses of a Test, and the scope of one that the framework does not count.
+const (
+	Passed  = "passed"
+	Failed  = "failed"
+	Skipped = "skipped"
+
+	ScopeSuite = "suite"
+)
+
+// Test is a test that starts or ends. Its fields are those of spec.Test.
+type Test struct {
+	ID         string   `json:"id,omitempty"`
+	File       string   `json:"file"`
+	Name       string   `json:"name"`
+	Line       int      `json:"line,omitempty"`
+	Scope      string   `json:"scope,omitempty"`
+	Status     string   `json:"status,omitempty"`
+	DurationMs float64  `json:"duration_ms,omitempty"`
+	Problem    *Problem `json:"problem,omitempty"`
+	Inherited  bool     `json:"inherited,omitempty"`
+}
+
+// Problem is what went wrong in a test. Its fields are those of spec.Problem.
+type Problem struct {
+	Class    string `json:"class"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	Message  string `json:"message"`
+	Expected string `json:"expected,omitempty"`
+	Actual   string `json:"actual,omitempty"`
+	Stack    string `json:"stack,omitempty"`
+	Output   string `json:"output,omitempty"`
+}
+
+// Event is one line of the events file.
+type Event struct {
+	Type      string   `json:"type"`
+	Runner    string   `json:"runner"`
+	Framework string   `json:"framework,omitempty"`
+	Test      *Test    `json:"test,omitempty"`
+	PID       int      `json:"pid,omitempty"`
+	Argv      []string `json:"argv,omitempty"`
+}
+
+// Runner writes the events of one runner.
+type Runner struct {
+	events io.Writer
+	id     string
+}
+
+// OpenEvents opens the events file, which exists only during the test leg.
+func OpenEvents() (*os.File, error) {
+	return os.OpenFile(wire.EventsFile, os.O_WRONLY|os.O_APPEND, 0)
+}
+
+// Start announces this process as a runner of the framework.
+func Start(events io.Writer, framework string) *Runner {
+	r := &Runner{events, framework + "-" + strconv.Itoa(os.Getpid())}
+	r.write(Event{Type: "runner_start", Framework: framework})
+	return r
+}
+
+// Probe says which command prints the stack of a process.
+func (r *Runner) Probe(pid int, argv ...string) {
+	r.write(Event{Type: "probe", PID: pid, Argv: argv})
+}
+
+// TestStart reports that a test has begun.
+func (r *Runner) TestStart(t Test) { r.write(Event{Type: "test_start", Test: &t}) }
+
+// TestEnd reports a test's result.
+func (r *Runner) TestEnd(t Test) { r.write(Event{Type: "test_end", Test: &t}) }
+
+// End reports that the runner got through all that it set out to run.
+func (r *Runner) End() { r.write(Event{Type: "runner_end"}) }
+
+func (r *Runner) write(ev Event) {
+	const maxLine = 2 << 20
+	ev.Runner = r.id
+	for limit := MaxField; ; limit /= 4 { // escapes can make a text six times as long
+		if ev.Test != nil && ev.Test.Problem != nil {
+			p := ev.Test.Problem
+			for _, field := range []*string{&p.Message, &p.Expected, &p.Actual, &p.Stack, &p.Output} {
+				*field = (*field)[:min(len(*field), limit)]
+			}
+		}
+		if line, _ := json.Marshal(ev); len(line) < maxLine || limit == 0 {
+			_, _ = r.events.Write(append(line, '\n')) // on a full disk the runner's end is lost too, so the run cannot pass
+			return
+		}
+	}
+}
+
+// Text is the start of a text, up to MaxField bytes.
+type Text []byte
+
+// Add appends as much of s as fits.
+func (t *Text) Add(s string) { *t = append(*t, s[:min(len(s), MaxField-len(*t))]...) }
