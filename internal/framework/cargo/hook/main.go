@@ -104,6 +104,12 @@ func hasHarness(binary string) bool {
 }
 
 func runDoctests(rustdoc string, args []string) {
+	// With any runner, doctests that were compiled together would share one process.
+	for _, flag := range []string{"--test-runtool", "--runtool"} {
+		if i := slices.Index(args, flag); i >= 0 && i+3 < len(args) && args[i+1] == shim.Self() {
+			args = slices.Delete(args, i, i+4) // with its argument, "run"
+		}
+	}
 	var own, harness []string
 	for i := 0; i < len(args); i++ {
 		if args[i] == "--test-args" && i+1 < len(args) {

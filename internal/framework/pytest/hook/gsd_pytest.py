@@ -218,12 +218,18 @@ def limit_exit(events: Events) -> None:
     """Bounds the interpreter's wait for threads and child processes. Exit handlers and the exit code stay as they are."""
     wait_for_threads, pid = threading._shutdown, os.getpid()  # type: ignore[attr-defined]
 
-    def give_up(_signal: int, _frame: FrameType | None) -> None:
-        raise Leaked
-
     def children() -> list[Any]:
         module = sys.modules.get("multiprocessing")
         return [child for child in module.active_children() if not child.daemon] if module else []
+
+    def give_up(_signal: int, _frame: FrameType | None) -> None:
+        threads = [t for t in threading.enumerate() if not t.daemon and t is not threading.main_thread()]
+        handles = [f"Thread {t.name}" for t in threads] + [f"Process {child.name}" for child in children()]
+        events.emit("leak", leak={"file": "", "handles": handles[:20]})
+        for child in children():
+            child.kill()
+        sys.unraisablehook = lambda _: None  # where Python 3.13 sends the exception
+        raise Leaked
 
     def wait() -> None:
         if os.getpid() != pid:
@@ -231,18 +237,11 @@ def limit_exit(events: Events) -> None:
             return
         signal.signal(signal.SIGALRM, give_up)
         signal.alarm(LEAK_GRACE_SECONDS)
-        try:
+        with contextlib.suppress(Leaked):
             wait_for_threads()
             for child in children():
                 child.join()
-        except Leaked:
-            threads = [t for t in threading.enumerate() if not t.daemon and t is not threading.main_thread()]
-            handles = [f"Thread {t.name}" for t in threads] + [f"Process {child.name}" for child in children()]
-            events.emit("leak", leak={"file": "", "handles": handles[:20]})
-            for child in children():
-                child.kill()
-        finally:
-            signal.alarm(0)
+        signal.alarm(0)
 
     threading._shutdown = wait  # type: ignore[attr-defined]
 
