@@ -130,7 +130,9 @@ function onHookRun(hook) {
 function onEnd(test) {
   if (isFile(test) || ended.has(test)) return;
   ended.add(test);
-  if (!test.parent.parent) watchForLeaks(isCommand ? undefined : entry, () => finished() && inFlight.size === 0 && !evaluating);
+  if (!test.parent.parent && test.parent.pendingSubtests.length === 0) {
+    watchForLeaks(isCommand ? undefined : entry, () => finished() && inFlight.size === 0 && !evaluating);
+  }
   if (test.filtered) return;
   reportedAny = true;
 
@@ -196,7 +198,8 @@ function nameOf(test) {
 function locate(test) {
   let { file = entry, line, column } = test.loc ?? {};
   // A loader such as tsx turns source maps on too late for node:test to notice.
-  const origin = line && !test.config?.sourceMaps && /** @type {any} */ (findSourceMap(file)?.findEntry(line - 1, column - 1));
+  const unmapped = line && process.sourceMapsEnabled && !test.config?.sourceMaps;
+  const origin = unmapped && /** @type {any} */ (findSourceMap(file)?.findEntry(line - 1, column - 1));
   if (origin?.originalSource) [file, line] = [origin.originalSource, origin.originalLine + 1];
   file = withPaths(file);
   const runs = isChild ? entry : (isCommand && test.entryFile) || file;

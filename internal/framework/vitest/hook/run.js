@@ -21,14 +21,15 @@ const QUIET_MS = 500;
 /** @param {string} program vitest's executable, which is about to run */
 function attach(program) {
   const dist = join(dirname(realpathSync(program)), 'dist');
-  const dir = [join(dist, 'chunks'), join(dist, 'vendor')].find(existsSync);
-  if (!dir) return;
   const dashes = process.argv.indexOf('--');
   if (!process.argv.includes('--run')) process.argv.splice(dashes < 0 ? process.argv.length : dashes, 0, '--run'); // beats --watch
 
   // The class is in a module that vitest is about to load anyway.
-  const chunks = readdirSync(dir).filter((name) => /^cli-api\..*js$/.test(name));
-  for (const name of chunks) import(pathToFileURL(join(dir, name)).href).then(guarded(findClass), () => {});
+  for (const dir of [join(dist, 'chunks'), join(dist, 'vendor')].filter(existsSync)) {
+    for (const name of readdirSync(dir)) {
+      if (/^cli-api\..*js$/.test(name)) import(pathToFileURL(join(dir, name)).href).then(guarded(findClass), () => {});
+    }
+  }
 }
 
 /** @param {Record<string, any>} chunk */

@@ -13,7 +13,7 @@ const { declaredAt } = require('../nodetest/lines.js');
 function locate(task) {
   if (task.filepath) return events.wholeFile(task.filepath);
   const names = [];
-  for (let t = task; t && !t.filepath; t = t.suite) names.unshift(t.name);
+  for (let t = task; t && !t.filepath; t = t.suite) if (t.name) names.unshift(t.name);
   const file = task.file.filepath;
   return { file, name: names.join(' > '), line: task.location?.line ?? declaredAt(file, task.name) };
 }
