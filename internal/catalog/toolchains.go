@@ -10,7 +10,9 @@ import (
 	"gsd/internal/toolchain"
 	"gsd/internal/toolchain/golang"
 	"gsd/internal/toolchain/node"
+	"gsd/internal/toolchain/php"
 	"gsd/internal/toolchain/python"
+	"gsd/internal/toolchain/ruby"
 	"gsd/internal/toolchain/rust"
 	"gsd/spec"
 )
@@ -22,6 +24,8 @@ func Toolchains() []toolchain.Toolchain {
 		python.Toolchain(),
 		golang.Toolchain(),
 		rust.Toolchain(),
+		php.Toolchain(),
+		ruby.Toolchain(),
 	}
 }
 

@@ -1,0 +1,106 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Gsd;
+
+use PHPUnit\Framework;
+use PHPUnit\Framework\Test;
+use PHPUnit\Runner;
+
+/**
+ * Follows PHPUnit 9. Its command line can add an extension but not a listener, and only a
+ * listener is given exceptions, so this comes in as the one and signs itself up as the other.
+ */
+final class Listener implements
+    Framework\TestListener,
+    Runner\BeforeFirstTestHook,
+    Runner\BeforeTestHook,
+    Runner\AfterLastTestHook
+{
+    use Framework\TestListenerDefaultImplementation;
+
+    public static Run $run;
+    private ?Framework\TestResult $result = null;
+
+    public function executeBeforeFirstTest(): void
+    {
+        self::$run->loaded();
+    }
+
+    public function executeBeforeTest(string $test): void
+    {
+        if ($this->result !== null) {
+            return;
+        }
+        foreach (debug_backtrace(DEBUG_BACKTRACE_PROVIDE_OBJECT, 5) as $frame) {
+            if (($frame['object'] ?? null) instanceof Framework\TestResult) {
+                $this->result = $frame['object'];
+                $this->result->addListener($this);
+                $this->startTest($frame['args'][0]);
+                return;
+            }
+        }
+    }
+
+    public function executeAfterLastTest(): void
+    {
+        if ($this->result === null || !$this->result->shouldStop()) {
+            self::$run->end();
+        }
+    }
+
+    public function startTest(Test $test): void
+    {
+        if (!$test instanceof Framework\TestCase) {
+            $file = method_exists($test, 'getName') ? $test->getName() : get_class($test);
+            self::$run->startTest(basename($file), $file, 0);
+            return;
+        }
+        $method = $test->getName(false);
+        $place = method_exists($test, $method) ? new \ReflectionMethod($test, $method) : new \ReflectionClass($test);
+        $name = get_class($test) . ' > ' . $test->getName();
+        self::$run->startTest($name, (string) $place->getFileName(), (int) $place->getStartLine());
+    }
+
+    public function addError(Test $test, \Throwable $t, float $time): void
+    {
+        $class = $t instanceof Framework\ExceptionWrapper ? $t->getClassName() : get_class($t);
+        self::$run->failTest(['class' => 'throw', 'message' => "$class: {$t->getMessage()}"] + self::stack($t));
+    }
+
+    public function addFailure(Test $test, Framework\AssertionFailedError $e, float $time): void
+    {
+        $problem = ['class' => 'assertion', 'message' => $e->getMessage()] + self::stack($e);
+        if ($e instanceof Framework\ExpectationFailedException && $comparison = $e->getComparisonFailure()) {
+            $problem += ['expected' => $comparison->getExpectedAsString()];
+            $problem += ['actual' => $comparison->getActualAsString()];
+        }
+        self::$run->failTest($problem);
+    }
+
+    public function addIncompleteTest(Test $test, \Throwable $t, float $time): void
+    {
+        self::$run->skipTest();
+    }
+
+    public function addSkippedTest(Test $test, \Throwable $t, float $time): void
+    {
+        self::$run->skipTest();
+    }
+
+    public function endTest(Test $test, float $time): void
+    {
+        if ($test instanceof Framework\TestCase) {
+            self::$run->addOutput($test->getActualOutput());
+        }
+        // A WarningTestCase stands in for tests that could not be found.
+        self::$run->endTest($test instanceof Framework\WarningTestCase ? 'skipped' : 'passed');
+    }
+
+    /** @return array<string, string> */
+    private static function stack(\Throwable $error): array
+    {
+        return ['stack' => \PHPUnit\Util\Filter::getFilteredStacktrace($error)];
+    }
+}

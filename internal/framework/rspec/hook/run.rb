@@ -1,0 +1,138 @@
+# frozen_string_literal: true
+
+require_relative 'events'
+require_relative 'problem'
+
+module GsdHook
+  # Reports one run of RSpec.
+  class Run
+    # Set while tests run, so that a runner that one of them starts stays silent.
+    MARKER = 'GSD_IN_RSPEC'
+
+    class << self
+      # @param configuration [RSpec::Core::Configuration]
+      # @return [Run, nil] the run under way, if it has this configuration
+      def of(configuration)
+        @current if @configuration.equal?(configuration)
+      end
+
+      # @param configuration [RSpec::Core::Configuration]
+      # @return [Integer] the block's exit code
+      def watch(configuration)
+        ENV[MARKER] = '1'
+        @configuration = configuration
+        @current = new(configuration)
+        yield.tap { @current.finish }
+      ensure
+        @current = nil
+        ENV.delete(MARKER)
+      end
+
+      # @return [Boolean]
+      def wanted?
+        !@current && !ENV.key?(MARKER) && File.writable?(Events::FILE)
+      end
+    end
+
+    # @param configuration [RSpec::Core::Configuration]
+    def initialize(configuration)
+      @configuration = configuration
+      @dir = Dir.pwd
+      @started = {}.compare_by_identity
+      @failed = false
+      @events = Events.new
+      @events.write('runner_start', framework: 'rspec')
+      @events.offer_probe
+    end
+
+    # @param event [Symbol]
+    # @param notification [Object]
+    # @return [void]
+    def notify(event, notification)
+      case event
+      when :example_started then start(notification.example)
+      when :example_passed then stop(notification.example, @configuration.dry_run? ? 'skipped' : 'passed')
+      when :example_pending then stop(notification.example, 'skipped')
+      when :example_failed then stop(notification.example, 'failed', Problem.of(notification.exception))
+      end
+    end
+
+    # @param error [Exception]
+    # @param context [String] such as "An error occurred while loading ./spec/a_spec.rb."
+    # @return [void]
+    def fail_outside(error, context)
+      @failed = true
+      file = context[/while loading (.*?\.rb)\./, 1]
+      test = { scope: 'suite', status: 'failed', name: context.lines.first.chomp, problem: Problem.of(error) }
+      @events.write('test_end', test: { **test, file: file && File.expand_path(file, @dir) })
+    end
+
+    # A run that was told to quit has left tests out, and only a failure accounts for that.
+    # @return [void]
+    def finish
+      @events.write('runner_end') if @failed || !RSpec.world.wants_to_quit
+    end
+
+    private
+
+    # @param example [RSpec::Core::Example]
+    # @return [void]
+    def start(example)
+      @events.write('test_start', test: @started[example] = identify(example))
+    end
+
+    # @param example [RSpec::Core::Example]
+    # @param status [String]
+    # @param problem [Hash, nil]
+    # @return [void]
+    def stop(example, status, problem = nil)
+      @failed ||= status == 'failed'
+      test = @started.delete(example) || identify(example)
+      seconds = example.execution_result.run_time.to_f
+      @events.write('test_end', test: { **test, status: status, duration_ms: seconds * 1000, problem: problem })
+    end
+
+    # A shared example is placed where its spec file includes it.
+    # @param example [RSpec::Core::Example]
+    # @return [Hash{Symbol => String, Integer}]
+    def identify(example)
+      scopes = [example, *example.example_group.parent_groups]
+      file = scopes.last.metadata[:file_path]
+      line = scopes.map(&:metadata).find { |metadata| metadata[:file_path] == file }[:line_number]
+      name = scopes.reverse.map { |scope| GsdHook.text(scope.description) }.reject(&:empty?).join(' > ')
+      { id: example.__id__.to_s, name: name, file: File.expand_path(file, @dir), line: line }
+    end
+  end
+
+  # Prepended to RSpec's runner.
+  module Runner
+    # @return [Integer] the exit code
+    def run(*)
+      return super unless Run.wanted?
+
+      RSpec::Core::Reporter.prepend(Reporter)
+      @configuration.backtrace_exclusion_patterns << /^#{__dir__}/o
+      Run.watch(@configuration) { super }
+    end
+  end
+
+  # Prepended to RSpec's reporter. To register a listener would create the reporter
+  # before the project has configured its output.
+  module Reporter
+    # @param event [Symbol]
+    # @param notification [Object]
+    # @return [void]
+    def notify(event, notification)
+      Run.of(@configuration)&.notify(event, notification)
+      super
+    end
+
+    # @param error [Exception]
+    # @param context [String]
+    # @return [void]
+    def notify_non_example_exception(error, context)
+      Run.of(@configuration)&.fail_outside(error, context)
+      super
+    end
+  end
+end

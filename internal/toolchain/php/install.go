@@ -1,0 +1,95 @@
+package php
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"gsd/internal/toolchain"
+)
+
+// planInstall keeps the packages as a layer. What depends on the project's
+// sources, its class map and its scripts, is done on every run.
+func planInstall(p toolchain.Project, m manifest, plan *toolchain.Plan) error {
+	inputs, linked, err := installInputs(p, m)
+	if err != nil {
+		return err
+	}
+	files, err := p.Files(inputs...)
+	if err != nil {
+		return err
+	}
+	composer := func(args ...string) toolchain.Step {
+		return toolchain.Step{Argv: append([]string{"composer"}, args...), Dir: m.dir}
+	}
+	whole := composer("install", "--no-progress")
+	whole.Env = []toolchain.Var{{Name: "COMPOSER_CACHE_DIR", Value: toolchain.CacheDir("composer")}}
+	layer := whole
+	layer.Argv = append(slices.Clip(whole.Argv), "--no-scripts")
+	if m.autoloadsFromSources() || slices.ContainsFunc(linked, manifest.mapsClasses) {
+		layer.Argv = append(layer.Argv, "--no-autoloader")
+		plan.Install = append(plan.Install, composer("dump-autoload"))
+	}
+	plan.Deps = &toolchain.Deps{
+		Files: files, Steps: []toolchain.Step{layer}, Whole: []toolchain.Step{whole},
+		Caches: []string{"composer"}, Settings: []string{"COMPOSER_"},
+	}
+	event := "post-install-cmd"
+	if !p.Has(m.in(lockName)) {
+		event, plan.Deps.Discard = "post-update-cmd", []string{m.in(lockName)}
+	}
+	if len(m.Scripts[event]) > 0 {
+		plan.Install = append(plan.Install, composer("run-script", event))
+	}
+	return nil
+}
+
+func (m manifest) mapsClasses() bool { return len(m.Autoload.Classmap) > 0 }
+
+// autoloadsFromSources reports whether making the autoloader may read the
+// project's sources. PSR-4 rules and lists of files need none of them.
+func (m manifest) autoloadsFromSources() bool {
+	return m.mapsClasses() || len(m.AutoloadDev.Classmap) > 0 || m.Config.Authoritative || m.Config.Plugins != nil ||
+		len(m.Scripts["pre-autoload-dump"])+len(m.Scripts["post-autoload-dump"]) > 0
+}
+
+// installInputs lists the files that the install reads, and the packages that it links to in the project.
+func installInputs(p toolchain.Project, m manifest) (inputs []string, linked []manifest, err error) {
+	inputs = []string{m.in(manifestName), m.in(lockName), m.in("auth.json"), m.in("symfony.lock"), m.in("patches.lock.json")}
+	text := p.Text(m.in(manifestName))
+	for _, name := range p.Under(m.dir) {
+		// Plugins patch packages with files that the manifest names, or that a file which it names does.
+		if ext := path.Ext(name); (ext == ".patch" || ext == ".diff" || strings.HasSuffix(name, "patches.json")) && strings.Contains(text, "patches") {
+			inputs = append(inputs, name)
+		}
+	}
+	for _, repo := range m.repositories() {
+		target := m.in(repo.URL)
+		if repo.Type == "artifact" {
+			inputs = append(inputs, p.Under(target)...)
+		}
+		if repo.Type != "path" {
+			continue
+		}
+		for _, name := range p.Paths() {
+			if path.Base(name) != manifestName || !doublestar.MatchUnvalidated(target, path.Dir(name)) {
+				continue
+			}
+			if repo.Options.Symlink != nil && !*repo.Options.Symlink {
+				inputs = append(inputs, p.Under(path.Dir(name))...)
+				continue
+			}
+			pkg, err := readManifest(p, path.Dir(name))
+			if err != nil {
+				return nil, nil, err
+			}
+			inputs, linked = append(inputs, name), append(linked, pkg)
+			for _, bin := range pkg.Bin { // linked only if it is there
+				inputs = append(inputs, pkg.in(bin))
+			}
+		}
+	}
+	return inputs, linked, nil
+}

@@ -1,0 +1,159 @@
+// Package php is the toolchain of PHP projects.
+package php
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"gsd/internal/framework/phpunit"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// Toolchain returns PHP's row of the catalog.
+func Toolchain() toolchain.Toolchain {
+	return toolchain.Toolchain{
+		Name: "php", Launchers: []string{"php", "composer", phpunit.Name, "pest", "paratest"},
+		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
+	}
+}
+
+var configNames = []string{"phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"}
+
+// suite is the place that a project's tests are run from.
+type suite struct {
+	toolchain.Project // in that folder
+	composer          manifest
+}
+
+func load(p toolchain.Project) (suite, error) {
+	m, err := nearestManifest(p)
+	if file, ok := p.Nearest(append([]string{manifestName}, configNames...)...); ok {
+		p.Dir = path.Dir(file)
+	}
+	return suite{p, m}, err
+}
+
+func (s suite) script() string {
+	if s.Dir != s.composer.dir {
+		return ""
+	}
+	return s.composer.testScript()
+}
+
+// direct returns the call of PHPUnit that needs no script, and the reason to think that it finds tests, or "".
+func (s suite) direct() (call toolchain.Call, reason string) {
+	call.Head = []string{phpunit.Name}
+	for _, name := range configNames {
+		if file := path.Join(s.Dir, name); s.Has(file) {
+			return call, "found " + file
+		}
+	}
+	for _, dir := range []string{"tests", "test", "Tests", "."} {
+		files := s.Under(path.Join(s.Dir, dir))
+		if i := slices.IndexFunc(files, func(name string) bool { return strings.HasSuffix(name, "Test.php") }); i >= 0 {
+			call.Args = []string{dir}
+			if dir == "." && !s.Has(s.composer.in(manifestName)) && path.Dir(files[i]) != s.Dir {
+				break // they belong to a project further down
+			}
+			return call, "found " + files[i]
+		}
+	}
+	call.Args = []string{"."}
+	return call, ""
+}
+
+func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+	s, err := load(p)
+	if err != nil {
+		return toolchain.Detection{}, false, err
+	}
+	d, file := toolchain.Detection{Dir: s.Dir}, s.composer.in(manifestName)
+	if s.Has(file) {
+		d.PackageManager = "composer"
+	}
+	call, reason := s.direct()
+	switch script := s.script(); {
+	case script != "":
+		d.Command, d.Evidence = []string{"composer", script}, toolchain.TestScript
+		d.Reason = fmt.Sprintf("the %s script of %s is %q", script, file, strings.Join(s.composer.Scripts[script], "; "))
+		if len(s.composer.calls(script, phpunit.Name)) > 0 {
+			d.Framework = phpunit.Name
+		}
+	case s.composer.requires("pestphp/pest"):
+		d.Command, d.Reason, d.Evidence = []string{"pest"}, file+" requires Pest", toolchain.TestFiles
+	case reason != "":
+		d.Framework, d.Command, d.Reason, d.Evidence = phpunit.Name, call.With(), reason, toolchain.TestFiles
+	case s.Has(file):
+		d.Reason = file + " has no test script"
+	default:
+		return toolchain.Detection{}, false, nil
+	}
+	return d, true, nil
+}
+
+func plan(r toolchain.Request) (toolchain.Plan, error) {
+	s, err := load(r.Project)
+	if err != nil {
+		return toolchain.Plan{}, err
+	}
+	m := s.composer
+	p := toolchain.Plan{
+		Env: []toolchain.Var{
+			{Name: "COMPOSER_NO_INTERACTION", Value: "1"},
+			{Name: "COMPOSER_NO_AUDIT", Value: "1"},
+			{Name: "COMPOSER_PROCESS_TIMEOUT", Value: "0"}, // the run has its own budget
+			toolchain.PrependPath(toolchain.InContainer(m.in(m.binDir()))),
+		},
+		Private: []string{path.Base(m.vendorDir()), ".phpunit.cache"},
+	}
+	if err := s.planTest(r, &p); err != nil {
+		return p, err
+	}
+	p.Test.Env = []toolchain.Var{phpunit.Hook()}
+	if r.NoInstall || !s.Has(m.in(manifestName)) || s.Has(m.in(m.vendorDir()+"/autoload.php")) {
+		return p, nil
+	}
+	err = planInstall(r.Project, m, &p)
+	return p, err
+}
+
+func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
+	p.Test = toolchain.Step{Argv: r.Command, Dir: r.Dir}
+	if len(r.Command) == 0 {
+		d, _, err := detect(r.Project)
+		if err != nil {
+			return err
+		}
+		p.Test = toolchain.Step{Argv: d.Command, Dir: s.Dir}
+		// A script that runs something else may still have PHPUnit's tests behind it.
+		if call, _ := s.direct(); d.Framework == "" && (r.Framework != "" || r.Selects() && !s.composer.requires("pestphp/pest")) {
+			p.Test.Argv = call.With()
+		}
+	}
+	if len(p.Test.Argv) == 0 {
+		return spec.WithHint(fmt.Errorf("found no tests to run: %s has no test script, and there is no phpunit.xml or *Test.php", s.composer.in(manifestName)),
+			`add a "test" script, or give the command: gsd run -- COMMAND`)
+	}
+	calls, dir := toolchain.Calls(p.Test.Argv, phpunit.Name), p.Test.Dir
+	if words := toolchain.Words(p.Test.Argv); words[0] == "composer" && len(words) > 1 {
+		if i := slices.IndexFunc(words, func(w string) bool { return len(s.composer.Scripts[w]) > 0 }); i > 0 {
+			calls, dir = s.composer.calls(words[i], phpunit.Name), s.composer.dir
+		}
+	}
+	if len(calls) > 0 {
+		p.Framework = phpunit.Name
+	}
+	if !r.Selects() {
+		return nil
+	}
+	if len(calls) == 0 {
+		return spec.WithHint(errors.New("cannot select tests: the test command has no plain call of phpunit"),
+			"give the whole command: gsd run -- COMMAND")
+	}
+	p.Test = toolchain.Step{Argv: phpunit.Select(r, dir, calls), Dir: dir}
+	return nil
+}

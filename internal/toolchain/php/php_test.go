@@ -1,0 +1,108 @@
+package php
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+type tree = toolchain.MapTree
+
+func project(files tree) toolchain.Project { return toolchain.Project{Tree: files, Dir: "."} }
+
+func TestDetect(t *testing.T) {
+	for want, files := range map[string]tree{
+		"phpunit: composer test":  {manifestName: "\ufeff" + `{"require":[],"scripts":{"test":["@lint","@unit"],"unit":"phpunit"}}`},
+		": composer test":         {manifestName: `{"scripts":{"test":["@php artisan test","@test"]}}`},
+		"phpunit: phpunit":        {"phpunit.xml.dist": ""},
+		"phpunit: phpunit tests":  {manifestName: "{}", "tests/ATest.php": ""},
+		"phpunit: phpunit .":      {"ATest.php": ""},
+		": pest":                  {manifestName: `{"require-dev":{"pestphp/pest":"^3"}}`, "phpunit.xml": ""},
+		": ":                      {manifestName: "{}"},
+		"nothing":                 {"api/tests/ATest.php": ""},
+		"read composer.json: inv": {manifestName: "{,"},
+	} {
+		d, ok, err := detect(project(files))
+		got := d.Framework + ": " + strings.Join(d.Command, " ")
+		if err != nil {
+			got = err.Error()[:len(want)]
+		} else if !ok {
+			got = "nothing"
+		}
+		if got != want {
+			t.Errorf("%v: got %q, want %q", files, got, want)
+		}
+	}
+}
+
+func TestImage(t *testing.T) {
+	for want, files := range map[string]tree{
+		"php:8.4-cli-bookworm": {manifestName: `{"require":{"php":"^7.4|~8.0"}}`},
+		"php:8.5-cli-bookworm": {manifestName: `{"require":{"php":">=8.5"}}`},
+		"php:8.3-cli-bookworm": {".php-version": "8.3.9\r\n"},
+		"php:8.2-cli-bookworm": {manifestName: `{}`, lockName: `{"packages-dev":[{"require":{"php":"~8.1.0 || ~8.2.0"}}]}`},
+		"php:8.1-cli-bookworm": {manifestName: `{"config":{"platform":{"php":"8.1.2"}}}`},
+		"php:7.4-cli-bullseye": {manifestName: `{"require":{"php":"^7.1"}}`},
+		"php:8.6-cli":          {".tool-versions": "php 8.6.0"},
+		"":                     {manifestName: `{"require":{"php":"^5.3"}}`},
+	} {
+		version, err := pinnedVersion(project(files))
+		if (err != nil) != (want == "") || err == nil && baseImage(version) != want {
+			t.Errorf("%v: got %q, %v; want %q", files, version, err, want)
+		}
+	}
+}
+
+func TestSelection(t *testing.T) {
+	files := tree{
+		manifestName: `{"scripts":{"test":["phpcs","@putenv A=1","@unit -c ci.xml"],"unit":"@php phpunit tests"}}`,
+		"ci.xml":     "", "tests/ATest.php": "",
+	}
+	const call = "env A=1 php vendor/bin/phpunit "
+	for want, r := range map[string]toolchain.Request{
+		"composer test": {},
+		call + "-c ci.xml --no-coverage ./tests/ATest.php":   {Paths: []string{"tests/ATest.php"}},
+		call + "tests -c ci.xml --no-coverage --filter=-a b": {Name: "-a b", Command: []string{"sh", "-c", "composer run test"}},
+		`phpunit --no-coverage --filter=/^(?:(?:.*\\)?BTest::|App\\A::testA(?: |$))/`: {
+			Command: []string{"phpunit"},
+			Failed:  []spec.TestRef{{Name: `App\A > testA with data set #0`}, {Name: `App\A > testA with data set #1`}, {File: "tests/BTest.php"}},
+		},
+		"phpunit --no-coverage": {Command: []string{"phpunit"}, Failed: []spec.TestRef{{File: "src/Broken.php"}}},
+		"":                      {Command: []string{"make", "test"}, Name: "a"},
+	} {
+		r.Project = project(files)
+		p, err := plan(r)
+		if (err != nil) != (want == "") || err == nil && strings.Join(p.Test.Argv, " ") != want {
+			t.Errorf("got %q, %v; want %s", p.Test.Argv, err, want)
+		}
+	}
+}
+
+func TestInstall(t *testing.T) {
+	for _, c := range []struct{ manifest, inputs, everyRun string }{
+		{`{"autoload":{"psr-4":{"":"src"}}}`, "[composer.json]", ""},
+		{`{"autoload-dev":{"classmap":["tests"]}}`, "[composer.json]", "dump-autoload"},
+		{`{"scripts":{"post-update-cmd":"x","post-install-cmd":"y"}}`, "[composer.json]", "post-update-cmd"},
+		{`{"repositories":[{"packagist.org":false},{"type":"path","url":"./libs/*"}]}`, "[composer.json libs/a/composer.json libs/a/run]", "dump-autoload"},
+		{`{"repositories":{"x":false,"a":{"type":"path","url":"libs/a/","options":{"symlink":false}}}}`, "[composer.json libs/a/A.php libs/a/composer.json libs/a/run]", ""},
+	} {
+		p, err := plan(toolchain.Request{Command: []string{"phpunit"}, Project: project(tree{
+			manifestName: c.manifest, "libs/a/composer.json": `{"bin":"run","autoload":{"classmap":["."]}}`, "libs/a/run": "", "libs/a/A.php": "",
+		})})
+		if err != nil {
+			t.Fatal(err)
+		}
+		everyRun := ""
+		for _, step := range p.Install {
+			everyRun += step.Argv[len(step.Argv)-1]
+		}
+		if inputs := fmt.Sprint(slices.Sorted(maps.Keys(p.Deps.Files))); inputs != c.inputs || everyRun != c.everyRun {
+			t.Errorf("%s: inputs %s, on every run %q", c.manifest, inputs, everyRun)
+		}
+	}
+}

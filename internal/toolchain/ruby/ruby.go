@@ -1,0 +1,149 @@
+// Package ruby is the toolchain of Ruby projects.
+package ruby
+
+import (
+	"errors"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"gsd/internal/framework/rspec"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// Toolchain returns Ruby's row of the catalog.
+func Toolchain() toolchain.Toolchain {
+	return toolchain.Toolchain{
+		Name: "ruby", Launchers: []string{"ruby", "bundle", "rake", "rails", rspec.Name},
+		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
+	}
+}
+
+// suite is the place that a project's tests are run from.
+type suite struct {
+	bundle
+	root     string
+	rakefile string // its code, or "" if the bundle has no rake to run it
+}
+
+func load(p toolchain.Project) suite {
+	s := suite{bundle: nearestBundle(p), root: p.Dir}
+	if file, ok := p.Nearest(".rspec", "spec/spec_helper.rb", "gems.rb", "Gemfile"); ok {
+		s.root = path.Dir(strings.TrimSuffix(file, "/spec_helper.rb"))
+	}
+	if s.gemfile == "" || s.has("rake") {
+		s.rakefile = code(p.Text(path.Join(s.root, "Rakefile")))
+	}
+	return s
+}
+
+var rakeTask = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^( *)RSpec::Core::RakeTask\.new(?:[( ] *[:'"]?([\w:]*\w))?`)
+})
+
+// specTask returns the Rakefile's task for all the specs, or "". One in a namespace is for only some.
+func (s suite) specTask() string {
+	for _, match := range rakeTask().FindAllStringSubmatch(s.rakefile, -1) {
+		indented, name := match[1] != "", match[2]
+		if name == "" || name == "do" {
+			name = "spec"
+		}
+		if slices.Contains([]string{"spec", "test", "rspec"}, name) && (!indented || !strings.Contains(s.rakefile, "namespace")) {
+			return name
+		}
+	}
+	return ""
+}
+
+// specs returns a file which shows that RSpec is in use, or "". Minitest's specs have the same names.
+func (s suite) specs() string {
+	if file := path.Join(s.root, ".rspec"); s.Has(file) {
+		return file
+	}
+	files := s.Under(path.Join(s.root, "spec"))
+	if i := slices.IndexFunc(files, rspec.IsSpec); i >= 0 && (s.has(rspec.Name) || !s.has("minitest")) {
+		return files[i]
+	}
+	return ""
+}
+
+func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+	s := load(p)
+	d := toolchain.Detection{Dir: s.root}
+	if s.gemfile != "" {
+		d.PackageManager = "bundler"
+	}
+	rakefile := path.Join(s.root, "Rakefile")
+	switch task, specs := s.specTask(), s.specs(); {
+	case task != "":
+		d.Framework, d.Command, d.Reason, d.Evidence = rspec.Name, s.exec("rake", task), rakefile+" has the RSpec task "+task, toolchain.TestScript
+	case specs != "":
+		d.Framework, d.Command, d.Reason, d.Evidence = rspec.Name, s.exec(rspec.Name), "found "+specs, toolchain.TestFiles
+	case strings.Contains(s.rakefile, "::TestTask"):
+		d.Command, d.Reason, d.Evidence = s.exec("rake", "test"), rakefile+" has a test task", toolchain.TestFiles
+	case s.gemfile != "":
+		d.Reason = "found " + s.gemfile + " but no specs"
+	default:
+		return toolchain.Detection{}, false, nil
+	}
+	return d, true, nil
+}
+
+func plan(r toolchain.Request) (toolchain.Plan, error) {
+	s := load(r.Project)
+	p := toolchain.Plan{Env: s.env(), Private: []string{".bundle", "vendor"}}
+	if err := s.planTest(r, &p); err != nil {
+		return p, err
+	}
+	p.Test.Env = []toolchain.Var{rspec.Hook()}
+	if strings.Contains(s.rakefile, "ExtensionTask") && (r.Build == nil || *r.Build) {
+		p.Build = []toolchain.Step{{Argv: s.exec("rake", "compile"), Dir: s.root}}
+	}
+	var err error
+	switch {
+	case r.NoInstall:
+	case s.gemfile != "":
+		err = s.planInstall(&p)
+	case p.Framework == rspec.Name:
+		steps := []toolchain.Step{{Argv: []string{"gem", "install", "--conservative", "--no-document", rspec.Name}}}
+		p.Deps = &toolchain.Deps{Steps: steps, Whole: steps}
+	}
+	return p, err
+}
+
+func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
+	direct := toolchain.Call{Head: s.exec(rspec.Name)}
+	p.Test = toolchain.Step{Argv: r.Command, Dir: r.Dir}
+	if len(r.Command) == 0 {
+		d, _, _ := detect(r.Project) // it has no errors
+		p.Test = toolchain.Step{Argv: d.Command, Dir: s.root}
+		if d.Framework == "" && r.Framework != "" {
+			p.Test.Argv = direct.With()
+		}
+	}
+	if len(p.Test.Argv) == 0 {
+		return spec.WithHint(errors.New("found no tests to run: there is no .rspec, spec/*_spec.rb or Rake task for tests"),
+			"give the command: gsd run -- COMMAND")
+	}
+	calls := toolchain.Calls(p.Test.Argv, rspec.Name)
+	for _, rake := range toolchain.Calls(p.Test.Argv, "rake") {
+		if len(calls) == 0 && slices.Contains(rake.Args, s.specTask()) {
+			calls = []toolchain.Call{direct}
+		}
+	}
+	if len(calls) > 0 {
+		p.Framework = rspec.Name
+	}
+	if !r.Selects() {
+		return nil
+	}
+	if len(calls) != 1 {
+		return spec.WithHint(errors.New("cannot select tests: the test command is not one plain call of rspec or of its Rake task"),
+			"give the whole command: gsd run -- COMMAND")
+	}
+	p.Test.Argv = rspec.Select(r, p.Test.Dir, calls[0])
+	return nil
+}
