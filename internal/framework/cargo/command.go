@@ -1,3 +1,4 @@
+// Package cargo knows cargo test: its command, its hook and its text.
 package cargo
 
 import (

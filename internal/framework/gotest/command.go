@@ -1,3 +1,4 @@
+// Package gotest knows go test: its command, its hook and its text.
 package gotest
 
 import (

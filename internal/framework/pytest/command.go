@@ -1,3 +1,4 @@
+// Package pytest knows pytest: its command, its hook and its text.
 package pytest
 
 import (

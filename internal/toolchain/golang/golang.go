@@ -111,6 +111,7 @@ func deps(p toolchain.Project, noInstall bool) (*toolchain.Deps, error) {
 		fetch.Argv = []string{"go", "version"} // fetches the toolchain, if go.mod needs a newer one
 	}
 	d.Steps = append(d.Steps, fetch)
+	d.Whole = d.Steps
 	d.Discard = slices.DeleteFunc(slices.Clone(b.inputs), p.Has)
 	var err error
 	d.Files, err = p.Files(b.inputs...)

@@ -83,12 +83,12 @@ func TestBuildFailures(t *testing.T) {
 		for line := range strings.Lines(output) {
 			log.merged(line)
 		}
-		got := ""
+		var got strings.Builder
 		for _, f := range log.failures("/p") {
-			got += fmt.Sprintf("%s %s:%d\n", f.Name, filepath.ToSlash(f.Problem.File), f.Problem.Line)
+			fmt.Fprintf(&got, "%s %s:%d\n", f.Name, filepath.ToSlash(f.Problem.File), f.Problem.Line)
 		}
-		if got != want {
-			t.Errorf("got %q, want %q", got, want)
+		if got.String() != want {
+			t.Errorf("got %q, want %q", &got, want)
 		}
 	}
 }
