@@ -41,6 +41,10 @@ func runGo(args []string) {
 	program := shim.Real("go")
 	dir, at, isTest := testCommand(args)
 	events, err := shim.OpenEvents()
+	// What go run and go tool start finds the real go first, and GOFLAGS hides the defaults in Go's own file.
+	if flags := os.Getenv("GOFLAGS"); flags != "" && !isTest && err == nil {
+		_ = os.Setenv("GOFLAGS", "-count=1 '-exec="+shim.Self()+" exec' "+flags)
+	}
 	if !isTest || err != nil || shim.Under("exec") {
 		shim.Become(append([]string{program}, args...)...)
 	}
