@@ -146,9 +146,7 @@ func (in *install) addPackage(dir string, extras []string, asked bool) error {
 		return nil
 	}
 	in.inLayer = append(in.inLayer, target)
-	for _, file := range stubs {
-		in.files[file] = []byte{}
-	}
+	maps.Copy(in.files, stubs)
 	return in.addFiles(path.Join(dir, "pyproject.toml"))
 }
 

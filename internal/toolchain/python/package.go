@@ -27,7 +27,8 @@ type pyproject struct {
 	}
 	BuildSystem *struct {
 		Requires []string
-		Backend  string `toml:"build-backend"`
+		Backend  string   `toml:"build-backend"`
+		Path     []string `toml:"backend-path"`
 	} `toml:"build-system"`
 	Groups map[string][]any `toml:"dependency-groups"`
 	Tool   map[string]any
@@ -154,63 +155,10 @@ func (k pkg) buildRequirements() []string {
 		return []string{"setuptools", "wheel"}
 	}
 	requirements := slices.Clone(k.BuildSystem.Requires)
-	if backend := k.BuildSystem.Backend; strings.HasPrefix(backend, "hatchling") || strings.HasPrefix(backend, "pdm") {
+	if k.builtBy("hatchling") || k.builtBy("pdm") {
 		requirements = append(requirements, "editables")
 	}
 	return requirements
-}
-
-// skeleton returns files that stand in for the sources in an editable install,
-// if that install depends on nothing but pyproject.toml and the names of packages.
-func (k pkg) skeleton(p toolchain.Project) (files []string, ok bool) {
-	module := k.module(p)
-	if k.Project == nil || len(k.Project.Dynamic) > 0 || module == "" || p.Has(path.Join(k.dir, "setup.py")) || p.Has(path.Join(k.dir, "setup.cfg")) ||
-		p.Has(path.Join(k.dir, "hatch.toml")) || p.Has(path.Join(k.dir, "pdm_build.py")) {
-		return nil, false
-	}
-	plain := []string{"setuptools", "wheel", "hatchling", "editables", "flit-core", "poetry-core", "pdm-backend", "uv-build"}
-	if slices.ContainsFunc(k.buildRequirements(), func(r string) bool { return !slices.Contains(plain, requirementName(r)) }) ||
-		k.BuildSystem != nil && strings.Contains(p.Text(path.Join(k.dir, "pyproject.toml")), "backend-path") {
-		return nil, false
-	}
-	for _, backend := range []string{"setuptools", "hatch", "flit", "poetry", "pdm", "uv"} {
-		if readsSources(k.Tool[backend]) {
-			return nil, false
-		}
-	}
-
-	files = []string{}
-	if path.Ext(module) == ".py" {
-		files = append(files, module)
-	}
-	readme, _ := k.Project.Readme.(string)
-	for _, file := range p.Under(k.dir) {
-		dir, base := path.Dir(file), strings.ToUpper(path.Base(file))
-		isPaper := func(prefix string) bool { return strings.HasPrefix(base, prefix) }
-		if path.Base(file) == "__init__.py" && (toolchain.Within(dir, module) || path.Dir(dir) == path.Dir(module)) || file == path.Join(k.dir, readme) ||
-			dir == k.dir && slices.ContainsFunc([]string{"README", "LICEN", "COPYING", "NOTICE", "AUTHORS"}, isPaper) {
-			files = append(files, file)
-		}
-	}
-	return files, true
-}
-
-// readsSources reports whether a backend's settings make it run code, copy files or look for more than packages.
-func readsSources(settings any) bool {
-	table, _ := settings.(map[string]any)
-	for key, value := range table {
-		switch key {
-		case "hooks", "ext-modules", "cmdclass", "py-modules", "script", "script-files", "custom-hook", "run-setuptools", "data", "data-files",
-			"external-data", "force-include", "shared-data", "shared-scripts", "only-include", "sources", "dev-mode-exact", "namespaces", "package-dir":
-			return true
-		case "envs", "scripts", "sdist":
-			continue
-		}
-		if _, isText := value.(string); key == "build" && isText || readsSources(value) {
-			return true
-		}
-	}
-	return false
 }
 
 // forTests picks, of extras or groups, those that the tests need: the ones named for tests, or else dev.

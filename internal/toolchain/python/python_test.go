@@ -77,7 +77,14 @@ func TestInstall(t *testing.T) {
 			tree:  toolchain.MapTree{"pyproject.toml": hatch + "version = '1'", "src/my_app/__init__.py": "code", "src/my_app/x.py": ""},
 			files: "pyproject.toml src/my_app/__init__.py", layer: "--editable=/work/project --no-deps\n",
 		},
-		"dynamic metadata is built on each run": {
+		"so does a version that is spelled out": {
+			tree: toolchain.MapTree{
+				"pyproject.toml":     hatch + "dynamic = ['version']\n[tool.hatch.version]\npath = 'my_app/about.py'",
+				"my_app/__init__.py": "code", "my_app/about.py": "import code\n\n__version__ = '1.0'\n",
+			},
+			files: "my_app/__init__.py my_app/about.py pyproject.toml", layer: "--editable=/work/project --no-deps\n",
+		},
+		"other dynamic metadata is built on each run": {
 			tree:  toolchain.MapTree{"pyproject.toml": hatch + "dynamic = ['version']", "my_app/__init__.py": "code"},
 			layer: "-- uv editables hatchling\n", perRun: "--editable=/work/project\n",
 		},
@@ -114,7 +121,7 @@ func TestInstall(t *testing.T) {
 				t.Errorf("the layer's files are %q, want %q", got, c.files)
 			}
 			for name, data := range p.Deps.Files {
-				if text := string(data); text == "code" || strings.Contains(text, "-e ") {
+				if text := string(data); strings.Contains(text, "code") || strings.Contains(text, "-e ") {
 					t.Errorf("the layer's %s holds %q", name, text)
 				}
 			}
