@@ -58,10 +58,15 @@ func (s *Store) Layer(ctx context.Context, l Layer, parent Image, fill func(save
 	})
 }
 
-// Has reports whether the bench has an image of this name.
-func (s *Store) Has(ctx context.Context, ref string) bool {
-	image, err := s.find(ctx, ref)
-	return err == nil && image.ID != ""
+// Count returns how many of the named images the bench has.
+func (s *Store) Count(ctx context.Context, refs ...string) (n int) {
+	s.LookAhead(ctx, refs...)
+	for _, ref := range refs {
+		if image, err := s.find(ctx, ref); err == nil && image.ID != "" {
+			n++
+		}
+	}
+	return n
 }
 
 // CacheVolume returns a project's volume for a named cache.

@@ -111,8 +111,8 @@ func ParseConfig(name string, r io.Reader) (Config, error) {
 	}
 	_, commandErr := parseCommand(c.Testing.Command)
 	return c, cmp.Or(
-		doc.fault("defaults.pin", c.checkBenchNames(c.Defaults.Pin)),
-		doc.fault("defaults.exclude", c.checkBenchNames(c.Defaults.Exclude...)),
+		doc.fault("defaults.pin", c.CheckBenchNames(c.Defaults.Pin)),
+		doc.fault("defaults.exclude", c.CheckBenchNames(c.Defaults.Exclude...)),
 		doc.fault("testing.command", commandErr),
 		c.Limits.check(doc))
 }
@@ -157,7 +157,8 @@ func byTarget[V any](doc document, table string, entries map[string]V, normalise
 	return result, nil
 }
 
-func (c Config) checkBenchNames(names ...string) error {
+// CheckBenchNames refuses a name that is neither empty nor that of a bench.
+func (c Config) CheckBenchNames(names ...string) error {
 	var known []string
 	for _, b := range c.Benches {
 		known = append(known, b.Name)
@@ -172,7 +173,7 @@ func (c Config) checkBenchNames(names ...string) error {
 
 // BenchesFor returns the benches that may run a target of s.
 func (c Config) BenchesFor(s Spec, target string) ([]Bench, error) {
-	if err := c.checkBenchNames(append([]string{s.Bench}, s.Exclude...)...); err != nil {
+	if err := c.CheckBenchNames(append([]string{s.Bench}, s.Exclude...)...); err != nil {
 		return nil, err
 	}
 	exclude, pin := s.Exclude, s.Bench

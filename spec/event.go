@@ -11,7 +11,7 @@ type EventType string
 // Events from gsd and its watchdog.
 const (
 	EventCellStart EventType = "cell_start" // Info; forgets an earlier attempt at the cell
-	EventContainer EventType = "container"  // Info: the container that runs the tests exists
+	EventCellInfo  EventType = "cell_info"  // Info, as more of it becomes known
 	EventLegStart  EventType = "leg_start"  // Leg
 	EventLegEnd    EventType = "leg_end"    // Leg, DurationMs, Cached
 	EventOutput    EventType = "output"     // Leg, Stderr, Text or Bytes
@@ -22,6 +22,7 @@ const (
 	EventError     EventType = "error"      // Error, Reason
 	EventParsed    EventType = "parsed"     // Parsed: what the runner's text said
 	EventDiagnosis EventType = "diagnosis"  // Diagnosis
+	EventWroteBack EventType = "wrote_back" // Text
 	EventCellEnd   EventType = "cell_end"
 )
 
@@ -41,8 +42,8 @@ type Event struct {
 	Type EventType `json:"type"`
 	Time time.Time `json:"time,omitzero"`
 	Cell string    `json:"cell,omitempty"`
-	// Seq marks the last event made from a record of the container's log, so
-	// that the log can be taken up again after it.
+	// Seq numbers the events that come from the test container's log, so that
+	// the log can be taken up again after the last one that was saved.
 	Seq int `json:"seq,omitempty"`
 
 	Leg        Leg    `json:"leg,omitempty"`
@@ -78,6 +79,11 @@ func OutputEvent(leg Leg, stderr bool, data []byte) Event {
 		ev.Bytes = data
 	}
 	return ev
+}
+
+// CancelEvent returns the event that ends a cancelled run or cell.
+func CancelEvent() Event {
+	return Event{Type: EventError, Reason: Cancelled, Error: &LegError{Message: "the run was cancelled", Hint: "run it again for a result"}}
 }
 
 // Output returns the bytes of an output event.
@@ -173,6 +179,8 @@ type Parsed struct {
 	Counts
 	Failures []Test `json:"failures"`
 	Complete bool   `json:"complete"`
+	// Uncounted says that tests passed which the text does not count, as with plain `go test`.
+	Uncounted bool `json:"uncounted,omitempty"`
 }
 
 // Probe is where one process of a runner was when it was reaped.

@@ -28,6 +28,9 @@ func (c *CellTally) Result() Cell {
 			}
 		}
 		e.runner, e.ran, e.testFailed = true, p.Passed+p.Failed, p.Failed > 0
+		if p.Uncounted {
+			e.ran++
+		}
 		e.failed = e.failed || p.Failed > 0 || len(p.Failures) > 0
 		e.unfinished = e.unfinished || !p.Complete
 	}

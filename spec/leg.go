@@ -7,6 +7,7 @@ type Leg string
 
 // The legs.
 const (
+	LegConfig   Leg = "config" // reading what was asked: flags, the spec and both files
 	LegSnapshot Leg = "snapshot"
 	LegMerge    Leg = "merge"
 	LegConnect  Leg = "connect"
@@ -33,9 +34,10 @@ var legs = map[Leg]struct {
 	LegSnapshot: {18, "mend the file, or list it under `exclude` in gsd.toml"},
 	LegMerge:    {19, "merge or rebase onto the base branch and settle the conflicts"},
 	LegConnect:  {20, "run `gsd doctor`"},
+	LegConfig:   {21, "see `gsd run --help`"},
 }
 
-// LegError is the failure of a leg or, with no Leg, a fault in what was asked.
+// LegError is the failure of a leg or, with no Leg, a run that was cancelled.
 type LegError struct {
 	Leg     Leg    `json:"leg,omitempty"`
 	Code    int    `json:"code,omitempty"`

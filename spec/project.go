@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -164,4 +166,20 @@ func Lower[T ~int64 | ~float64](a, b T) T {
 		return a + b
 	}
 	return min(a, b)
+}
+
+// InProject reports whether a path that came out of a container stays inside
+// the project and outside .git, however this system spells its paths.
+func InProject(name string) bool {
+	return filepath.IsLocal(name) && path.Clean(name) == name && name != "." &&
+		!slices.ContainsFunc(strings.FieldsFunc(name, func(r rune) bool { return r == '/' || r == '\\' }), func(part string) bool {
+			// Windows drops final dots and spaces and has short names; macOS passes over invisible characters.
+			part = strings.Map(func(r rune) rune {
+				if unicode.Is(unicode.Cf, r) {
+					return -1
+				}
+				return unicode.ToLower(r)
+			}, strings.TrimRight(part, ". "))
+			return part == ".git" || part == "git~1"
+		})
 }

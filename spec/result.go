@@ -2,6 +2,7 @@ package spec
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -199,6 +200,14 @@ type Leak struct {
 	File    string   `json:"file"`
 	Handles []string `json:"handles,omitempty"`
 	Process string   `json:"process,omitempty"`
+}
+
+// What says what leaked.
+func (l Leak) What() string {
+	if l.Process != "" {
+		return "process `" + l.Process + "`"
+	}
+	return strings.Join(l.Handles, ", ")
 }
 
 // ChangedFile is a file that came back from a container.

@@ -18,6 +18,10 @@ type Rules struct {
 type Tally struct {
 	rules Rules
 	cells []*CellTally
+
+	// What happened before the cells began.
+	legs    []LegTime
+	failure Event
 }
 
 // NewTally returns the tally of a run of the named cells, before any event.
@@ -46,6 +50,10 @@ func (t *Tally) Cell(name string) *CellTally {
 func (t *Tally) Add(ev Event) {
 	if c := t.Cell(ev.Cell); c != nil {
 		c.add(ev)
+	} else if ev.Type == EventLegEnd {
+		t.legs = append(t.legs, LegTime{ev.Leg, ev.DurationMs, ev.Cached})
+	} else if ev.Type == EventError {
+		t.failure = ev
 	}
 }
 
@@ -57,11 +65,12 @@ func (t *Tally) Result() Result {
 	r := Result{SchemaVersion: SchemaVersion, Cells: []Cell{}}
 	r.Outcome, r.Counted, r.Partial = Passed, len(t.cells) > 0, t.rules.Partial
 	r.PerOS, r.Top = map[string]CellSummary{}, []TopFailure{}
-	if len(t.cells) == 0 {
-		r.Outcome, r.Reason = InfraError, TestsNeverStarted
+	if t.failure.Error != nil || len(t.cells) == 0 {
+		r.Outcome, r.Reason, r.Error = InfraError, cmp.Or(t.failure.Reason, LegFailed), t.failure.Error
 	}
 	for _, tally := range t.cells {
 		c := tally.Result()
+		c.Legs = append(append([]LegTime{}, t.legs...), c.Legs...)
 		r.Cells = append(r.Cells, c)
 		r.add(c.Counts)
 		r.PerOS[c.Name] = CellSummary{c.Counts, c.Outcome}
@@ -149,7 +158,7 @@ func (c *CellTally) add(ev Event) {
 		*c = *newCellTally(c.cell.Name, c.rules)
 		c.cell.StartedAt = ev.Time
 		fallthrough
-	case EventContainer:
+	case EventCellInfo:
 		c.cell.CellInfo = value(ev.Info)
 	case EventLegStart:
 		c.leg, c.legSince = ev.Leg, ev.Time
@@ -243,13 +252,16 @@ type Progress struct {
 	Done     bool
 	Leg      Leg
 	LegSince time.Time
-	// Seq is the last record of the container's log that the tally has had.
+	// Seq is that of the last event from the container's log.
 	Seq int
 	// Exited says that the end record was among them.
 	Exited bool
 	// SawTests says that live events have told of a test, file or suite.
 	SawTests bool
 }
+
+// Exit returns the watchdog's account of the end, as far as there is one.
+func (c *CellTally) Exit() Exit { return value(c.exit) }
 
 // Progress returns the cell's state.
 func (c *CellTally) Progress() Progress {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
@@ -145,16 +146,32 @@ func (b *Bench) Replay(ctx context.Context, id string) (*Stream, error) {
 // Remove removes a container, if it is still there, even after ctx has been cancelled.
 func (b *Bench) Remove(ctx context.Context, id string) error { return reaper.Remove(ctx, b.Docker, id) }
 
-// Free returns how many more containers the bench may run now, counting every client's.
-func (b *Bench) Free(ctx context.Context) (int, error) {
+// Busy counts the containers that take up a place on the bench: every client's, but not those of the run except.
+func (b *Bench) Busy(ctx context.Context, except string) (int, error) {
 	containers, err := reaper.List(ctx, b.Docker)
-	free := b.Capacity
+	busy := 0
 	for _, c := range containers {
-		if c.Busy(b.Now()) {
-			free--
+		if c.RunID != except && c.Busy(b.Now()) {
+			busy++
 		}
 	}
-	return free, err
+	return busy, err
+}
+
+// Running asks after a container whose output has ended. The engine closes the
+// output a moment before it records the exit, so the answer is yes only if it lasts.
+func (b *Bench) Running(ctx context.Context, id string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for settled := time.Now().Add(time.Second); ; time.Sleep(50 * time.Millisecond) {
+		found, err := b.Docker.ContainerInspect(ctx, id)
+		switch {
+		case IsNotFound(err) || err == nil && !found.State.Running:
+			return false, nil
+		case err != nil || time.Now().After(settled):
+			return true, err
+		}
+	}
 }
 
 // IsNotFound reports whether err says that a container or an image does not exist.

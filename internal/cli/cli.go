@@ -4,16 +4,20 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"gsd/internal/pipeline"
+	"gsd/internal/plain"
+	"gsd/internal/report"
+	"gsd/internal/version"
 	"gsd/spec"
 )
 
@@ -22,49 +26,117 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	json           bool
+	configFile     string
+	stopSignals    func() // lets a signal end the process, as it would any other
 }
 
-// exitCode ends a command that has already said all there is to say.
-type exitCode int
+// exitError ends a command that has already said all there is to say.
+type exitError int
 
-func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+func (e exitError) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
+func exitWith(code int) error {
+	if code == 0 {
+		return nil
+	}
+	return exitError(code)
+}
 
 // Main runs one command line and returns the exit code of the process.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	context.AfterFunc(ctx, stop) // the first signal asks for a tidy end, and a second does not wait for it
 
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, stopSignals: stop}
 	root := a.rootCommand()
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
-	if code, ok := errors.AsType[exitCode](err); ok {
+	if code, ok := errors.AsType[exitError](err); ok {
 		return int(code)
 	}
-	fmt.Fprintf(stderr, "gsd: %v\n", err)
-	if hint := spec.HintOf(err); hint != "" {
-		fmt.Fprintf(stderr, "gsd: hint: %s\n", hint)
+	if spec.HintOf(err) == "" {
+		err = spec.WithHint(err, "see `%s --help`", cmd.CommandPath())
 	}
-	return 2
+	if cmd.Annotations["verdict"] != "" || cmd.Name() == "submit" && slices.Contains(args, "--execute") {
+		return a.refuse(ctx, cmd, err)
+	}
+	a.complain(err)
+	return spec.InfraError.ExitCode()
+}
+
+func (a *app) complain(err error) {
+	fmt.Fprintf(a.stderr, "gsd: %s\n", plain.Text(err.Error()))
+	if hint := spec.HintOf(err); hint != "" {
+		fmt.Fprintf(a.stderr, "gsd: hint: %s\n", plain.Text(hint))
+	}
+}
+
+// refuse gives the verdict of a command line that could not be acted on.
+func (a *app) refuse(ctx context.Context, cmd *cobra.Command, err error) int {
+	display := spec.Display{Mode: spec.ModeQuiet}
+	if raw, _ := cmd.Flags().GetBool("raw"); raw {
+		display.Mode = spec.ModeRaw
+	}
+	view := report.New(a.stdout, a.stderr, display)
+	if cmd.Name() == "wait" {
+		// A wait starts no run, so it leaves none behind.
+		pipeline.Unstored("", spec.Event{Type: spec.EventError, Reason: spec.Usage, Error: spec.LegConfig.Fail(err)}, view)
+	} else {
+		pipeline.Refuse(ctx, ".", err, view)
+	}
+	return spec.InfraError.ExitCode()
 }
 
 func (a *app) rootCommand() *cobra.Command {
-	root := &cobra.Command{Use: "gsd", SilenceErrors: true, SilenceUsage: true}
+	root := a.makeRunner(&cobra.Command{
+		Use:   "gsd",
+		Short: "Run a project's tests in a disposable container",
+		Long: "gsd runs a project's tests in a disposable Docker container, here or on your own machines over SSH,\n" +
+			"and gives one result that can be trusted.\n\n" +
+			"With no command it is the check before a push: the working tree merged onto the base branch,\n" +
+			"built, with CI=true, in every cell of the matrix.",
+		Example: "  gsd run    # test the working tree\n  gsd        # the check before a push",
+		Version: version.String(),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
+				return nil
+			}
+			var names []string
+			for _, sub := range cmd.Commands() {
+				names = append(names, sub.Name())
+			}
+			return spec.WithHint(fmt.Errorf("unknown command %q", args[0]), "did you mean `gsd %s`? Paths go after `gsd run`", spec.Nearest(args[0], names))
+		},
+		SilenceErrors: true, SilenceUsage: true,
+	}, true)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print JSON")
-	root.AddCommand(a.parseCommand(), a.explainCommand())
-	root.AddCommand(a.hookCommand(), a.installHooksCommand())
+	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read your configuration from this `file`")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Runs", a.runCommand(), a.waitCommand(), a.statusCommand(), a.lsCommand(), a.logsCommand(),
+		a.cancelCommand(), a.submitCommand(), a.applyCommand(), a.statsCommand())
+	group("Benches", a.imagesCommand(), a.reapCommand())
+	group("Tools that need no Docker", a.detectCommand(), a.parseCommand(), a.explainCommand())
+	group("Coding agents", a.installHooksCommand(), a.hookCommand())
+	root.AddCommand(a.workerCommand())
 	return root
 }
 
 // printJSON writes v to stdout on one line.
 func (a *app) printJSON(v any) error {
-	enc := json.NewEncoder(a.stdout)
-	enc.SetEscapeHTML(false)
-	return enc.Encode(v)
+	_, err := a.stdout.Write(report.JSONLine(v))
+	return err
 }

@@ -97,3 +97,13 @@ func Pack(w io.Writer, files map[string][]byte) error {
 	}
 	return a.close()
 }
+
+// SumFile returns the [Sum] of a file.
+func SumFile(name string) (string, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return Sum(file)
+}

@@ -91,25 +91,29 @@ func ignores(ctx context.Context, dir, name string) bool {
 // List finds the files of a project.
 func List(ctx context.Context, opts Options) (*Tree, error) {
 	t := &Tree{Options: opts, pinned: map[string][]byte{}}
-	var found []candidate
-	var err error
-	if _, noGit := exec.LookPath("git"); noGit == nil && isRepo(opts.Root) {
-		found, err = t.listRepo(ctx, ".")
-	} else {
-		found, err = walk(opts.Root)
-	}
-	if err != nil {
-		return nil, err
-	}
-	included, err := t.included()
-	if err != nil {
-		return nil, err
-	}
-	found = slices.DeleteFunc(append(found, included...), func(c candidate) bool { return t.excluded(c.path) })
-	if err := t.inspect(found); err != nil {
+	if err := t.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	return t, nil
+}
+
+// Refresh lists the files again.
+func (t *Tree) Refresh(ctx context.Context) (err error) {
+	t.repos, t.notes = nil, nil
+	var found []candidate
+	if _, noGit := exec.LookPath("git"); noGit == nil && isRepo(t.Root) {
+		found, err = t.listRepo(ctx, ".")
+	} else {
+		found, err = walk(t.Root)
+	}
+	if err != nil {
+		return err
+	}
+	included, err := t.included()
+	if err != nil {
+		return err
+	}
+	return t.inspect(slices.DeleteFunc(append(found, included...), func(c candidate) bool { return t.excluded(c.path) }))
 }
 
 func (t *Tree) included() ([]candidate, error) {
@@ -156,6 +160,14 @@ func (t *Tree) Branch() string {
 
 // Paths lists the files in order.
 func (t *Tree) Paths() []string { return t.paths }
+
+// Stat returns the size of one of the files, and whether it is executable.
+func (t *Tree) Stat(name string) (size int64, executable bool) {
+	if i, ok := slices.BinarySearch(t.paths, name); ok {
+		return t.files[i].Stamp.Size, t.files[i].Mode == modeExecutable
+	}
+	return 0, false
+}
 
 // Read returns a file's content, following links to other files of the tree.
 // What it returns is what Capture ships, even if the file changes in between.

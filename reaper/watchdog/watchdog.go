@@ -100,7 +100,7 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 			if err := w.runSteps(setup, wire.LegInstall, w.job.Install); err != nil {
 				return err
 			}
-			return asUser(func() error { return remove(wire.ProjectDir, w.job.Discard...) })
+			return asUser(func() error { return wire.Remove(wire.ProjectDir, w.job.Discard...) })
 		}},
 		{wire.LegBuild, len(w.job.Build) > 0, func() error {
 			return w.runSteps(setup, wire.LegBuild, w.job.Build)
@@ -128,6 +128,18 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 		}
 	}
 	return end
+}
+
+// unpack lays the archive in the next size bytes of r over the project.
+func unpack(r io.Reader, size int64) error {
+	archive := &io.LimitedReader{R: r, N: size}
+	err := asUser(func() error { return wire.Extract(archive, wire.ProjectDir) })
+	// The client is still sending, and reads the log only when it has finished.
+	_, _ = io.Copy(io.Discard, archive)
+	if archive.N > 0 {
+		return errors.New("the sources were cut short")
+	}
+	return err
 }
 
 // runSteps runs the steps of a set-up leg until one fails. A service that a

@@ -6,7 +6,6 @@
 package wire
 
 import (
-	"archive/tar"
 	"bufio"
 	"encoding/json"
 	"fmt"
@@ -26,10 +25,6 @@ const (
 // TestFileVar is set by a hook to the test file that its process runs, so that
 // a process left behind can be traced to that file.
 const TestFileVar = "GSD_TEST_FILE"
-
-// TypeRemove marks an entry of the archive that deletes its path. Archives have
-// no end marker, so one can follow another.
-const TypeRemove = tar.TypeFifo
 
 // Names of the legs that the watchdog runs.
 const (

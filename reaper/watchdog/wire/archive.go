@@ -1,6 +1,4 @@
-//go:build linux
-
-package watchdog
+package wire
 
 import (
 	"archive/tar"
@@ -10,23 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"gsd/reaper/watchdog/wire"
 )
 
-// unpack lays the archive in the next size bytes of r over the project.
-func unpack(r io.Reader, size int64) error {
-	archive := &io.LimitedReader{R: r, N: size}
-	err := asUser(func() error { return extract(tar.NewReader(archive), wire.ProjectDir) })
-	// The client is still sending, and reads the log only when it has finished.
-	_, _ = io.Copy(io.Discard, archive)
-	if archive.N > 0 {
-		return errors.New("the sources were cut short")
-	}
-	return err
-}
+// TypeRemove marks an entry of an archive that deletes its path. Archives have
+// no end marker, so one can follow another.
+const TypeRemove = tar.TypeFifo
 
-func extract(archive *tar.Reader, root string) error {
+// Extract lays an archive that gsd made over the folder root.
+func Extract(r io.Reader, root string) error {
+	archive := tar.NewReader(r)
 	buf := make([]byte, 128<<10)
 	made := ""
 	for {
@@ -40,8 +30,8 @@ func extract(archive *tar.Reader, root string) error {
 		if !filepath.IsLocal(entry.Name) {
 			return fmt.Errorf("%q is not a path in the project", entry.Name)
 		}
-		if entry.Typeflag == wire.TypeRemove {
-			if err := remove(root, entry.Name); err != nil {
+		if entry.Typeflag == TypeRemove {
+			if err := Remove(root, entry.Name); err != nil {
 				return err
 			}
 			made = ""
@@ -83,8 +73,8 @@ func create(name string, entry *tar.Header, content io.Reader, buf []byte) error
 	return errors.Join(err, file.Close())
 }
 
-// remove deletes paths under root, and the folders that this leaves empty.
-func remove(root string, paths ...string) error {
+// Remove deletes paths under root, and the folders that this leaves empty.
+func Remove(root string, paths ...string) error {
 	for _, name := range paths {
 		if !filepath.IsLocal(name) {
 			return fmt.Errorf("%q is not a path in the project", name)

@@ -1,0 +1,202 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"gsd/images"
+	"gsd/internal/bench"
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+var (
+	// errReaped means that a cell is over, and its kill event is out.
+	errReaped = errors.New("reaped from outside")
+	// errNeverBegan means that an earlier process's container did not get as far as the tests.
+	errNeverBegan = errors.New("the container never began the tests")
+	// errImageGone means that an image was removed between its check and its use.
+	errImageGone = errors.New("an image was removed while the run was starting")
+)
+
+// cellRun is one cell at work.
+type cellRun struct {
+	*Executor
+	Cell
+
+	bench     *bench.Bench
+	store     *images.Store
+	info      spec.CellInfo
+	setupEnd  time.Time // when the set-up budget is spent
+	installed func()    // if set, called once an install in the test container has succeeded
+}
+
+func (c *cellRun) emit(events ...spec.Event) {
+	for i := range events {
+		events[i].Cell = c.Name
+	}
+	c.Journal.Emit(events...)
+}
+
+func (c *cellRun) note(format string, args ...any) {
+	c.emit(spec.Event{Type: spec.EventNote, Text: fmt.Sprintf(format, args...)})
+}
+
+// leg times a leg that runs outside the test container.
+func (c *cellRun) leg(leg spec.Leg, run func() (cached bool, err error)) error {
+	start := time.Now()
+	c.emit(spec.Event{Type: spec.EventLegStart, Leg: leg})
+	cached, err := run()
+	c.emit(spec.Event{Type: spec.EventLegEnd, Leg: leg, DurationMs: time.Since(start).Milliseconds(), Cached: cached && err == nil})
+	return err
+}
+
+// legLog is a writer of a leg's output.
+type legLog struct {
+	cell *cellRun
+	leg  spec.Leg
+}
+
+func (l legLog) Write(p []byte) (int, error) {
+	l.cell.emit(spec.OutputEvent(l.leg, false, p))
+	return len(p), nil
+}
+
+// run runs the cell from its beginning. It moves to another bench if one dies
+// before the tests begin; tests that have begun are never run again.
+func (c *cellRun) run(ctx context.Context) error {
+	candidates := slices.Clone(c.Benches)
+	for retried := false; ; {
+		err := c.attempt(ctx, candidates)
+		switch {
+		case err == nil || c.testsBegan() || c.bench == nil || ctx.Err() != nil || errors.Is(err, errReaped):
+			return err
+		case errors.Is(err, errImageGone) && !retried:
+			retried = true
+		case len(candidates) > 1 && !c.bench.Reachable(ctx):
+			c.note("lost bench %s; %s moves to another", c.bench.Name, c.Name)
+			candidates = slices.DeleteFunc(candidates, func(b spec.Bench) bool { return b.Name == c.bench.Name })
+		default:
+			return err
+		}
+	}
+}
+
+func (c *cellRun) testsBegan() bool {
+	leg := c.Journal.Progress(c.Name).Leg
+	return leg == spec.LegTest || leg == spec.LegCollect
+}
+
+func (c *cellRun) attempt(ctx context.Context, candidates []spec.Bench) error {
+	c.bench = nil
+	c.info = spec.CellInfo{
+		OS: c.Target, ContainerOS: c.Recipe.OS, Framework: c.Plan.Framework, Command: c.Plan.Display,
+		Sync: spec.Sync{Files: c.Sources.Files},
+	}
+	c.emit(spec.Event{Type: spec.EventCellStart, Info: new(c.info)})
+	if err := c.leg(spec.LegConnect, func() (bool, error) { return false, c.place(ctx, candidates) }); err != nil {
+		return err
+	}
+	defer c.leave()
+	c.info.Bench, c.info.Limits = c.bench.Name, c.bench.Limits(c.Limits, c.Ceiling)
+	c.setupEnd = time.Now().Add(c.Deadlines.Setup)
+	c.store = c.storeOn(c.bench)
+	c.store.LookAhead(ctx, c.imageRefs(c.bench)...)
+
+	image, err := c.testerImage(ctx)
+	if err != nil {
+		return err
+	}
+	used := []images.Image{image}
+	install, caches := c.Plan.Install, c.Plan.Caches
+	if c.Plan.Deps != nil {
+		if image, install, err = c.dependencies(ctx, image); err != nil {
+			return err
+		}
+		if image.ID == used[0].ID { // there is no layer, so the whole install is in the test container
+			caches = slices.Concat(caches, c.Plan.Deps.Caches)
+		}
+		used = append(used, image)
+	}
+	image, archive, err := c.sources(ctx, image)
+	if err != nil {
+		return err
+	}
+	store := c.store
+	c.chores.Go(func() { store.Touch(ctx, append(used, image)...) })
+	return c.test(ctx, image, install, caches, archive)
+}
+
+func (c *cellRun) storeOn(b *bench.Bench) *images.Store {
+	return &images.Store{Bench: b, LockDir: c.CacheDir, Log: legLog{c, spec.LegImage}, Note: func(text string) { c.note("%s", text) }}
+}
+
+func (c *cellRun) testerImage(ctx context.Context) (image images.Image, err error) {
+	ctx, cancel := context.WithDeadline(ctx, c.setupEnd)
+	defer cancel()
+	err = c.leg(spec.LegImage, func() (cached bool, err error) {
+		image, cached, err = c.store.Tester(ctx, c.Recipe)
+		return cached, err
+	})
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
+		err = c.outOfTime(spec.LegImage, "the image was not ready")
+	}
+	c.info.ImageID, c.info.ImageVersion = image.ID, image.Labels[images.LabelVersion]
+	c.emit(spec.Event{Type: spec.EventCellInfo, Info: new(c.info)})
+	return image, err
+}
+
+func (c *cellRun) outOfTime(leg spec.Leg, what string) *spec.LegError {
+	return leg.Fail(spec.WithHint(fmt.Errorf("%s within the set-up budget of %s", what, c.Deadlines.Setup),
+		"see in the log what it was waiting for; if it is only slow, raise --setup-timeout"))
+}
+
+// test runs the test container to its end.
+func (c *cellRun) test(ctx context.Context, image images.Image, install []wire.Step, caches []string, archive []*io.SectionReader) error {
+	install, secrets, err := c.withSecrets(install)
+	if err != nil {
+		return err
+	}
+	job := wire.Job{
+		Detached: c.Async, Install: install, Build: c.Plan.Build, Test: &c.Plan.Test,
+		TestMs: c.Deadlines.Test.Milliseconds(), QuietMs: c.Deadlines.Quiet.Milliseconds(), IdleMs: c.Deadlines.Idle.Milliseconds(),
+		WholeOutput: c.Raw, Redact: secrets, Private: c.Plan.Private,
+	}
+	for _, glob := range c.Collect {
+		job.Collect = append(job.Collect, globToRegexp(glob))
+	}
+
+	var box *container
+	err = c.leg(spec.LegStart, func() (bool, error) {
+		box, err = c.launch(ctx, "", image, caches, job, archive, func(id string) {
+			c.info.Container = id
+			c.emit(spec.Event{Type: spec.EventCellInfo, Info: new(c.info)})
+		})
+		return false, err
+	})
+	if err != nil {
+		return err
+	}
+	return c.conclude(ctx, box, 0)
+}
+
+// resume takes up the container that an earlier process started.
+func (c *cellRun) resume(ctx context.Context, progress spec.Progress) error {
+	i := slices.IndexFunc(c.Benches, func(b spec.Bench) bool { return b.Name == progress.Bench })
+	if i < 0 {
+		return errNeverBegan
+	}
+	if progress.Exited {
+		return nil // its whole log is saved; a sweep removes the container if it is still there
+	}
+	var err error
+	if c.bench, err = c.Pool.Get(c.Benches[i]); err != nil {
+		return outOfReachError{err}
+	}
+	c.info, c.setupEnd = progress.CellInfo, time.Now().Add(c.Deadlines.Setup)
+	return c.conclude(ctx, &container{id: progress.Container, async: true, resumed: true}, progress.Seq)
+}

@@ -1,0 +1,102 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// conclude turns the test container's log into events, leaving out the first
+// saved ones, and disposes of the container.
+func (c *cellRun) conclude(ctx context.Context, box *container, saved int) error {
+	end, err := c.readLog(ctx, box, &saved)
+	// An async container's log can be read again, so a broken stream need not be the container's fault.
+	for heard := -1; err != nil && !box.ended && box.async && ctx.Err() == nil && box.records > heard; {
+		heard = box.records
+		end, err = c.readLog(ctx, box, &saved)
+	}
+
+	neverBegan := box.resumed && !c.testsBegan() && ctx.Err() == nil
+	switch {
+	case errors.Is(err, errNeverBegan):
+	case err == nil:
+		if c.installed != nil && end.FailedLeg != wire.LegInstall {
+			c.installed()
+		}
+	case neverBegan && !errors.Is(err, errWedged):
+		if running, unknown := c.bench.Running(ctx, box.id); unknown == nil && !running {
+			err = errNeverBegan
+			break
+		}
+		fallthrough
+	default:
+		err = c.lost(ctx, box, err)
+	}
+	if _, outOfReach := errors.AsType[outOfReachError](err); !outOfReach {
+		c.dispose(ctx, box)
+	}
+	return err
+}
+
+// readLog reads the log once, from its beginning.
+func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wire.End, error) {
+	if box.stream == nil {
+		opening, cancel := context.WithCancel(ctx)
+		defer cancel()
+		slow := time.AfterFunc(30*time.Second, cancel)
+		stream, err := c.bench.Replay(opening, box.id)
+		slow.Stop()
+		if err != nil {
+			return nil, err
+		}
+		box.stream = stream
+	}
+	files := &returned{dir: filepath.Join(c.FilesDir, c.Name)}
+	defer files.close()
+	seq := 0
+	emit := func(events ...spec.Event) {
+		for i := range events {
+			seq++
+			events[i].Seq = seq
+		}
+		if fresh := events[len(events)-min(len(events), max(seq-*saved, 0)):]; len(fresh) > 0 {
+			c.emit(fresh...)
+			*saved = seq
+		}
+	}
+
+	paths := pathMapper{private: c.Plan.Private}
+	end, err := c.follow(ctx, box, func(rec wire.Record) error {
+		if rec.Kind == wire.KindFile {
+			return files.add(rec)
+		}
+		emit(paths.translate(rec)...)
+		return nil
+	})
+	if err != nil {
+		if box.async {
+			box.stream.Close()
+			box.stream = nil
+		}
+		return nil, err
+	}
+	if box.resumed && end.FailedLeg == wire.LegSync {
+		return nil, errNeverBegan // the process that was sending the sources died
+	}
+	closing, err := files.changes(c.Sources)
+	if err != nil {
+		return nil, err
+	}
+	if end.FailedLeg != "" {
+		closing = append(closing, spec.Event{Type: spec.EventError, Error: c.legFailure(end)})
+	}
+	if end.Kill != nil {
+		closing = append(closing, paths.killEvent(end.Kill, c.Deadlines.Reason))
+	}
+	emit(append(closing, exitEvent(end))...)
+	return end, nil
+}

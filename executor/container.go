@@ -1,0 +1,183 @@
+package executor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"gsd/images"
+	"gsd/internal/bench"
+	"gsd/internal/toolchain"
+	"gsd/reaper"
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// labelGrace is the time past its budgets that a healthy container may take to start, report and be saved.
+const labelGrace = 45 * time.Second
+
+// errWedged means that the client's timer gave up on a container.
+var errWedged = errors.New("the container's watchdog has stopped answering")
+
+// container is one of a cell's containers, and what its log has shown so far.
+type container struct {
+	id      string
+	async   bool
+	resumed bool          // an earlier process started it
+	stream  *bench.Stream // nil until its log is opened
+
+	records   int
+	testStart time.Time // zero before the test leg
+	ended     bool
+}
+
+// launch creates and starts a container, once the bench has room, and hands it a job.
+func (c *cellRun) launch(ctx context.Context, suffix string, image images.Image, caches []string, job wire.Job, archive []*io.SectionReader, created func(id string)) (*container, error) {
+	request := bench.Request{Name: containerName(c.Branch, c.Name, c.RunID) + suffix, ImageID: image.ID, Limits: c.info.Limits}
+	for _, name := range caches {
+		request.Volumes = append(request.Volumes, images.CacheVolume(c.Project, name, toolchain.CacheDir(name)))
+	}
+	box := &container{async: job.Detached}
+	var warnings []string
+	err := c.admit(ctx, func() (err error) {
+		job.SetupMs = max(time.Until(c.setupEnd).Milliseconds(), 1)
+		life := time.Duration(job.SetupMs+job.TestMs)*time.Millisecond + labelGrace
+		request.Claim = reaper.Claim{RunID: c.RunID, Target: c.Target, Branch: c.Branch, Deadline: c.bench.Now().Add(life), Async: box.async}
+		box.id, warnings, err = c.bench.Create(ctx, request)
+		return err
+	})
+	if bench.IsNotFound(err) && strings.Contains(strings.ToLower(err.Error()), "image") {
+		return nil, errors.Join(errImageGone, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range warnings {
+		c.note("bench %s: %s", c.bench.Name, warning)
+	}
+
+	var line bytes.Buffer
+	input := []io.Reader{&line}
+	for _, part := range archive {
+		job.ArchiveBytes += part.Size()
+		input = append(input, part)
+	}
+	c.info.Sync.BytesSent += job.ArchiveBytes
+	created(box.id)
+	if err = wire.WriteJob(&line, job); err == nil {
+		box.stream, err = c.bench.Start(ctx, box.id, io.MultiReader(input...))
+	}
+	if err != nil {
+		c.dispose(ctx, box)
+		return nil, err
+	}
+	return box, nil
+}
+
+// containerName returns gsd-<branch>-<cell>-<id8>, in the characters that Docker allows.
+func containerName(branch, cell, runID string) string {
+	branch = strings.Trim(strings.Map(func(r rune) rune {
+		if !strings.ContainsRune("0123456789abcdefghijklmnopqrstuvwxyz_", r) {
+			return '-'
+		}
+		return r
+	}, strings.ToLower(branch)), "-")
+	if branch == "" {
+		branch = "nobranch"
+	}
+	return fmt.Sprintf("gsd-%.40s-%s-%.8s", branch, cell, runID)
+}
+
+// dispose sees to it that a container goes.
+func (c *cellRun) dispose(ctx context.Context, box *container) {
+	if box.stream != nil {
+		box.stream.Close()
+	}
+	b := c.bench
+	remove := func() { _ = b.Remove(ctx, box.id) } // failing that, a sweep does
+	switch {
+	case !box.ended:
+		remove()
+	case box.async:
+		c.chores.Go(remove)
+	} // any other exits as its stdin closes, and the engine removes it
+}
+
+// follow hands the records of a container's log to handle, and returns its end record.
+func (c *cellRun) follow(ctx context.Context, box *container, handle func(wire.Record) error) (*wire.End, error) {
+	defer context.AfterFunc(ctx, box.stream.Close)()
+	timer := reaper.NewTimer(time.Until(c.setupEnd), box.stream.Close)
+	log := wire.NewReader(box.stream)
+	for worked := true; ; {
+		timer.Start(worked)
+		rec, err := log.Next()
+		if timer.Stop() {
+			return nil, errWedged
+		}
+		if err != nil {
+			return nil, err
+		}
+		box.records, worked = max(box.records, rec.Seq), rec.Kind != wire.KindBeat
+		switch {
+		case rec.Kind == wire.KindEnd && rec.End != nil:
+			box.ended = true
+			return rec.End, nil
+		case rec.Kind == wire.KindLegStart && rec.Leg == wire.LegTest:
+			if box.testStart.IsZero() {
+				box.testStart = time.Now()
+			}
+			timer.SetDeadline(box.testStart.Add(c.Deadlines.Test))
+		case rec.Kind == wire.KindLegStart && rec.Leg == wire.LegCollect:
+			timer.SetDeadline(time.Now().Add(time.Minute))
+		}
+		if err := handle(rec); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// lost accounts for a log that stopped short of its end record.
+func (c *cellRun) lost(ctx context.Context, box *container, cause error) error {
+	if _, ours := errors.AsType[*spec.LegError](cause); ours || ctx.Err() != nil || errors.Is(cause, wire.ErrDamaged) {
+		return cause
+	}
+	running, err := c.bench.Running(ctx, box.id)
+	if err != nil || running && !errors.Is(cause, errWedged) {
+		err = spec.WithHint(fmt.Errorf("lost the connection to bench %s", c.bench.Name), "check the link and the engine with `gsd doctor`; an --async run survives a lost link")
+		if box.async {
+			return outOfReachError{err}
+		}
+		return spec.LegConnect.Fail(err)
+	}
+	if box.records == 0 && box.stream != nil && box.stream.Stderr() != "" {
+		return spec.LegStart.Fail(fmt.Errorf("the watchdog did not start: %s", box.stream.Stderr()))
+	}
+
+	kill := &spec.Kill{
+		Reason: spec.ExternalReaper, ReapedBy: spec.External, SignalChain: []string{"SIGKILL"},
+		EffectiveDeadlineMs: c.Deadlines.Test.Milliseconds(),
+	}
+	if !box.testStart.IsZero() {
+		kill.ElapsedMs = time.Since(box.testStart).Milliseconds()
+	}
+	if errors.Is(cause, errWedged) {
+		c.note("%v, so gsd removed the container", cause)
+	} else {
+		c.note("the container was stopped from outside before it had finished")
+	}
+	c.emit(spec.Event{Type: spec.EventKill, Kill: kill})
+	return errReaped
+}
+
+// legFailure returns the failure that an end record tells of.
+func (c *cellRun) legFailure(end *wire.End) *spec.LegError {
+	leg := spec.Leg(end.FailedLeg)
+	if end.TimedOut {
+		return c.outOfTime(leg, strings.TrimSuffix(end.Message, ": "+context.DeadlineExceeded.Error()))
+	}
+	return leg.Fail(errors.New(end.Message))
+}

@@ -1,0 +1,116 @@
+// Package executor runs cells. For each it finds a bench, provides the images,
+// starts a container, and turns the container's log into events.
+package executor
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"gsd/images"
+	"gsd/internal/bench"
+	"gsd/internal/snapshot"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// Work is a run, worked out in full, so that any process can take it up.
+type Work struct {
+	RunID   string
+	Project string // a key that the project's worktrees share
+	Branch  string
+	Cells   []Cell
+
+	// Async containers outlive the process that started them, and keep their log.
+	Async   bool
+	NoCache bool
+	Raw     bool     // do not cap the test leg's output
+	Collect []string // globs from the project root
+	Secrets []string // names of the variables of this process that the install gets
+}
+
+// Cell is one target OS with one toolchain version.
+type Cell struct {
+	Name    string
+	Target  string
+	Benches []spec.Bench // those that may run it
+	Recipe  images.Recipe
+	Plan    toolchain.Plan // with the whole environment in each step
+
+	Deadlines       spec.Deadlines
+	Limits, Ceiling spec.Limits
+}
+
+// Journal is where a run's events go. Cells call it concurrently.
+type Journal interface {
+	// Emit saves events, in order, before it returns.
+	Emit(events ...spec.Event)
+	// Progress tells how far a cell has come, in this process or an earlier one.
+	Progress(cell string) spec.Progress
+	// End closes a cell that has emitted all its events.
+	End(cell Cell)
+}
+
+// Executor runs one Work.
+type Executor struct {
+	Work
+	Sources  *snapshot.Snapshot
+	Pool     *bench.Pool
+	Journal  Journal
+	CacheDir string
+	FilesDir string // takes the files that come back, in a folder for each cell
+
+	placing  sync.Mutex
+	assigned map[string]int // by bench: this run's cells that are there
+	chores   sync.WaitGroup
+}
+
+// Run runs the cells that have not ended, side by side. A cell that fails is a
+// result, and stops no other. Run fails only if an async cell is out of reach
+// with its container still at work; a later Run takes it up.
+func (e *Executor) Run(ctx context.Context) error {
+	e.assigned = map[string]int{}
+	var g errgroup.Group
+	for _, cell := range e.Cells {
+		g.Go(func() error { return e.runCell(ctx, cell) })
+	}
+	return g.Wait()
+}
+
+// Wait waits for the tidying up that Run left for after the result.
+func (e *Executor) Wait() { e.chores.Wait() }
+
+// outOfReachError is the failure to hear from an async container that may well be healthy.
+type outOfReachError struct{ error }
+
+func (e outOfReachError) Unwrap() error { return e.error }
+
+func (e *Executor) runCell(ctx context.Context, cell Cell) error {
+	progress := e.Journal.Progress(cell.Name)
+	if progress.Done {
+		return nil
+	}
+	c := &cellRun{Executor: e, Cell: cell}
+	err := errNeverBegan
+	if progress.Container != "" {
+		err = c.resume(ctx, progress)
+	}
+	if errors.Is(err, errNeverBegan) {
+		err = c.run(ctx)
+	}
+
+	_, outOfReach := errors.AsType[outOfReachError](err)
+	switch {
+	case err == nil || errors.Is(err, errReaped):
+	case ctx.Err() != nil:
+		c.emit(spec.CancelEvent())
+	case outOfReach:
+		return spec.LegConnect.Fail(err)
+	default:
+		c.emit(spec.Event{Type: spec.EventError, Error: e.Journal.Progress(cell.Name).Leg.Fail(err)})
+	}
+	e.Journal.End(cell)
+	return nil
+}

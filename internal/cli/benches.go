@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"gsd/internal/bench"
+	"gsd/internal/pipeline"
+	"gsd/internal/plain"
+	"gsd/internal/store"
+	"gsd/reaper"
+	"gsd/spec"
+)
+
+// onBenches connects to the configured benches, or to the one named, side by
+// side, and then calls act for each in turn. It says what failed, and goes on.
+func (a *app) onBenches(ctx context.Context, name string, policy reaper.Policy, act func(spec.Config, *bench.Bench) error) (map[string][]reaper.Reaped, error) {
+	config, err := pipeline.LoadConfig(a.configFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := config.CheckBenchNames(name); err != nil {
+		return nil, err
+	}
+	benches := slices.DeleteFunc(slices.Clone(config.Benches), func(b spec.Bench) bool { return name != "" && b.Name != name })
+
+	var mu sync.Mutex
+	swept := map[string][]reaper.Reaped{}
+	var failed error
+	fail := func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		a.complain(err)
+		failed = exitWith(spec.InfraError.ExitCode())
+	}
+	policy.Over = store.Finished
+	pool := bench.NewPool(ctx, policy, func(b *bench.Bench, reaped []reaper.Reaped, err error) {
+		if err != nil {
+			fail(fmt.Errorf("sweep bench %s: %w", b.Name, err))
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		swept[b.Name] = reaped
+	})
+	for _, b := range benches {
+		pool.Begin(b)
+	}
+	for _, wanted := range benches {
+		b, err := pool.Get(wanted)
+		if err == nil {
+			err = act(config, b)
+		}
+		if err != nil {
+			fail(err)
+		}
+	}
+	pool.Close()
+	return swept, failed
+}
+
+func (a *app) reapCommand() *cobra.Command {
+	var policy reaper.Policy
+	var name string
+	cmd := &cobra.Command{
+		Use:     "reap",
+		Short:   "Remove gsd's overdue containers from every bench",
+		Example: "  gsd reap\n  gsd reap --all   # all of your containers, running or not",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var names []string
+			swept, err := a.onBenches(cmd.Context(), name, policy, func(_ spec.Config, b *bench.Bench) error {
+				names = append(names, b.Name)
+				return nil
+			})
+			type entry struct {
+				Bench string `json:"bench"`
+				reaper.Reaped
+			}
+			entries := []entry{}
+			for _, name := range names {
+				if len(swept[name]) == 0 && !a.json {
+					fmt.Fprintf(a.stdout, "%s: nothing to reap\n", name)
+				}
+				for _, reaped := range swept[name] {
+					if entries = append(entries, entry{name, reaped}); !a.json {
+						fmt.Fprintf(a.stdout, "%s: %s\n", name, plain.Line(reaped.String(), 400))
+					}
+				}
+			}
+			if a.json && swept != nil {
+				return cmp.Or(a.printJSON(map[string]any{"reaped": entries}), err)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&policy.All, "all", false, "remove all of your containers, overdue or not")
+	cmd.Flags().StringVar(&name, "bench", "", "only on the bench of this `name`")
+	return cmd
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"gsd/internal/catalog"
+	"gsd/internal/pipeline"
+	"gsd/spec"
+)
+
+// textFlag is a flag whose value parses itself.
+type textFlag struct {
+	encoding.TextUnmarshaler
+	kind string
+}
+
+func (f textFlag) Set(text string) error { return f.UnmarshalText([]byte(text)) }
+func (f textFlag) Type() string          { return f.kind }
+func (textFlag) String() string          { return "" }
+
+// displayFlags choose how a run is shown.
+type displayFlags struct {
+	verbose, quiet, events, raw bool
+	maxFailures                 int
+}
+
+func (f *displayFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.verbose, "verbose", false, "show the legs' output as well (or set GSD_TEST_VERBOSE=1)")
+	flags.BoolVar(&f.quiet, "quiet", false, "print only the verdict")
+	flags.BoolVar(&f.events, "json-events", false, "print each event as JSON, then the verdict")
+	flags.BoolVar(&f.raw, "raw", false, "pass the command's own output and exit code through; the verdict goes to stderr")
+	flags.IntVar(&f.maxFailures, "max-failures", spec.DefaultMaxFailures, "show at most `N` failures")
+}
+
+// display lays the flags that were given over base.
+func (f *displayFlags) display(cmd *cobra.Command, base spec.Display, json bool) (spec.Display, error) {
+	var given []string
+	for _, choice := range []struct {
+		set  bool
+		mode spec.Mode
+	}{{f.verbose, spec.ModeVerbose}, {f.quiet, spec.ModeQuiet}, {f.events, spec.ModeEvents}, {f.raw, spec.ModeRaw}, {json, spec.ModeEnvelope}} {
+		if choice.set {
+			base.Mode, given = choice.mode, append(given, "--"+string(choice.mode))
+		}
+	}
+	if len(given) > 1 {
+		return base, spec.WithHint(fmt.Errorf("%s do not go together", strings.Join(given, " and ")), "give one of them")
+	}
+	if base.Mode == spec.ModeDefault && os.Getenv("GSD_TEST_VERBOSE") == "1" {
+		base.Mode = spec.ModeVerbose
+	}
+	if cmd.Flags().Changed("max-failures") {
+		if base.MaxFailures = f.maxFailures; f.maxFailures < 1 {
+			return base, spec.WithHint(errors.New("--max-failures must be at least 1"), "--quiet shows none")
+		}
+	}
+	return base, nil
+}
+
+// runFlags fill in a spec.
+type runFlags struct {
+	displayFlags
+	spec                  spec.Spec
+	targets, env          []string
+	timeout, setupTimeout spec.Duration
+	async, build, noBuild bool
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	flags, s := cmd.Flags(), &f.spec
+	flags.SortFlags = false
+	flags.BoolVar(&f.async, "async", false, "return as soon as the snapshot is taken; \"gsd wait\" gives the result")
+	flags.StringVarP(&s.TestNamePattern, "name", "t", "", "run the tests whose name matches the framework's kind of `pattern`")
+	flags.BoolVar(&s.Failed, "failed", false, "run only the last run's failures")
+	flags.StringVar(&s.Framework, "framework", "", "use this `framework`: "+strings.Join(catalog.Names(), ", "))
+	flags.StringVar(&s.Repo, "source", ".", "act as if in this `folder`")
+	flags.StringArrayVar(&f.env, "env", nil, "set a variable for the tests, as `K=V`, or K to pass yours on")
+	flags.BoolVar(&f.build, "build", false, "run the project's build before the tests")
+	flags.BoolVar(&f.noBuild, "no-build", false, "do not")
+	flags.BoolVar(&s.AllowNoTests, "allow-no-tests", false, "pass even if no test ran")
+
+	flags.Var(textFlag{&f.timeout, "duration"}, "timeout", "kill the tests after this long")
+	flags.Int64Var(&s.Budget.EstimateMs, "estimate-ms", 0, "kill the tests at 1.5 times this `N`, but not before 30 s")
+	flags.Var(textFlag{&f.setupTimeout, "duration"}, "setup-timeout", "limit the image, install and build together (default 15m)")
+	flags.Var(textFlag{&s.Memory, "size"}, "memory", "cap memory (default: half of the bench's)")
+	flags.Float64Var(&s.CPUs, "cpus", 0, "cap CPUs at `N` (default: all, at a low weight)")
+	flags.Int64Var(&s.Pids, "pids", 0, "cap processes and threads at `N` (default 4096)")
+	flags.StringVar(&s.Network, "network", "", "join this Docker `network`; none cuts it off")
+
+	flags.StringSliceVar(&s.Targets, "targets", nil, "test on these `systems`: linux, windows, macos")
+	flags.StringSliceVar(&f.targets, "target", nil, "the same as --targets")
+	flags.StringSliceVar(&s.Node, "node", nil, "test on these Node `majors`")
+	flags.StringVar(&s.Bench, "bench", "", "use only the bench of this `name`")
+	flags.StringSliceVar(&s.Exclude, "exclude", nil, "do not use these `benches`")
+	flags.StringVar(&s.Base, "base", "", "merge the work onto this `ref` first")
+	flags.StringVar(&s.PRBranch, "head", "", "test this `ref` in place of the working tree")
+	flags.StringVar(&s.Image, "image", "", "start from this `image` in place of the toolchain's official one")
+	flags.StringArrayVar(&s.InstallSecrets, "install-secret", nil, "give your variable of this `name` to the install alone")
+	flags.BoolVar(&s.NoCache, "no-cache", false, "install the dependencies afresh")
+
+	flags.StringArrayVar(&s.Collect, "collect", nil, "bring back the files that match this `glob`, ignored ones too")
+	flags.BoolVar(&s.WriteBack, "write-back", false, "write the files that come back to the working tree")
+	flags.BoolVar(&s.Keep, "keep", false, "never prune this run's results")
+	f.displayFlags.register(cmd)
+
+	cmd.MarkFlagsMutuallyExclusive("build", "no-build")
+	_ = cmd.RegisterFlagCompletionFunc("framework", cobra.FixedCompletions(catalog.Names(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+func (f *runFlags) request(cmd *cobra.Command, args []string, a *app) (req pipeline.Request, err error) {
+	s := f.spec
+	s.TestPathPatterns = args
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		s.TestPathPatterns, s.TestCommand = args[:dash], args[dash:]
+	}
+	s.Targets = append(s.Targets, f.targets...)
+	s.Budget.TimeoutMs, s.Budget.SetupTimeoutMs = f.timeout.Milliseconds(), f.setupTimeout.Milliseconds()
+	if f.build || f.noBuild {
+		s.Build = &f.build
+	}
+	s.Raw, s.Env = f.raw, map[string]string{}
+	for _, entry := range f.env {
+		name, value, given := strings.Cut(entry, "=")
+		if !given {
+			value, given = os.LookupEnv(name)
+		}
+		if given { // a variable that is not set here is not set there
+			s.Env[name] = value
+		}
+	}
+	req = pipeline.Request{Spec: s, Async: f.async}
+	req.Display, err = f.display(cmd, spec.Display{}, a.json)
+	return req, err
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"gsd/internal/artifact"
+	"gsd/internal/catalog"
+	"gsd/internal/history"
+	"gsd/internal/home"
+	"gsd/internal/pipeline"
+	"gsd/internal/plain"
+	"gsd/spec"
+)
+
+func (a *app) detectCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "detect [DIR]",
+		Short:   "Say how a project would be tested",
+		Example: "  gsd detect\n  gsd detect packages/api --json",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			project, err := pipeline.Open(cmd.Context(), append(args, ".")[0])
+			if err != nil {
+				return err
+			}
+			own := spec.Argv(project.Config.Test)
+			choice, err := catalog.Choose(project.Files(), "", own)
+			if err != nil {
+				return err
+			}
+			if own != nil {
+				choice.Command, choice.Reason = own, "test in "+spec.ProjectFile
+			}
+			if a.json {
+				return a.printJSON(choice.Detection)
+			}
+			for _, field := range [][2]string{
+				{"framework", cmp.Or(choice.Framework, "none that gsd knows")}, {"command", strings.Join(choice.Command, " ")},
+				{"package manager", choice.PackageManager}, {"reason", choice.Reason},
+			} {
+				fmt.Fprintf(a.stdout, "%-16s %s\n", field[0]+":", plain.Line(field[1], 400))
+			}
+			return nil
+		},
+	}
+}
+
+func (a *app) statsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "stats",
+		Short:   "List this project's runaway, leaking, flaky and slowest tests",
+		Example: "  gsd stats\n  gsd stats --json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			project, err := pipeline.Open(cmd.Context(), ".")
+			if err != nil {
+				return err
+			}
+			past, err := history.Load(home.Key(project.Tree.ID()))
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.printJSON(past.Stats)
+			}
+			fmt.Fprintf(a.stdout, "Runs of this project: %d\n", past.Runs)
+			a.printTests("Tripped the reaper", past.Runaway)
+			a.printTests("Leaked", past.Leaking)
+			a.printTests("Flipped on an unchanged snapshot", past.Flaky)
+			a.printTests("Slowest", past.Slowest)
+			return nil
+		},
+	}
+}
+
+func (a *app) printTests(title string, tests []history.Test) {
+	if len(tests) == 0 {
+		return
+	}
+	fmt.Fprintf(a.stdout, "\n%s\n", title)
+	slices.SortStableFunc(tests, func(a, b history.Test) int { return cmp.Or(cmp.Compare(b.DurationMs, a.DurationMs), b.Count-a.Count) })
+	for _, test := range tests[:min(len(tests), 10)] {
+		measure := fmt.Sprintf("%d×", test.Count)
+		if test.DurationMs > 0 {
+			measure = artifact.Span(int64(test.DurationMs))
+		}
+		fmt.Fprintf(a.stdout, "%8s  %s · %s\n", measure, plain.Line(test.File, 100), plain.Line(test.Name, 100))
+	}
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"gsd/internal/pipeline"
+	"gsd/internal/report"
+	"gsd/spec"
+)
+
+// endsInVerdict marks the commands whose last line is a verdict, whatever goes wrong.
+var endsInVerdict = map[string]string{"verdict": "yes"}
+
+// makeRunner gives a command the run flags and has it start a run.
+func (a *app) makeRunner(cmd *cobra.Command, check bool) *cobra.Command {
+	var flags runFlags
+	flags.register(cmd)
+	cmd.Annotations = endsInVerdict
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		req, err := flags.request(cmd, args, a)
+		if err != nil {
+			return err
+		}
+		req.Spec.Check = check
+		return a.start(cmd.Context(), req)
+	}
+	return cmd
+}
+
+func (a *app) runCommand() *cobra.Command {
+	return a.makeRunner(&cobra.Command{
+		Use:   "run [PATH...] [-- COMMAND...]",
+		Short: "Test the working tree, uncommitted work included",
+		Long: "Run the project's tests in a fresh container: its own test script, else the detected framework's\n" +
+			"command, else exactly the COMMAND that you give. The last line of output is the verdict, as JSON.",
+		Example: `  gsd run
+  gsd run test/routes.test.js -t '404'
+  gsd run --async --timeout 2m
+  gsd run -- npm run test:unit`,
+	}, false)
+}
+
+func (a *app) start(ctx context.Context, req pipeline.Request) error {
+	req.ConfigFile = a.configFile
+	view := &dispatchView{Reporter: report.New(a.stdout, a.stderr, req.Display), app: a}
+	result := pipeline.Run(ctx, req, view)
+	if result.Outcome == spec.Running {
+		return nil
+	}
+	return exitWith(report.ExitCode(result, req.Display))
+}
+
+// dispatchView is a reporter that ends an async run with the line that hands over its id.
+type dispatchView struct {
+	*report.Reporter
+	app *app
+}
+
+func (v *dispatchView) End(result spec.Result) {
+	if result.Outcome != spec.Running {
+		v.Reporter.End(result)
+		return
+	}
+	v.Close()
+	if v.app.json {
+		_ = v.app.printJSON(map[string]any{"type": "dispatched", "run_id": result.RunID, "tested": result.Tested}) // there is nowhere else to tell of it
+		return
+	}
+	fmt.Fprintf(v.app.stdout, "dispatched run-id=%s — get the result with: gsd wait %[1]s\n", result.RunID)
+}
+
+func (a *app) submitCommand() *cobra.Command {
+	var file string
+	var execute, async bool
+	cmd := &cobra.Command{
+		Use:   "submit",
+		Short: "Check a JSON run spec, or run it",
+		Long:  "Read a JSON run spec and print it normalised. With --execute, run it and print the envelope on one line, then the verdict.",
+		Example: `  echo '{"repo": ".", "budget": {"estimateMs": 20000}}' | gsd submit
+  gsd submit --spec-file run.json --execute`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if execute {
+				cmd.Annotations = endsInVerdict
+			} else if async {
+				return spec.WithHint(errors.New("--async runs nothing without --execute"), "give both")
+			}
+			s, err := a.readSpec(file)
+			if err != nil {
+				return err
+			}
+			if execute {
+				return a.start(cmd.Context(), pipeline.Request{Spec: s, Async: async, Display: spec.Display{Mode: spec.ModeEnvelope}})
+			}
+			if len(s.Targets) == 0 {
+				s.Target = cmp.Or(s.Target, spec.Linux)
+			}
+			s.Budget = s.Budget.WithDefaults()
+			return a.printJSON(s)
+		},
+	}
+	cmd.Flags().StringVar(&file, "spec-file", "-", "read the spec from this `file`; - is standard input")
+	cmd.Flags().BoolVar(&execute, "execute", false, "run the spec")
+	cmd.Flags().BoolVar(&async, "async", false, "with --execute, return as soon as the snapshot is taken")
+	return cmd
+}
+
+func (a *app) readSpec(name string) (spec.Spec, error) {
+	var in io.Reader = a.stdin
+	if name != "-" {
+		file, err := os.Open(name)
+		if err != nil {
+			return spec.Spec{}, spec.WithHint(err, "check the path given to --spec-file")
+		}
+		defer file.Close()
+		in = file
+	}
+	return spec.Parse(in)
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    pipeline.WorkerCommand + " ID",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// A signal is a worker's death, which a run survives. Only `gsd cancel` cancels.
+			a.stopSignals()
+			return pipeline.Work(context.WithoutCancel(cmd.Context()), args[0])
+		},
+	}
+}

@@ -1,0 +1,150 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"gsd/executor"
+	"gsd/internal/home"
+	"gsd/internal/snapshot"
+	"gsd/internal/store"
+	"gsd/spec"
+)
+
+// WorkerCommand is the hidden command of gsd's that calls [Work].
+const WorkerCommand = "worker"
+
+// Files of a run that has no result yet.
+var (
+	pendingFile = filepath.Join(store.PendingFolder, "work.json")
+	// troubleFile holds why the last worker gave up.
+	troubleFile = filepath.Join(store.PendingFolder, "trouble.json")
+)
+
+// pending is what a worker needs besides the snapshot.
+type pending struct {
+	Work    executor.Work
+	Storage spec.Storage
+}
+
+// dispatch saves a prepared run and leaves it to a worker.
+func (p *preparation) dispatch(ctx context.Context, view View) spec.Result {
+	err := errors.Join(p.sources.Save(p.run.Path(store.PendingFolder)), p.run.WriteJSON(pendingFile, pending{p.work, p.storage}))
+	if err == nil {
+		p.journal.describeOnce()
+		p.run.Async = true
+		err = p.run.SaveMeta()
+	}
+	if err == nil {
+		_, err = startWorker(p.run) // it waits for this process to let go of the lock
+	}
+	if err != nil {
+		return p.refuse(ctx, spec.LegSnapshot.Fail(spec.WithHint(fmt.Errorf("hand the run to a worker: %w", err), "run without --async")), view)
+	}
+	result := running(p.run, p.journal.tally)
+	view.End(result)
+	return result
+}
+
+// running returns the result so far of a run that goes on.
+func running(run *store.Run, tally *spec.Tally) spec.Result {
+	result := spec.Result{SchemaVersion: spec.SchemaVersion, Cells: []spec.Cell{}}
+	sofar := tally.Result()
+	result.Summary = spec.Summary{
+		RunID: run.ID, Outcome: spec.Running, Counted: sofar.Counted, Partial: sofar.Partial, Counts: sofar.Counts,
+		DurationMs: time.Since(run.Created).Milliseconds(), Tested: run.Tested, PerOS: sofar.PerOS,
+		Top: []spec.TopFailure{}, Artifacts: spec.Artifacts{Dir: run.Dir},
+	}
+	for _, cell := range tally.Cells() {
+		if p := cell.Progress(); !p.Done {
+			result.PerOS[p.Cell] = spec.CellSummary{Counts: p.Counts, Outcome: spec.Running}
+		}
+	}
+	return result
+}
+
+// startWorker starts a process of its own on a run, with none of this one's
+// streams. The channel is closed if that process ends before this one.
+func startWorker(run *store.Run) (<-chan struct{}, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	worker := exec.Command(self, WorkerCommand, run.ID)
+	worker.Dir = filepath.Dir(run.Dir) // the user's folder may be deleted, and on Windows could not be
+	detach(worker)
+	if err := worker.Start(); err != nil {
+		return nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		_ = worker.Wait() // the store tells how it went
+		close(ended)
+	}()
+	return ended, nil
+}
+
+// Work takes a run up where it stands and sees it to its result, unless another process is at it.
+func Work(ctx context.Context, id string) error {
+	run, err := store.Find(id)
+	if err != nil {
+		return err
+	}
+	if locked, err := run.Lock(time.Second); !locked {
+		return err
+	}
+	s := &session{run: run}
+	defer s.close()
+	if run.Finished() {
+		return nil
+	}
+	if err = s.resume(ctx); err != nil {
+		return errors.Join(err, run.WriteJSON(troubleFile, spec.LegSnapshot.Fail(err)))
+	}
+	return nil
+}
+
+func (s *session) resume(ctx context.Context) (err error) {
+	if s.journal, err = openJournal(s.run, unseen{}, nil); err != nil {
+		return err
+	}
+	if !s.run.Async {
+		// A blocking run's containers went with its client.
+		ev := spec.CancelEvent()
+		ev.Error.Message = "the gsd process that ran this was killed"
+		s.journal.Emit(ev)
+		s.journal.finish(false)
+		return nil
+	}
+	var saved pending
+	if err := s.run.ReadJSON(pendingFile, &saved); err != nil {
+		return err
+	}
+	s.work, s.storage = saved.Work, saved.Storage
+	if s.sources, err = snapshot.Load(s.run.Path(store.PendingFolder)); err != nil {
+		return spec.WithHint(fmt.Errorf("the snapshot in %s is damaged: %w", s.run.Dir, err), "run the tests again")
+	}
+	if s.cacheDir, err = home.Cache(); err != nil {
+		return err
+	}
+	if err := os.Remove(s.run.Path(troubleFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	s.connect(context.WithoutCancel(ctx))
+	_, err = s.execute(ctx)
+	return err
+}
+
+// unseen is the view of a worker, which nobody watches.
+type unseen struct{}
+
+func (unseen) Begin(string, []string, []string) {}
+func (unseen) Event(spec.Event)                 {}
+func (unseen) Tick(*spec.Tally)                 {}
+func (unseen) End(spec.Result)                  {}

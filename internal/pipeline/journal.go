@@ -1,0 +1,157 @@
+package pipeline
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"gsd/internal/artifact"
+	"gsd/internal/snapshot"
+	"gsd/internal/store"
+	"gsd/spec"
+)
+
+// journal takes a run's events to the store, the tally, the raw logs and the view.
+type journal struct {
+	run   *store.Run
+	view  View
+	files *snapshot.Tree
+
+	describe  func() // if set, fills in the run's description of its snapshot
+	described sync.Once
+	testsOver func() // if set, called when no cell has tests left to run
+
+	mu      sync.Mutex
+	tally   *spec.Tally
+	events  *store.EventWriter
+	logs    map[string]*os.File
+	unsaved error // the first failure to store something
+	ended   bool
+}
+
+// openJournal continues from whatever events the run has.
+func openJournal(run *store.Run, view View, files *snapshot.Tree) (_ *journal, err error) {
+	j := &journal{run: run, view: view, files: files, tally: spec.NewTally(run.Cells, run.Rules), logs: map[string]*os.File{}}
+	if j.events, err = run.AppendEvents(j.take); err != nil {
+		j.close()
+		return nil, err
+	}
+	return j, nil
+}
+
+// Emit implements executor.Journal.
+func (j *journal) Emit(events ...spec.Event) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.ended {
+		return
+	}
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	for i := range events {
+		ev := &events[i]
+		if ev.Time = now; ev.Error != nil && ev.Error.Leg != "" {
+			failure := *ev.Error // cells may share one
+			failure.Log, ev.Error = j.run.LogPath(ev.Cell, failure.Leg), &failure
+		}
+	}
+	j.unsaved = cmp.Or(j.unsaved, j.events.Write(events))
+	for _, ev := range events {
+		j.take(ev)
+		j.view.Event(ev)
+		if ev.Type == spec.EventLegStart && ev.Leg == spec.LegCollect && j.testsOver != nil && !slices.ContainsFunc(j.tally.Cells(), testing) {
+			j.testsOver()
+		}
+	}
+}
+
+func testing(cell *spec.CellTally) bool {
+	p := cell.Progress()
+	return !p.Done && p.Leg != spec.LegCollect
+}
+
+// take folds an event in, and keeps the raw logs in step with the stream.
+func (j *journal) take(ev spec.Event) {
+	j.tally.Add(ev)
+	switch {
+	case ev.Type == spec.EventOutput:
+		j.log(ev.Cell, ev.Leg, ev.Output())
+	case ev.Type == spec.EventLegStart && ev.Leg == spec.LegTest:
+		j.log(ev.Cell, ev.Leg, nil)
+	case ev.Type == spec.EventError && ev.Error != nil && ev.Error.Leg != "":
+		j.log(ev.Cell, ev.Error.Leg, fmt.Appendf(nil, "gsd: %s\n", ev.Error.Message))
+	}
+}
+
+func (j *journal) log(cell string, leg spec.Leg, data []byte) {
+	name := j.run.LogPath(cell, leg)
+	var err error
+	if j.logs[name] == nil {
+		if err = os.MkdirAll(filepath.Dir(name), 0o700); err == nil {
+			j.logs[name], err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		}
+	}
+	if err == nil {
+		_, err = j.logs[name].Write(data)
+	}
+	j.unsaved = cmp.Or(j.unsaved, err)
+}
+
+// Progress implements executor.Journal.
+func (j *journal) Progress(cell string) spec.Progress {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.tally.Cell(cell).Progress()
+}
+
+func (j *journal) tick() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.ended {
+		j.view.Tick(j.tally)
+	}
+}
+
+func (j *journal) describeOnce() {
+	if j.describe != nil {
+		j.described.Do(j.describe)
+	}
+}
+
+// finish judges the run, stores its artifacts and ends the view. A store that
+// fails loses the artifacts, not the result.
+func (j *journal) finish(changedSince bool) spec.Result {
+	j.describeOnce()
+	j.mu.Lock()
+	result := j.tally.Result()
+	j.mu.Unlock()
+	if j.run.WriteBack && len(result.Cells) > 0 {
+		j.writeBack(result)
+	}
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.ended = true
+	result = j.tally.Result()
+	result.RunID, result.Tested, result.Artifacts = j.run.ID, j.run.Tested, j.run.Artifacts()
+	result.DurationMs, result.Tested.ChangedSince = time.Since(j.run.Created).Milliseconds(), changedSince
+	err := errors.Join(j.unsaved, j.run.SaveMeta(), artifact.Write(result))
+	if err = errors.Join(err, j.run.Finish(result.Summary)); err != nil {
+		j.view.Event(spec.Event{Type: spec.EventNote, Text: "not all of this run could be stored: " + err.Error()})
+	}
+	j.view.End(result)
+	return result
+}
+
+func (j *journal) close() {
+	for _, log := range j.logs {
+		_ = log.Close() // its writes were checked
+	}
+	if j.events != nil {
+		_ = j.events.Close() // likewise
+	}
+}

@@ -1,0 +1,109 @@
+// Package pipeline is the one path of a run, whoever asks for it:
+//
+//	spec → snapshot → cells → executor → events → result
+//
+// [Run] takes a spec along it, or saves it half way for a worker, which calls
+// [Work]. [Wait] shows a run from its saved events.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"gsd/internal/home"
+	"gsd/internal/store"
+	"gsd/spec"
+)
+
+// View shows a run. Its methods are never called concurrently.
+type View interface {
+	// Begin is called once the run has been accepted.
+	Begin(runID string, targets, cells []string)
+	Event(spec.Event)
+	// Tick is called several times a second while the run goes on.
+	Tick(*spec.Tally)
+	// End is called once, last, whatever happened. The outcome is Running if the run goes on without this process.
+	End(spec.Result)
+}
+
+// Request is a spec and the way that it was asked for.
+type Request struct {
+	Spec       spec.Spec
+	ConfigFile string // "" for the usual one, which need not exist
+	Async      bool
+	Display    spec.Display
+}
+
+// LoadConfig reads the user's configuration.
+func LoadConfig(name string) (spec.Config, error) {
+	usual := name == ""
+	if usual {
+		name = home.ConfigFile()
+	}
+	file, err := os.Open(name)
+	if usual && errors.Is(err, fs.ErrNotExist) {
+		return spec.ParseConfig(name, strings.NewReader(""))
+	}
+	if err != nil {
+		return spec.Config{}, spec.WithHint(fmt.Errorf("configuration: %w", err), "check the path and who may read the file")
+	}
+	defer file.Close()
+	return spec.ParseConfig(name, file)
+}
+
+// Run runs a request. It returns once the view has ended and the tidying up is done.
+func Run(ctx context.Context, req Request, view View) spec.Result {
+	p := &preparation{Request: req, started: time.Now()}
+	defer p.close()
+	if err := p.prepare(ctx, view); err != nil {
+		return p.refuse(ctx, err, view)
+	}
+	if req.Async {
+		return p.dispatch(ctx, view)
+	}
+	result, _ := p.execute(ctx) // only an async run can be left unfinished
+	return result
+}
+
+// Refuse ends a request that could not even be read, as Run ends one that it cannot accept.
+func Refuse(ctx context.Context, dir string, err error, view View) spec.Result {
+	p := &preparation{started: time.Now()}
+	defer p.close()
+	p.meta.Tree.Root, _, _ = Locate(ctx, dir) // without a root it is nobody's latest run
+	return p.refuse(ctx, err, view)
+}
+
+// refuse ends a run before its cells. It is stored like any other, so that it
+// has a log, and so that a bare `gsd wait` cannot give an earlier pass instead.
+func (p *preparation) refuse(ctx context.Context, err error, view View) spec.Result {
+	ev := spec.Event{Type: spec.EventError, Error: spec.LegConfig.Fail(err), Reason: spec.LegFailed}
+	if ctx.Err() != nil {
+		ev = spec.CancelEvent()
+	} else if ev.Error.Leg == spec.LegConfig {
+		ev.Reason = spec.Usage
+	}
+	if p.journal == nil {
+		p.meta.ID = store.NewID() // an id that the user chose stays free for the mended request
+		p.meta.Cells = nil
+		if err := p.open(view); err != nil {
+			return Unstored(p.meta.ID, ev, view)
+		}
+	}
+	p.journal.Emit(ev)
+	return p.journal.finish(false)
+}
+
+// Unstored shows an error event as the whole of a run that has nothing in the store.
+func Unstored(runID string, ev spec.Event, view View) spec.Result {
+	tally := spec.NewTally(nil, spec.Rules{})
+	tally.Add(ev)
+	result := tally.Result()
+	result.RunID = runID
+	view.End(result)
+	return result
+}

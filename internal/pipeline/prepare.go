@@ -1,0 +1,235 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"gsd/executor"
+	"gsd/internal/history"
+	"gsd/internal/home"
+	"gsd/internal/merge"
+	"gsd/internal/snapshot"
+	"gsd/internal/store"
+	"gsd/spec"
+)
+
+// preparation takes a request as far as a session: checked, planned, stored and with its snapshot fixed.
+type preparation struct {
+	Request
+	session
+	started time.Time
+	meta    store.Meta
+	early   []spec.Event // from before the run had a journal
+}
+
+func (p *preparation) note(format string, args ...any) {
+	p.early = append(p.early, spec.Event{Type: spec.EventNote, Text: fmt.Sprintf(format, args...)})
+}
+
+func (p *preparation) took(leg spec.Leg, since time.Time) {
+	p.early = append(p.early, spec.Event{Type: spec.EventLegEnd, Leg: leg, DurationMs: time.Since(since).Milliseconds()})
+}
+
+func (p *preparation) prepare(ctx context.Context, view View) error {
+	s := &p.Spec
+	root, dir, err := Locate(ctx, cmp.Or(s.Repo, "."))
+	p.meta.Tree.Root = root
+	if err = cmp.Or(s.Normalise(), err, p.checkSecrets()); err != nil {
+		return err
+	}
+	config, err := LoadConfig(p.ConfigFile)
+	if err != nil {
+		return err
+	}
+	if p.cacheDir, err = home.Cache(); err != nil {
+		return spec.WithHint(fmt.Errorf("nowhere to keep caches: %w", err), "point XDG_CACHE_HOME or TMPDIR at a folder that can be written")
+	}
+	project, err := openAt(ctx, root, dir)
+	if err != nil {
+		return err
+	}
+	p.meta.Tree, p.meta.Project = project.Tree.Options, home.Key(project.Tree.ID())
+	p.work = executor.Work{
+		RunID: cmp.Or(s.RunID, store.NewID()), Project: p.meta.Project, Branch: project.Tree.Branch(),
+		Async: p.Async, NoCache: s.NoCache, Raw: s.Raw, Secrets: s.InstallSecrets,
+	}
+	p.storage, p.files = config.Storage, project.Tree
+
+	var unmerged *spec.Tested
+	if s.Check || s.Base != "" || s.PRBranch != "" {
+		var release func()
+		if project, unmerged, release, err = p.merge(ctx, project); err != nil {
+			return err
+		}
+		defer release()
+	}
+	if err := p.plan(project, config); err != nil {
+		return err
+	}
+	if err := p.open(view); err != nil {
+		return err
+	}
+	view.Begin(p.meta.ID, config.TargetsFor(*s), p.meta.Cells)
+	if !p.Async {
+		p.connect(ctx)
+	}
+	if err := p.capture(ctx, project); err != nil {
+		return err
+	}
+	p.settleTested(unmerged)
+
+	if others := p.run.Siblings(); len(others) > 0 {
+		p.note("another run from this working tree is in flight: run-id=%s", strings.Join(others, ", run-id="))
+	}
+	p.journal.Emit(p.early...)
+	return nil
+}
+
+func (p *preparation) checkSecrets() error {
+	for _, name := range p.Spec.InstallSecrets {
+		if os.Getenv(name) == "" {
+			return spec.WithHint(fmt.Errorf("the install secret %s is not set", name), "export the token under that name; gsd reads it from its own environment")
+		}
+	}
+	return nil
+}
+
+// merge returns the project to test in place of the working tree, and what it was made from.
+func (p *preparation) merge(ctx context.Context, working Project) (_ Project, from *spec.Tested, release func(), err error) {
+	start, release := time.Now(), func() {}
+	plan, err := merge.Resolve(ctx, working.Tree.Root, p.Spec.Base, p.Spec.PRBranch, p.Spec.Check)
+	if err != nil {
+		return working, nil, release, err
+	}
+	p.meta.Tested.Base = plan.Base
+	if plan.BaseName == "" && p.Spec.Check {
+		p.note("found no base branch to merge onto, so the work is tested as it is; --base names one")
+	}
+	if !plan.Needed() {
+		return working, nil, release, nil
+	}
+	work, err := working.Tree.Capture(ctx, p.cacheDir)
+	if err != nil {
+		return working, nil, release, spec.LegSnapshot.Fail(err)
+	}
+	defer work.Close() //nolint:errcheck // only read
+	from = new(work.Tested())
+	if plan.Head != "" {
+		from = &spec.Tested{Commit: plan.Head}
+	}
+	dir, release, err := plan.Apply(ctx, work, working.Tree.ID(), p.cacheDir)
+	if err != nil {
+		return working, nil, nil, spec.LegMerge.Fail(err)
+	}
+	merged, err := openAt(ctx, dir, working.Dir)
+	if err != nil {
+		release()
+		return working, nil, nil, err
+	}
+	if plan.BaseName != "" {
+		p.note("testing the work merged onto %s (%.8s)", plan.BaseName, plan.Base)
+	}
+	p.took(spec.LegMerge, start)
+	return merged, from, release, nil
+}
+
+// plan fills in the work, and all of the run's description that does not need the snapshot.
+func (p *preparation) plan(project Project, config spec.Config) (err error) {
+	s, root := p.Spec, p.meta.Tree.Root
+	planner := planner{Project: project, spec: s, config: config}
+	if planner.request.Paths, err = project.selectPaths(root, s.TestPathPatterns); err != nil {
+		return err
+	}
+	if s.Failed {
+		if planner.request.Failed, err = project.lastFailures(root); err != nil {
+			return err
+		}
+	}
+	p.work.Collect = slices.Clone(project.Config.Collect)
+	for _, pattern := range s.Collect {
+		if pattern, err = spec.CleanPattern(project.Dir, pattern); err != nil {
+			return fmt.Errorf("collect: %w", err)
+		}
+		p.work.Collect = append(p.work.Collect, pattern)
+	}
+	if p.work.Cells, err = planner.cells(); err != nil {
+		return err
+	}
+	if s.WriteBack && len(p.work.Cells) > 1 {
+		return spec.WithHint(errors.New("--write-back needs a single cell, and this run has several"), "run one cell, or choose afterwards with `gsd apply --cell`")
+	}
+
+	m := &p.meta
+	m.ID, m.Command, m.Targets = p.work.RunID, p.work.Cells[0].Plan.Display, config.TargetsFor(s)
+	m.Rules = spec.Rules{AllowNoTests: s.AllowNoTests, Partial: s.Failed}
+	m.Selection = home.Key(fmt.Sprintf("%q %q %q %q %v", project.Dir, m.Command, planner.request.Paths, s.TestNamePattern, planner.request.Failed))
+	m.Conditions = home.Key(fmt.Sprint(s.Env, s.Check, s.Limits, s.TestCommand))
+	m.WriteBack, m.Keep = s.WriteBack, s.Keep
+
+	past, err := history.Load(m.Project)
+	if err != nil {
+		p.note("%v; %s", err, spec.HintOf(err))
+	}
+	budget, _, _ := spec.Settle(s, config.Limits, project.Config.Limits)
+	for i, cell := range p.work.Cells {
+		p.work.Cells[i].Deadlines = budget.Deadlines(past.Pace(m.Selection, cell.Name))
+		m.Cells = append(m.Cells, cell.Name)
+	}
+	return nil
+}
+
+// open stores the run and starts its journal.
+func (p *preparation) open(view View) (err error) {
+	// A run becomes async when it is dispatched. Until then it dies with this process, as a blocking one does.
+	p.meta.Created, p.meta.Display = p.started, p.Display
+	if p.run, err = store.Create(p.meta); err != nil {
+		return err
+	}
+	if usual := home.StateDirs()[0]; !strings.HasPrefix(p.run.Dir, usual+string(filepath.Separator)) {
+		p.note("%s cannot be written, so this run is kept in %s", usual, p.run.Dir)
+	}
+	p.journal, err = openJournal(p.run, view, p.files)
+	return err
+}
+
+func (p *preparation) capture(ctx context.Context, project Project) (err error) {
+	const attempts = 3
+	for range attempts {
+		if p.sources, err = project.Tree.Capture(ctx, p.cacheDir); !errors.Is(err, snapshot.ErrMoving) {
+			break
+		}
+		if err := project.Tree.Refresh(ctx); err != nil {
+			return spec.LegSnapshot.Fail(err)
+		}
+	}
+	if err != nil {
+		return spec.LegSnapshot.Fail(err)
+	}
+	for _, text := range p.sources.Notes {
+		p.note("%s", text)
+	}
+	p.took(spec.LegSnapshot, p.started)
+	return nil
+}
+
+// settleTested says where the run's description of its snapshot comes from.
+// That of a plain snapshot is not ready yet, and nothing needs it before the result.
+func (p *preparation) settleTested(unmerged *spec.Tested) {
+	describe := p.sources.Tested
+	if unmerged != nil {
+		p.sources.Tested() // it reads the merged tree, which is about to go
+		describe = func() spec.Tested { return *unmerged }
+	}
+	p.journal.describe = func() {
+		from := describe()
+		p.run.TreeDigest = from.Digest
+		p.run.Tested = spec.Tested{Commit: from.Commit, Dirty: from.Dirty, Digest: p.sources.Digest, Base: p.meta.Tested.Base}
+	}
+}

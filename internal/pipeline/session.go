@@ -1,0 +1,138 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"gsd/executor"
+	"gsd/internal/bench"
+	"gsd/internal/history"
+	"gsd/internal/snapshot"
+	"gsd/internal/store"
+	"gsd/reaper"
+	"gsd/spec"
+)
+
+const (
+	tick = 100 * time.Millisecond
+	// unusedBase is how long the workstation keeps the base of a large tree that no run uses.
+	unusedBase = 14 * 24 * time.Hour
+)
+
+// session is a process's work on a run that it has locked.
+type session struct {
+	run      *store.Run
+	journal  *journal
+	work     executor.Work
+	sources  *snapshot.Snapshot
+	files    *snapshot.Tree // the working tree, if this process has listed it
+	storage  spec.Storage
+	cacheDir string
+	pool     *bench.Pool
+}
+
+// connect starts to reach the benches, so that they are ready when the snapshot is.
+func (s *session) connect(ctx context.Context) {
+	s.pool = bench.NewPool(ctx, reaper.Policy{Over: store.Finished}, func(b *bench.Bench, reaped []reaper.Reaped, _ error) { // the next contact sweeps again
+		var overdue []string
+		for _, r := range reaped {
+			if !store.Finished(r.RunID) {
+				overdue = append(overdue, r.String())
+			}
+		}
+		if len(overdue) > 0 {
+			s.journal.Emit(spec.Event{Type: spec.EventNote, Text: fmt.Sprintf("swept bench %s: %s", b.Name, strings.Join(overdue, "; "))})
+		}
+	})
+	for _, cell := range s.work.Cells {
+		for _, config := range cell.Benches {
+			s.pool.Begin(config)
+		}
+	}
+}
+
+// execute runs the cells and stores the result. It fails only if an async run must be taken up again later.
+func (s *session) execute(ctx context.Context) (spec.Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if s.run.Cancelled() {
+		cancel()
+	}
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	chores.Go(func() {
+		store.Prune(s.storage, time.Now())
+		snapshot.Prune(s.cacheDir, unusedBase)
+	})
+	done := make(chan struct{})
+	chores.Go(func() {
+		ticker := time.NewTicker(tick)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+			}
+			if s.run.Cancelled() {
+				cancel()
+			}
+			s.journal.tick()
+		}
+	})
+
+	// Whether the tree has changed is found out beside the last cell's collect leg.
+	changed := sync.OnceValue(func() bool {
+		s.journal.describeOnce()
+		return changedSince(context.WithoutCancel(ctx), s.run, s.cacheDir)
+	})
+	s.journal.testsOver = func() { go changed() }
+	ex := &executor.Executor{
+		Work: s.work, Sources: s.sources, Pool: s.pool, Journal: s.journal,
+		CacheDir: s.cacheDir, FilesDir: s.run.Path(store.FilesFolder),
+	}
+	defer ex.Wait()
+	err := ex.Run(ctx)
+	close(done)
+	if err != nil {
+		return spec.Result{}, err
+	}
+
+	result := s.journal.finish(changed())
+	if result.Outcome != spec.InfraError {
+		// A history that cannot be read was noted when the run was planned.
+		_ = history.Record(context.WithoutCancel(ctx), s.run.Project, s.run.Selection, s.run.Conditions, result)
+	}
+	return result, nil
+}
+
+// changedSince reports whether the working tree is no longer the one that a run tested.
+func changedSince(ctx context.Context, run *store.Run, cacheDir string) bool {
+	if run.TreeDigest == "" {
+		return false
+	}
+	now, err := snapshot.Digest(ctx, run.Tree, cacheDir)
+	return err != nil || now != run.TreeDigest
+}
+
+func (s *session) close() {
+	if s.pool != nil {
+		s.pool.Close()
+	}
+	if s.sources != nil {
+		_ = s.sources.Close() // only read
+	}
+	if s.journal != nil {
+		s.journal.close()
+	}
+	if s.run != nil {
+		if s.run.Finished() {
+			_ = os.RemoveAll(s.run.Path(store.PendingFolder)) // it goes with the run otherwise
+		}
+		s.run.Unlock()
+	}
+}

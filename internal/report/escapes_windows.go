@@ -1,0 +1,15 @@
+package report
+
+import (
+	"os"
+
+	"golang.org/x/sys/windows"
+)
+
+// takesEscapes asks a console to act on escape codes, which old ones cannot.
+func takesEscapes(console *os.File) bool {
+	handle := windows.Handle(console.Fd())
+	var mode uint32
+	return windows.GetConsoleMode(handle, &mode) == nil &&
+		windows.SetConsoleMode(handle, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
+}

@@ -1,0 +1,120 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"gsd/internal/artifact"
+	"gsd/internal/plain"
+	"gsd/spec"
+)
+
+// A pipe's heartbeat slows down, so that a long run stays within its limit on
+// output, but not so far that an agent's shell gives up on a silent command.
+const (
+	firstBeat   = 10 * time.Second
+	slowestBeat = 4 * time.Minute
+)
+
+// pulse times the signs of life.
+type pulse struct {
+	next     time.Time
+	interval time.Duration
+	frame    int
+}
+
+func newPulse(now time.Time) pulse { return pulse{next: now.Add(firstBeat), interval: firstBeat} }
+
+// due reports whether it is time for a heartbeat.
+func (p *pulse) due(now time.Time) bool {
+	if now.Before(p.next) {
+		return false
+	}
+	p.next, p.interval = now.Add(p.interval), min(p.interval*3/2, slowestBeat)
+	return true
+}
+
+// Tick shows that the run is alive: a status on a terminal, a heartbeat on a pipe.
+func (r *Reporter) Tick(tally *spec.Tally) { r.tick(tally, time.Now()) }
+
+func (r *Reporter) tick(tally *spec.Tally, now time.Time) {
+	if !r.telling() {
+		return
+	}
+	if r.screen.err.terminal == nil {
+		if r.pulse.due(now) {
+			r.heartbeat(tally, now)
+		}
+		return
+	}
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	r.pulse.frame++
+	var lines []string
+	for _, cell := range tally.Cells() {
+		p := cell.Progress()
+		line := row{{cyan, string(spinner[r.pulse.frame%len(spinner)])}, {bold, " " + p.Cell}, {none, "  " + r.doing(cell, now, 200)}}
+		if p.Done {
+			line = row{{dim, "· " + p.Cell + "  done"}}
+		}
+		if p.Total > 0 {
+			line = append(append(line[:len(line)-1:len(line)-1], counts(p.Counts, "  ")...), line[len(line)-1])
+		}
+		lines = append(lines, line.render(r.screen.err.colour))
+	}
+	r.screen.setStatus(lines)
+}
+
+// heartbeat names what the cell that has been at one thing for longest is doing.
+func (r *Reporter) heartbeat(tally *spec.Tally, now time.Time) {
+	var oldest *spec.CellTally
+	for _, cell := range tally.Cells() {
+		if p := cell.Progress(); !p.Done && (oldest == nil || p.LegSince.Before(oldest.Progress().LegSince)) {
+			oldest = cell
+		}
+	}
+	if oldest == nil {
+		return
+	}
+	p := oldest.Progress()
+	done := ""
+	if p.Total > 0 {
+		done = fmt.Sprintf(", %d done", p.Total)
+	}
+	r.screen.err.line(dim, fmt.Sprintf("[%s] … %s%s", p.Cell, r.doing(oldest, now, 60), done))
+}
+
+// doing names a cell's leg, and its longest-running test or its last line of output.
+func (r *Reporter) doing(cell *spec.CellTally, now time.Time, size int) string {
+	p := cell.Progress()
+	if p.Leg == "" {
+		return "starting"
+	}
+	since := func(t time.Time) string { return now.Sub(t).Truncate(time.Second).String() }
+	text := fmt.Sprintf("%s %s", p.Leg, since(p.LegSince))
+	if test, started, ok := cell.LongestRunning(); ok {
+		return fmt.Sprintf("%s · %s (%s)", text, plain.Line(test.Name, size), since(started))
+	}
+	if o := r.output[p.Cell]; o != nil && o.leg == p.Leg && p.Leg != spec.LegTest {
+		if lines := artifact.Lines(strings.TrimSpace(string(o.tail))); len(lines) > 0 {
+			text += " · " + plain.Line(lines[len(lines)-1], size)
+		}
+	}
+	return text
+}
+
+// counts spells the numbers that are not zero.
+func counts(c spec.Counts, lead string) row {
+	var line row
+	for _, n := range []struct {
+		count int
+		style style
+		label string
+	}{{c.Failed, red, "failed"}, {c.Passed, green, "passed"}, {c.Skipped, yellow, "skipped"}} {
+		if n.count > 0 {
+			line = append(line, piece{none, lead}, piece{n.style, fmt.Sprintf("%d %s", n.count, n.label)})
+			lead = ", "
+		}
+	}
+	return line
+}

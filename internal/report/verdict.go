@@ -1,0 +1,98 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"gsd/internal/artifact"
+	"gsd/internal/plain"
+	"gsd/spec"
+)
+
+// verdictLimit leaves the rest of the output room beside the verdict.
+const verdictLimit = 3600
+
+// Verdict returns the verdict line: the summary, with its texts and lists cut
+// as far as is needed to keep the line short. The artifacts have them whole.
+func Verdict(summary spec.Summary) []byte {
+	for size := 200; ; size /= 2 {
+		line := JSONLine(struct {
+			Type string `json:"type"`
+			spec.Summary
+		}{"verdict", brief(summary, size)})
+		if len(line) <= verdictLimit || size < 50 {
+			return line
+		}
+	}
+}
+
+// brief returns a copy of s in which a name or a message has at most size bytes.
+func brief(s spec.Summary, size int) spec.Summary {
+	items := min(size/40+1, 5)
+	short := func(text string) string { return plain.Line(text, size) }
+	file := func(name string) string { return plain.Line(name, 2*size) }
+	ref := func(t spec.TestRef) spec.TestRef {
+		return spec.TestRef{File: file(t.File), Name: short(t.Name), Line: t.Line}
+	}
+
+	s.Top = cut(s.Top, len(s.Top), func(f spec.TopFailure) spec.TopFailure {
+		f.File, f.Name, f.Message = file(f.File), short(f.Name), short(f.Message)
+		return f
+	})
+	s.Leaks = cut(s.Leaks, items, func(l spec.Leak) spec.Leak {
+		return spec.Leak{File: file(l.File), Process: short(l.Process), Handles: cut(l.Handles, items, short)}
+	})
+	s.Diagnoses = cut(s.Diagnoses, 3, func(d spec.Diagnosis) spec.Diagnosis {
+		return spec.Diagnosis{Kind: d.Kind, Summary: plain.Line(d.Summary, 2*size), Advice: plain.Line(d.Advice, 3*size), Evidence: cut(d.Evidence, 2, short)}
+	})
+	if s.Error != nil {
+		failure := *s.Error
+		failure.Message, failure.Hint, s.Error = plain.Line(failure.Message, 4*size), plain.Line(failure.Hint, 4*size), &failure
+	}
+	if s.Kill != nil {
+		kill := *s.Kill
+		kill.InFlightTests, kill.Handles = cut(kill.InFlightTests, items, ref), cut(kill.Handles, 2*items, short)
+		kill.Stack = strings.Join(cut(artifact.Frames(kill.Stack), items, short), "\n")
+		if kill.LastActiveTest != nil {
+			kill.LastActiveTest = new(ref(*kill.LastActiveTest))
+		}
+		s.Kill = &kill
+	}
+	return s
+}
+
+// cut returns the first n of a list, each shortened, and never nil.
+func cut[T any](list []T, n int, shorten func(T) T) []T {
+	result := []T{}
+	for _, item := range list[:min(len(list), n)] {
+		result = append(result, shorten(item))
+	}
+	return result
+}
+
+// JSONLine returns v as one line of JSON with no character that a terminal would act on.
+func JSONLine(v any) []byte {
+	var line bytes.Buffer
+	enc := json.NewEncoder(&line)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		panic(err) // gsd's own types always encode
+	}
+	// JSON itself lets DEL and the C1 controls through.
+	isControl := func(r rune) bool { return r != '\n' && unicode.IsControl(r) }
+	if !bytes.ContainsFunc(line.Bytes(), isControl) {
+		return line.Bytes()
+	}
+	var safe bytes.Buffer
+	for _, r := range line.String() {
+		if isControl(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.Bytes()
+}

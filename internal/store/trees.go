@@ -1,0 +1,82 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"gsd/internal/home"
+	"gsd/spec"
+)
+
+// Each working tree has a folder of small files that name its runs, so that
+// finding them does not depend on how many runs are kept.
+const (
+	treesFolder = "trees"
+
+	latest = "latest"
+	tested = "tested"  // the latest to finish with tests to tell of
+	active = "active." // followed by an id
+)
+
+func (r *Run) pointer(name string) string {
+	return filepath.Join(filepath.Dir(filepath.Dir(r.Dir)), treesFolder, home.Key(r.Tree.Root), name)
+}
+
+func (r *Run) point(name string) error { return home.WriteFile(r.pointer(name), []byte(r.ID)) }
+
+// follow opens the newest of the runs that a tree's pointers of one name lead to, or returns nil.
+func follow(root, name string) (newest *Run, err error) {
+	for _, state := range states() {
+		id, _ := os.ReadFile(filepath.Join(state, treesFolder, home.Key(root), name)) // there may be none
+		if spec.CheckRunID(string(id)) != nil || locate(string(id)) == "" {
+			continue
+		}
+		r, err := open(locate(string(id)))
+		if err != nil {
+			return nil, err
+		}
+		if newest == nil || r.Created.After(newest.Created) {
+			newest = r
+		}
+	}
+	return newest, nil
+}
+
+// Latest opens the last run that was started from a working tree.
+func Latest(root string) (*Run, error) {
+	r, err := follow(root, latest)
+	if r == nil && err == nil {
+		err = spec.WithHint(errors.New("this working tree has no run"), "start one with `gsd run`, or give a run's id; `gsd ls` lists them")
+	}
+	return r, err
+}
+
+// LastTested opens the last run of a working tree that got as far as its tests.
+func LastTested(root string) (*Run, error) {
+	r, err := follow(root, tested)
+	if r == nil && err == nil {
+		err = spec.WithHint(errors.New("this working tree has no finished run to take failures from"), "run the tests once without --failed")
+	}
+	return r, err
+}
+
+// Siblings returns the ids of the other runs from the same working tree that are in flight.
+func (r *Run) Siblings() []string {
+	entries, _ := os.ReadDir(r.pointer("")) // it is only for a note
+	var ids []string
+	for _, entry := range entries {
+		id, ok := strings.CutPrefix(entry.Name(), active)
+		if !ok || id == r.ID {
+			continue
+		}
+		other, err := open(filepath.Join(filepath.Dir(r.Dir), id))
+		if err == nil && !other.Finished() && (other.Async || other.Attended()) {
+			ids = append(ids, id)
+		} else {
+			_ = os.Remove(r.pointer(entry.Name())) // the next run tries again
+		}
+	}
+	return ids
+}
