@@ -9,6 +9,7 @@ module GsdHook
     MAX_FIELD = 256 * 1024
     # Fields are cut further if escapes make an event longer than this.
     MAX_EVENT = 2_000_000
+    ESCAPED = /["\\\x00-\x1f]/.freeze
 
     def initialize
       @pid = Process.pid
@@ -47,17 +48,27 @@ module GsdHook
     # @return [String]
     def json(value, limit)
       case value
-      when Hash then "{#{value.compact.map { |key, item| %("#{key}":#{json(item, limit)}) }.join(',')}}"
+      when String then string(value, limit)
+      when Hash then "{#{value.filter_map { |key, item| %("#{key}":#{json(item, limit)}) if item }.join(',')}}"
       when Array then "[#{value.map { |item| json(item, limit) }.join(',')}]"
-      when Numeric then value.to_s
-      else %("#{GsdHook.text(value.byteslice(0, limit)).gsub(/["\\\x00-\x1f]/) { |c| format('\\u%04x', c.ord) }}")
+      else value.to_s
       end
+    end
+
+    # @param text [String]
+    # @param limit [Integer]
+    # @return [String]
+    def string(text, limit)
+      text = GsdHook.text(text.byteslice(0, limit)) if text.bytesize > limit || !text.ascii_only?
+      text = text.gsub(ESCAPED) { |char| format('\\u%04x', char.ord) } if ESCAPED.match?(text)
+      %("#{text}")
     end
   end
 
   # @param value [#to_s]
   # @return [String] valid UTF-8
   def self.text(value)
-    String.new(value.to_s, encoding: Encoding::UTF_8).scrub
+    text = value.to_s
+    text.ascii_only? ? text : String.new(text, encoding: Encoding::UTF_8).scrub
   end
 end

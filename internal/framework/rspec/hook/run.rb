@@ -37,8 +37,9 @@ module GsdHook
     # @param configuration [RSpec::Core::Configuration]
     def initialize(configuration)
       @configuration = configuration
-      @dir = Dir.pwd
+      dir = Dir.pwd
       @started = {}.compare_by_identity
+      @paths = Hash.new { |paths, file| paths[file] = File.expand_path(file, dir) }
       @failed = false
       @events = Events.new
       @events.write('runner_start', framework: 'rspec')
@@ -64,7 +65,7 @@ module GsdHook
       @failed = true
       file = context[/while loading (.*?\.rb)\./, 1]
       test = { scope: 'suite', status: 'failed', name: context.lines.first.chomp, problem: Problem.of(error) }
-      @events.write('test_end', test: { **test, file: file && File.expand_path(file, @dir) })
+      @events.write('test_end', test: { **test, file: file && @paths[file] })
     end
 
     # A run that was told to quit has left tests out, and only a failure accounts for that.
@@ -100,7 +101,7 @@ module GsdHook
       file = scopes.last.metadata[:file_path]
       line = scopes.map(&:metadata).find { |metadata| metadata[:file_path] == file }[:line_number]
       name = scopes.reverse.map { |scope| GsdHook.text(scope.description) }.reject(&:empty?).join(' > ')
-      { id: example.__id__.to_s, name: name, file: File.expand_path(file, @dir), line: line }
+      { id: example.__id__.to_s, name: name, file: @paths[file], line: line }
     end
   end
 
