@@ -3,7 +3,6 @@
 module GsdHook
   # Describes an exception as the problem of an event.
   module Problem
-    COMPARISON = /^ *expected: (?<expected>.*)\n *got: (?<actual>.*)$/.freeze
     PLACE = %r{(?<file>/[^:\n]+):(?<line>\d+): }.freeze
 
     class << self
@@ -15,7 +14,7 @@ module GsdHook
         message = errors.map { |each| message_of(each) }.join("\n\n")
         stack = (first.backtrace || []).map { |frame| GsdHook.text(frame) }.grep_v(%r{/lib/rspec/|^#{__dir__}/}o)
         { class: assertion?(first) ? 'assertion' : 'throw', message: message, stack: stack.join("\n"),
-          **details(first, message) }
+          **place_of(first, message) }
       end
 
       private
@@ -37,15 +36,10 @@ module GsdHook
 
       # @param error [Exception]
       # @param message [String]
-      # @return [Hash{Symbol => String, Integer}] what only the message tells
-      def details(error, message)
-        if error.is_a?(SyntaxError) && (place = PLACE.match(message))
-          { file: place[:file], line: place[:line].to_i }
-        elsif assertion?(error) && (values = COMPARISON.match(message))
-          { expected: values[:expected], actual: values[:actual] }
-        else
-          {}
-        end
+      # @return [Hash{Symbol => String, Integer}] the place of a syntax error, which only its message has
+      def place_of(error, message)
+        place = error.is_a?(SyntaxError) && PLACE.match(message)
+        place ? { file: place[:file], line: place[:line].to_i } : {}
       end
     end
   end

@@ -63,8 +63,9 @@ module GsdHook
     # @return [void]
     def fail_outside(error, context)
       @failed = true
-      file = context[/while loading (.*?\.rb)\./, 1]
-      test = { scope: 'suite', status: 'failed', name: context.lines.first.chomp, problem: Problem.of(error) }
+      problem = Problem.of(error)
+      file = context[/while loading (.*?\.rb)\./, 1] || problem[:stack][/^(.*?_spec\.rb):/, 1]
+      test = { scope: 'suite', status: 'failed', name: context.lines.first.chomp, problem: problem }
       @events.write('test_end', test: { **test, file: file && @paths[file] })
     end
 
