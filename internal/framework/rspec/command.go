@@ -47,11 +47,11 @@ func failed(tests []spec.TestRef) (paths, args []string) {
 	var patterns []string
 	whole := false
 	for _, test := range tests {
-		if test.Line == 0 && !IsSpec(test.File) {
+		if test.File == "" || test.Name == "" && !IsSpec(test.File) {
 			return nil, nil
 		}
 		paths = append(paths, test.File)
-		whole = whole || test.Name == "" || test.Line == 0
+		whole = whole || test.Name == ""
 		patterns = append(patterns, patternOf(test.Name))
 	}
 	slices.Sort(paths)

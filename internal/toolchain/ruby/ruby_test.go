@@ -61,7 +61,7 @@ func TestImage(t *testing.T) {
 
 func TestSelection(t *testing.T) {
 	files := tree{"Gemfile": "gem 'rake'", "Rakefile": "RSpec::Core::RakeTask.new(:spec)", "spec/a_spec.rb": "", "lib/a.rb": ""}
-	failure := spec.TestRef{File: "spec/a_spec.rb", Name: "A > .b > example at ./spec/a_spec.rb:3", Line: 3}
+	failure := spec.TestRef{File: "spec/a_spec.rb", Name: "A > .b > example at ./spec/a_spec.rb:3"}
 	for want, r := range map[string]toolchain.Request{
 		"bundle exec rake spec":           {},
 		"bundle exec rspec --example=a b": {Name: "a b"},
