@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"cmp"
+	"testing"
+
+	"gsd/spec"
+)
+
+// place is a line of a test file, and the test that it is in. A line of 0 matches any.
+type place struct {
+	file string
+	line int
+	name string
+}
+
+// frameworkCases is one framework's version of the cases that every framework must get right.
+// The files of each case are laid over base.
+type frameworkCases struct {
+	name string // as gsd reports it
+	base files  // manifests, and no test
+
+	// pass has three tests that pass and one that is skipped.
+	pass files
+	// path and pattern each select just one of the three that pass.
+	path, pattern string
+
+	// fail has one test that passes, and one that fails an assertion at failure.
+	fail    files
+	failure place
+
+	// loadError cannot be loaded or compiled, because of the line at broken.
+	loadError files
+	broken    place
+
+	// noTests holds no test at all.
+	noTests files
+	// earlyExit exits with code 0 in the middle of its tests.
+	earlyExit files
+
+	// hang never gets past stuck.
+	hang        files
+	stuck       place
+	hangTimeout string // long enough to reach stuck on a busy machine; 6s by default
+}
+
+func (c frameworkCases) run(t *testing.T) {
+	t.Parallel()
+	t.Run("pass, skip and select", func(t *testing.T) {
+		p := newProject(t, c.base.with(c.pass))
+		r := p.gsd("run").want(spec.Passed, "").wantCounts(3, 0, 1)
+		r.require(r.cell().Framework == c.name && r.verdict().Counted, "the framework is %q", r.cell().Framework)
+		r.require(len(r.cell().PerTest) == 4, "the tests were not seen one by one")
+		r.require(len(r.verdict().Leaks)+len(r.cell().ChangedFiles) == 0, "a clean run left something behind")
+		for _, selection := range [][]string{{c.path}, {"-t", c.pattern}} {
+			r = p.gsd(append([]string{"run"}, selection...)...).want(spec.Passed, "")
+			r.require(r.verdict().Passed == 1, "%v ran %d tests", selection, r.verdict().Passed)
+		}
+		p.gsd("run", "-t", "nothing_has_this_name").want(spec.InfraError, spec.NoTests)
+	})
+	t.Run("fail and rerun", func(t *testing.T) {
+		p := newProject(t, c.base.with(c.fail))
+		r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0).wantFailure(c.failure.file, c.failure.line, "")
+		top := r.wantText("✗ FAIL " + c.failure.file).verdict().Top[0]
+		r.require(top.Name == c.failure.name && top.Class == spec.ClassAssertion, "the failure is %+v", top)
+		r = p.gsd("run", "--failed").want(spec.Failed, spec.TestsFailed)
+		v := r.verdict()
+		r.require(v.Partial && v.Passed == 0 && v.Failed == 1, "--failed did not run just the failure")
+	})
+	t.Run("load error", func(t *testing.T) {
+		newProject(t, c.base.with(c.loadError)).gsd("run").want(spec.Failed, spec.TestsFailed).wantFailure(c.broken.file, c.broken.line, "")
+	})
+	t.Run("no tests", func(t *testing.T) {
+		newProject(t, c.base.with(c.noTests)).gsd("run").want(spec.InfraError, spec.NoTests)
+	})
+	t.Run("early exit", func(t *testing.T) {
+		r := newProject(t, c.base.with(c.earlyExit)).gsd("run").wantCode(1)
+		r.require(r.verdict().Outcome == spec.Failed, "the outcome is not failed")
+	})
+	t.Run("hang", func(t *testing.T) {
+		newProject(t, c.base.with(c.hang)).gsd("run", "--timeout", cmp.Or(c.hangTimeout, "6s")).
+			want(spec.Reaped, spec.Timeout).wantStuck(c.stuck.file, c.stuck.line, c.stuck.name)
+	})
+}
