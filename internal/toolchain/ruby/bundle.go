@@ -113,7 +113,7 @@ func (b bundle) planInstall(p *toolchain.Plan) error {
 	if err != nil {
 		return err
 	}
-	install := toolchain.Step{Argv: []string{"bundle", "install"}, Dir: b.dir()}
+	install := toolchain.Step{Argv: []string{"bundle", "install", "--no-cache"}, Dir: b.dir()} // vendor/cache is only read
 	p.Deps = &toolchain.Deps{
 		Files: files, Steps: []toolchain.Step{install, {Argv: []string{"cp", "--", b.lock, keptLock}}},
 		Discard: []string{b.lock}, Whole: []toolchain.Step{install}, Settings: []string{"BUNDLE_", "GEM_"},
