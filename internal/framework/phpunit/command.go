@@ -1,3 +1,4 @@
+// Package phpunit selects PHPUnit's tests, injects its hook and reads its text.
 package phpunit
 
 import (

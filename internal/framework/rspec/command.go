@@ -1,3 +1,4 @@
+// Package rspec selects RSpec's examples, injects its hook and reads its text.
 package rspec
 
 import (

@@ -97,11 +97,11 @@ func TestInstall(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		everyRun := ""
+		var everyRun []string
 		for _, step := range p.Install {
-			everyRun += step.Argv[len(step.Argv)-1]
+			everyRun = append(everyRun, step.Argv[len(step.Argv)-1])
 		}
-		if inputs := fmt.Sprint(slices.Sorted(maps.Keys(p.Deps.Files))); inputs != c.inputs || everyRun != c.everyRun {
+		if inputs := fmt.Sprint(slices.Sorted(maps.Keys(p.Deps.Files))); inputs != c.inputs || strings.Join(everyRun, " ") != c.everyRun {
 			t.Errorf("%s: inputs %s, on every run %q", c.manifest, inputs, everyRun)
 		}
 	}

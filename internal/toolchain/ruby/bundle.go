@@ -51,13 +51,13 @@ func (b bundle) gemspecs(dir string) []string {
 
 // declarations returns the code of the Gemfile and of the gemspecs beside it.
 func (b bundle) declarations() string {
-	text := code(b.Text(b.gemfile))
+	texts := []string{b.Text(b.gemfile)}
 	for _, name := range b.gemspecs(b.dir()) {
 		if path.Dir(name) == b.dir() {
-			text += "\n" + code(b.Text(name))
+			texts = append(texts, b.Text(name))
 		}
 	}
-	return text
+	return code(strings.Join(texts, "\n"))
 }
 
 // has reports whether the bundle has a gem whose name starts so.
