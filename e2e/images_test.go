@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"gsd/images"
+	"gsd/spec"
+)
+
+// ownImages gives the project Tester Images that no other test uses.
+func (p *project) ownImages() {
+	version := "v0-" + unique()
+	p.configure(fmt.Sprintf("[versions]\nlinux = %q", version))
+	p.removeImagesAfter("label=" + images.LabelVersion + "=" + version)
+}
+
+func (p *project) removeImagesAfter(filter string) {
+	p.t.Cleanup(func() { p.sh("docker images -q --filter " + filter + " | xargs -r docker rmi -f || true") })
+}
+
+type imageState struct{ Image, ID, State, Reason string }
+
+func (p *project) image(name string) imageState {
+	var listed struct{ Images []imageState }
+	p.gsd("images", "ls", name, "--json").wantCode(0).decode(&listed)
+	return listed.Images[0]
+}
+
+// derive builds an image from another with one more instruction.
+func (p *project) derive(from, instruction, tag string) {
+	p.sh(fmt.Sprintf("printf 'FROM %s\\n%s\\n' | DOCKER_BUILDKIT=0 docker build -q -t %s -", from, instruction, tag))
+}
+
+func TestTesterImageIsBuiltOnceAndChecked(t *testing.T) {
+	p := newProject(t, nodeProject(passes))
+	p.ownImages()
+	if state := p.image("node").State; state != "missing" {
+		t.Fatalf("the image is %s", state)
+	}
+	first, second := p.start("run"), p.start("run")
+	if builds := strings.Count(first.wait().wantPass(1).stderr+second.wait().wantPass(1).stderr, "building the Tester Image"); builds != 1 {
+		t.Errorf("two runs made %d builds", builds)
+	}
+
+	for _, sentinel := range []string{images.LabelVersion, images.LabelRecipe} {
+		p.derive(p.image("node").Image, "LABEL "+sentinel+"=tampered", p.image("node").Image)
+		stale := p.image("node")
+		r := p.gsd("run").wantPass(1).wantText("stale", "tampered")
+		r.require(stale.State == "stale" && r.cell().ImageID != stale.ID && r.cell().ImageID == p.image("node").ID, "a stale image ran tests")
+		p.sh("docker rmi " + stale.ID)
+	}
+	p.sh("docker rmi " + p.image("node").Image)
+	p.gsd("run").wantPass(1).wantText("building the Tester Image")
+}
+
+func TestOwnImage(t *testing.T) {
+	dependency := files{
+		"package.json":     `{"dependencies": {"dep": "file:dep"}, "description": "` + unique() + `"}`,
+		"dep/package.json": `{"name": "dep", "version": "1.0.0"}`,
+	}
+	p := newProject(t, dependency)
+	p.ownImages()
+	base := "gsd-e2e-base:" + unique()
+	t.Cleanup(func() { p.sh("docker rmi -f " + base) })
+	for _, flavour := range []string{"one", "two"} {
+		p.derive("node:24-bookworm-slim", "ENV FLAVOUR="+flavour+"\\nUSER node\\nENTRYPOINT [\"false\"]", base)
+		r := p.gsd("run", "--raw", "--image", base, "--", "printenv", "FLAVOUR").wantCode(0).wantCached(false)
+		r.require(r.stdout == flavour+"\n", "an old base image was used")
+	}
+
+	layer := p.sh("docker images --format '{{.Repository}}:{{.Tag}}' gsd-test/deps | head -n 1")
+	p.write(files{"gsd.toml": fmt.Sprintf("image = %q", layer)})
+	p.gsd("run", "--", "true").wantLegFailure(spec.LegImage, 10).wantText("cache images")
+}
+
+func TestOwnDockerfileAndPackages(t *testing.T) {
+	p := newProject(t, files{
+		"gsd.toml":      "dockerfile = 'ci/Dockerfile'\npackages = ['git']\ntest = 'cat /motto; git --version'",
+		"ci/Dockerfile": "FROM node:24-bookworm-slim\nCOPY motto /motto\n", "motto": unique(),
+	})
+	p.ownImages()
+	p.gsd("run", "--raw").wantCode(0).wantText(p.read("motto"), "git version")
+	p.write(files{"unrelated": ""})
+	r := p.gsd("run")
+	r.require(r.leg(spec.LegImage).Cached, "a file that is not copied rebuilt the image")
+	p.write(files{"ci/Dockerfile": "FROM node:24-bookworm-slim\nRUN echo it broke; false\n"})
+	p.gsd("run").wantLegFailure(spec.LegImage, 10).wantText("│ it broke")
+}
+
+// dependent is a project with one dependency, packed in a tarball, whose install runs a script.
+func dependent(t *testing.T, script string) *project {
+	p := newProject(t, nodeProject(`test('has it', () => { require('dep'); fs.rmSync('node_modules/dep', { recursive: true }); });`).with(files{
+		"package.json": `{"dependencies": {"dep": "file:dep.tgz"}, "scripts": {"test": "node --test"}}`,
+		".npmrc":       "dangerously-allow-all-scripts=true\n",
+	}))
+	p.in("..").write(files{
+		"package/package.json": fmt.Sprintf(`{"name": "dep", "version": "1.0.0", "description": %q, "scripts": {"postinstall": %q}}`, unique(), script),
+		"package/index.js":     "",
+	})
+	p.sh("tar -C .. -czf dep.tgz package")
+	return p
+}
+
+func TestDependencyLayerCannotLie(t *testing.T) {
+	p := dependent(t, "sleep 2")
+	killed := p.start("run")
+	id := p.awaitLeg(spec.LegInstall).RunID
+	check(t, killed.cmd.Process.Kill())
+	killed.wait()
+	p.awaitNoContainer(id)
+
+	first, second := p.start("run"), p.start("run")
+	if a, b := first.wait().wantPass(1).leg(spec.LegInstall), second.wait().wantPass(1).leg(spec.LegInstall); a.Cached == b.Cached {
+		t.Errorf("two cold runs did not share one install: %+v and %+v", a, b)
+	}
+	// Each of those runs deleted the dependency.
+	p.gsd("run", "--env", "UNRELATED=1").wantPass(1).wantCached(true)
+	p.gsd("run", "--no-cache").wantPass(1).wantCached(false)
+}
+
+func TestLayerRemovedBehindOurBack(t *testing.T) {
+	p := dependent(t, "true")
+	p.ownImages()
+	version := p.gsd("run").wantPass(1).cell().ImageVersion
+	p.sh("docker images -q --filter label=" + images.LabelVersion + "=" + version + " gsd-test/deps | xargs docker rmi -f")
+	p.gsd("run").wantPass(1).wantCached(false)
+}
+
+func TestInstallSecretIsStoredNowhere(t *testing.T) {
+	secret := "s3cret-" + unique()
+	p := dependent(t, `test -n "$TOKEN" && echo "the token is $TOKEN"`).withEnv("TOKEN=" + secret)
+	p.ownImages()
+	p.write(files{".npmrc": p.read(".npmrc") + "foreground-scripts=true\n//registry.example/:_authToken=${TOKEN}\n"})
+	hunt := fmt.Sprintf(`test -z "$TOKEN" && ! grep -rqs '%s[%s]' /home /work /tmp /opt/gsd`, secret[:len(secret)-1], secret[len(secret)-1:])
+	r := p.gsd("wait", p.dispatch("--install-secret", "TOKEN", "--", "sh", "-c", hunt)).want(spec.Passed, "")
+	r.require(strings.Contains(r.log(spec.LegInstall), "the token is [secret]"), "the install did not get the secret")
+	p.sh(fmt.Sprintf(`! grep -r "$TOKEN" %s && ! docker images -q --filter label=%s=%s | xargs docker inspect | grep "$TOKEN"`, p.home, images.LabelVersion, r.cell().ImageVersion))
+}
