@@ -19,11 +19,11 @@ func Runs(argv []string) bool {
 	return len(argv) > 1 && path.Base(argv[0]) == "cargo" && (argv[1] == "test" || argv[1] == "t") && !slices.Contains(argv, "--no-run")
 }
 
-// Hook returns the variables that put the hook in front of each test binary and of rustdoc.
+// Hook returns the variables that put the hook in front of cargo, rustdoc and each test binary.
 // Cargo selects by target and by name; the hook narrows that to the request's files and tests.
 func Hook(r toolchain.Request) []toolchain.Var {
 	dir := toolchain.HookDir("cargo")
-	vars := []toolchain.Var{{Name: "RUSTDOC", Value: dir + "/bin/rustdoc"}}
+	vars := []toolchain.Var{toolchain.PrependPath(dir + "/bin"), {Name: "RUSTDOC", Value: dir + "/bin/rustdoc"}}
 	for _, target := range []string{"X86_64_UNKNOWN_LINUX_GNU", "AARCH64_UNKNOWN_LINUX_GNU", "X86_64_UNKNOWN_LINUX_MUSL", "AARCH64_UNKNOWN_LINUX_MUSL"} {
 		vars = append(vars, toolchain.Var{Name: "CARGO_TARGET_" + target + "_RUNNER", Value: dir + "/hook run"})
 	}

@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -79,6 +80,21 @@ func (c Child) Run() *os.ProcessState {
 	close(exited)
 	reading.Wait()
 	return cmd.ProcessState
+}
+
+// Tee runs a program, passing its output on and each line of it to a function.
+// If this process's stdout and stderr are one file, one pipe keeps their order, and both functions get every line.
+func Tee(argv []string, stdout, stderr func(line string)) *os.ProcessState {
+	tee := func(to *os.File, line func(string)) *Stream {
+		out := bufio.NewWriterSize(to, 64<<10)
+		return &Stream{Line: func(s string) { fmt.Fprint(out, s); line(s) }, Flush: func() { _ = out.Flush() }}
+	}
+	outInfo, _ := os.Stdout.Stat()
+	if errInfo, _ := os.Stderr.Stat(); os.SameFile(outInfo, errInfo) {
+		both := tee(os.Stdout, func(s string) { stdout(s); stderr(s) })
+		return Child{Argv: argv, Stdout: both, Stderr: both}.Run()
+	}
+	return Child{Argv: argv, Stdout: tee(os.Stdout, stdout), Stderr: tee(os.Stderr, stderr)}.Run()
 }
 
 func pipe() (r, w *os.File) {

@@ -1,6 +1,7 @@
 // Command hook reports Rust's tests. It asks the test harness for JSON, which
 // alone tells when a test starts, and prints the text that it would have printed.
 //
+//	hook cargo ARG...       stands in for cargo, and reports what does not compile
 //	hook run BINARY ARG...  is cargo's runner
 //	hook rustdoc ARG...     stands in for rustdoc
 package main
@@ -23,12 +24,14 @@ const framework = "cargo"
 
 func main() {
 	switch args := os.Args[1:]; {
+	case len(args) > 0 && args[0] == "cargo":
+		runCargo(append([]string{shim.Real("cargo")}, args[1:]...))
 	case len(args) > 1 && args[0] == "run":
 		runBinary(args[1], args[2:])
 	case len(args) > 0 && args[0] == "rustdoc":
 		runDoctests(shim.Real("rustdoc"), args[1:])
 	default:
-		fmt.Fprintln(os.Stderr, "usage: hook run|rustdoc ARG...")
+		fmt.Fprintln(os.Stderr, "usage: hook cargo|run|rustdoc ARG...")
 		os.Exit(2)
 	}
 }

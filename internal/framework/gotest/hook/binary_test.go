@@ -81,7 +81,8 @@ func TestBuildFailures(t *testing.T) {
 	} {
 		var log buildLog
 		for line := range strings.Lines(output) {
-			log.merged(line)
+			log.stdout(line)
+			log.stderr(line)
 		}
 		var got strings.Builder
 		for _, f := range log.failures("/p") {

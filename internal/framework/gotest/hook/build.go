@@ -40,18 +40,13 @@ func (l *buildLog) stdout(line string) {
 	}
 }
 
-// merged reads a line that may be of either stream.
-func (l *buildLog) merged(line string) {
-	if l.stdout(line); !strings.HasPrefix(line, `{"`) {
-		l.stderr(line)
-	}
-}
-
 func (l *buildLog) stderr(line string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
-	case strings.HasPrefix(line, "go: downloading "), strings.HasPrefix(line, "# ["): // vet names a package twice
+	case strings.HasPrefix(line, `{"`), // of stdout, where the streams are one
+		strings.HasPrefix(line, "# ["), // vet names a package twice
+		strings.HasPrefix(line, "go: downloading "):
 		return
 	case len(l.blocks) == 0, strings.HasPrefix(line, "# ") && len(l.blocks) < maxBlocks:
 		l.blocks = append(l.blocks, nil)

@@ -57,16 +57,7 @@ func runGo(args []string) {
 
 	runner := shim.Start(events, framework)
 	var build buildLog
-	tee := func(to *os.File, line func(string)) *shim.Stream {
-		out := bufio.NewWriterSize(to, 64<<10)
-		return &shim.Stream{Line: func(s string) { fmt.Fprint(out, s); line(s) }, Flush: func() { _ = out.Flush() }}
-	}
-	child := shim.Child{Argv: append([]string{program}, args...), Stdout: tee(os.Stdout, build.stdout), Stderr: tee(os.Stderr, build.stderr)}
-	if sameFile(os.Stdout, os.Stderr) { // one pipe keeps their order
-		child.Stdout = tee(os.Stdout, build.merged)
-		child.Stderr = child.Stdout
-	}
-	state := child.Run()
+	state := shim.Tee(append([]string{program}, args...), build.stdout, build.stderr)
 	if state.Exited() {
 		if !state.Success() {
 			dir, _ = filepath.Abs(dir)
@@ -95,12 +86,6 @@ func testCommand(args []string) (dir string, at int, ok bool) {
 		}
 	}
 	return dir, at, ok
-}
-
-func sameFile(a, b *os.File) bool {
-	infoA, errA := a.Stat()
-	infoB, errB := b.Stat()
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func runBinary(argv []string) {

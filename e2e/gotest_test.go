@@ -1,0 +1,67 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"gsd/spec"
+)
+
+// goTests returns a test file whose body starts on line 2.
+func goTests(body string, imports ...string) string {
+	return `package m; import ("` + strings.Join(append(imports, "testing"), `"; "`) + "\")\n" + body + "\n"
+}
+
+func TestGo(t *testing.T) {
+	const passes = "func TestAdds(t *testing.T) {}\n"
+	frameworkCases{
+		name: "go",
+		base: files{"go.mod": "module m\n\ngo 1.22\n"},
+		pass: files{
+			"a_test.go":     goTests(passes + `func TestWaits(t *testing.T) { t.Skip() }`),
+			"b_test.go":     goTests(`func TestPrints(t *testing.T) { fmt.Print("--- FAIL: TestPrints (0.00s)\nFAIL") }`, "fmt"),
+			"sub/c_test.go": goTests(`func TestNests(t *testing.T) { if err := exec.Command("go", "test", "..").Run(); err != nil { t.Fatal(err) } }`, "os/exec"),
+		},
+		path: "b_test.go", pattern: "Adds",
+		fail:      files{"a_test.go": goTests(passes + "func TestFails(t *testing.T) {\nt.Log(1)\nt.Error(2)\n}")},
+		failure:   place{"a_test.go", 5, "TestFails"},
+		loadError: files{"a_test.go": goTests(passes), "sub/b_test.go": goTests(passes + "var _ = missing")},
+		broken:    place{file: "sub/b_test.go", line: 3},
+		noTests:   files{"a.go": "package m\n"},
+		earlyExit: files{"a_test.go": goTests(passes+"func TestExits(t *testing.T) { syscall.Exit(0) }", "syscall")},
+		hang:      files{"a_test.go": goTests(passes+"func TestWaits(t *testing.T) { t.Run(\"long\", func(*testing.T) {\ntime.Sleep(time.Hour)\n}) }", "time")},
+		stuck:     place{"a_test.go", 4, "TestWaits > long"}, hangTimeout: "10s",
+	}.run(t)
+}
+
+func TestGoWorkspace(t *testing.T) {
+	p := newProject(t, files{
+		"go.work":     "// " + unique() + "\ngo 1.22\nuse ./a\nuse ./b\n",
+		"a/go.mod":    "module a\ngo 1.22\nrequire lib v0.0.0\nreplace lib => ../lib\n",
+		"a/a_test.go": goTests("func TestValue(t *testing.T) {\nif lib.Value != 1 { panic(`changed`) }\n}", "lib"),
+		"b/go.mod":    "module b\ngo 1.22\n",
+		"b/b_test.go": goTests("func TestB(t *testing.T) {}"),
+		"lib/go.mod":  "module lib\n",
+		"lib/lib.go":  "package lib\nconst Value = 1\n",
+		"Makefile":    "test:\n\tgo vet $(GOFLAGS) ./b\n\tgo test ./b\n\t$$(go env GOROOT)/bin/go test ./b\n",
+	})
+	p.gsd("run").wantPass(2).wantCached(false)
+	r := p.gsd("run", "--", "make", "test").wantPass(2).wantCached(true)
+	r.require(!strings.Contains(r.log(spec.LegTest), "(cached)"), "a result was replayed")
+
+	p.write(files{"lib/lib.go": "package lib\nconst Value = 2\n", "b/b_test.go": goTests(`func TestB(t *testing.T) { t.Logf("%d", "") }`)})
+	p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCached(true).
+		wantFailure("a/a_test.go", 3, "panic: changed").wantFailure("b/b_test.go", 2, "wrong type")
+
+	p.write(files{"lib/go.mod": "module lib\ngo 1.22\n"})
+	p.in("a").gsd("run").wantCounts(0, 1, 0).wantCached(false)
+}
+
+func TestGoVendor(t *testing.T) {
+	newProject(t, files{
+		"go.mod":                        "module m\ngo 1.22\nrequire example.com/lib v1.0.0\n",
+		"vendor/modules.txt":            "# example.com/lib v1.0.0\n## explicit\nexample.com/lib\n",
+		"vendor/example.com/lib/lib.go": "package lib\nconst Value = 1\n",
+		"a_test.go":                     goTests("func TestValue(t *testing.T) { t.Log(lib.Value) }", "example.com/lib"),
+	}).gsd("run", "--network", "none").wantPass(1)
+}

@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"testing"
+
+	"gsd/spec"
+)
+
+func TestPytest(t *testing.T) {
+	const passes = "import os, pytest, subprocess, time\ndef test_adds(): pass\n"
+	frameworkCases{
+		name: "pytest",
+		pass: files{
+			"tests/test_a.py": passes + "@pytest.mark.xfail\ndef test_waits(): assert 0\n" +
+				"def test_nests(): subprocess.run([os.sys.executable, '-m', 'pytest', 'tests/test_b.py'], env={}, check=True)\n",
+			"tests/test_b.py": "def test_other(): pass\n",
+		},
+		path: "tests/test_b.py", pattern: "adds",
+		fail:      files{"test_a.py": passes + "class TestSum:\n  @pytest.mark.parametrize('s', ['a > b'])\n  def test_of(self, s):\n    assert s == ''\n"},
+		failure:   place{"test_a.py", 6, "TestSum > test_of[a > b]"},
+		loadError: files{"test_a.py": passes + "def broken(:\n"},
+		broken:    place{file: "test_a.py", line: 3},
+		noTests:   files{"test_a.py": ""},
+		earlyExit: files{"test_a.py": passes + "def test_exits(): pytest.exit('done', 0)\n"},
+		hang:      files{"test_a.py": passes + "def test_sleeps():\n  time.sleep(3600)\n"},
+		stuck:     place{"test_a.py", 4, "test_sleeps"},
+	}.run(t)
+}
+
+func TestPythonLeak(t *testing.T) {
+	r := newProject(t, files{"test_a.py": "import threading\ndef test_leaks(): threading.Thread(target=threading.Event().wait).start()\n"}).
+		gsd("run", "--timeout", "1m").want(spec.Passed, "").wantCounts(1, 0, 0)
+	r.require(len(r.verdict().Leaks) == 1, "the thread was not reported")
+}
+
+func TestPip(t *testing.T) {
+	requirements := "# " + unique() + "\npytest-cov\npytest-xdist\n-e ./lib\n"
+	p := newProject(t, files{
+		"requirements-dev.txt": requirements,
+		"pytest.ini":           "[pytest]\naddopts = --cov=lib --cov-fail-under=100\n",
+		"lib/setup.py":         "from setuptools import setup\nsetup(name='numbers', py_modules=['values'])\n",
+		"lib/values.py":        "def one():\n  return 1\n",
+		"tests/test_a.py":      "import values\ndef test_one(): assert values.one() == 1\ndef test_other(): pass\n",
+	})
+	p.gsd("run", "-t", "other").wantPass(1).wantCached(false)
+
+	p.write(files{"lib/values.py": "def one():\n  return 2\n"})
+	p.gsd("run", "--network", "none", "--", "sh", "-c", "PYTHONPATH=. pytest -n 2").
+		wantCounts(1, 1, 0).wantFailure("tests/test_a.py", 2, "assert 2 == 1").wantCached(true)
+
+	p.write(files{"requirements-dev.txt": requirements + "iniconfig\n", "conftest.py": "\nimport missing\n"})
+	p.gsd("run").want(spec.Failed, spec.TestsFailed).wantFailure("conftest.py", 2, "No module named").wantCached(false)
+}
+
+func TestUV(t *testing.T) {
+	p := newProject(t, files{
+		"pyproject.toml": "# " + unique() + "\n[build-system]\nrequires = ['hatchling']\nbuild-backend = 'hatchling.build'\n" +
+			"[project]\nname = 'app'\nversion = '1'\nscripts.app = 'app:main'\n[dependency-groups]\ntest = ['execnet']\n",
+		// uv fills in the rest, from whichever index the image has.
+		"uv.lock":             "version = 1\nrequires-python = \">=3.12\"\n[[package]]\nname = \"app\"\nversion = \"1\"\nsource = { editable = \".\" }\n",
+		".python-version":     "3.12\n",
+		"src/app/__init__.py": "def main(): return 1\n",
+		"tests/test_a.py":     "import execnet, subprocess, sys\ndef test_runs(): assert (subprocess.call('app'), sys.version_info[1]) == (0, 12)\n",
+	})
+	p.gsd("run").wantCounts(0, 1, 0).wantCached(false)
+	p.write(files{"src/app/__init__.py": "def main(): return 0\n"})
+	p.gsd("run", "--", "uv", "run", "pytest").wantPass(1).wantCached(true)
+}
