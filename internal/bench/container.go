@@ -110,7 +110,7 @@ func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) 
 	for _, v := range r.Volumes {
 		host.Mounts = append(host.Mounts, mount.Mount{
 			Type: mount.TypeVolume, Source: v.Name, Target: v.Target,
-			VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: v.Labels},
+			VolumeOptions: &mount.VolumeOptions{Labels: v.Labels},
 		})
 	}
 	return config, host
