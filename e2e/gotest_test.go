@@ -30,7 +30,7 @@ func TestGo(t *testing.T) {
 		noTests:   files{"a.go": "package m\n"},
 		earlyExit: files{"a_test.go": goTests(passes+"func TestExits(t *testing.T) { syscall.Exit(0) }", "syscall")},
 		hang:      files{"a_test.go": goTests(passes+"func TestWaits(t *testing.T) { t.Run(\"long\", func(*testing.T) {\ntime.Sleep(time.Hour)\n}) }", "time")},
-		stuck:     place{"a_test.go", 4, "TestWaits > long"}, hangTimeout: "10s",
+		stuck:     place{"a_test.go", 4, "TestWaits > long"},
 	}.run(t)
 }
 
