@@ -11,7 +11,7 @@ import (
 // inventory prints every file with its kind, exec bit and content, and what git makes of them.
 const inventory = `
 	find . -name .git -prune -o -type l -printf '%p -> %l\n' -o -type f -printf '%p %M ' -exec cksum {} \; | sed 's/ -\(...\)......\( \)/ \1\2/' | grep -av -e ignored -e '^./nested' | LC_ALL=C sort
-	git rev-parse HEAD; git branch --show-current; git log -1 --format=%s; git ls-files -s; git status --porcelain | grep -v nested; git diff HEAD --stat`
+	git rev-parse HEAD; git branch --show-current; git log -1 --format=%s; git ls-files -s; git status --porcelain | sed /nested/d; git diff HEAD --stat`
 
 // wantSameTree checks that the container sees what the workstation does.
 func (p *project) wantSameTree() *result {

@@ -151,6 +151,7 @@ func (c *cellRun) lost(ctx context.Context, box *container, cause error) error {
 		if box.async {
 			return outOfReachError{err}
 		}
+		box.ended = true // or soon will have, as its stdin has closed; there is no reaching it to make sure
 		return spec.LegConnect.Fail(err)
 	}
 	if box.records == 0 && box.stream != nil && box.stream.Stderr() != "" {

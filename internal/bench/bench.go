@@ -68,8 +68,8 @@ func (b *Bench) explain(ctx context.Context, err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return spec.WithHint(fmt.Errorf("the Docker engine at %s did not answer in %s", b.endpoint.name, connectTimeout), "restart the engine")
 	}
-	if b.endpoint.explain != nil {
-		return b.endpoint.explain(err)
+	if b.endpoint.why != nil {
+		return b.endpoint.why(ctx, err)
 	}
 	if conn, dialErr := b.Docker.Dialer()(ctx); dialErr != nil {
 		err = dialErr
@@ -104,8 +104,5 @@ func (b *Bench) Reachable(ctx context.Context) bool {
 func (b *Bench) Close() {
 	if b.Docker != nil {
 		_ = b.Docker.Close() // only drops idle connections
-	}
-	if b.endpoint.close != nil {
-		b.endpoint.close()
 	}
 }

@@ -21,8 +21,7 @@ import (
 type endpoint struct {
 	name    string
 	options []client.Opt
-	explain func(error) error // if set, adds what the transport knows of a failure
-	close   func()            // if set, releases the transport
+	why     func(context.Context, error) error // if set, adds what the transport knows of a failure
 }
 
 // resolve finds the endpoint of a bench's host.

@@ -31,7 +31,7 @@ func Toolchains() []toolchain.Toolchain {
 
 // Choice is the toolchain that will test a project, and why.
 type Choice struct {
-	Toolchain toolchain.Toolchain `json:"-"`
+	Toolchain toolchain.Toolchain
 	toolchain.Detection
 }
 

@@ -9,12 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"gsd/internal/artifact"
-	"gsd/internal/catalog"
 	"gsd/internal/history"
 	"gsd/internal/home"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
-	"gsd/spec"
 )
 
 func (a *app) detectCommand() *cobra.Command {
@@ -28,16 +26,12 @@ func (a *app) detectCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			own := spec.Argv(project.Config.Test)
-			choice, err := catalog.Choose(project.Files(), "", own)
+			choice, err := project.Detect()
 			if err != nil {
 				return err
 			}
-			if own != nil {
-				choice.Command, choice.Reason = own, "test in "+spec.ProjectFile
-			}
 			if a.json {
-				return a.printJSON(choice.Detection)
+				return a.printJSON(choice)
 			}
 			for _, field := range [][2]string{
 				{"framework", cmp.Or(choice.Framework, "none that gsd knows")}, {"command", strings.Join(choice.Command, " ")},

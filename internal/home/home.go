@@ -57,7 +57,7 @@ func firstWritable(dirs []string) (string, error) {
 	for _, dir := range dirs {
 		err := os.MkdirAll(dir, 0o700)
 		if err == nil {
-			err = checkWritable(dir)
+			err = Writable(dir)
 		}
 		if err == nil && dir == dirs[len(dirs)-1] && !Private(dir) {
 			err = fmt.Errorf("%s is not private to this user", dir)
@@ -70,7 +70,8 @@ func firstWritable(dirs []string) (string, error) {
 	return "", failures
 }
 
-func checkWritable(dir string) error {
+// Writable returns what keeps a file from being written in dir, or nil.
+func Writable(dir string) error {
 	probe, err := os.CreateTemp(dir, ".probe")
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"gsd/executor"
 	"gsd/internal/home"
+	"gsd/internal/proc"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
 	"gsd/spec"
@@ -78,7 +79,7 @@ func startWorker(run *store.Run) (<-chan struct{}, error) {
 	}
 	worker := exec.Command(self, WorkerCommand, run.ID)
 	worker.Dir = filepath.Dir(run.Dir) // the user's folder may be deleted, and on Windows could not be
-	detach(worker)
+	proc.Detach(worker)
 	if err := worker.Start(); err != nil {
 		return nil, err
 	}

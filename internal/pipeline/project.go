@@ -13,6 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"gsd/internal/catalog"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
 	"gsd/internal/toolchain"
@@ -77,6 +78,16 @@ func openAt(ctx context.Context, root, dir string) (p Project, err error) {
 
 // Files returns the project as toolchains see it.
 func (p Project) Files() toolchain.Project { return toolchain.Project{Tree: p.Tree, Dir: p.Dir} }
+
+// Detect says how the project would be tested.
+func (p Project) Detect() (toolchain.Detection, error) {
+	own := spec.Argv(p.Config.Test)
+	choice, err := catalog.Choose(p.Files(), "", own)
+	if own != nil {
+		choice.Command, choice.Reason = own, "test in "+spec.ProjectFile
+	}
+	return choice.Detection, err
+}
 
 // selectPaths turns the user's paths and globs into files and folders from the
 // root. Absolute ones are taken from root, the place of the user's own tree.

@@ -18,7 +18,8 @@ func measure(end *wire.End) {
 	readCounters(os.DirFS("/sys/fs/cgroup"), end)
 	var disk syscall.Statfs_t
 	if syscall.Statfs(wire.ProjectDir, &disk) == nil {
-		end.DiskFull = disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < fullDisk || disk.Files > 0 && disk.Ffree == 0
+		end.DiskFree = int64(disk.Bavail) * disk.Bsize
+		end.DiskFull = disk.Blocks > 0 && end.DiskFree < fullDisk || disk.Files > 0 && disk.Ffree == 0
 	}
 }
 

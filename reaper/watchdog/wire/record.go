@@ -58,6 +58,7 @@ type End struct {
 	PeakMemory int64 `json:"peakMemory,omitempty"`
 	OOMKills   int   `json:"oomKills,omitempty"`
 	PidsHits   int   `json:"pidsHits,omitempty"`
+	DiskFree   int64 `json:"diskFree,omitempty"`
 	DiskFull   bool  `json:"diskFull,omitempty"`
 }
 

@@ -1,4 +1,4 @@
-package pipeline
+package proc
 
 import (
 	"os/exec"
@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// detach gives a process a hidden console of its own, so that it outlives the
+// Detach gives a process a hidden console of its own, so that it outlives the
 // caller's and its git and ssh open no window.
-func detach(cmd *exec.Cmd) {
+func Detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
 }

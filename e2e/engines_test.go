@@ -1,0 +1,158 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"gsd/images"
+	"gsd/internal/bench"
+	"gsd/reaper"
+	"gsd/spec"
+)
+
+// engineProxy returns an unstarted server in front of the real engine, which passes each response through alter.
+func engineProxy(t *testing.T, alter func(*http.Response) error) *httptest.Server {
+	engine, err := bench.Connect(t.Context(), spec.Bench{Name: spec.Local, Host: spec.Local, OS: spec.Linux})
+	check(t, err)
+	server := httptest.NewUnstartedServer(&httputil.ReverseProxy{
+		Rewrite:        func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine" },
+		Transport:      &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return engine.Docker.Dialer()(ctx) }},
+		ModifyResponse: alter, FlushInterval: -1,
+	})
+	t.Cleanup(server.Close)
+	return server
+}
+
+// alterJSON changes the responses to the requests whose path ends in suffix.
+func alterJSON[T any](suffix string, change func(T) T) func(*http.Response) error {
+	return func(r *http.Response) error {
+		if !strings.HasSuffix(r.Request.URL.Path, suffix) {
+			return nil
+		}
+		var body T
+		if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
+			return err
+		}
+		data, err := json.Marshal(change(body))
+		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))
+		r.Header.Set("Content-Length", strconv.Itoa(len(data)))
+		return err
+	}
+}
+
+// onlyContainersOf hides every container but those on a branch, so that a test has an engine to itself.
+func onlyContainersOf(branch string) func(*http.Response) error {
+	return alterJSON("/containers/json", func(all []map[string]any) []map[string]any {
+		mine := []map[string]any{}
+		for _, c := range all {
+			if c["Labels"].(map[string]any)[reaper.LabelBranch] == branch {
+				mine = append(mine, c)
+			}
+		}
+		return mine
+	})
+}
+
+func dockerURL(server *httptest.Server) string { return "tcp://" + server.Listener.Addr().String() }
+
+func TestDeadlinesFollowTheBenchsClock(t *testing.T) {
+	p := newProject(t, nodeProject(waits))
+	branch := unique()
+	p.sh("git checkout -q -b " + branch)
+	ahead := alterJSON("/info", func(info map[string]any) map[string]any {
+		info["SystemTime"] = time.Now().Add(2 * time.Hour).Format(time.RFC3339Nano)
+		return info
+	})
+	server := engineProxy(t, func(r *http.Response) error {
+		if err := ahead(r); err != nil {
+			return err
+		}
+		return onlyContainersOf(branch)(r)
+	})
+	server.Start()
+	p.configure(benchEntry("ahead", dockerURL(server), 4))
+	client := p.start("run", "--timeout", "5m")
+	id := p.awaitTest().RunID
+	p.gsd("reap").wantCode(0).wantText("nothing to reap")
+	p.gsd("doctor").wantText("2h0m0s from this machine's")
+
+	p.gsd("reap", "--all").wantCode(0).wantText("removed gsd-"+branch, "run-id="+id)
+	client.wait().want(spec.Reaped, spec.ExternalReaper)
+}
+
+func TestRunsWaitTheirTurn(t *testing.T) {
+	p := newProject(t, nil)
+	branch := unique()
+	p.sh("git checkout -q -b " + branch)
+	server := engineProxy(t, onlyContainersOf(branch))
+	server.Start()
+	p.configure(benchEntry("small", dockerURL(server), 1))
+	first := p.dispatch("--", "sleep", "600")
+	p.awaitLeg(spec.LegTest)
+
+	// The wait is longer than both of the second run's budgets.
+	second := p.dispatch("--timeout", "3s", "--setup-timeout", "3s", "--", "true")
+	p.gsd("wait", second, "--timeout", "7s").want(spec.Running, "").wantText("waits its turn")
+	p.gsd("cancel", first).wantCode(0)
+	p.gsd("wait", second).want(spec.Passed, "")
+}
+
+func TestDockerContextWithTLS(t *testing.T) {
+	p := newProject(t, nodeProject(passes))
+	server := engineProxy(t, nil)
+	server.StartTLS()
+	ca := filepath.Join(p.home, "ca.pem")
+	writeFile(t, ca, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	p = p.withEnv("DOCKER_HOST=", "DOCKER_CONFIG="+filepath.Join(p.home, "docker"))
+	p.sh(fmt.Sprintf("docker context create secure --docker host=%s,ca=%s && docker context use secure", dockerURL(server), ca))
+	p.gsd("run").wantPass(1)
+	p.withEnv("DOCKER_CONTEXT=nope").gsd("run").wantLegFailure(spec.LegConnect, 20).wantText(`context "nope"`)
+}
+
+func TestPublishedImages(t *testing.T) {
+	registry, login := devBench(t, "GSD_DEV_REGISTRY"), devBench(t, "GSD_DEV_REGISTRY_AUTH")
+	p := newProject(t, nodeProject(passes))
+	p = p.withEnv("DOCKER_CONFIG=" + p.home)
+	version := "v0-" + unique()
+	p.configure(fmt.Sprintf("[images]\nrepository = '%s/testers'\n[versions]\nlinux = %q", registry, version))
+	p.removeImagesAfter("label=" + images.LabelVersion + "=" + version)
+	ref := p.image("node").Image
+
+	p.gsd("run").wantLegFailure(spec.LegImage, 10).wantText("docker login")
+	writeFile(t, filepath.Join(p.home, "config.json"), fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, registry, base64.StdEncoding.EncodeToString([]byte(login))))
+	p.gsd("run").wantLegFailure(spec.LegImage, 10).wantText("images build --push")
+
+	p.gsd("images", "build", "--push").wantCode(0)
+	p.sh("docker rmi " + ref)
+	p.gsd("run").wantPass(1).wantText("pulling")
+
+	// A copy that has drifted is pulled again; if the registry's has too, nothing runs.
+	p.derive(ref, "LABEL "+images.LabelRecipe+"=drifted", ref)
+	p.gsd("run").wantPass(1).wantText("stale")
+	p.derive(ref, "LABEL "+images.LabelVersion+"=v9", ref)
+	p.sh("docker push -q " + ref)
+	p.gsd("run").wantLegFailure(spec.LegImage, 10).wantText(`is "v9", expected "` + version)
+	p.sh("docker rmi " + ref)
+}
+
+func TestMacOSBenchSaysWhatItIs(t *testing.T) {
+	p := newProject(t, nodeProject(passes))
+	p.configure("[[benches]]\nname = 'mini'\nhost = 'local'\nos = 'macos-container'\ncapacity = 64\nplatform = 'linux/" + p.sh("docker version -f {{.Server.Arch}}") + "'")
+	r := p.gsd("run", "--target", "macos").wantPass(1).wantText("does not test Darwin")
+	r.require(r.cell().Name == "macos-node24" && r.cell().ContainerOS == spec.Linux, "the cell is %+v", r.cell().CellInfo)
+	p.gsd("run").want(spec.InfraError, spec.Usage).wantText("no bench runs linux")
+}

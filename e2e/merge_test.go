@@ -1,0 +1,36 @@
+package e2e
+
+import (
+	"testing"
+
+	"gsd/spec"
+)
+
+func TestCheckMergesOntoTheBase(t *testing.T) {
+	p := newProject(t, files{"shared": "start\n", "gsd.toml": "test = 'cat shared *.txt; ls'\ninclude = ['local.env']", ".gitignore": "local.env"})
+	p.sh(`git branch -m master; git checkout -q -b work; echo committed > committed.txt; git add -A; git commit -qm work
+		git checkout -q master; echo upstream > upstream.txt; git add -A; git commit -qm upstream; git checkout -q work
+		echo untracked > untracked.txt; touch local.env`)
+	fingerprint := "find . -type f -exec cksum {} + | sort"
+	before := p.sh(fingerprint)
+
+	r := p.gsd("--raw").wantCode(0).wantText("start\ncommitted\nuntracked\nupstream\n", "local.env", "merged onto master")
+	tested := r.verdict().Tested
+	r.require(tested.Commit == p.sh("git rev-parse HEAD") && tested.Base == p.sh("git rev-parse master") && tested.Dirty && !tested.ChangedSince, "tested is %+v", tested)
+	p.gsd("--raw", "--head", "work").wantCode(0).wantText("start\ncommitted\nupstream\n")
+	p.gsd("run", "--raw").wantCode(0).wantText("start\ncommitted\nuntracked\ncommitted.txt")
+	p.gsd("wait", p.dispatch("--raw", "--head", "master")).wantCode(0).wantText("start\nupstream\n")
+	p.gsd("--base", "nope").want(spec.InfraError, spec.Usage).wantText(`unknown ref "nope"`)
+	if after := p.sh(fingerprint); after != before {
+		t.Errorf("the repository changed from\n%s\nto\n%s", before, after)
+	}
+
+	// The remote's default branch outranks master.
+	p.sh(`git checkout -q -b trunk master; echo theirs > shared; git commit -qam theirs; git checkout -q work; echo ours > shared
+		git update-ref refs/remotes/origin/trunk trunk; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk`)
+	before = p.sh(fingerprint)
+	p.gsd().wantLegFailure(spec.LegMerge, 19).wantText("origin/trunk conflicts in: shared")
+	if p.sh(fingerprint) != before {
+		t.Error("a conflict changed the repository")
+	}
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"gsd/internal/doctor"
+	"gsd/internal/plain"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "doctor",
+		Short:   "Check the configuration, benches, images and hooks",
+		Long:    "Check everything that a run relies on, and say how to mend each fault. It exits 2 if a run would fail.",
+		Example: "  gsd doctor\n  gsd doctor --json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			checks := doctor.Examine(cmd.Context(), a.configFile, ".")
+			code := 0
+			for _, check := range checks {
+				if check.Status == doctor.Fault {
+					code = 2
+				}
+			}
+			if a.json {
+				return cmp.Or(a.printJSON(map[string]any{"ok": code == 0, "checks": checks}), exitWith(code))
+			}
+			subject := ""
+			for _, check := range checks {
+				if check.Subject != subject {
+					subject = check.Subject
+					fmt.Fprintln(a.stdout, plain.Line(subject, 200))
+				}
+				mark := map[doctor.Status]string{doctor.OK: "✓", doctor.Warning: "!", doctor.Fault: "✗"}[check.Status]
+				fmt.Fprintf(a.stdout, "  %s %-9s %s\n", mark, check.Name, plain.Line(check.Detail, 600))
+				if check.Mend != "" {
+					fmt.Fprintf(a.stdout, "    %-9s %s\n", "mend:", plain.Line(check.Mend, 600))
+				}
+			}
+			return exitWith(code)
+		},
+	}
+}

@@ -1,0 +1,83 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"gsd/executor"
+	"gsd/images"
+	"gsd/internal/bench"
+	"gsd/internal/pipeline"
+	"gsd/spec"
+)
+
+const (
+	tolerableSkew = time.Minute
+	lowDisk       = 5 << 30
+)
+
+func (c *chart) bench(ctx context.Context, b *bench.Bench, config spec.Config, folder string) {
+	info := b.Info
+	c.ok("engine", "%s, API %s, %d CPUs, %s, capacity %d", info.ServerVersion, b.Docker.ClientVersion(), info.NCPU, spec.Size(info.MemTotal), b.Capacity)
+	if b.OS == spec.MacOS {
+		c.ok("os", "Linux containers on a Mac (%s); they do not test Darwin", info.Architecture)
+	} else {
+		c.ok("os", "%s containers on %s (%s)", info.OSType, info.OperatingSystem, info.Architecture)
+	}
+
+	if skew := time.Until(b.Now()).Round(time.Second); skew.Abs() > tolerableSkew {
+		c.warn("clock", fmt.Sprintf("%s from this machine's; deadlines follow the bench's, but TLS may fail", skew), "set the clock that is wrong, or restart Docker Desktop's VM")
+	} else {
+		c.ok("clock", "agrees with this machine's")
+	}
+
+	var missing []string
+	for name, kept := range map[string]bool{"memory": info.MemoryLimit, "swap": info.SwapLimit, "processes": info.PidsLimit, "CPUs": info.CPUCfsQuota} {
+		if !kept {
+			missing = append(missing, name)
+		}
+	}
+	switch slices.Sort(missing); {
+	case info.OSType == spec.Windows:
+		c.ok("caps", "memory and CPUs")
+	case len(missing) > 0:
+		c.warn("caps", "the engine cannot cap "+strings.Join(missing, ", "), "use cgroup v2 and, for a rootless engine, have systemd delegate the cpu, memory and pids controllers")
+	default:
+		c.ok("caps", "memory, swap, processes and CPUs (cgroup v%s)", info.CgroupVersion)
+	}
+	c.images(ctx, b, config, folder)
+}
+
+// images checks the images that the project needs, and looks at the disk from a container of one.
+func (c *chart) images(ctx context.Context, b *bench.Bench, config spec.Config, folder string) {
+	recipes, _ := pipeline.Recipes(ctx, folder, config, b.Bench, pipeline.ImageChoice{}) // a fault in the project has its own check
+	store := &images.Store{Bench: b, Log: io.Discard}
+	current := ""
+	for _, recipe := range recipes {
+		switch image, flaw, err := store.Check(ctx, recipe); {
+		case err != nil:
+			c.fault("image", err)
+		case flaw != "":
+			c.warn("image", image.Ref+": "+flaw, "the next run provides it; `gsd images build` does so now")
+		default:
+			current = image.ID
+			c.ok("image", "%s is current", image.Ref)
+		}
+	}
+	if current == "" {
+		c.warn("disk", "not measured, as that takes a Tester Image", "run `gsd images build`")
+		return
+	}
+	switch free, err := executor.FreeDisk(ctx, b, current); {
+	case err != nil:
+		c.fault("container", spec.WithHint(err, "check that `docker run` works on the bench, and that its disk is not full"))
+	case free < lowDisk:
+		c.warn("disk", fmt.Sprintf("only %s is free", spec.Size(free)), "`gsd prune --all` removes gsd's caches")
+	default:
+		c.ok("disk", "%s free", spec.Size(free))
+	}
+}

@@ -1,0 +1,155 @@
+// Package doctor checks what a run relies on, and says how to mend each fault.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+
+	"gsd/internal/agent"
+	"gsd/internal/bench"
+	"gsd/internal/home"
+	"gsd/internal/pipeline"
+	"gsd/internal/store"
+	"gsd/reaper"
+	"gsd/spec"
+)
+
+// Status is how a check went.
+type Status string
+
+// The statuses. A Fault makes runs fail; a Warning makes them worse.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Fault   Status = "fault"
+)
+
+// Check is one finding.
+type Check struct {
+	Subject string `json:"subject"`
+	Name    string `json:"name"`
+	Status  Status `json:"status"`
+	Detail  string `json:"detail"`
+	Mend    string `json:"mend,omitempty"`
+}
+
+// chart gathers the findings on one subject.
+type chart struct {
+	subject string
+	checks  []Check
+}
+
+func (c *chart) ok(name, format string, args ...any) {
+	c.checks = append(c.checks, Check{c.subject, name, OK, fmt.Sprintf(format, args...), ""})
+}
+
+func (c *chart) warn(name, detail, mend string) {
+	c.checks = append(c.checks, Check{c.subject, name, Warning, detail, mend})
+}
+
+func (c *chart) fault(name string, err error) {
+	c.checks = append(c.checks, Check{c.subject, name, Fault, err.Error(), cmp.Or(spec.HintOf(err), "mend what the message names")})
+}
+
+// Examine checks this machine, the project that folder is in, and every bench.
+func Examine(ctx context.Context, configFile, folder string) []Check {
+	machine := &chart{subject: "this machine"}
+	config, err := pipeline.LoadConfig(configFile)
+	if err != nil {
+		machine.fault("config", err)
+	} else {
+		machine.config(cmp.Or(configFile, home.ConfigFile()), config)
+	}
+	machine.tools()
+	project := &chart{subject: "this project"}
+	project.project(ctx, folder)
+
+	charts := []*chart{machine, project}
+	pool := bench.NewPool(ctx, reaper.Policy{Over: store.Finished}, func(*bench.Bench, []reaper.Reaped, error) {})
+	defer pool.Close()
+	var examining sync.WaitGroup
+	for _, wanted := range config.Benches {
+		c := &chart{subject: fmt.Sprintf("bench %s (%s)", wanted.Name, wanted.Host)}
+		charts = append(charts, c)
+		examining.Go(func() {
+			if b, err := pool.Get(wanted); err != nil {
+				c.fault("engine", err)
+			} else {
+				c.bench(ctx, b, config, folder)
+			}
+		})
+	}
+	examining.Wait()
+
+	var checks []Check
+	for _, c := range charts {
+		checks = append(checks, c.checks...)
+	}
+	return checks
+}
+
+func (c *chart) config(name string, config spec.Config) {
+	if _, err := os.Stat(name); err != nil {
+		c.ok("config", "none at %s, so the defaults hold", name)
+	} else {
+		c.ok("config", "%s", name)
+	}
+	for _, target := range config.TargetsFor(spec.Spec{Check: true}) {
+		if _, err := config.BenchesFor(spec.Spec{}, target); err != nil {
+			c.fault("targets", err)
+		}
+	}
+}
+
+func (c *chart) tools() {
+	if git, err := exec.LookPath("git"); err != nil {
+		c.warn("git", "not installed, so tests get no repository and nothing can be merged", "install git")
+	} else {
+		c.ok("git", "%s", git)
+	}
+	switch state, err := home.State(); {
+	case err != nil:
+		c.fault("store", spec.WithHint(err, "point XDG_STATE_HOME at a folder that can be written"))
+	case state != home.StateDirs()[0]:
+		c.warn("store", "runs are kept in the temporary folder "+state, "let gsd write "+home.StateDirs()[0])
+	default:
+		c.ok("store", "%s", state)
+	}
+}
+
+func (c *chart) project(ctx context.Context, folder string) {
+	project, err := pipeline.Open(ctx, folder)
+	if err != nil {
+		c.fault("files", err)
+		return
+	}
+	c.ok("files", "%d in %s", len(project.Tree.Paths()), project.Tree.Root)
+	if choice, err := project.Detect(); err != nil {
+		c.warn("tests", err.Error(), spec.HintOf(err))
+	} else {
+		c.ok("tests", "`%s` (%s)", strings.Join(choice.Command, " "), choice.Reason)
+	}
+
+	user, _ := os.UserHomeDir() // without one there are no hooks of the user's
+	hooks := agent.Inspect(project.Tree.Root, user)
+	if len(hooks) == 0 {
+		c.ok("hooks", "none; `gsd install-agent-hooks` routes a coding agent's tests to gsd")
+	}
+	for _, status := range hooks {
+		who := status.Agent
+		if status.Global {
+			who += ", in every project"
+		}
+		if len(status.Faults) == 0 {
+			c.ok("hooks", "%s", who)
+		}
+		for _, fault := range status.Faults {
+			c.warn("hooks", strings.TrimPrefix(who+": "+fault.Problem, ": "), fault.Mend)
+		}
+	}
+}

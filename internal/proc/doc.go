@@ -1,0 +1,2 @@
+// Package proc starts processes that do not belong to the caller's terminal.
+package proc
