@@ -128,6 +128,7 @@ func (c *cellRun) attempt(ctx context.Context, candidates []spec.Bench) error {
 	}
 	store := c.store
 	c.chores.Go(func() { store.Touch(ctx, append(used, image)...) })
+	c.trim(ctx)
 	return c.test(ctx, image, install, caches, archive)
 }
 

@@ -56,22 +56,25 @@ type Journal interface {
 // Executor runs one Work.
 type Executor struct {
 	Work
-	Sources  *snapshot.Snapshot
-	Pool     *bench.Pool
-	Journal  Journal
-	CacheDir string
-	FilesDir string // takes the files that come back, in a folder for each cell
+	Sources    *snapshot.Snapshot
+	Pool       *bench.Pool
+	Journal    Journal
+	CacheDir   string
+	CacheLimit spec.Size // on each bench
+	FilesDir   string    // takes the files that come back, in a folder for each cell
 
 	placing  sync.Mutex
 	assigned map[string]int // by bench: this run's cells that are there
 	chores   sync.WaitGroup
+	over     chan struct{} // closed when the cells have ended
 }
 
 // Run runs the cells that have not ended, side by side. A cell that fails is a
 // result, and stops no other. Run fails only if an async cell is out of reach
 // with its container still at work; a later Run takes it up.
 func (e *Executor) Run(ctx context.Context) error {
-	e.assigned = map[string]int{}
+	e.assigned, e.over = map[string]int{}, make(chan struct{})
+	defer close(e.over)
 	var g errgroup.Group
 	for _, cell := range e.Cells {
 		g.Go(func() error { return e.runCell(ctx, cell) })

@@ -64,7 +64,7 @@ func (c *cellRun) imageRefs(b *bench.Bench) []string {
 // installed without the sources, that is the tester image and all of the install.
 func (c *cellRun) dependencies(ctx context.Context, tester images.Image) (image images.Image, install []wire.Step, err error) {
 	deps, layer := c.Plan.Deps, c.depsLayer()
-	failed := filepath.Join(c.CacheDir, "needs-sources", home.Key(layer.Ref(tester.ID)))
+	failed := filepath.Join(c.CacheDir, needsSourcesFolder, home.Key(layer.Ref(tester.ID)))
 	if info, err := os.Stat(failed); !c.layered() || err == nil && !c.NoCache && time.Since(info.ModTime()) < retryLayerAfter {
 		return tester, deps.Whole, nil
 	}

@@ -36,11 +36,12 @@ type Kind string
 
 // The kinds.
 const (
-	KindCustom Kind = "custom" // built from a project's Dockerfile
-	KindTester Kind = "tester"
-	KindDeps   Kind = "deps"
-	KindSource Kind = "source"
-	KindCache  Kind = "cache" // a volume
+	KindCustom  Kind = "custom"  // built from a project's Dockerfile
+	KindBuilder Kind = "builder" // the stage that compiles the watchdog
+	KindTester  Kind = "tester"
+	KindDeps    Kind = "deps"
+	KindSource  Kind = "source"
+	KindCache   Kind = "cache" // a volume
 )
 
 // namespace starts the name of every image that gsd makes.

@@ -28,6 +28,7 @@ type Store struct {
 	Log     io.Writer    // takes the output of builds and pulls
 	Note    func(string) // takes a line for the user
 
+	made  bool
 	ahead sync.Map // from a reference to its look-up under way, a func() (Image, error)
 }
 
@@ -81,6 +82,7 @@ func (s *Store) ensure(ctx context.Context, kind Kind, ref string, check func() 
 	if image, flaw, err = check(); err != nil || flaw == "" {
 		return image, true, err
 	}
+	s.made = true
 	if err := produce(flaw); err != nil {
 		return Image{}, false, err
 	}
@@ -89,6 +91,9 @@ func (s *Store) ensure(ctx context.Context, kind Kind, ref string, check func() 
 	}
 	return image, false, err
 }
+
+// Made reports whether the store has added an image to the bench.
+func (s *Store) Made() bool { return s.made }
 
 // Touch records that images are in use. Labels never change, so the record is
 // the time that the engine keeps of the last tagging, which every client can read.

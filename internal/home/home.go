@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 const folder = "gsd-test"
@@ -41,7 +42,9 @@ func StateDirs() []string { return withSpare(xdg("XDG_STATE_HOME", ".local/state
 func State() (string, error) { return firstWritable(StateDirs()) }
 
 // Cache returns a writable folder for what can be made again.
-func Cache() (string, error) { return firstWritable(withSpare(xdg("XDG_CACHE_HOME", ".cache"), "cache")) }
+func Cache() (string, error) {
+	return firstWritable(withSpare(xdg("XDG_CACHE_HOME", ".cache"), "cache"))
+}
 
 func withSpare(usual, kind string) []string {
 	// Each usual folder has a spare of its own, so that separate stores stay separate.
@@ -104,4 +107,14 @@ func WriteFile(name string, data []byte) error {
 		_ = os.Remove(tmp.Name()) // the first error is the one to report
 	}
 	return err
+}
+
+// RemoveOlder removes the entries of a folder that have not changed for age: those that match, or all if match is nil.
+func RemoveOlder(dir string, age time.Duration, match func(name string) bool) {
+	entries, _ := os.ReadDir(dir) // it may not have been made yet
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && (match == nil || match(entry.Name())) && time.Since(info.ModTime()) > age {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name())) // the next prune tries again
+		}
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"gsd/internal/git"
 	"gsd/internal/home"
@@ -19,6 +20,12 @@ import (
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
+
+// folder holds the copies, under the cache folder.
+const folder = "merges"
+
+// Prune removes the copies that killed runs left.
+func Prune(cacheDir string) { home.RemoveOlder(filepath.Join(cacheDir, folder), time.Hour, nil) }
 
 // Plan says what to merge.
 type Plan struct {
@@ -83,7 +90,7 @@ func (p Plan) Needed() bool { return p.Head != "" || !p.upToDate }
 // gitDir the repository's common folder.
 func (p Plan) Apply(ctx context.Context, work *snapshot.Snapshot, gitDir, cacheDir string) (dir string, release func(), err error) {
 	// The folder's name stays the same, so that a large tree keeps its base from one merge to the next.
-	dir = filepath.Join(cacheDir, "merges", home.Key(p.root))
+	dir = filepath.Join(cacheDir, folder, home.Key(p.root))
 	unlock, err := home.Lock(ctx, cacheDir, "merge", dir, nil)
 	if err != nil {
 		return "", nil, err

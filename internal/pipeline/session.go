@@ -17,11 +17,7 @@ import (
 	"gsd/spec"
 )
 
-const (
-	tick = 100 * time.Millisecond
-	// unusedBase is how long the workstation keeps the base of a large tree that no run uses.
-	unusedBase = 14 * 24 * time.Hour
-)
+const tick = 100 * time.Millisecond
 
 // session is a process's work on a run that it has locked.
 type session struct {
@@ -64,10 +60,7 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 	}
 	var chores sync.WaitGroup
 	defer chores.Wait()
-	chores.Go(func() {
-		store.Prune(s.storage, time.Now())
-		snapshot.Prune(s.cacheDir, unusedBase)
-	})
+	chores.Go(func() { Tidy(s.storage, s.cacheDir, false) })
 	done := make(chan struct{})
 	chores.Go(func() {
 		ticker := time.NewTicker(tick)
@@ -93,7 +86,7 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 	s.journal.testsOver = func() { go changed() }
 	ex := &executor.Executor{
 		Work: s.work, Sources: s.sources, Pool: s.pool, Journal: s.journal,
-		CacheDir: s.cacheDir, FilesDir: s.run.Path(store.FilesFolder),
+		CacheDir: s.cacheDir, CacheLimit: s.storage.CacheLimit, FilesDir: s.run.Path(store.FilesFolder),
 	}
 	defer ex.Wait()
 	err := ex.Run(ctx)

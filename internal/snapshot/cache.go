@@ -93,23 +93,14 @@ func (c cache) replace(base *baseIndex, objects map[string][]string, write func(
 		return archive, err
 	}
 	// A young file may be that of a run that is doing the same beside this one.
-	removeOlder(c.dir, time.Minute, func(name string) bool { return name != "index" && !strings.HasPrefix(name, base.Digest) })
+	home.RemoveOlder(c.dir, time.Minute, func(name string) bool { return name != "index" && !strings.HasPrefix(name, base.Digest) })
 	return archive, nil
 }
 
 // Prune removes the bases that no run has used for a while, and what killed runs left.
 func Prune(cacheDir string, unused time.Duration) {
-	removeOlder(filepath.Join(cacheDir, basesFolder), unused, func(string) bool { return true })
-	removeOlder(cacheDir, time.Hour, func(name string) bool { return strings.HasPrefix(name, ".pack") })
-}
-
-func removeOlder(dir string, age time.Duration, match func(name string) bool) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && match(entry.Name()) && time.Since(info.ModTime()) > age {
-			_ = os.RemoveAll(filepath.Join(dir, entry.Name())) // the next prune tries again
-		}
-	}
+	home.RemoveOlder(filepath.Join(cacheDir, basesFolder), unused, nil)
+	home.RemoveOlder(cacheDir, time.Hour, func(name string) bool { return strings.HasPrefix(name, ".pack") })
 }
 
 func readGob(name string, v any) error {

@@ -140,7 +140,9 @@ func (t *Tree) excluded(name string) bool {
 	})
 }
 
-func (t *Tree) abs(name string) string { return t.Root + string(filepath.Separator) + filepath.FromSlash(name) }
+func (t *Tree) abs(name string) string {
+	return t.Root + string(filepath.Separator) + filepath.FromSlash(name)
+}
 
 // ID names the project. All its worktrees have the same one.
 func (t *Tree) ID() string {

@@ -1,0 +1,174 @@
+package images
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/image"
+
+	"gsd/internal/bench"
+)
+
+// Cache is an image or a volume that gsd keeps on a bench, and can make again.
+type Cache struct {
+	Kind     Kind      `json:"kind"`
+	Name     string    `json:"name"`
+	Bytes    int64     `json:"bytes"` // an image's own, without those of what it was made from
+	LastUsed time.Time `json:"last_used"`
+
+	id      string   // an image's
+	tags    []string // an image's
+	project string
+	parent  *Cache // the nearest of gsd's images beneath it
+	held    bool   // something needs it
+}
+
+// Bound says what may stay on a bench.
+type Bound struct {
+	Bytes   int64            // 0 leaves only what is in use
+	Spare   []string         // names of images and volumes that a run is about to use
+	Volumes map[string]int64 // from [Store.VolumeSizes]; a volume that it lacks counts as empty
+}
+
+// Pruned is what a prune did.
+type Pruned struct {
+	Removed    []*Cache `json:"removed"`
+	FreedBytes int64    `json:"freed_bytes"`
+	UsedBytes  int64    `json:"used_bytes"` // by what is left
+}
+
+// VolumeSizes measures the cache volumes. That can take seconds, as the engine walks every file in them.
+func (s *Store) VolumeSizes(ctx context.Context) (map[string]int64, error) {
+	sizes := map[string]int64{}
+	if volumes, err := s.volumes(ctx); err != nil || len(volumes) == 0 {
+		return sizes, err
+	}
+	usage, err := s.Bench.Docker.DiskUsage(ctx, types.DiskUsageOptions{Types: []types.DiskUsageObject{types.VolumeObject}})
+	if err != nil {
+		return nil, fmt.Errorf("measure the volumes on %s: %w", s.Bench.Name, err)
+	}
+	for _, v := range usage.Volumes {
+		if v.UsageData != nil && Kind(v.Labels[labelKind]) == KindCache {
+			sizes[v.Name] = max(v.UsageData.Size, 0)
+		}
+	}
+	return sizes, nil
+}
+
+// Prune removes the least recently used of gsd's images and volumes until the
+// rest fit a bound. Nothing is forced, so what a container uses always stays.
+// It goes on after a failure, and prunes may overlap.
+func (s *Store) Prune(ctx context.Context, bound Bound) (Pruned, error) {
+	caches, err := s.inventory(ctx, bound)
+	if err == nil && !fits(total(caches), bound.Bytes) {
+		err = s.date(ctx, caches)
+	}
+	if err != nil {
+		return Pruned{}, fmt.Errorf("list the caches on %s: %w", s.Bench.Name, err)
+	}
+	pruned := evict(caches, bound.Bytes, func(c *Cache) bool {
+		failure := s.remove(ctx, c)
+		if failure == nil || bench.IsNotFound(failure) {
+			return true
+		}
+		if !cerrdefs.IsConflict(failure) { // a conflict is a use that has begun since the inventory
+			err = errors.Join(err, fmt.Errorf("remove %s from %s: %w", c.Name, s.Bench.Name, failure))
+		}
+		return false
+	})
+	return pruned, err
+}
+
+func fits(used, limit int64) bool { return limit > 0 && used <= limit }
+
+func total(caches []*Cache) (bytes int64) {
+	for _, c := range caches {
+		bytes += c.Bytes
+	}
+	return bytes
+}
+
+// date finds out when each cache was last used. A volume keeps no such record, so it goes by its project's layers.
+func (s *Store) date(ctx context.Context, caches []*Cache) error {
+	tagged := slices.DeleteFunc(slices.Clone(caches), func(c *Cache) bool { return len(c.tags) == 0 })
+	for batch := range slices.Chunk(tagged, 8) {
+		for _, c := range batch {
+			s.LookAhead(ctx, c.id)
+		}
+		for _, c := range batch {
+			found, err := s.find(ctx, c.id)
+			if err != nil {
+				return err
+			}
+			c.usedAt(found.LastUsed)
+		}
+	}
+	for _, volume := range caches {
+		for _, layer := range tagged {
+			if volume.Kind == KindCache && volume.project == layer.project {
+				volume.usedAt(layer.LastUsed)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Cache) usedAt(t time.Time) {
+	if t.After(c.LastUsed) {
+		c.LastUsed = t.UTC()
+	}
+}
+
+// hold keeps a cache and all that it is built on.
+func (c *Cache) hold() {
+	for ; c != nil; c = c.parent {
+		c.held = true
+	}
+}
+
+// evict calls remove on caches until the rest fit limit: the least recently
+// used first, and none before those built on it. Remove reports whether it is gone.
+func evict(caches []*Cache, limit int64, remove func(*Cache) bool) Pruned {
+	depth := map[*Cache]int{}
+	for _, c := range caches {
+		for below := c.parent; below != nil; below = below.parent {
+			below.usedAt(c.LastUsed)
+			depth[c]++
+		}
+	}
+	slices.SortFunc(caches, func(a, b *Cache) int { return cmp.Or(a.LastUsed.Compare(b.LastUsed), depth[b]-depth[a]) })
+
+	pruned := Pruned{Removed: []*Cache{}, UsedBytes: total(caches)}
+	for _, c := range caches {
+		if fits(pruned.UsedBytes, limit) {
+			break
+		}
+		if c.held || !remove(c) {
+			c.hold()
+			continue
+		}
+		pruned.Removed = append(pruned.Removed, c)
+		pruned.FreedBytes += c.Bytes
+		pruned.UsedBytes -= c.Bytes
+	}
+	return pruned
+}
+
+func (s *Store) remove(ctx context.Context, c *Cache) error {
+	if c.Kind == KindCache {
+		return s.Bench.Docker.VolumeRemove(ctx, c.Name, false)
+	}
+	// The id goes in place of the last name: by name, an image that has gained a child would only lose the name.
+	for _, ref := range append(slices.Clone(c.tags[min(len(c.tags), 1):]), c.id) {
+		if _, err := s.Bench.Docker.ImageRemove(ctx, ref, image.RemoveOptions{PruneChildren: true}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,31 @@
+package pipeline
+
+import (
+	"time"
+
+	"gsd/executor"
+	"gsd/internal/merge"
+	"gsd/internal/snapshot"
+	"gsd/internal/store"
+	"gsd/spec"
+)
+
+// How long the workstation keeps the base of a large tree that no run uses.
+const (
+	unusedBase = 14 * 24 * time.Hour
+	// idleBase is the least: a run may be reading or writing a younger one.
+	idleBase = time.Minute
+)
+
+// Tidy removes from the workstation the runs that storage no longer keeps, and
+// caches that are old or, with all, just unused. It returns the number of runs.
+func Tidy(storage spec.Storage, cacheDir string, all bool) int {
+	unused := unusedBase
+	if all {
+		unused = idleBase
+	}
+	snapshot.Prune(cacheDir, unused)
+	merge.Prune(cacheDir)
+	executor.Prune(cacheDir)
+	return store.Prune(storage, time.Now())
+}
