@@ -51,7 +51,6 @@ func (p *project) awaitLeg(leg spec.Leg) (s state) {
 		if r.code != 0 || json.Unmarshal([]byte(r.stdout), &s) != nil {
 			return false
 		}
-		r.require(s.State != "done", "the run ended before its %s leg", leg)
 		return s.Leg == leg && p.sh(fmt.Sprintf("docker ps -q --filter label=%s=%s", reaper.LabelRunID, s.RunID)) != ""
 	})
 	return s

@@ -10,7 +10,7 @@ import (
 
 // inventory prints every file with its kind, exec bit and content, and what git makes of them.
 const inventory = `
-	find . -name .git -prune -o -type l -printf '%p -> %l\n' -o -type f -printf '%p %M ' -exec cksum {} \; | sed 's/ -\(...\)......\( \)/ \1\2/' | grep -av -e ignored -e '^./nested' | LC_ALL=C sort
+	find . -name .git -prune -o -name nested -prune -o -type l -printf '%p -> %l\n' -o -type f -printf '%p %M ' -exec cksum {} \; | sed 's/ -\(...\)......\( \)/ \1\2/' | grep -av ignored | LC_ALL=C sort
 	git rev-parse HEAD; git branch --show-current; git log -1 --format=%s; git ls-files -s; git status --porcelain | sed /nested/d; git diff HEAD --stat`
 
 // wantSameTree checks that the container sees what the workstation does.
@@ -71,7 +71,9 @@ func TestSourceLayerFollowsDrift(t *testing.T) {
 func TestUnusualRepositories(t *testing.T) {
 	needEngine(t)
 	t.Parallel()
-	cat := func(p *project, script string) *result { return p.gsd("run", "--raw", "--", "sh", "-ec", script).wantCode(0) }
+	cat := func(p *project, script string) *result {
+		return p.gsd("run", "--raw", "--", "sh", "-ec", script).wantCode(0)
+	}
 	t.Run("no git, then no commit", func(t *testing.T) {
 		p := newFolder(t, nodeProject(passes).with(files{".gitignore": "\ufeff.env\r\n", ".env": "", "node_modules/x/a.test.js": "throw 1"}))
 		p.gsd("run").wantPass(1)

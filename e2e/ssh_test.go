@@ -223,7 +223,9 @@ func TestSSHErrorsCarryTheMend(t *testing.T) {
 	p := newFolder(t, nodeProject(passes))
 	p.sh("ssh-keygen -q -t ed25519 -N '' -f ../stranger")
 	devConfig := readFile(t, devBench(t, "GSD_DEV_SSH_CONFIG"))
-	as := func(alias string) string { return strings.Replace(strings.Split(devConfig, "\nHost ")[0], "gsd-bench-1\n", alias+"\n", 1) + "\n" }
+	as := func(alias string) string {
+		return strings.Replace(strings.Split(devConfig, "\nHost ")[0], "gsd-bench-1\n", alias+"\n", 1) + "\n"
+	}
 	p = p.useSSH("Host unknown-key\n  UserKnownHostsFile /dev/null\n  StrictHostKeyChecking ask\n" + as("unknown-key") +
 		strings.Replace(as("no-login"), "IdentityFile ", "IdentityFile "+p.dir+"/../stranger\n  #", 1) + "Host closed\n  HostName 127.0.0.1\n  Port 1\n")
 	for host, says := range map[string][]string{

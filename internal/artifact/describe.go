@@ -80,6 +80,15 @@ func Detail(f spec.Failure) []Line {
 	return lines
 }
 
+// DetailText returns the Detail as one text.
+func DetailText(f spec.Failure) string {
+	var lines []string
+	for _, line := range Detail(f) {
+		lines = append(lines, line.Text)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // startsDiff recognises the line at which a framework's message goes on to its own comparison.
 func startsDiff(line string) bool {
 	for _, start := range []string{"+ actual", "- Expected", "Expected: ", "--- Expected"} {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
-	"strings"
 
 	"gsd/internal/plain"
 	"gsd/spec"
@@ -121,11 +120,7 @@ func casesOf(cell spec.Cell) []junitCase {
 }
 
 func problemOf(f spec.Failure) *junitProblem {
-	text := []string{Place(f.File, f.Line)}
-	for _, line := range Detail(f) {
-		text = append(text, line.Text)
-	}
-	return &junitProblem{Type: string(f.Class), Message: plain.Line(f.Message, 500), Text: plain.Text(strings.Join(text, "\n"))}
+	return &junitProblem{Type: string(f.Class), Message: plain.Line(f.Message, 500), Text: plain.Text(Place(f.File, f.Line)) + "\n" + DetailText(f)}
 }
 
 func seconds(ms float64) string { return fmt.Sprintf("%.3f", ms/1000) }

@@ -37,11 +37,7 @@ func Markdown(result spec.Result, failures []spec.Failure) []byte {
 	}
 	for i, f := range failures[:min(len(failures), maxSections)] {
 		fmt.Fprintf(&md, "\n## %d. %s\n\n%s, %s, in %s\n", i+1, span(f.Name), span(Place(f.File, f.Line)), f.Class, strings.Join(f.Cells, ", "))
-		var lines []string
-		for _, line := range Detail(f) {
-			lines = append(lines, line.Text)
-		}
-		block(&md, lines, fmt.Sprintf("failures.json, at `.failures[%d]`", i))
+		block(&md, Lines(DetailText(f)), fmt.Sprintf("failures.json, at `.failures[%d]`", i))
 	}
 	if more := len(failures) - maxSections; more > 0 {
 		fmt.Fprintf(&md, "\n%d more failures are in failures.json.\n", more)

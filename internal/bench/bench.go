@@ -48,7 +48,13 @@ func (b *Bench) connect(ctx context.Context) (err error) {
 	if b.Docker, err = client.NewClientWithOpts(append(b.endpoint.options, client.WithAPIVersionNegotiation())...); err != nil {
 		return spec.WithHint(err, "mend DOCKER_HOST, the Docker context or the bench's host")
 	}
-	if b.Info, err = b.Docker.Info(ctx); err != nil {
+	// Left to itself, the client passes over a failed ping and then asks for too new a version.
+	ping, err := b.Docker.Ping(ctx)
+	if err == nil {
+		b.Docker.NegotiateAPIVersionPing(ping)
+		b.Info, err = b.Docker.Info(ctx)
+	}
+	if err != nil {
 		return b.explain(ctx, err)
 	}
 	clock, err := time.Parse(time.RFC3339Nano, b.Info.SystemTime)

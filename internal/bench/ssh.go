@@ -107,9 +107,10 @@ func (l *sshLink) docker(args ...string) []string {
 
 func (l *sshLink) dial(ctx context.Context, _, _ string) (conn net.Conn, err error) {
 	// sshd drops logins at random while too many are under way.
-	for pause := 100 * time.Millisecond; ; pause *= 2 {
+	giveUp := time.Now().Add(12 * time.Second)
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		conn, err = l.dialOnce(ctx)
-		if err == nil || pause > 4*time.Second || !saysAny(err, "exchange_identification", "Connection reset", "Connection closed") {
+		if err == nil || time.Now().After(giveUp) || !saysAny(err, "exchange_identification", "Connection reset", "Connection closed") {
 			return conn, err
 		}
 		select {

@@ -130,7 +130,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.cancelCommand(), a.submitCommand(), a.applyCommand(), a.statsCommand())
 	group("Benches", a.doctorCommand(), a.imagesCommand(), a.reapCommand(), a.pruneCommand())
 	group("Tools that need no Docker", a.detectCommand(), a.parseCommand(), a.explainCommand())
-	group("Coding agents", a.installHooksCommand(), a.hookCommand())
+	group("Coding agents", a.installHooksCommand(), a.hookCommand(), a.mcpCommand())
 	root.AddCommand(a.workerCommand())
 	return root
 }

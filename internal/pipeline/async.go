@@ -112,7 +112,7 @@ func Work(ctx context.Context, id string) error {
 }
 
 func (s *session) resume(ctx context.Context) (err error) {
-	if s.journal, err = openJournal(s.run, unseen{}, nil); err != nil {
+	if s.journal, err = openJournal(s.run, Unseen{}, nil); err != nil {
 		return err
 	}
 	if !s.run.Async {
@@ -141,11 +141,3 @@ func (s *session) resume(ctx context.Context) (err error) {
 	_, err = s.execute(ctx)
 	return err
 }
-
-// unseen is the view of a worker, which nobody watches.
-type unseen struct{}
-
-func (unseen) Begin(string, []string, []string) {}
-func (unseen) Event(spec.Event)                 {}
-func (unseen) Tick(*spec.Tally)                 {}
-func (unseen) End(spec.Result)                  {}

@@ -31,6 +31,21 @@ type View interface {
 	End(spec.Result)
 }
 
+// Unseen is the view of a run that nobody watches.
+type Unseen struct{}
+
+// Begin implements View.
+func (Unseen) Begin(string, []string, []string) {}
+
+// Event implements View.
+func (Unseen) Event(spec.Event) {}
+
+// Tick implements View.
+func (Unseen) Tick(*spec.Tally) {}
+
+// End implements View.
+func (Unseen) End(spec.Result) {}
+
 // Request is a spec and the way that it was asked for.
 type Request struct {
 	Spec       spec.Spec

@@ -86,7 +86,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	p.settleTested(unmerged)
 
 	if others := p.run.Siblings(); len(others) > 0 {
-		p.note("another run from this working tree is in flight: run-id=%s", strings.Join(others, ", run-id="))
+		p.note("another run from this working tree is in flight: run-id=%s", strings.Join(others[:min(len(others), 4)], ", run-id="))
 	}
 	p.journal.Emit(p.early...)
 	return nil

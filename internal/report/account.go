@@ -79,7 +79,7 @@ func (r *Reporter) failures(result spec.Result, room int) []row {
 	for i, f := range shown {
 		left := room - reserve - size(rows)
 		share := min(left, max(left/(len(shown)-i), leastShare))
-		where := fmt.Sprintf("  %s · %s", plain.Line(artifact.Place(f.File, f.Line), 200), f.Class)
+		where := fmt.Sprintf("  at %s · %s", plain.Line(artifact.Place(f.File, f.Line), 200), f.Class)
 		block := []row{nil, {{red, "✗ "}, {bold, plain.Line(f.Name, 200)}}, {{cyan, where}}}
 		if len(result.Cells) > 1 && len(f.Cells) < len(result.Cells) {
 			block[2] = append(block[2], piece{yellow, " · only on " + strings.Join(f.Cells, ", ")})

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"gsd/internal/artifact"
 	"gsd/internal/plain"
 	"gsd/spec"
 )
@@ -44,7 +43,7 @@ func (r *Reporter) tick(tally *spec.Tally, now time.Time) {
 	}
 	if r.screen.err.terminal == nil {
 		if r.pulse.due(now) {
-			r.heartbeat(tally, now)
+			r.screen.err.line(dim, Heartbeat(tally, now, r.lastLine))
 		}
 		return
 	}
@@ -53,7 +52,7 @@ func (r *Reporter) tick(tally *spec.Tally, now time.Time) {
 	var lines []string
 	for _, cell := range tally.Cells() {
 		p := cell.Progress()
-		line := row{{cyan, string(spinner[r.pulse.frame%len(spinner)])}, {bold, " " + p.Cell}, {none, "  " + r.doing(cell, now, 200)}}
+		line := row{{cyan, string(spinner[r.pulse.frame%len(spinner)])}, {bold, " " + p.Cell}, {none, "  " + doing(cell, now, r.lastLine, 200)}}
 		if p.Done {
 			line = row{{dim, "· " + p.Cell + "  done"}}
 		}
@@ -65,8 +64,9 @@ func (r *Reporter) tick(tally *spec.Tally, now time.Time) {
 	r.screen.setStatus(lines)
 }
 
-// heartbeat names what the cell that has been at one thing for longest is doing.
-func (r *Reporter) heartbeat(tally *spec.Tally, now time.Time) {
+// Heartbeat names what the cell that has been at one thing for longest is
+// doing. LastLine, unless it is nil, gives the last line that a cell's leg printed.
+func Heartbeat(tally *spec.Tally, now time.Time, lastLine func(spec.Progress) string) string {
 	var oldest *spec.CellTally
 	for _, cell := range tally.Cells() {
 		if p := cell.Progress(); !p.Done && (oldest == nil || p.LegSince.Before(oldest.Progress().LegSince)) {
@@ -74,18 +74,18 @@ func (r *Reporter) heartbeat(tally *spec.Tally, now time.Time) {
 		}
 	}
 	if oldest == nil {
-		return
+		return "… storing the result"
 	}
 	p := oldest.Progress()
 	done := ""
 	if p.Total > 0 {
 		done = fmt.Sprintf(", %d done", p.Total)
 	}
-	r.screen.err.line(dim, fmt.Sprintf("[%s] … %s%s", p.Cell, r.doing(oldest, now, 60), done))
+	return fmt.Sprintf("[%s] … %s%s", p.Cell, doing(oldest, now, lastLine, 60), done)
 }
 
 // doing names a cell's leg, and its longest-running test or its last line of output.
-func (r *Reporter) doing(cell *spec.CellTally, now time.Time, size int) string {
+func doing(cell *spec.CellTally, now time.Time, lastLine func(spec.Progress) string, size int) string {
 	p := cell.Progress()
 	if p.Leg == "" {
 		return "starting"
@@ -95,12 +95,19 @@ func (r *Reporter) doing(cell *spec.CellTally, now time.Time, size int) string {
 	if test, started, ok := cell.LongestRunning(); ok {
 		return fmt.Sprintf("%s · %s (%s)", text, plain.Line(test.Name, size), since(started))
 	}
-	if o := r.output[p.Cell]; o != nil && o.leg == p.Leg && p.Leg != spec.LegTest {
-		if lines := artifact.Lines(strings.TrimSpace(string(o.tail))); len(lines) > 0 {
-			text += " · " + plain.Line(lines[len(lines)-1], size)
-		}
+	if lastLine != nil && lastLine(p) != "" {
+		text += " · " + plain.Line(lastLine(p), size)
 	}
 	return text
+}
+
+func (r *Reporter) lastLine(p spec.Progress) string {
+	o := r.output[p.Cell]
+	if o == nil || o.leg != p.Leg || p.Leg == spec.LegTest {
+		return ""
+	}
+	tail := strings.TrimSpace(string(o.tail))
+	return tail[strings.LastIndexAny(tail, "\r\n")+1:]
 }
 
 // counts spells the numbers that are not zero.

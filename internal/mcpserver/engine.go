@@ -1,0 +1,58 @@
+package mcpserver
+
+import (
+	"context"
+	"time"
+
+	"gsd/internal/pipeline"
+	"gsd/internal/report"
+	"gsd/internal/store"
+	"gsd/spec"
+)
+
+// Engine is the Runner of real runs. They are async, so that they outlast a call and the server itself.
+type Engine struct {
+	ConfigFile string
+}
+
+// Start implements Runner.
+func (e Engine) Start(ctx context.Context, s spec.Spec) spec.Result {
+	// A configuration that cannot be read refuses the run, which says so.
+	if config, err := pipeline.LoadConfig(e.ConfigFile); err == nil {
+		budget, _, _ := spec.Settle(s, config.Limits, spec.Caps{})
+		s.Budget.TimeoutMs = min(s.Budget.TimeoutMs, budget.HardCapMs)
+	}
+	return pipeline.Run(ctx, pipeline.Request{Spec: s, ConfigFile: e.ConfigFile, Async: true}, pipeline.Unseen{})
+}
+
+// Wait implements Runner.
+func (Engine) Wait(ctx context.Context, runID string, progress func(string)) (spec.Result, error) {
+	run, err := store.Find(runID)
+	if err != nil {
+		return spec.Result{}, err
+	}
+	return pipeline.Wait(ctx, run, &progressView{tell: progress}), nil
+}
+
+// Cancel implements Runner.
+func (Engine) Cancel(runID string) error {
+	run, err := store.Find(runID)
+	if err != nil {
+		return err
+	}
+	return run.Cancel()
+}
+
+// progressView tells what a run is doing, once a second.
+type progressView struct {
+	pipeline.Unseen
+	tell func(string)
+	last time.Time
+}
+
+func (v *progressView) Tick(tally *spec.Tally) {
+	if now := time.Now(); now.Sub(v.last) >= time.Second {
+		v.last = now
+		v.tell(report.Heartbeat(tally, now, nil))
+	}
+}

@@ -1,0 +1,162 @@
+package snapshot
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"gsd/internal/git"
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func write(root, name, text string) {
+	must(0, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o755))
+	must(0, os.WriteFile(filepath.Join(root, name), []byte(text), 0o644))
+}
+
+// contents describes every file below root but for those in .git.
+func contents(root string) map[string]string {
+	all := map[string]string{}
+	must(0, filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.Name() == ".git":
+			return fs.SkipDir
+		case entry.Type() == fs.ModeSymlink:
+			all[name[len(root):]] = "-> " + must(os.Readlink(name))
+		case !entry.IsDir():
+			all[name[len(root):]] = fmt.Sprint(must(entry.Info()).Mode()&0o100, string(must(os.ReadFile(name))))
+		}
+		return err
+	}))
+	return all
+}
+
+// Whatever is done to a tree, its base and its delta unpack to the tree as it is, with git's view of it.
+func TestSnapshotsFollowRandomEdits(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs links and the exec bit")
+	}
+	root, cache := t.TempDir(), t.TempDir()
+	inGit := func(dir string, args ...string) string {
+		return must(git.Run(t.Context(), dir, append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgSign=false"}, args...)...))
+	}
+	inGit(root, "init", "-q")
+	for i := range deltaFiles + 1 {
+		write(root, fmt.Sprint("bulk/", i), "x")
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	bases := map[string]bool{}
+	for round := range 25 {
+		for range 4 {
+			name := []string{"a", "a/b", "a/b/c", "a.b", "a0", "é", "bulk/1"}[random.IntN(7)]
+			full := filepath.Join(root, name)
+			vacate := func() {
+				for dir := filepath.Dir(full); dir != root; dir = filepath.Dir(dir) {
+					if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
+						_ = os.Remove(dir)
+					}
+				}
+				_ = os.RemoveAll(full)
+				_ = os.MkdirAll(filepath.Dir(full), 0o755)
+			}
+			switch random.IntN(7) {
+			case 0:
+				vacate()
+			case 1:
+				vacate()
+				must(0, os.Symlink("nowhere", full))
+			case 2:
+				_ = os.Chmod(full, 0o755)
+			case 3:
+				inGit(root, "add", "-A")
+			case 4:
+				inGit(root, "commit", "-q", "--allow-empty", "-m", "m")
+			default:
+				vacate()
+				write(root, name, fmt.Sprint(random.IntN(3)))
+			}
+		}
+		if round == 12 {
+			write(root, "large", strings.Repeat("x", deltaBytes+1))
+		}
+
+		s := must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), cache))
+		bases[s.BaseDigest] = true
+		saved, copied := t.TempDir(), t.TempDir()
+		must(0, s.Save(saved))
+		loaded := must(Load(saved))
+		must(0, wire.Extract(io.MultiReader(must(loaded.Base()), loaded.Delta()), copied))
+		if !maps.Equal(contents(copied), contents(root)) {
+			t.Fatalf("round %d: the files differ", round)
+		}
+		status := inGit(root, "status", "--porcelain")
+		if got := inGit(copied, "status", "--porcelain"); got != status || loaded.Tested().Dirty != (status != "" || s.Commit == "") {
+			t.Fatalf("round %d: git says\n%s\nin the copy, and\n%s\nin the tree", round, got, status)
+		}
+		inGit(copied, "fsck", "--connectivity-only")
+		if digest := must(Digest(t.Context(), s.Options, t.TempDir())); digest != s.Digest {
+			t.Fatalf("round %d: the digest depends on the cache", round)
+		}
+		must(0, s.Close())
+		must(0, loaded.Close())
+	}
+	if len(bases) != 2 || bases[""] {
+		t.Errorf("there were %d bases, want the first and one for the large file", len(bases))
+	}
+}
+
+func TestWhatWasReadIsWhatIsShipped(t *testing.T) {
+	root := t.TempDir()
+	write(root, "package.json", "before")
+	tree := must(List(t.Context(), Options{Root: root}))
+	must(tree.Read("package.json"))
+	write(root, "package.json", "after!")
+	if delta := must(io.ReadAll(must(tree.Capture(t.Context(), t.TempDir())).Delta())); !strings.Contains(string(delta), "before") {
+		t.Error("the plan and the snapshot saw different manifests")
+	}
+}
+
+func TestFolderOutsideGit(t *testing.T) {
+	root := t.TempDir()
+	for name, text := range map[string]string{
+		".gitignore": "*.log\n!keep.log\n/top\nout/\n", "sub/.gitignore": "local\n",
+		"a.log": "", "keep.log": "", "top": "", "sub/top": "", "sub/local": "", "local": "", "sub/out/x": "", "env/pyvenv.cfg": "", "env/bin/python": "",
+	} {
+		write(root, name, text)
+	}
+	tree := must(List(t.Context(), Options{Root: root, Include: []string{"a.log"}, Exclude: []string{"local"}}))
+	if want := []string{".gitignore", "a.log", "keep.log", "sub/.gitignore", "sub/top"}; !slices.Equal(tree.Paths(), want) {
+		t.Errorf("got %q", tree.Paths())
+	}
+	if !tree.LeftBehind("sub/out") || tree.LeftBehind("sub") || !tree.Ignores("out/index.js") {
+		t.Error("what stays behind is misjudged")
+	}
+}
+
+func TestTooLargeATreeIsRefused(t *testing.T) {
+	found := make([]candidate, maxFiles+1)
+	for i := range found {
+		found[i].path = []string{"data/x", "data/y", "src/z"}[i%3]
+	}
+	err := (&Tree{}).inspect(found)
+	if err == nil || !strings.Contains(err.Error(), "data (666668 files), src") || !strings.Contains(spec.HintOf(err), `exclude = ["data"]`) {
+		t.Errorf("got %v; %s", err, spec.HintOf(err))
+	}
+}

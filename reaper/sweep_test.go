@@ -1,0 +1,78 @@
+package reaper
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"testing"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+)
+
+type fakeEngine struct {
+	containers []container.Summary
+	failures   map[string]error
+	done       map[string]string
+}
+
+func (f *fakeEngine) ContainerList(context.Context, container.ListOptions) ([]container.Summary, error) {
+	return f.containers, nil
+}
+
+func (f *fakeEngine) ContainerKill(_ context.Context, id, _ string) error {
+	f.done[id] = "kill"
+	return f.failures[id]
+}
+
+func (f *fakeEngine) ContainerRemove(_ context.Context, id string, _ container.RemoveOptions) error {
+	f.done[id] = "remove"
+	return f.failures[id]
+}
+
+func TestSweep(t *testing.T) {
+	now := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC) // far from this machine's clock
+	engine := &fakeEngine{done: map[string]string{}, failures: map[string]error{
+		"vanishes": cerrdefs.ErrNotFound, "contested": cerrdefs.ErrConflict, "stuck": errors.New("device is busy"),
+	}}
+	want := map[string]string{}
+	for _, c := range []struct {
+		id, state string
+		age, late time.Duration
+		async     bool
+		owner     string
+		want      string
+	}{
+		{id: "vanishes", state: "running", late: time.Second, want: "remove"},
+		{id: "contested", state: "running", late: time.Second, want: "remove"},
+		{id: "stuck", state: "running", late: time.Second, want: "remove"},
+		{id: "exited", state: "exited", late: time.Second, owner: "other", want: "remove"},
+		{id: "healthy", state: "running", age: time.Hour, late: -time.Second},
+		{id: "starting", state: "created", age: time.Minute, late: -time.Hour},
+		{id: "never started", state: "created", age: time.Hour, late: -time.Hour, want: "remove"},
+		{id: "async, overdue", state: "paused", late: time.Hour, async: true, want: "kill"},
+		{id: "async, uncollected", state: "exited", late: 23 * time.Hour, async: true},
+		{id: "async, abandoned", state: "exited", late: 25 * time.Hour, async: true, want: "remove"},
+		{id: "stored", state: "exited", late: -time.Hour, async: true, want: "remove"},
+		{id: "stored, but someone else's", state: "exited", late: -time.Hour, async: true, owner: "other"},
+	} {
+		labels := Claim{RunID: c.id, Deadline: now.Add(-c.late), Async: c.async}.Labels()
+		if c.owner != "" {
+			labels[LabelOwner] = c.owner
+		}
+		engine.containers = append(engine.containers, container.Summary{ID: c.id, Names: []string{"/" + c.id}, State: c.state, Created: now.Add(-c.age).Unix(), Labels: labels})
+		if c.want != "" {
+			want[c.id] = c.want
+		}
+	}
+	engine.containers = append(engine.containers, container.Summary{ID: "made from a layer", Names: []string{"/x"}, State: "running", Labels: Unclaimed()})
+
+	reaped, err := Sweep(t.Context(), engine, now, Policy{Over: func(id string) bool { return id[:min(len(id), 6)] == "stored" }})
+	if !maps.Equal(engine.done, want) {
+		t.Errorf("did %v, want %v", engine.done, want)
+	}
+	if err == nil || err.Error() != "stuck: device is busy" || len(reaped) != len(want)-1 {
+		t.Errorf("reported %d, and %v", len(reaped), err)
+	}
+}
