@@ -10,6 +10,7 @@ use_engine() {
 	elif is_debian_root; then
 		DOCKER_HOST=$(engine_host engine-1)
 		locked engine-1 ensure_engine engine-1
+		pin_bridge docker0
 	else
 		die "no Docker engine answers: install and start Docker Engine or Docker Desktop, with the docker command"
 	fi
@@ -54,6 +55,10 @@ clear_engine_remains() {
 	rm -rf --one-file-system "$1"
 }
 
+# pin_bridge NAME keeps a bridge's hardware address. Otherwise it is that of one of
+# its containers, and when that container goes, the others' connections stall.
+pin_bridge() { ip link set "$1" address "$(<"/sys/class/net/$1/address")"; }
+
 # uplink_mtu prints the default route's MTU. Containers with a larger one stall on big packets.
 uplink_mtu() {
 	local device
@@ -69,6 +74,7 @@ ensure_side_engine() {
 	ensure_packages iptables iproute2
 	[[ -e /sys/class/net/$bridge ]] || ip link add "$bridge" type bridge
 	ip address replace "$2.0.1/16" dev "$bridge"
+	pin_bridge "$bridge"
 	ip link set "$bridge" up
 	ensure_rule nat POSTROUTING -s "$range" ! -d "$range" -j MASQUERADE
 	ensure_rule filter FORWARD -s "$range" -j ACCEPT
