@@ -15,16 +15,20 @@ import (
 func (w *workspace) deps(withPackages bool) (*toolchain.Deps, error) {
 	m := w.manager
 	env := []toolchain.Var{{Name: "npm_config_cache", Value: toolchain.CacheDir("npm")}}
+	if !w.npmrcMentions("fetch-timeout") {
+		// npm would wait five minutes before it gave up a silent connection and tried again.
+		env = append(env, toolchain.Var{Name: "npm_config_fetch_timeout", Value: "60000"})
+	}
 	d := &toolchain.Deps{Caches: []string{"npm"}, Settings: []string{"NPM_", "PNPM_", "YARN_"}}
 	if m.source != "" {
 		d.Steps = []toolchain.Step{{Argv: []string{"npm", "install", "--global", "--prefix=" + toolsDir, m.source}, Env: env}}
 	}
 	// Yarn Berry runs no script before an install, even of nothing.
 	if withPackages && (len(w.root.deps) > 0 || len(w.members) > 0 || m.berry) {
-		d.Steps = append(d.Steps, toolchain.Step{Argv: m.install, Dir: w.root.dir, Env: env})
-		if m.cache != "" && m.cache != "npm" {
-			d.Caches = append(d.Caches, m.cache)
+		for _, argv := range m.install {
+			d.Steps = append(d.Steps, toolchain.Step{Argv: argv, Dir: w.root.dir, Env: env})
 		}
+		d.Caches = append(d.Caches, m.caches...)
 		if lock := w.inRoot(m.locks[0]); !w.Has(lock) && !m.berry {
 			d.Discard = []string{lock}
 		}

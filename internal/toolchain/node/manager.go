@@ -25,15 +25,15 @@ type manager struct {
 	source  string // the npm package that provides it, or "" for the image's own npm
 	locks   []string
 	inputs  []string // its other files and folders in the root package
-	install []string
-	cache   string // the name of its download cache, or ""
+	install [][]string
+	caches  []string // its shared ones, besides that of npm
 }
 
 func npm(version string) manager {
 	m := manager{
-		name: "npm", cache: "npm", locks: []string{"package-lock.json", "npm-shrinkwrap.json"},
+		name: "npm", locks: []string{"package-lock.json", "npm-shrinkwrap.json"},
 		// Unlike `npm ci`, this follows the lockfile yet accepts a package.json that is ahead of it.
-		install: []string{"npm", "install", "--no-save", "--include=dev"},
+		install: [][]string{{"npm", "install", "--no-save", "--include=dev"}},
 	}
 	if version != "" {
 		m.source = "npm@" + version
@@ -43,27 +43,24 @@ func npm(version string) manager {
 
 func pnpm(version string) manager {
 	return manager{
-		name: "pnpm", source: "pnpm@" + version, cache: "pnpm", locks: []string{"pnpm-lock.yaml"},
+		name: "pnpm", source: "pnpm@" + version, caches: []string{"pnpm"}, locks: []string{"pnpm-lock.yaml"},
 		inputs: []string{"pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs"},
-		install: []string{
+		install: [][]string{{
 			"pnpm", "install", "--no-frozen-lockfile", "--store-dir=" + toolchain.CacheDir("pnpm"), "--package-import-method=copy",
-		},
+		}},
 	}
 }
 
 func yarn(version string, vendored bool) manager {
 	m := manager{name: "yarn", source: "yarn@" + version, locks: []string{"yarn.lock"}}
 	if version == "1" || strings.HasPrefix(version, "1.") {
-		cache := toolchain.CacheDir("yarn")
-		m.cache, m.inputs = "yarn", []string{".yarnrc", ".yarn/releases"}
-		m.install = []string{
-			"yarn", "install", "--pure-lockfile", "--non-interactive", "--production=false",
-			"--cache-folder=" + cache, "--mutex=file:" + cache + "/mutex",
-		}
+		// Its cache is not shared: it goes by name and version, and would hand out a local archive's old content.
+		m.inputs = []string{".yarnrc", ".yarn/releases"}
+		m.install = [][]string{{"yarn", "install", "--pure-lockfile", "--non-interactive", "--production=false"}, {"yarn", "cache", "clean", "--non-interactive"}}
 		return m
 	}
 	// Plug'n'Play reads packages from the cache while tests run, so the cache belongs in the layer.
-	m.berry, m.source, m.install = true, "@yarnpkg/cli-dist@"+version, []string{"yarn", "install", "--no-immutable"}
+	m.berry, m.source, m.install = true, "@yarnpkg/cli-dist@"+version, [][]string{{"yarn", "install", "--no-immutable"}}
 	m.inputs = []string{".yarnrc.yml", ".yarn/releases", ".yarn/plugins", ".yarn/patches", ".yarn/cache"}
 	if vendored {
 		m.source = "yarn@" + classicYarn // which hands over to the project's copy

@@ -57,7 +57,7 @@ func (w *workspace) env() []toolchain.Var {
 	case w.manager.berry:
 		env = append(env, toolchain.Var{Name: "YARN_ENABLE_TELEMETRY", Value: "0"})
 	}
-	return append(env, binPath(w.Dir)...)
+	return append(env, binPath(w.root.dir)...) // not the user's folder, which would be part of the layer's key
 }
 
 // planTest fills in the test command, and reports whether it is the project's whole test script.
@@ -75,7 +75,7 @@ func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (bool, erro
 	case r.Selects():
 		return false, w.planSelection(r, slices.DeleteFunc(calls, func(c call) bool { return !wanted(c) }), p)
 	case r.Command != nil:
-		p.Test = toolchain.Step{Argv: r.Command, Dir: r.Dir}
+		p.Test = toolchain.Step{Argv: r.Command, Dir: r.Dir, Env: binPath(r.Dir)}
 		return false, nil
 	case script != "" && (len(calls) == 0 || slices.ContainsFunc(calls, wanted)):
 		if r.Framework != "" {
@@ -89,7 +89,7 @@ func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (bool, erro
 		return false, spec.WithHint(fmt.Errorf("found no tests to run: %s has no test script, and no known framework is in use", w.here.file()),
 			`add a "test" script, choose with --framework, or give the command: gsd run -- COMMAND`)
 	}
-	p.Framework, p.Test = runner.Name, toolchain.Step{Argv: w.manager.exec(runner.Command), Dir: w.here.dir}
+	p.Framework, p.Test = runner.Name, toolchain.Step{Argv: w.manager.exec(runner.Command), Dir: w.here.dir, Env: binPath(w.here.dir)}
 	return false, nil
 }
 

@@ -56,6 +56,8 @@ class TestFile {
     this.ids = new Map();
     /** @type {Map<unknown, string>} the kind of hook that threw each error */
     this.hookErrors = new Map();
+    /** @type {Map<CircusTest, unknown>} as thrown, since jest goes on to flatten those of node:assert to text */
+    this.firstErrors = new Map();
     /** @type {Map<CircusTest, Partial<events.Test>>} failures that a retry may yet undo */
     this.held = new Map();
 
@@ -82,12 +84,15 @@ class TestFile {
       case 'test_skip':
       case 'test_todo':
         return this.end(test, { status: 'skipped' });
+      case 'test_fn_failure':
+        return this.firstErrors.set(test, test.errors[0]);
       case 'test_done':
         return this.onDone(test);
       case 'hook_start':
         return hook.type.endsWith('All') && this.ids.set(hook, events.startTest({ ...this.locate(hook), scope: 'suite' }));
       case 'hook_failure':
         this.hookErrors.set(error, hook.type);
+        if (test) this.firstErrors.set(test, test.errors[0]);
         return this.dismiss(hook);
       case 'hook_success':
         return this.dismiss(hook);
@@ -97,10 +102,12 @@ class TestFile {
   /** @param {CircusTest} test */
   onDone(test) {
     this.held.delete(test);
+    const error = this.firstErrors.get(test) ?? test.errors[0];
+    this.firstErrors.delete(test);
     const duration = test.duration ?? undefined;
     if (test.errors.length === 0) return this.end(test, { status: 'passed', duration_ms: duration });
     /** @type {Partial<events.Test>} */
-    const failure = { status: 'failed', duration_ms: duration, problem: { ...this.problem(test.errors[0]), output: output.end(test) } };
+    const failure = { status: 'failed', duration_ms: duration, problem: { ...this.problem(error), output: output.end(test) } };
     if (test.invocations <= Number(this.sandbox[Symbol.for('RETRY_TIMES')])) {
       this.held.set(test, failure);
       return this.dismiss(test);

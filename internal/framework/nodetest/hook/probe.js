@@ -107,9 +107,10 @@ class Thread {
     }
   }
 
-  async pause() {
-    await this.call('Debugger.enable');
-    await this.call('Debugger.pause');
+  /** @returns {Promise<unknown>} once the thread has been asked to pause */
+  pause() {
+    this.call('Debugger.enable');
+    return this.call('Debugger.pause');
   }
 
   /** @param {{functionName: string, location: {scriptId: string, lineNumber: number, columnNumber: number}}} frame */
@@ -131,10 +132,14 @@ async function main() {
   socket.onmessage = ({ data }) => thread.receive(data);
   await new Promise((resolve) => (socket.onopen = resolve));
 
-  const { result } = await thread.call('Runtime.evaluate', { expression: 'process[Symbol.for("gsd.openHandles")]().join(", ")' });
-  if (result.value) console.log(`handles: ${result.value}`);
-  await thread.call('NodeWorker.enable', { waitForDebuggerOnStart: false });
-  await Promise.all([thread, ...thread.workers.values()].map((t) => t.pause()));
+  // A busy thread is slow to answer, so nothing waits its turn.
+  await Promise.all([
+    thread
+      .call('Runtime.evaluate', { expression: 'process[Symbol.for("gsd.openHandles")]().join(", ")' })
+      .then(({ result }) => result.value && console.log(`handles: ${result.value}`)),
+    thread.call('NodeWorker.enable', { waitForDebuggerOnStart: false }).then(() => Promise.all([...thread.workers.values()].map((worker) => worker.pause()))),
+    thread.pause(),
+  ]);
   await sleep(PAUSE_MS);
   process.exit();
 }

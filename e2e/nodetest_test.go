@@ -1,0 +1,120 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"gsd/spec"
+)
+
+// jsCases returns the cases of a JavaScript framework. Each test file starts
+// with header, one line that provides describe, it and assert.
+func jsCases(name, manifest, header string) frameworkCases {
+	const a, b = "test/a.test.js", "test/b.test.js"
+	file := func(body string) string { return header + "\n" + body + "\n" }
+	return frameworkCases{
+		name: name,
+		base: files{"package.json": manifest},
+		// The pattern matches in both files, since Node counts one with no match as a pass.
+		pass: files{
+			a: file(`describe('sum', () => { it('adds', () => {}); it('carries', () => {}); });`),
+			b: file(`it('stands alone', () => {}); it.skip('carries far', () => {});`),
+		},
+		path: b, pattern: "carries",
+		fail:      files{a: file("describe('sum', () => {\nit('adds', () => {});\nit('adds (1+1)', () => {\nassert.strictEqual(1 + 1, 3);\n});\n});")},
+		failure:   place{a, 5, "sum > adds (1+1)"},
+		loadError: files{a: file("it('adds', () => {});\nconst broken = ;")},
+		broken:    place{file: a, line: 3},
+		noTests:   files{"index.js": ""},
+		earlyExit: files{a: file(`it('adds', () => {}); it('leaves', () => { process.exit(0); }); it('is never reached', () => {});`)},
+		hang:      files{a: file("it('adds', () => {});\nit('spins', () => {\nwhile (true) {}\n});")},
+		stuck:     place{a, 4, "spins"},
+	}
+}
+
+func TestNodeTest(t *testing.T) {
+	jsCases("node", `{"type": "module", "scripts": {"test": "node --test"}}`,
+		`import { describe, it } from 'node:test'; import assert from 'node:assert';`).run(t)
+}
+
+// Node's own summary is the judge of the counts, which differ between its versions.
+func TestNodeTestCountsAsNodeDoes(t *testing.T) {
+	p := newProject(t, nodeProject(`test('passes', () => {}); test.skip('skipped'); test.todo('to do');
+test('differs', () => { console.log('said this'); assert.deepStrictEqual({ n: 1 }, { n: 2 }); });
+test('parent', async (t) => { await t.test('child', () => { throw new TypeError('thrown'); }); });
+describe('suite', () => { before(() => { throw new Error('no set-up'); }); test('cancelled', () => {}); });
+test('does not wait', (t) => { t.test('late', () => new Promise((done) => setTimeout(done, 20))); });
+test('runs node --test', () => {
+  for (const env of [{ ...process.env, NODE_TEST_CONTEXT: undefined }, { NODE_OPTIONS: process.env.NODE_OPTIONS }]) {
+    assert.match(cp.execFileSync(process.execPath, ['--test', 'inner.js'], { env, encoding: 'utf8' }), /pass 1/);
+  }
+});
+after(() => { throw new Error('no teardown'); });`).with(files{
+		"package.json":   `{"scripts": {"test": "node --test --test-reporter=tap"}}`,
+		"inner.js":       nodeTest(passes),
+		"empty.test.js":  "",
+		"broken.test.js": "\nrequire('./missing');",
+	}))
+	for _, major := range []string{"22", "24", "26"} {
+		r := p.gsd("run", "--node", major).want(spec.Failed, spec.TestsFailed).
+			wantFailure("a.test.js", 3, "deep-equal").wantFailure("a.test.js", 4, "thrown").wantFailure("a.test.js", 5, "no set-up").
+			wantFailure("a.test.js", 12, "no teardown").wantFailure("broken.test.js", 2, "Cannot find module").wantText("said this")
+		log := r.log(spec.LegTest)
+		r.wantCounts(tapTotal(log, "pass"), tapTotal(log, "fail")+tapTotal(log, "cancelled"), tapTotal(log, "skipped")+tapTotal(log, "todo"))
+		shown := func(f spec.Failure) bool { return f.Name == "parent" || f.Name == "suite > cancelled" }
+		r.require(!slices.ContainsFunc(r.cell().Failures, shown), "a failure was shown twice")
+	}
+}
+
+func tapTotal(log, key string) (n int) {
+	_, rest, _ := strings.Cut(log, "\n# "+key+" ")
+	_, _ = fmt.Sscan(rest, &n) // a missing total is a wrong count
+	return n
+}
+
+func TestNodeTestEvidence(t *testing.T) {
+	const esm = "import { test, after } from 'node:test';\n"
+	for name, c := range map[string]struct {
+		file, text string
+		outcome    spec.Outcome
+		reason     spec.Reason
+	}{
+		"file with no tests":        {"a.test.js", nodeTest(""), spec.InfraError, spec.NoTests},
+		"plain assert script":       {"a.test.js", `require('node:assert').ok(true)`, spec.Passed, ""},
+		"exit between tests":        {"a.test.mjs", esm + `await test('a', () => {}); process.exit(0); await test('b', () => {});`, spec.Failed, spec.Incomplete},
+		"exit in the last hook":     {"a.test.mjs", esm + `test('a', () => {}); after(() => process.exit(0));`, spec.Passed, ""},
+		"runner killed by a signal": {"a.test.js", nodeTest(`test('kills', () => process.kill(process.ppid, 'SIGKILL'));`), spec.Failed, spec.Incomplete},
+	} {
+		t.Run(name, func(t *testing.T) {
+			newProject(t, files{c.file: c.text}).gsd("run", "--framework", "node").want(c.outcome, c.reason)
+		})
+	}
+}
+
+func TestNodeTestLeaks(t *testing.T) {
+	p := newProject(t, files{
+		"package.json":     `{"scripts": {"test": "node --test --test-concurrency=8"}}`,
+		"interval.test.js": nodeTest(`test('ticks', () => { setInterval(() => {}, 50); });`),
+		"server.test.js":   nodeTest(`test('listens', () => { require('node:net').createServer().listen(0, '127.0.0.1'); });`),
+		"slow.test.js":     nodeTest(`test('is clean', () => {}); after(() => new Promise((done) => cp.exec('sleep 3', done)));`),
+		"later.test.js":    nodeTest(`test('first', () => {}); setTimeout(() => test('added', () => {}), 3000);`),
+		"throws.test.js":   nodeTest(`test('ends', () => { setTimeout(() => { throw new Error('too late'); }, 3000); });`),
+		"await.test.mjs": `import { test } from 'node:test'; import { exec } from 'node:child_process';
+await test('before', () => {}); await new Promise((done) => exec('sleep 3', done)); await test('after', () => {});`,
+	})
+	r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(8, 1, 0).wantFailure("throws.test.js", 2, "too late")
+	var leaks []string
+	for _, leak := range r.verdict().Leaks {
+		leaks = append(leaks, leak.File+" "+strings.Join(leak.Handles, ","))
+	}
+	slices.Sort(leaks)
+	r.require(slices.Equal(leaks, []string{"interval.test.js Timeout", "server.test.js TCPServerWrap"}), "the leaks are %q", leaks)
+}
+
+func TestNodeTestThatNeverSettles(t *testing.T) {
+	p := newProject(t, nodeProject("test('outer', async (t) => {\nawait t.test('waits', () => new Promise(() => setInterval(() => {}, 1000)));\n});"))
+	r := p.gsd("run", "--timeout", "6s").want(spec.Reaped, spec.Timeout).wantStuck("a.test.js", 3, "outer > waits")
+	r.require(slices.Contains(r.verdict().Kill.Handles, "Timeout"), "the open handles are not listed")
+}

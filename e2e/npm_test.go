@@ -1,0 +1,61 @@
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	"gsd/spec"
+)
+
+// workspaceProject has a package app that needs a package lib, which needs a packed
+// dependency and has a script that copies its sources. It asks nothing of a registry.
+func workspaceProject(t *testing.T, root files, libVersion string) *project {
+	p := newProject(t, root.with(files{
+		".gitignore": "node_modules\nout.js\n",
+		"packages/lib/package.json": `{"name": "lib", "version": "1.0.0", "main": "out.js", "dependencies": {"dep": "file:../../dep.tgz"},
+			"scripts": {"postinstall": "cp source.js out.js", "test": "node --test"}}`,
+		"packages/lib/source.js": `module.exports = 'one ' + require('dep');`,
+		"packages/lib/a.test.js": nodeTest(passes),
+		"packages/app/package.json": `{"name": "app", "version": "1.0.0", "dependencies": {"lib": "` + libVersion + `"},
+			"scripts": {"test": "NODE_OPTIONS=\"--no-warnings ${KEEP_OPTIONS:+$NODE_OPTIONS}\" node --test"}}`,
+		"packages/app/a.test.js": nodeTest(`test('sees', () => assert.equal(require('lib'), fs.readFileSync('want', 'utf8')));`),
+		"packages/app/want":      "one old",
+	}))
+	p.packDependency("old")
+	return p
+}
+
+func (p *project) packDependency(exported string) {
+	p.in("..").write(files{
+		"package/package.json": `{"name": "dep", "version": "1.0.0", "description": "` + unique() + `"}`,
+		"package/index.js":     "module.exports = '" + exported + "';",
+	})
+	p.sh("tar -C .. -czf dep.tgz package")
+}
+
+// checkInstaller runs the cases that every Node package manager must get right, on a workspaceProject.
+func checkInstaller(p *project, flags ...string) {
+	p.t.Helper()
+	run := func(p *project, args ...string) *result { return p.gsd(slices.Concat([]string{"run"}, flags, args)...) }
+	r := run(p).wantPass(2).wantCached(false)
+	r.require(len(r.cell().PerTest) == 2, "the tests were not seen one by one")
+	r.require(len(r.cell().ChangedFiles) == 0, "the install left files behind")
+
+	p.write(files{"packages/lib/source.js": `module.exports = 'two ' + require('dep');`, "packages/app/want": "two old"})
+	run(p.in("packages/app")).wantPass(1).wantCached(true)
+
+	p.packDependency("new")
+	p.write(files{"packages/app/want": "two new"})
+	run(p, "packages/app/a.test.js").wantPass(1).wantCached(false)
+}
+
+func TestNpmWorkspaces(t *testing.T) {
+	checkInstaller(workspaceProject(t, files{"package.json": `{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}`}, "*"))
+}
+
+func TestNpmBuildsANativeAddon(t *testing.T) {
+	newProject(t, nodeProject(`test('loads', () => require('./build/Release/addon.node'));`).with(files{
+		"binding.gyp": `{"targets": [{"target_name": "addon", "sources": ["addon.c"]}]}`,
+		"addon.c":     "#include <node_api.h>\nNAPI_MODULE_INIT() { return exports; }\n",
+	})).gsd("run").want(spec.Passed, "")
+}

@@ -1,0 +1,31 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"gsd/spec"
+)
+
+// vitestManifest always has the same dependencies, so that all tests share one layer.
+func vitestManifest(script string) string {
+	return `{"type": "module", "devDependencies": {"vitest": "5.1.2"}, "scripts": {"test": "` + script + `"}}`
+}
+
+func TestVitest(t *testing.T) {
+	jsCases("vitest", vitestManifest("vitest --watch"), `import { describe, it } from 'vitest'; import assert from 'node:assert';`).run(t)
+}
+
+func TestVitestReportersSnapshotsAndDeadWorkers(t *testing.T) {
+	const header = "import { test, expect } from 'vitest';\n"
+	p := newProject(t, files{
+		"package.json":     vitestManifest("node -e 0 && vitest run"),
+		"vitest.config.js": `export default { test: { reporters: ['tap-flat'] } };`,
+		"a.test.ts":        header + `test('snaps', () => expect({ n: 1 as number }).toMatchSnapshot());`,
+		"a.test.tsx":       header + `test('dies', () => { process.kill(process.pid, 'SIGKILL'); });`,
+	})
+	r := p.gsd("run", "a.test.ts", "--write-back").wantPass(1)
+	r.require(strings.Contains(r.log(spec.LegTest), "TAP version"), "the project's reporter was replaced")
+	r.require(strings.Contains(p.read("__snapshots__/a.test.ts.snap"), `"n": 1`), "the snapshot did not come back")
+	p.gsd("run").want(spec.Failed, spec.Incomplete)
+}
