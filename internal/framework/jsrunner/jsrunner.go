@@ -33,6 +33,9 @@ type Runner struct {
 	IsTestFile func(name string) bool
 	// Operand spells the absolute path of a file or folder as an argument.
 	Operand func(name string) string
+	// HookSelectsFiles says that the hook leaves out the files that were not chosen, so that
+	// the script's own operands can stay to say which files of a chosen folder are tests.
+	HookSelectsFiles bool
 	// HookSelectsNames says that the hook picks tests by their exact names, so that no pattern is needed.
 	HookSelectsNames bool
 }

@@ -1,11 +1,6 @@
 package mocha
 
-import (
-	"strings"
-
-	"gsd/internal/framework/jsrunner"
-	"gsd/internal/framework/nodetest"
-)
+import "gsd/internal/framework/jsrunner"
 
 // Runner describes mocha's command line.
 func Runner() jsrunner.Runner {
@@ -22,10 +17,8 @@ func Runner() jsrunner.Runner {
 		Valued: `-r --require -R --reporter -O --reporter-option --reporter-options -u --ui -t --timeout --timeouts -s --slow
 			--config --package --opts --extension --file --ignore --exclude --global --globals -n --node-option --import --loader
 			--compilers --watch-files --watch-ignore --spec -p --project`,
-		NameFlags: "--grep -g --fgrep -f",
-		IsTestFile: func(name string) bool {
-			return nodetest.IsTestFile(name) || jsrunner.IsSource(name) && (strings.Contains("/"+name, "/spec/") || strings.Contains("/"+name, "/tests/"))
-		},
-		Operand: func(name string) string { return name },
+		NameFlags:        "--grep -g --fgrep -f",
+		HookSelectsFiles: true,
+		Operand:          func(name string) string { return name },
 	}
 }

@@ -183,8 +183,8 @@ func (w *workspace) share(p *pkg, calls []call, paths []string) []part {
 		}
 		if covering == nil {
 			covering = open
-			// A runner that takes only files runs whatever it is given, even another runner's tests.
-			if picky := slices.DeleteFunc(slices.Clone(open), func(i int) bool { return calls[i].runner.IsTestFile != nil }); len(picky) > 0 {
+			// A runner that cannot come up empty runs whatever it is given, even another runner's tests.
+			if picky := slices.DeleteFunc(slices.Clone(open), func(i int) bool { return calls[i].runner.PassIfEmpty == nil }); len(picky) > 0 {
 				covering = picky
 			}
 		}
@@ -260,6 +260,9 @@ func (w *workspace) operandsOf(p part, original []word) []word {
 		for _, file := range files {
 			operands = append(operands, p.runner.Operand(toolchain.InContainer(file)))
 		}
+	}
+	if p.runner.HookSelectsFiles && slices.ContainsFunc(p.paths, func(name string) bool { return !w.Has(name) }) {
+		return append(literal(operands...), original...)
 	}
 	return literal(operands...)
 }

@@ -9,7 +9,7 @@ const { watchForLeaks } = require('../nodetest/leaks.js');
 const { declaredAt } = require('../nodetest/lines.js');
 const output = require('../nodetest/output.js');
 const { classOfHook, problemOf, problemOfCrash } = require('../nodetest/problem.js');
-const { wantsFile } = require('../nodetest/selection.js');
+const { selects, wantsFile } = require('../nodetest/selection.js');
 
 /** @typedef {any} Runnable a test or a hook */
 
@@ -64,7 +64,8 @@ function begin(mocha) {
   events.enterTests(process.cwd());
   // Mocha adds the files of its configuration to those that it is given.
   const setup = [mocha.options?.file ?? []].flat().map((file) => resolve(file));
-  mocha.files = mocha.files.filter((/** @type {string} */ file) => wantsFile(resolve(file)) || setup.includes(resolve(file)));
+  const files = new Set(/** @type {string[]} */ (mocha.files).map((file) => resolve(file)));
+  if (selects) mocha.files = [...files].filter((file) => wantsFile(file) || setup.includes(file));
   mocha.suite.on('pre-require', (/** @type {unknown} */ _, /** @type {string} */ file) => enter(file));
   process.once('exit', () => {
     // The last hook of all may end the process.

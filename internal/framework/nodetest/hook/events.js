@@ -21,8 +21,6 @@ const cwd = process.cwd();
  * @property {boolean} [inherited]
  */
 
-/** Where a hook may leave the probe source maps' mappings, by file. */
-const MAPPINGS_FILE = '/tmp/gsd-mappings.json';
 const MAX_FIELD = 256 * 1024;
 const MAX_LINE = 2 * 1024 * 1024 - 1;
 
@@ -154,12 +152,10 @@ function enterTests(file) {
   process.env.PATH = process.env.PATH?.split(delimiter).filter((dir) => dir !== wrapper).join(delimiter) ?? '';
   process.debugPort = 0; // so that stuck processes do not compete for one port
   Object.defineProperty(process, Symbol.for('gsd.openHandles'), { value: openHandles, configurable: true }); // for the probe
-  const flags = 'WebSocket' in globalThis ? [] : ['--experimental-websocket'];
-  emit('probe', { pid, argv: [execPath, ...flags, join(__dirname, 'probe.js'), String(pid)], pipes: [1, 2].map((n) => fstatSync(n).ino) });
+  emit('probe', { pid, argv: [execPath, join(__dirname, 'probe.js'), String(pid)], pipes: [1, 2].map((n) => fstatSync(n).ino) });
 }
 
 module.exports = {
-  MAPPINGS_FILE,
   startRunner,
   joinRunner,
   enterTests,

@@ -2,7 +2,7 @@
 // its reporters, since one added by a flag would replace those of the project.
 'use strict';
 
-const { existsSync, readdirSync, realpathSync, writeFileSync } = require('node:fs');
+const { existsSync, readdirSync, realpathSync } = require('node:fs');
 const { basename, dirname, join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
@@ -14,9 +14,6 @@ const { selects, wantsFile } = require('../nodetest/selection.js');
 const { isFinal, isLeftToWorker, locate, settle, unsettled } = require('./tasks.js');
 
 /** @typedef {import('./tasks.js').Task} Task */
-
-/** How long after the latest file was loaded the source maps are saved, in case it gets stuck. */
-const QUIET_MS = 500;
 
 /** @param {string} program vitest's executable, which is about to run */
 function attach(program) {
@@ -66,7 +63,6 @@ class Run {
     /** @type {Map<string, string>} by the id of a task */
     this.printed = new Map();
     this.finished = false;
-    this.quiet = setTimeout(guarded(() => this.saveSourceMaps()), QUIET_MS).unref();
 
     events.enterTests(process.cwd());
     for (const project of vitest.projects) {
@@ -81,9 +77,7 @@ class Run {
    * @param {any} first its first argument
    */
   on(event, first) {
-    if (event === 'onTestModuleCollected') {
-      this.quiet.refresh();
-    } else if (event === 'onUserConsoleLog') {
+    if (event === 'onUserConsoleLog') {
       this.printed.set(first.taskId, tail(this.printed.get(first.taskId) ?? '', first.content));
     } else if (event === 'onTaskUpdate') {
       for (const [id] of first) {
@@ -93,19 +87,6 @@ class Run {
     } else if (event === 'onFinished' || event === 'onTestRunEnd') {
       this.finished = true;
     }
-  }
-
-  /** Leaves the probe the source maps, which workers no longer have from version 5 on. */
-  saveSourceMaps() {
-    if (this.finished || parseInt(this.vitest.version) < 5) return;
-    /** @type {Record<string, string>} */
-    const mappings = {};
-    for (const project of this.vitest.projects) {
-      for (const { moduleGraph } of Object.values(project.vite.environments)) {
-        for (const [id, { transformResult }] of moduleGraph.idToModuleMap) mappings[id] = transformResult?.map?.mappings ?? mappings[id];
-      }
-    }
-    writeFileSync(events.MAPPINGS_FILE, JSON.stringify(mappings));
   }
 
   onExit() {
