@@ -97,10 +97,21 @@ func TestCachesKeepWithinTheirLimit(t *testing.T) {
 	}
 
 	p.configure("[storage]\ncache_limit = '1'")
-	if current := p.newLayer(); p.hasImage(newer) || !p.hasImage(current) {
+	npmrc, current := p.read(".npmrc"), p.newLayer()
+	if p.hasImage(newer) || !p.hasImage(current) {
 		t.Error("a run did not trim the bench down to its own images")
 	}
-	p.gsd("run").wantPass(1).wantCached(true)
+
+	// Back on the earlier dependencies, with room for both layers; then with none.
+	p.configure("")
+	p.write(files{".npmrc": npmrc})
+	p.gsd("run").wantPass(1)
+	p.configure("[storage]\ncache_limit = '1'")
+	r := p.gsd("run").wantPass(1).wantCached(true)
+	r.require(p.hasImage(current), "a warm run trimmed within the hour")
+	check(t, os.RemoveAll(filepath.Join(scratch, "cache", "gsd-test", "surveys")))
+	p.gsd("wait", p.dispatch()).wantPass(1).wantCached(true)
+	eventually(t, "a warm run has trimmed", func() bool { return !p.hasImage(current) })
 }
 
 func TestPruneTidiesTheWorkstationWithNoBench(t *testing.T) {
