@@ -1,0 +1,100 @@
+//go:build linux
+
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"strings"
+
+	"gsd/tools/internal/lab"
+)
+
+// The shape of the app, which has about 10,000 files in node_modules.
+const (
+	appPackages     = 180
+	filesPerPackage = 55
+	appTestFiles    = 6
+	testsPerFile    = 10
+)
+
+// registry serves made-up npm packages where only this machine and its containers reach them.
+type registry struct {
+	net.Listener
+	folder   lab.Project
+	versions map[string]string
+	locked   map[string]any // the packages of a lockfile
+}
+
+func (b *bench) newRegistry(ctx context.Context) (*registry, error) {
+	bridge, err := b.Run(ctx, "docker", "network", "inspect", "bridge", "--format={{(index .IPAM.Config 0).Gateway}}")
+	gateway := strings.TrimSpace(bridge.Stdout)
+	if err != nil || net.ParseIP(gateway) == nil {
+		return nil, errors.Join(err, bridge.Errorf("the engine's bridge has no address"))
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(gateway, "0"))
+	if err != nil {
+		return nil, fmt.Errorf("serve packages on the bridge of an engine that must be on this machine: %w", err)
+	}
+	r := &registry{listener, lab.Project{Dir: b.Path("registry")}, map[string]string{}, map[string]any{}}
+	for i := range b.scaled(appPackages) {
+		if err := r.publish(fmt.Sprintf("made-up-%d", i), "1.0.0"); err != nil {
+			return nil, errors.Join(err, listener.Close())
+		}
+	}
+	go http.Serve(listener, http.FileServer(http.Dir(r.folder.Dir))) //nolint:errcheck // it ends when the listener is closed
+	return r, nil
+}
+
+// publish adds a version of a package, and makes it the one that the app depends on.
+func (r *registry) publish(name, version string) error {
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	archive := tar.NewWriter(zipper)
+	var err error
+	add := func(file, text string) {
+		header := archive.WriteHeader(&tar.Header{Name: "package/" + file, Mode: 0o644, Size: int64(len(text))})
+		_, body := archive.Write([]byte(text))
+		err = errors.Join(err, header, body)
+	}
+	add("package.json", fmt.Sprintf(`{"name": %q, "version": %q, "main": "lib/0.js"}`, name, version))
+	for i := range filesPerPackage {
+		add(fmt.Sprintf("lib/%d.js", i), strings.Repeat(fmt.Sprintf("exports.of = (value) => [%q, %d, value].join();\n", name, i), 60))
+	}
+	if err := errors.Join(err, archive.Close(), zipper.Close()); err != nil {
+		return err
+	}
+	file, sum := name+"-"+version+".tgz", sha512.Sum512(packed.Bytes())
+	r.versions[name] = version
+	r.locked["node_modules/"+name] = map[string]string{
+		"version": version, "resolved": fmt.Sprintf("http://%s/%s", r.Addr(), file), "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:]),
+	}
+	return r.folder.Write(lab.Files{file: packed.String()})
+}
+
+// manifests returns the app's package.json and lockfile.
+func (r *registry) manifests() lab.Files {
+	root := map[string]any{"name": "app", "dependencies": r.versions, "scripts": map[string]string{"test": "node --test test/*.test.js"}}
+	r.locked[""] = root
+	manifest, _ := json.Marshal(root) // these are all strings
+	lockfile, _ := json.Marshal(map[string]any{"name": "app", "lockfileVersion": 3, "packages": r.locked})
+	return lab.Files{"package.json": string(manifest), "package-lock.json": string(lockfile)}
+}
+
+// appProject is a suite that loads every one of a registry's packages.
+func (b *bench) appProject(ctx context.Context, r *registry) (project, error) {
+	files := suite(appTestFiles, testsPerFile, "Object.keys(require('../package.json').dependencies).forEach((name) => require(name));")
+	maps.Copy(files, r.manifests())
+	files[".npmrc"] += fmt.Sprintf("registry=http://%s/\n", r.Addr())
+	return b.nodeProject(ctx, b.workload, files, appTestFiles*testsPerFile)
+}
