@@ -1,0 +1,166 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"gsd/reaper"
+	"gsd/spec"
+	"gsd/tools/internal/lab"
+)
+
+// suite is two tests, and how a run of them ends. The first always passes, so a run that is cut short looks like a pass so far.
+type suite struct {
+	tests   string
+	timeout string
+	outcome spec.Outcome
+}
+
+const firstTest = "test('first', () => new Promise((done) => setTimeout(done, 300)));\n"
+
+var suites = []suite{
+	{firstTest + "test('passes', () => new Promise((done) => setTimeout(done, 300)));", "2m", spec.Passed},
+	{firstTest + "test('fails', () => assert.equal(sum(1, 1), 3));", "2m", spec.Failed},
+	{firstTest + "test('hangs', () => new Promise(() => setInterval(() => {}, 1000)));", "4s", spec.Reaped},
+}
+
+// What a trial kills.
+const (
+	nobody    = "nothing"
+	client    = "clients"
+	worker    = "workers"
+	container = "containers"
+)
+
+// trial is one run, and the harm that comes to it.
+type trial struct {
+	suite
+	async  bool
+	victim string
+	moment float64 // as a part of a usual run's time
+}
+
+func draw(random *rand.Rand) trial {
+	t := trial{suite: suites[random.IntN(len(suites))], async: random.IntN(2) == 0, moment: random.Float64()}
+	victims := []string{nobody, client, container}
+	if t.async {
+		victims = append(victims, worker, worker)
+	}
+	t.victim = victims[random.IntN(len(victims))]
+	return t
+}
+
+// try runs a trial and counts its result. It fails only if the trial could not be held.
+func (s *soak) try(ctx context.Context, p lab.Project, t trial) error {
+	if err := p.Write(lab.Files{lab.TestFile: lab.NodeTests(t.tests)}); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	start, strike := time.Now(), time.After(time.Duration(t.moment*float64(s.usual)))
+	s.mu.Unlock()
+
+	id, hit := "", false
+	// step runs one of the trial's clients, and strikes if the moment comes meanwhile.
+	step := func(args ...string) (lab.Result, error) {
+		proc, err := p.Start(ctx, "", append([]string{s.Program}, args...)...)
+		if err != nil {
+			return lab.Result{}, err
+		}
+		ended := make(chan lab.Result)
+		go func() { ended <- proc.Wait() }()
+		select {
+		case r := <-ended:
+			return r, ctx.Err()
+		case <-strike:
+		}
+		running := id
+		if running == "" {
+			running = proc.RunID()
+		}
+		hit = s.strike(ctx, p, t.victim, proc, running)
+		return <-ended, ctx.Err()
+	}
+
+	r, err := step("run", "--timeout="+t.timeout, fmt.Sprint("--async=", t.async))
+	id = r.RunID()
+	if err == nil && t.async && r.Code == 0 {
+		r, err = step("wait", id, "--timeout=3m")
+	}
+	if err == nil && hit && r.Code < 0 && id != "" {
+		r, err = step("wait", id, "--timeout=3m")
+	}
+	if err == nil {
+		s.count(t, hit, r, time.Since(start))
+	}
+	return err
+}
+
+// strike kills one of a run's parts, and reports whether it was there to kill.
+func (s *soak) strike(ctx context.Context, p lab.Project, victim string, proc *lab.Process, runID string) bool {
+	switch {
+	case victim == client:
+		return proc.Kill() == nil
+	case victim == worker && runID != "":
+		r, err := p.Run(ctx, s.Program, "status", runID, "--json")
+		var state struct{ PID int }
+		return err == nil && json.Unmarshal([]byte(r.Stdout), &state) == nil && state.PID > 0 && state.PID != proc.Pid && s.kill(state.PID)
+	case victim == container && runID != "":
+		ids, err := s.Containers(ctx, "label="+reaper.LabelRunID+"="+runID, "status=running")
+		if err != nil || len(ids) == 0 {
+			return false
+		}
+		_, err = s.Run(ctx, "docker", "kill", ids[0])
+		return err == nil
+	}
+	return false
+}
+
+func (s *soak) count(t trial, hit bool, r lab.Result, took time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !hit {
+		t.victim, s.usual = nobody, took
+	}
+	s.kills[t.victim]++
+	if hit && r.Code < 0 {
+		s.outcomes["killed before it had an id"]++
+		return
+	}
+	verdict, err := r.Verdict()
+	if err != nil {
+		verdict.Outcome = "lost"
+	}
+	name := string(verdict.Outcome)
+	if verdict.Reason != "" {
+		name += "/" + string(verdict.Reason)
+	}
+	s.outcomes[name]++
+
+	switch passed := verdict.Outcome == spec.Passed || r.Code == 0; {
+	case passed && (t.outcome != spec.Passed || verdict.Passed != 2):
+		s.falsePasses++
+	case !t.allows(verdict) || r.Code != verdict.Outcome.ExitCode():
+		s.wrong++
+	default:
+		return
+	}
+	fmt.Fprintln(os.Stderr, r.Errorf("%s, where %s was due (async: %v, killed: %s)", name, t.outcome, t.async, t.victim))
+}
+
+// allows reports whether a verdict is the suite's own, or owns up to the harm. A worker's death must change nothing.
+func (t trial) allows(verdict spec.Summary) bool {
+	switch {
+	case verdict.Reason == spec.ExternalReaper:
+		return t.victim == container
+	case verdict.Reason == spec.Cancelled:
+		return t.victim == client
+	default:
+		return verdict.Outcome == t.outcome
+	}
+}
