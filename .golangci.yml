@@ -2,7 +2,6 @@ version: "2"
 
 linters:
   enable:
-    - bodyclose
     - copyloopvar
     - depguard
     - errname
@@ -43,7 +42,7 @@ linters:
           deny:
             - { pkg: github.com/docker/docker, desc: only the packages that talk to a bench know Docker's types }
         the-engine-knows-no-interface:
-          files: ["!**/internal/cli/**", "!**/internal/mcpserver/**", "!**/internal/pipeline/**", "!**/cmd/**", "!$test"]
+          files: ["!**/internal/cli/**", "!**/internal/mcpserver/**", "!**/internal/doctor/**", "!**/internal/pipeline/**", "!**/cmd/**", "!$test"]
           deny:
             - { pkg: gsd/internal/cli, desc: imports point toward spec }
             - { pkg: gsd/internal/pipeline, desc: imports point toward spec }

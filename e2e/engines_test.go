@@ -130,7 +130,7 @@ func TestPublishedImages(t *testing.T) {
 	version := "v0-" + unique()
 	p.configure(fmt.Sprintf("[images]\nrepository = '%s/testers'\n[versions]\nlinux = %q", registry, version))
 	p.removeImagesAfter("label=" + images.LabelVersion + "=" + version)
-	ref := p.image("node").Image
+	ref := p.nodeImage().Image
 
 	p.gsd("run").wantLegFailure(spec.LegImage, 10).wantText("docker login")
 	writeFile(t, filepath.Join(p.home, "config.json"), fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, registry, base64.StdEncoding.EncodeToString([]byte(login))))

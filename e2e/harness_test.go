@@ -52,8 +52,8 @@ func newProject(t *testing.T, content files) *project {
 
 func needEngine(t *testing.T) {
 	t.Helper()
-	if noEngine != nil {
-		t.Skipf("needs a Docker engine: %v", noEngine)
+	if errNoEngine != nil {
+		t.Skipf("needs a Docker engine: %v", errNoEngine)
 	}
 }
 

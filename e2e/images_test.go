@@ -22,9 +22,9 @@ func (p *project) removeImagesAfter(filter string) {
 
 type imageState struct{ Image, ID, State, Reason string }
 
-func (p *project) image(name string) imageState {
+func (p *project) nodeImage() imageState {
 	var listed struct{ Images []imageState }
-	p.gsd("images", "ls", name, "--json").wantCode(0).decode(&listed)
+	p.gsd("images", "ls", "node", "--json").wantCode(0).decode(&listed)
 	return listed.Images[0]
 }
 
@@ -36,7 +36,7 @@ func (p *project) derive(from, instruction, tag string) {
 func TestTesterImageIsBuiltOnceAndChecked(t *testing.T) {
 	p := newProject(t, nodeProject(passes))
 	p.ownImages()
-	if state := p.image("node").State; state != "missing" {
+	if state := p.nodeImage().State; state != "missing" {
 		t.Fatalf("the image is %s", state)
 	}
 	first, second := p.start("run"), p.start("run")
@@ -45,13 +45,13 @@ func TestTesterImageIsBuiltOnceAndChecked(t *testing.T) {
 	}
 
 	for _, sentinel := range []string{images.LabelVersion, images.LabelRecipe} {
-		p.derive(p.image("node").Image, "LABEL "+sentinel+"=tampered", p.image("node").Image)
-		stale := p.image("node")
+		p.derive(p.nodeImage().Image, "LABEL "+sentinel+"=tampered", p.nodeImage().Image)
+		stale := p.nodeImage()
 		r := p.gsd("run").wantPass(1).wantText("stale", "tampered")
-		r.require(stale.State == "stale" && r.cell().ImageID != stale.ID && r.cell().ImageID == p.image("node").ID, "a stale image ran tests")
+		r.require(stale.State == "stale" && r.cell().ImageID != stale.ID && r.cell().ImageID == p.nodeImage().ID, "a stale image ran tests")
 		p.sh("docker rmi " + stale.ID)
 	}
-	p.sh("docker rmi " + p.image("node").Image)
+	p.sh("docker rmi " + p.nodeImage().Image)
 	p.gsd("run").wantPass(1).wantText("building the Tester Image")
 }
 

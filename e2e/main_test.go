@@ -16,8 +16,8 @@ import (
 var (
 	// scratch holds the gsd binary, and the caches that all tests share.
 	scratch string
-	// noEngine is why there is no Docker engine, or nil.
-	noEngine error
+	// errNoEngine is why there is no Docker engine, or nil.
+	errNoEngine error
 )
 
 // TestMain makes the test binary serve as gsd too, so that gsd is built as the tests are: with -race if they are.
@@ -32,11 +32,11 @@ func TestMain(m *testing.M) {
 }
 
 func runAll(m *testing.M) (err error) {
-	engine, noEngineErr := bench.Connect(context.Background(), spec.Bench{Name: spec.Local, Host: spec.Local, OS: spec.Linux})
-	if noEngine = noEngineErr; noEngine == nil {
+	engine, err := bench.Connect(context.Background(), spec.Bench{Name: spec.Local, Host: spec.Local, OS: spec.Linux})
+	if errNoEngine = err; errNoEngine == nil {
 		engine.Close()
 	} else if required() {
-		return noEngine
+		return errNoEngine
 	} else {
 		announce("e2e: skipping every test that needs a container, as there is no Docker engine; scripts/test provides one")
 	}

@@ -160,7 +160,7 @@ func TestDiagnosesAreDrawnFromTheTree(t *testing.T) {
 	p.gsd("run").wantPass(1)
 }
 
-func (r *result) wantDiagnosis(kind string) *result {
+func (r *result) wantDiagnosis(kind string) {
 	r.t.Helper()
-	return r.require(slices.ContainsFunc(r.verdict().Diagnoses, func(d spec.Diagnosis) bool { return d.Kind == kind }), "no diagnosis is %s", kind)
+	r.require(slices.ContainsFunc(r.verdict().Diagnoses, func(d spec.Diagnosis) bool { return d.Kind == kind }), "no diagnosis is %s", kind)
 }

@@ -49,8 +49,9 @@ type link struct {
 	down   bool
 }
 
-// newLink returns a relay to a bench, and the ssh configuration that goes through it.
-func newLink(t *testing.T, alias string) (*link, string) {
+// newLink returns a relay to the first bench, and the ssh configuration that goes through it.
+func newLink(t *testing.T) (*link, string) {
+	const alias = "gsd-bench-1"
 	out, err := exec.Command("ssh", "-G", "-F", devBench(t, "GSD_DEV_SSH_CONFIG"), alias).Output()
 	check(t, err)
 	_, rest, _ := strings.Cut(string(out), "\nport ")
@@ -103,7 +104,7 @@ type gate struct {
 
 func (g gate) Write(p []byte) (int, error) {
 	g.lock.RLock()
-	g.lock.RUnlock() //nolint:gocritic,staticcheck // only waits
+	g.lock.RUnlock() //nolint:staticcheck // only waits
 	return g.Writer.Write(p)
 }
 
@@ -126,7 +127,7 @@ func (l *link) loginCount() int {
 func TestCheckOverSSH(t *testing.T) {
 	p := newProject(t, nodeProject(`test('new enough', () => assert(parseInt(process.versions.node) > 22));`+"\n"+
 		`test('as in CI', () => assert.equal(process.env.CI, 'true'));`))
-	wire, config := newLink(t, "gsd-bench-1")
+	wire, config := newLink(t)
 	p = p.useSSH(config).withEnv("DOCKER_HOST=unix:///nonexistent")
 	p.configure("[defaults]\ntargets = ['linux']\n[versions]\nlinux = 'v1.5.0'\n" + benchEntry("lab", "gsd-bench-1", 64))
 	r := p.gsd().want(spec.Failed, spec.TestsFailed).wantCounts(5, 1, 0).wantText("only on linux-node22")
@@ -164,7 +165,7 @@ func TestManyRunsThroughATightSSHD(t *testing.T) {
 
 func TestSharedLoginEndsByItself(t *testing.T) {
 	p := newProject(t, nil)
-	wire, config := newLink(t, "gsd-bench-1")
+	wire, config := newLink(t)
 	p = p.useSSH(config)
 	p.configure(benchEntry("lab", "gsd-bench-1", 64))
 	p.gsd("reap").wantCode(0)
@@ -184,7 +185,7 @@ func TestLinkFails(t *testing.T) {
 	t.Parallel()
 	setUp := func(t *testing.T, test string) (*project, *link) {
 		p := newProject(t, nodeProject(test))
-		wire, config := newLink(t, "gsd-bench-1")
+		wire, config := newLink(t)
 		p.configure(benchEntry("lab", "gsd-bench-1", 64))
 		return p.useSSH(config), wire
 	}
@@ -247,7 +248,7 @@ func TestSSHErrorsCarryTheMend(t *testing.T) {
 
 func TestCellsSpreadAndMove(t *testing.T) {
 	p := newProject(t, nodeProject(passes))
-	wire, config := newLink(t, "gsd-bench-1")
+	wire, config := newLink(t)
 	p = p.useSSH(config + "Host dead\n  HostName 127.0.0.1\n  Port 1\n")
 	p.configure(benchEntry("dead", "dead", 64) + benchEntry("one", "gsd-bench-1", 64))
 	r := p.gsd("run").wantPass(1).wantText("bench dead", "the other benches take its work")

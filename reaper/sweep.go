@@ -78,6 +78,9 @@ type Policy struct {
 	Over func(runID string) bool
 }
 
+// RunIsOver is the Why of a container that was only left over, and not overdue.
+const RunIsOver = "its run is over"
+
 // Reaped is what a sweep did to one container.
 type Reaped struct {
 	Container
@@ -126,7 +129,7 @@ func (p Policy) judge(c Container, now time.Time) (Reaped, bool) {
 	case c.state == container.StateCreated && now.Sub(c.created) > startLimit:
 		return Reaped{c, "removed", "never started"}, true
 	case mine && (c.async || c.state == container.StateCreated) && p.Over != nil && p.Over(c.RunID):
-		return Reaped{c, "removed", "its run is over"}, true
+		return Reaped{c, "removed", RunIsOver}, true
 	case late <= 0:
 		return Reaped{}, false
 	case !c.async || late > keepLog:

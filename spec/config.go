@@ -68,9 +68,9 @@ type Caps struct {
 
 func (c Caps) check(doc document) error {
 	return cmp.Or(
-		doc.fault("limits.memory", Limits{Memory: c.Memory}.check()),
-		doc.fault("limits.cpus", Limits{CPUs: c.CPUs}.check()),
-		doc.fault("limits.pids", Limits{Pids: c.Pids}.check()))
+		doc.fault("limits.memory", Limits{Memory: c.Memory}.checkCaps()),
+		doc.fault("limits.cpus", Limits{CPUs: c.CPUs}.checkCaps()),
+		doc.fault("limits.pids", Limits{Pids: c.Pids}.checkCaps()))
 }
 
 // Storage says how much gsd keeps.

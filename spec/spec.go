@@ -2,6 +2,7 @@ package spec
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -126,12 +127,7 @@ func (s *Spec) Normalise() error {
 	if s.Node, err = normaliseMajors(s.Node); err != nil {
 		return fmt.Errorf("node: %w", err)
 	}
-	for _, check := range []func() error{s.checkWork, s.Budget.check, s.Limits.check} {
-		if err := check(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(s.checkWork(), s.Budget.check(), s.checkCaps())
 }
 
 func (s *Spec) checkWork() error {
@@ -180,7 +176,7 @@ const (
 	minPids   = 32
 )
 
-func (l Limits) check() error {
+func (l Limits) checkCaps() error {
 	switch {
 	case l.Memory != 0 && l.Memory < minMemory:
 		return WithHint(fmt.Errorf("memory: %s is too little to start in", l.Memory), "give at least 32m, with its unit")

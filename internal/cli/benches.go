@@ -38,7 +38,7 @@ func (a *app) onBenches(ctx context.Context, name string, policy reaper.Policy, 
 		a.complain(err)
 		failed = exitWith(spec.InfraError.ExitCode())
 	}
-	policy.Over = store.Finished
+	policy.Over = store.Over
 	pool := bench.NewPool(ctx, policy, func(b *bench.Bench, reaped []reaper.Reaped, err error) {
 		if err != nil {
 			fail(fmt.Errorf("sweep bench %s: %w", b.Name, err))

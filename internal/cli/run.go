@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -113,7 +112,7 @@ func (a *app) submitCommand() *cobra.Command {
 }
 
 func (a *app) readSpec(name string) (spec.Spec, error) {
-	var in io.Reader = a.stdin
+	in := a.stdin
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {

@@ -70,7 +70,7 @@ func Examine(ctx context.Context, configFile, folder string) []Check {
 	project.project(ctx, folder)
 
 	charts := []*chart{machine, project}
-	pool := bench.NewPool(ctx, reaper.Policy{Over: store.Finished}, func(*bench.Bench, []reaper.Reaped, error) {})
+	pool := bench.NewPool(ctx, reaper.Policy{Over: store.Over}, func(*bench.Bench, []reaper.Reaped, error) {})
 	defer pool.Close()
 	var examining sync.WaitGroup
 	for _, wanted := range config.Benches {
@@ -115,8 +115,8 @@ func (c *chart) tools() {
 	switch state, err := home.State(); {
 	case err != nil:
 		c.fault("store", spec.WithHint(err, "point XDG_STATE_HOME at a folder that can be written"))
-	case state != home.StateDirs()[0]:
-		c.warn("store", "runs are kept in the temporary folder "+state, "let gsd write "+home.StateDirs()[0])
+	case state != home.UsualState():
+		c.warn("store", "runs are kept in the temporary folder "+state, "let gsd write "+home.UsualState())
 	default:
 		c.ok("store", "%s", state)
 	}

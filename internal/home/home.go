@@ -34,12 +34,20 @@ func ConfigFile() string {
 	return ""
 }
 
-// StateDirs returns the folders that may hold runs: the usual one, then the one
-// that stands in where that cannot be written, as in an agent's sandbox.
-func StateDirs() []string { return withSpare(xdg("XDG_STATE_HOME", ".local/state"), "state") }
+// UsualState returns the folder for what must be kept, or "" if there is no home.
+func UsualState() string { return xdg("XDG_STATE_HOME", ".local/state") }
 
-// State returns a writable folder for what must be kept.
-func State() (string, error) { return firstWritable(StateDirs()) }
+// State returns UsualState or, where that cannot be written, as in an agent's sandbox, a folder that stands in for it.
+func State() (string, error) { return firstWritable(withSpare(UsualState(), "state")) }
+
+// StateDirs returns the folders that State may have returned.
+func StateDirs() []string {
+	dirs := withSpare(UsualState(), "state")
+	if spare := len(dirs) - 1; !Private(dirs[spare]) {
+		return dirs[:spare]
+	}
+	return dirs
+}
 
 // Cache returns a writable folder for what can be made again.
 func Cache() (string, error) {

@@ -192,7 +192,7 @@ func (p *preparation) open(view View) (err error) {
 	if p.run, err = store.Create(p.meta); err != nil {
 		return err
 	}
-	if usual := home.StateDirs()[0]; !strings.HasPrefix(p.run.Dir, usual+string(filepath.Separator)) {
+	if usual := home.UsualState(); usual != "" && !strings.HasPrefix(p.run.Dir, usual+string(filepath.Separator)) {
 		p.note("%s cannot be written, so this run is kept in %s", usual, p.run.Dir)
 	}
 	p.journal, err = openJournal(p.run, view, p.files)

@@ -33,10 +33,10 @@ type session struct {
 
 // connect starts to reach the benches, so that they are ready when the snapshot is.
 func (s *session) connect(ctx context.Context) {
-	s.pool = bench.NewPool(ctx, reaper.Policy{Over: store.Finished}, func(b *bench.Bench, reaped []reaper.Reaped, _ error) { // the next contact sweeps again
+	s.pool = bench.NewPool(ctx, reaper.Policy{Over: store.Over}, func(b *bench.Bench, reaped []reaper.Reaped, _ error) { // the next contact sweeps again
 		var overdue []string
 		for _, r := range reaped {
-			if !store.Finished(r.RunID) {
+			if r.Why != reaper.RunIsOver {
 				overdue = append(overdue, r.String())
 			}
 		}

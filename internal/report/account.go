@@ -178,7 +178,7 @@ func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row 
 
 func diagnoses(result spec.Result) (rows []row) {
 	for _, d := range result.Diagnoses {
-		rows = append(rows, nil, row{{yellow, "! "}, {bold, plain.Line(d.Summary, 400)}}, row{{none, "  " + plain.Line(d.Advice, 600)}})
+		rows = append(rows, nil, row{{yellow, "! "}, {bold, plain.Line(d.Summary, 400)}}, row{{dim, "  advice: "}, {none, plain.Line(d.Advice, 600)}})
 	}
 	return rows
 }

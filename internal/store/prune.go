@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"gsd/internal/home"
 	"gsd/spec"
 )
 
@@ -52,7 +53,7 @@ func Prune(policy spec.Storage, now time.Time) (removed int) {
 			removed++
 		}
 	}
-	for _, state := range states() {
+	for _, state := range home.StateDirs() {
 		trash, _ := filepath.Glob(filepath.Join(state, runsFolder, "*.trash"))
 		trees, _ := os.ReadDir(filepath.Join(state, treesFolder))
 		for _, tree := range trees {

@@ -60,18 +60,9 @@ func Create(meta Meta) (*Run, error) {
 	return r, errors.Join(r.SaveMeta(), r.point(latest), r.point(active+r.ID))
 }
 
-// states returns the folders that hold this user's runs.
-func states() []string {
-	dirs := home.StateDirs()
-	if spare := len(dirs) - 1; !home.Private(dirs[spare]) {
-		return dirs[:spare]
-	}
-	return dirs
-}
-
 // locate returns the folder of the run with exactly this id, or "".
 func locate(id string) string {
-	for _, state := range states() {
+	for _, state := range home.StateDirs() {
 		dir := filepath.Join(state, runsFolder, id)
 		if _, err := os.Stat(dir); err == nil {
 			return dir
@@ -100,19 +91,22 @@ func Find(id string) (*Run, error) {
 	}
 }
 
-// Finished reports whether the run with exactly this id is known to have its result.
-func Finished(id string) bool {
-	if spec.CheckRunID(id) != nil {
+// Over reports whether the run with exactly this id is known to have no more use
+// for its containers: it has its result, or it was tied to a process that is gone.
+func Over(id string) bool {
+	if spec.CheckRunID(id) != nil || locate(id) == "" {
 		return false
 	}
-	dir := locate(id)
-	return dir != "" && (&Run{Dir: dir}).Finished()
+	// Asked first, since a run becomes async before its first process lets go of it.
+	attended := (&Run{Dir: locate(id)}).Attended()
+	r, err := open(locate(id))
+	return err == nil && (r.Finished() || !r.Async && !attended)
 }
 
 // folders lists the folder of every run.
 func folders() []string {
 	var dirs []string
-	for _, state := range states() {
+	for _, state := range home.StateDirs() {
 		entries, _ := os.ReadDir(filepath.Join(state, runsFolder)) // there may be no run yet
 		for _, entry := range entries {
 			if entry.IsDir() && spec.CheckRunID(entry.Name()) == nil {

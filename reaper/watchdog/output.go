@@ -91,7 +91,8 @@ func (o *output) add(data []byte, stderr bool) {
 		o.log.writeBulk(rec)
 		return
 	}
-	rec.Data, o.spare = append(o.spare[:0], data...), nil
+	o.spare = append(o.spare[:0], data...)
+	rec.Data, o.spare = o.spare, nil
 	o.tail = append(o.tail, rec)
 	o.tailSize += len(data)
 	for o.tailSize-len(o.tail[0].Data) >= tailBytes {
