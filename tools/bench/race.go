@@ -94,9 +94,9 @@ func (p project) inContainer(mount, script string) contender {
 	return p.command("docker", "docker", "run", "--rm", "-v", p.Dir+":"+mount, "-w", "/work", "--entrypoint=sh", p.image, "-c", script)
 }
 
-func (p project) gsd(args ...string) contender {
+func (p project) gsd() contender {
 	return contender{"gsd", p.edit, func(ctx context.Context) (sample, error) {
-		r, cell, err := p.pass(ctx, append([]string{"run"}, args...)...)
+		r, cell, err := p.pass(ctx, "run")
 		s, err := sampleOf(r, err)
 		s.sent = float64(cell.Sync.BytesSent)
 		return s, err

@@ -155,10 +155,10 @@ func (s *soak) count(t trial, hit bool, r lab.Result, took time.Duration) {
 
 // allows reports whether a verdict is the suite's own, or owns up to the harm. A worker's death must change nothing.
 func (t trial) allows(verdict spec.Summary) bool {
-	switch {
-	case verdict.Reason == spec.ExternalReaper:
+	switch verdict.Reason {
+	case spec.ExternalReaper:
 		return t.victim == container
-	case verdict.Reason == spec.Cancelled:
+	case spec.Cancelled:
 		return t.victim == client
 	default:
 		return verdict.Outcome == t.outcome
