@@ -235,6 +235,7 @@ func TestSelection(t *testing.T) {
 		{"export A=1; cross-env TZ=UTC nyc -r text npm run unit -- --bail", one, "export A=1 && cross-env TZ=UTC mocha -r ./env --bail /test/a.js"},
 		{"npm run unit && mocha --timeout 9000 test/e2e", request{Paths: []string{"test/e2e/b.js"}}, "mocha --timeout 9000 /test/e2e/b.js"},
 		{"npm run unit", request{Paths: []string{"test"}}, "mocha -r ./env /test test/*.js"},
+		{"jest unit && vitest run e2e", request{Paths: []string{"test/e2e/b.js"}}, "vitest run --coverage.enabled=false /test/e2e/b.js"},
 		{"jest --coverage -c 'my config.js' src", one, `jest -c 'my config.js' --coverage=false '^/test/a\.js(/|$)'`},
 		{"pnpm lint && pnpm vitest run --coverage -t old", request{Name: "new"}, "pnpm vitest run --coverage.enabled=false --testNamePattern=new"},
 		{"vitest", request{Failed: []spec.TestRef{{File: "test/a.js", Name: "sum > 1+1"}}},

@@ -177,7 +177,7 @@ func (w *workspace) share(p *pkg, calls []call, paths []string) []part {
 		for i, c := range calls {
 			if _, operands := c.runner.Split(c.args, false); len(operands) == 0 {
 				open = append(open, i)
-			} else if len(w.covered(p, operands, name)) > 0 {
+			} else if len(w.covered(p, operands, name)) > 0 || c.runner.PassIfEmpty != nil && filtersIn(operands, name) {
 				covering = append(covering, i)
 			}
 		}
@@ -197,6 +197,11 @@ func (w *workspace) share(p *pkg, calls []call, paths []string) []part {
 		}
 	}
 	return slices.DeleteFunc(parts, func(p part) bool { return len(p.paths) == 0 })
+}
+
+// filtersIn reports whether a path holds one of the operands, for a runner that takes them as filters.
+func filtersIn(operands []word, name string) bool {
+	return slices.ContainsFunc(operands, func(operand word) bool { return strings.Contains(name, operand.Text) })
 }
 
 // covered lists the files at or under a path that a call's operands name.
