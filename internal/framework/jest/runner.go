@@ -1,3 +1,4 @@
+// Package jest knows jest's command line and text output. Its hook reports live events.
 package jest
 
 import (

@@ -1,3 +1,4 @@
+// Package mocha knows mocha's command line and text output. Its hook reports live events.
 package mocha
 
 import "gsd/internal/framework/jsrunner"

@@ -1,3 +1,4 @@
+// Package nodetest knows node:test's command line and text output. Its hook reports live events.
 package nodetest
 
 import (

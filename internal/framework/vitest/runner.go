@@ -1,3 +1,4 @@
+// Package vitest knows vitest's command line and text output. Its hook reports live events.
 package vitest
 
 import (
