@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"gsd/internal/store"
 	"gsd/spec"
 )
@@ -193,21 +195,35 @@ func (r *result) verdict() spec.Summary {
 	if slices.Contains(r.args, "--raw") {
 		text = r.stderr
 	}
-	var verdict struct {
-		Type string `json:"type"`
-		spec.Summary
-	}
+	var verdict spec.Verdict
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	err := json.Unmarshal([]byte(lines[len(lines)-1]), &verdict)
 	r.require(err == nil && verdict.Type == "verdict", "the last line is not a verdict: %v", err)
+	r.wantSchema("verdict", lines[len(lines)-1])
 	return verdict.Summary
 }
 
 // envelope reads result.json.
 func (r *result) envelope() (envelope spec.Result) {
 	r.t.Helper()
-	check(r.t, json.Unmarshal([]byte(readFile(r.t, r.verdict().Artifacts.ResultJSON)), &envelope))
+	text := readFile(r.t, r.verdict().Artifacts.ResultJSON)
+	check(r.t, json.Unmarshal([]byte(text), &envelope))
+	if envelope.Total < 1000 { // validating is slow
+		r.wantSchema("result", text)
+	}
 	return envelope
+}
+
+// wantSchema checks a document against its published schema.
+func (r *result) wantSchema(name, document string) {
+	r.t.Helper()
+	var schema jsonschema.Schema
+	var value any
+	check(r.t, errors.Join(json.Unmarshal([]byte(readFile(r.t, "../docs/schemas/"+name+".json")), &schema), json.Unmarshal([]byte(document), &value)))
+	resolved, err := schema.Resolve(nil)
+	check(r.t, err)
+	err = resolved.Validate(value)
+	r.require(err == nil, "the %s does not fit its schema: %v", name, err)
 }
 
 // cell returns the first cell of the envelope.

@@ -107,6 +107,12 @@ type Summary struct {
 	Diagnoses      []Diagnosis            `json:"diagnoses,omitempty"`
 }
 
+// Verdict is the last line of a run's output.
+type Verdict struct {
+	Type string `json:"type"` // always "verdict"
+	Summary
+}
+
 // Result is the envelope: all that is known of a run.
 type Result struct {
 	SchemaVersion int `json:"schema_version"`

@@ -45,7 +45,7 @@ type Spec struct {
 	NoCache          bool              `json:"noCache,omitempty"`
 	AllowNoTests     bool              `json:"allowNoTests,omitempty"`
 
-	Budget Budget `json:"budget"`
+	Budget Budget `json:"budget,omitzero"`
 	Limits
 
 	Collect   []string `json:"collect,omitempty"` // relative to Repo

@@ -83,7 +83,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&s.Repo, "source", ".", "act as if in this `folder`")
 	flags.StringArrayVar(&f.env, "env", nil, "set a variable for the tests, as `K=V`, or K to pass yours on")
 	flags.BoolVar(&f.build, "build", false, "run the project's build before the tests")
-	flags.BoolVar(&f.noBuild, "no-build", false, "do not")
+	flags.BoolVar(&f.noBuild, "no-build", false, "skip the build, even where the tests seem to need it")
 	flags.BoolVar(&s.AllowNoTests, "allow-no-tests", false, "pass even if no test ran")
 
 	flags.Var(textFlag{&f.timeout, "duration"}, "timeout", "kill the tests after this long")

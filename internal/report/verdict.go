@@ -19,10 +19,7 @@ const verdictLimit = 3600
 // as far as is needed to keep the line short. The artifacts have them whole.
 func Verdict(summary spec.Summary) []byte {
 	for size := 200; ; size /= 2 {
-		line := JSONLine(struct {
-			Type string `json:"type"`
-			spec.Summary
-		}{"verdict", brief(summary, size)})
+		line := JSONLine(spec.Verdict{Type: "verdict", Summary: brief(summary, size)})
 		if len(line) <= verdictLimit || size < 50 {
 			return line
 		}

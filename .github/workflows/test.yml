@@ -1,0 +1,40 @@
+name: test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    # The scripts start engines and sshd of their own, as root on Debian.
+    container:
+      image: golang:1.26-bookworm
+      options: --privileged --init
+      volumes: [/var/lib/gsd-dev]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - uses: mamba-org/setup-micromamba@v2
+      - run: git config --global --add safe.directory "$PWD" && .ci/run
+        env:
+          DOCKER_HOST: unix:///nonexistent # not the runner's own engine
+
+  workstations:
+    strategy:
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: go test ./spec ./internal/snapshot ./internal/store ./internal/report

@@ -1,0 +1,32 @@
+version: 2
+project_name: gsd
+
+before:
+  hooks:
+    - mkdir -p bin/completions
+    - sh -c 'for shell in bash zsh fish powershell; do go run ./cmd/gsd completion $shell > bin/completions/gsd.$shell; done'
+
+builds:
+  - main: ./cmd/gsd
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X gsd/internal/version.release=v{{ .Version }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
+
+archives:
+  - format_overrides:
+      - { goos: windows, formats: [zip] }
+    files:
+      - LICENSE
+      - README.md
+      - CHANGELOG.md
+      - docs
+      - { src: bin/completions/*, dst: completions, strip_parent: true }
+
+checksum:
+  name_template: checksums.txt
+
+changelog:
+  disable: true
