@@ -15,6 +15,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 
 	"gsd/tools/internal/lab"
@@ -37,14 +38,9 @@ type registry struct {
 }
 
 func (b *bench) newRegistry(ctx context.Context) (*registry, error) {
-	bridge, err := b.Run(ctx, "docker", "network", "inspect", "bridge", "--format={{(index .IPAM.Config 0).Gateway}}")
-	gateway := strings.TrimSpace(bridge.Stdout)
-	if err != nil || net.ParseIP(gateway) == nil {
-		return nil, errors.Join(err, bridge.Errorf("the engine's bridge has no address"))
-	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(gateway, "0"))
+	listener, err := b.listenOnBridge(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("serve packages on the bridge of an engine that must be on this machine: %w", err)
+		return nil, err
 	}
 	r := &registry{listener, lab.Project{Dir: b.Path("registry")}, map[string]string{}, map[string]any{}}
 	for i := range b.scaled(appPackages) {
@@ -54,6 +50,22 @@ func (b *bench) newRegistry(ctx context.Context) (*registry, error) {
 	}
 	go http.Serve(listener, http.FileServer(http.Dir(r.folder.Dir))) //nolint:errcheck // it ends when the listener is closed
 	return r, nil
+}
+
+// listenOnBridge listens at this machine's address in the engine's default network. Not every engine reports that as a gateway.
+func (b *bench) listenOnBridge(ctx context.Context) (net.Listener, error) {
+	bridge, err := b.Run(ctx, "docker", "network", "inspect", "bridge", "--format={{(index .IPAM.Config 0).Subnet}}")
+	if err != nil {
+		return nil, err
+	}
+	subnet, parseErr := netip.ParsePrefix(strings.TrimSpace(bridge.Stdout))
+	addresses, err := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if own, err := netip.ParsePrefix(address.String()); err == nil && subnet.Contains(own.Addr()) {
+			return net.Listen("tcp", net.JoinHostPort(own.Addr().String(), "0"))
+		}
+	}
+	return nil, errors.Join(parseErr, err, fmt.Errorf("this machine has no address in the engine's network %s; use an engine that runs here", subnet))
 }
 
 // publish adds a version of a package, and makes it the one that the app depends on.
