@@ -17,6 +17,7 @@ import (
 	"gsd"
 	"gsd/internal/home"
 	"gsd/reaper"
+	"gsd/spec"
 )
 
 // The labels of gsd's images and volumes.
@@ -102,9 +103,13 @@ func (r Recipe) dockerfile() []byte {
 	if len(r.Packages) > 0 {
 		parts = append(parts, "packages")
 	}
+	folder := "Dockerfiles/"
+	if r.OS == spec.Windows {
+		folder += "windows/"
+	}
 	var text []byte
 	for _, part := range append(parts, "tester") {
-		data, _ := gsd.Recipes.ReadFile("Dockerfiles/" + part + ".Dockerfile") // a test checks that each toolchain has one
+		data, _ := gsd.Recipes.ReadFile(folder + part + ".Dockerfile") // a test checks that each toolchain has one
 		text = append(text, data...)
 	}
 	return text
@@ -126,7 +131,7 @@ var embedded = sync.OnceValue(func() buildFiles {
 			target = "src/" + name
 		case isHook:
 			target = "hooks/" + strings.Replace(hook, "/hook/", "/", 1)
-		case strings.HasSuffix(name, ".sh"):
+		case strings.HasSuffix(name, ".sh") || strings.HasSuffix(name, ".ps1"):
 			target = entry.Name()
 		}
 		if target != "" {

@@ -17,12 +17,16 @@ import (
 	"gsd/spec"
 )
 
-const (
-	// compilerImage is the one that Dockerfiles/watchdog.Dockerfile starts from.
-	compilerImage = "golang:1.26-alpine"
-	// Missing is the flaw of an image that the bench does not have.
-	Missing = "missing"
-)
+// Missing is the flaw of an image that the bench does not have.
+const Missing = "missing"
+
+// compiler names the image that the recipe's watchdog.Dockerfile starts from.
+func (r Recipe) compiler() string {
+	if r.OS == spec.Windows {
+		return "golang:1.26-windowsservercore-ltsc2022"
+	}
+	return "golang:1.26-alpine"
+}
 
 // Refs returns the images that Check looks up.
 func (r Recipe) Refs(platform string) []string {
@@ -108,7 +112,7 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.pullIfMissing(ctx, compilerImage); err != nil {
+	if _, err := s.pullIfMissing(ctx, r.compiler()); err != nil {
 		return err
 	}
 	files := maps.Clone(embedded().files)
@@ -116,6 +120,9 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 	args := map[string]*string{"BASE": &base.Ref}
 	if len(r.Packages) > 0 {
 		args["PACKAGES"] = new(strings.Join(r.Packages, " "))
+	}
+	if r.OS == spec.Windows && !r.Custom {
+		args["VERSION"] = new(strings.TrimPrefix(r.Name, r.Toolchain))
 	}
 	labels := madeFrom(KindTester, base)
 	maps.Copy(labels, map[string]string{

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || windows
 
 // Command gsd-watchdog is the first process of a Tester Image's containers.
 package main

@@ -45,6 +45,9 @@ const (
 func (b *Bench) Limits(limits, ceiling spec.Limits) spec.Limits {
 	limits.Memory = spec.Lower(cmp.Or(limits.Memory, spec.Size(b.Info.MemTotal/2)), ceiling.Memory)
 	limits.Pids = spec.Lower(cmp.Or(limits.Pids, spec.DefaultPids), ceiling.Pids)
+	if b.ContainerOS() == spec.Windows {
+		limits.Pids = 0 // it has no such cap
+	}
 	limits.CPUs = min(spec.Lower(limits.CPUs, ceiling.CPUs), float64(b.Info.NCPU))
 	return limits
 }
@@ -79,9 +82,6 @@ func (b *Bench) Create(ctx context.Context, r Request) (id string, warnings []st
 func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) {
 	config := &container.Config{
 		Image:       r.ImageID,
-		Entrypoint:  strslice.StrSlice{wire.Program},
-		User:        "0:0",
-		WorkingDir:  "/",
 		Labels:      r.Claim.Labels(),
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		OpenStdin:   true, StdinOnce: true,
@@ -92,24 +92,30 @@ func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) 
 		LogConfig:   container.LogConfig{Type: "none"},
 		NetworkMode: container.NetworkMode(r.Limits.Network),
 		Init:        new(false),
-		SecurityOpt: []string{"no-new-privileges"},
-		OomScoreAdj: firstToDie,
-		ShmSize:     1 << 30, // browsers need more than the default; it counts against the memory cap
-		Resources: container.Resources{
-			Memory: int64(r.Limits.Memory), MemorySwap: int64(r.Limits.Memory),
-			NanoCPUs: int64(r.Limits.CPUs * 1e9), PidsLimit: &r.Limits.Pids,
-		},
+		Resources:   container.Resources{Memory: int64(r.Limits.Memory), NanoCPUs: int64(r.Limits.CPUs * 1e9)},
 	}
-	if b.Info.CPUShares {
-		host.CPUShares = lowCPUWeight
+	place := func(name string) string { return name }
+	if b.ContainerOS() == spec.Windows {
+		// Its engine refuses caps on swap and processes, and a CPU weight beside a CPU cap.
+		place = wire.OnWindows
+		config.Entrypoint, config.User = strslice.StrSlice{place(wire.Program) + ".exe"}, "ContainerAdministrator"
+	} else {
+		config.Entrypoint, config.User = strslice.StrSlice{wire.Program}, "0:0"
+		host.SecurityOpt, host.OomScoreAdj = []string{"no-new-privileges"}, firstToDie
+		host.ShmSize = 1 << 30 // browsers need more than the default; it counts against the memory cap
+		host.MemorySwap, host.PidsLimit = host.Memory, &r.Limits.Pids
+		if b.Info.CPUShares {
+			host.CPUShares = lowCPUWeight
+		}
 	}
+	config.WorkingDir = place("/")
 	if r.Claim.Async {
 		// The log is the result, so neither the engine's default driver nor its rotation will do.
 		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "4g", "max-file": "1", "mode": "blocking"}}
 	}
 	for _, v := range r.Volumes {
 		host.Mounts = append(host.Mounts, mount.Mount{
-			Type: mount.TypeVolume, Source: v.Name, Target: v.Target,
+			Type: mount.TypeVolume, Source: v.Name, Target: place(v.Target),
 			VolumeOptions: &mount.VolumeOptions{Labels: v.Labels},
 		})
 	}

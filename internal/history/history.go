@@ -9,10 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"gsd/internal/home"
 	"gsd/internal/plain"
@@ -77,7 +78,7 @@ func Load(project string) (*History, error) {
 	h := &History{Version: version, Stats: Stats{Runaway: []Test{}, Leaking: []Test{}, Flaky: []Test{}, Slowest: []Test{}}}
 	for _, state := range home.StateDirs() {
 		name := fileOf(state, project)
-		data, err := os.ReadFile(name)
+		data, err := robustio.ReadFile(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}

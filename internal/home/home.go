@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 const folder = "gsd-test"
@@ -109,7 +111,7 @@ func WriteFile(name string, data []byte) error {
 	}
 	_, err = tmp.Write(data)
 	if err = errors.Join(err, tmp.Close()); err == nil {
-		err = os.Rename(tmp.Name(), name)
+		err = robustio.Rename(tmp.Name(), name) // Windows refuses while a reader has the file open
 	}
 	if err != nil {
 		_ = os.Remove(tmp.Name()) // the first error is the one to report

@@ -77,12 +77,12 @@ func applyFile(tree *os.Root, run *store.Run, source string, file spec.ChangedFi
 		mode = 0o777
 	}
 	if existing, err := tree.Open(file.Path); err == nil {
-		defer existing.Close()
 		info, err := existing.Stat()
-		if err != nil {
-			return "", err
+		if err == nil {
+			current, err = snapshot.Sum(existing)
 		}
-		if current, err = snapshot.Sum(existing); err != nil {
+		_ = existing.Close() // now, since Windows cannot replace an open file
+		if err != nil {
 			return "", err
 		}
 		// Output that was asked for replaces that of an earlier run, which was ignored and so not in the snapshot.

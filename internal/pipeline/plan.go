@@ -30,12 +30,16 @@ func (p planner) cells() ([]executor.Cell, error) {
 	request := p.request
 	request.Project, request.Framework, request.Name = p.Files(), p.spec.Framework, p.spec.TestNamePattern
 	request.Command, request.Build, request.NoInstall = p.spec.TestCommand, p.spec.Build, p.Config.Install != nil
+	var configured spec.Command
 	switch {
 	case len(request.Command) > 0:
 	case p.Config.Test != nil:
-		request.Command, request.Dir = spec.Argv(p.Config.Test), "."
+		configured, request.Dir = p.Config.Test, "."
 	default:
-		request.Command = spec.Argv(p.config.Testing.Command)
+		configured = p.config.Testing.Command
+	}
+	if configured != nil {
+		request.Command = spec.Argv(configured)
 	}
 	if p.Config.Build != nil {
 		request.Build = new(false) // the project's own takes its place
@@ -58,6 +62,9 @@ func (p planner) cells() ([]executor.Cell, error) {
 		if err != nil {
 			return nil, err
 		}
+		if request.OS = spec.ContainerOS(target); configured != nil {
+			request.Command = argvOn(request.OS, configured)
+		}
 		for _, request.Version = range versions {
 			cell := executor.Cell{Name: target + "-" + choice.Toolchain.Name, Target: target, Benches: benches, Limits: limits, Ceiling: ceiling}
 			if choice.Toolchain.Matrix != nil {
@@ -66,10 +73,13 @@ func (p planner) cells() ([]executor.Cell, error) {
 			if cell.Recipe, err = p.recipe(choice.Toolchain, request.Version, target); err != nil {
 				return nil, err
 			}
+			if err := cell.Recipe.Buildable(); err != nil {
+				return nil, err
+			}
 			if cell.Plan, err = choice.Toolchain.Plan(request); err != nil {
 				return nil, err
 			}
-			p.complete(&cell.Plan)
+			p.complete(&cell.Plan, request.OS)
 			cells = append(cells, cell)
 		}
 	}
@@ -132,17 +142,17 @@ func (p planner) recipe(t toolchain.Toolchain, toolVersion, target string) (imag
 }
 
 // complete lays the project's own commands and the user's environment over a toolchain's plan.
-func (p planner) complete(plan *toolchain.Plan) {
+func (p planner) complete(plan *toolchain.Plan, system string) {
 	if plan.Display == nil {
 		plan.Display = plan.Test.Argv
 	}
-	if argv := spec.Argv(p.Config.Install); argv != nil {
+	if argv := argvOn(system, p.Config.Install); argv != nil {
 		plan.Install = append(plan.Install, toolchain.Step{Argv: argv})
 		if plan.Deps != nil {
 			plan.Deps.Whole = append(slices.Clip(plan.Deps.Whole), toolchain.Step{Argv: argv})
 		}
 	}
-	if argv := spec.Argv(p.Config.Build); argv != nil && (p.spec.Build == nil || *p.spec.Build) {
+	if argv := argvOn(system, p.Config.Build); argv != nil && (p.spec.Build == nil || *p.spec.Build) {
 		plan.Build = []toolchain.Step{{Argv: argv}}
 	}
 
@@ -165,6 +175,9 @@ func (p planner) complete(plan *toolchain.Plan) {
 			}
 		}
 		deps.Steps, deps.Whole = withEnv(plan.Env, installEnv, deps.Steps...), withEnv(plan.Env, env, deps.Whole...)
+	}
+	if system == spec.Windows {
+		respellPathLists(plan)
 	}
 }
 

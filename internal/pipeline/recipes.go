@@ -23,10 +23,14 @@ type ImageChoice struct {
 
 // stockRecipe returns the recipe of gsd's own image for a version of a toolchain.
 func stockRecipe(config spec.Config, t toolchain.Toolchain, toolVersion, target string) images.Recipe {
-	return images.Recipe{
+	r := images.Recipe{
 		Name: t.Name + toolVersion, OS: spec.ContainerOS(target), Toolchain: t.Name, Base: t.BaseImage(toolVersion),
 		Version: cmp.Or(config.Versions[target], version.String()), Repository: config.Images.Repository,
 	}
+	if r.OS == spec.Windows {
+		r.Base = images.WindowsBase
+	}
+	return r
 }
 
 // Recipes returns the recipes of the chosen images for a bench, as seen from a folder.
@@ -62,10 +66,11 @@ func Recipes(ctx context.Context, folder string, config spec.Config, bench spec.
 		known = append(known, t.Name)
 		usual, _ := t.Version(empty) // an empty project has nothing to get wrong
 		var versions []string
-		if choice.All {
+		all := choice.All && stockRecipe(config, t, usual, bench.OS).Buildable() == nil
+		if all {
 			versions = []string{usual}
 		}
-		if choice.All && t.Matrix != nil {
+		if all && t.Matrix != nil {
 			if versions = config.Node[bench.OS]; len(versions) == 0 {
 				versions, _ = t.Matrix(empty)
 			}
@@ -78,7 +83,11 @@ func Recipes(ctx context.Context, folder string, config spec.Config, bench spec.
 			return ok
 		})
 		for _, v := range versions {
-			add(stockRecipe(config, t, v, bench.OS))
+			r := stockRecipe(config, t, v, bench.OS)
+			if err := r.Buildable(); err != nil {
+				return nil, err
+			}
+			add(r)
 		}
 	}
 	if len(names) > 0 {

@@ -82,12 +82,11 @@ func (c cache) replace(base *baseIndex, objects map[string][]string, write func(
 		return nil, err
 	}
 	name := c.path(base.Digest + ".tar")
-	if err := os.Rename(tmp.Name(), name); err != nil {
-		return nil, err
-	}
+	// Windows cannot replace an archive that another run has open, but one of this name holds the same.
+	renameErr := os.Rename(tmp.Name(), name)
 	archive, err := os.Open(name)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(renameErr, err)
 	}
 	if err := errors.Join(writeGob(c.path(base.Digest+".objects"), objects), c.save(base)); err != nil {
 		return archive, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"gsd/internal/home"
 	"gsd/internal/snapshot"
@@ -107,7 +108,7 @@ func (r *Run) Artifacts() spec.Artifacts {
 
 // ReadJSON reads a file of the run.
 func (r *Run) ReadJSON(name string, v any) error {
-	data, err := os.ReadFile(r.Path(name))
+	data, err := robustio.ReadFile(r.Path(name))
 	if err == nil {
 		err = json.Unmarshal(data, v)
 	}

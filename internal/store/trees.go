@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
 	"gsd/internal/home"
 	"gsd/spec"
 )
@@ -29,7 +31,7 @@ func (r *Run) point(name string) error { return home.WriteFile(r.pointer(name), 
 // follow opens the newest of the runs that a tree's pointers of one name lead to, or returns nil.
 func follow(root, name string) (newest *Run, err error) {
 	for _, state := range home.StateDirs() {
-		id, _ := os.ReadFile(filepath.Join(state, treesFolder, home.Key(root), name)) // there may be none
+		id, _ := robustio.ReadFile(filepath.Join(state, treesFolder, home.Key(root), name)) // there may be none
 		if spec.CheckRunID(string(id)) != nil || locate(string(id)) == "" {
 			continue
 		}

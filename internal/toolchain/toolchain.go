@@ -54,6 +54,7 @@ const (
 // Request is what the user wants run.
 type Request struct {
 	Project
+	OS        string         // of the container
 	Version   string         // of the toolchain
 	Framework string         // chosen by the user, or ""
 	Command   []string       // to run exactly, in Dir, instead of the project's own

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux || windows
 
 package watchdog
 
@@ -160,7 +160,9 @@ func lookup(env []string, name string) string {
 	return ""
 }
 
-func hasName(entry, name string) bool { return strings.HasPrefix(entry, name+"=") }
+func hasName(entry, name string) bool {
+	return len(entry) > len(name) && entry[len(name)] == '=' && sameVariable(entry[:len(name)], name)
+}
 
 // describe names a step in a message.
 func describe(step wire.Step) string {

@@ -10,11 +10,8 @@ import (
 	"gsd/reaper/watchdog/wire"
 )
 
-// fullDisk is the free space under which a disk counts as full.
-const fullDisk = 4 << 20
-
 // measure adds the kernel's account of the container to end.
-func measure(end *wire.End) {
+func (*processes) measure(end *wire.End) {
 	readCounters(os.DirFS("/sys/fs/cgroup"), end)
 	var disk syscall.Statfs_t
 	if syscall.Statfs(wire.ProjectDir, &disk) == nil {

@@ -124,18 +124,6 @@ func (p *processes) terminate() []string {
 	return []string{"SIGTERM", "SIGKILL"}
 }
 
-// orphans waits up to patience for the watchdog's children to end, and returns those that remain.
-func (p *processes) orphans(except []process, patience time.Duration) []process {
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		left := slices.DeleteFunc(p.list(), func(proc process) bool {
-			return proc.parent != 1 || slices.ContainsFunc(except, func(e process) bool { return e.pid == proc.pid })
-		})
-		if len(left) == 0 || time.Now().After(deadline) {
-			return left
-		}
-	}
-}
-
 // holding returns the orphans that hold one of pipes as their stdout or stderr.
 // Pipes that the leg's own command holds are everyone's, and do not count.
 func (p *processes) holding(pipes []uint64, leg int) []process {
@@ -176,6 +164,9 @@ func readProcess(pid int) (process, bool) {
 	proc.parent, _ = strconv.Atoi(fields[1])
 	return proc, true
 }
+
+// orphaned reports whether nothing but the watchdog is above the process.
+func (p process) orphaned([]process) bool { return p.parent == 1 }
 
 func (p process) path(name string) string { return fmt.Sprintf("/proc/%d/%s", p.pid, name) }
 

@@ -1,10 +1,11 @@
-//go:build linux
+//go:build linux || windows
 
 package watchdog
 
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -125,6 +126,19 @@ func (w *watchdog) probe(ctx context.Context, probes []probe) []wire.Probe {
 	}
 	asking.Wait()
 	return answers
+}
+
+// orphans waits up to patience for the processes with no parent but the watchdog to end, and returns those that remain.
+func (p *processes) orphans(except []process, patience time.Duration) []process {
+	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		all := p.list()
+		left := slices.DeleteFunc(slices.Clone(all), func(proc process) bool {
+			return !proc.orphaned(all) || slices.ContainsFunc(except, func(e process) bool { return e.pid == proc.pid })
+		})
+		if len(left) == 0 || time.Now().After(deadline) {
+			return left
+		}
+	}
 }
 
 func (w *watchdog) reportLeaks(leaked []process) {

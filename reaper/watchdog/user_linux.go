@@ -24,6 +24,8 @@ func userEnv() []string {
 	return []string{"HOME=" + wire.HomeDir, "USER=" + userName, "LOGNAME=" + userName}
 }
 
+func sameVariable(a, b string) bool { return a == b }
+
 // setUpImage adds the user and its folders. It needs no tool in the image.
 func setUpImage() error {
 	for file, entry := range map[string]string{

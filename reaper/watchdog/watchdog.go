@@ -1,8 +1,8 @@
-//go:build linux
+//go:build linux || windows
 
 // Package watchdog is the first tier of reaping. As a container's first process
-// it unpacks the sources, runs the legs as an unprivileged user, keeps their
-// deadlines, and writes the log that is the run's result (see package wire).
+// it unpacks the sources, runs the legs (on Linux as an unprivileged user), keeps
+// their deadlines, and writes the log that is the run's result (see package wire).
 //
 // It is compiled on the bench from embedded source, so it uses only the
 // standard library.
@@ -27,6 +27,8 @@ const (
 	jobTimeout = time.Minute
 	// lastWord is the time past all budgets that is left to report in.
 	lastWord = 20 * time.Second
+	// fullDisk is the free space under which a disk counts as full.
+	fullDisk = 4 << 20
 )
 
 var errStopped = errors.New("the container was told to stop")
@@ -82,7 +84,7 @@ type watchdog struct {
 
 // run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.
 func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wire.End) {
-	defer func() { measure(&end) }()
+	defer func() { w.procs.measure(&end) }()
 	setup, cancel := context.WithTimeout(ctx, millis(w.job.SetupMs))
 	defer cancel()
 

@@ -14,6 +14,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	if err != nil {
 		return toolchain.Plan{}, err
 	}
+	w.windows = r.OS == spec.Windows
 	p := toolchain.Plan{Env: w.env(), Private: []string{"node_modules", ".nyc_output", ".turbo", ".nx", ".yarn"}}
 	if p.Deps, err = w.deps(!r.NoInstall); err != nil {
 		return p, err
@@ -48,7 +49,7 @@ func (w *workspace) env() []toolchain.Var {
 		{Name: "WIREIT_CACHE", Value: "none"},
 	}
 	if w.manager.source != "" {
-		env = append(env, toolchain.PrependPath(toolsDir+"/bin"))
+		env = append(env, toolchain.PrependPath(w.toolsBin()))
 	}
 	switch {
 	case w.manager.name == "pnpm":

@@ -29,7 +29,7 @@ func (w *workspace) runScript(p *pkg, name string) toolchain.Step {
 
 // needsManager reports whether scripts could tell if they were run without the package manager.
 func (w *workspace) needsManager(p *pkg, events []string) bool {
-	if w.manager.name != "npm" || len(w.members) > 0 || p.fields["config"] != nil ||
+	if w.windows || w.manager.name != "npm" || len(w.members) > 0 || p.fields["config"] != nil ||
 		w.npmrcMentions("script-shell", "node-options", "ignore-scripts", "workspace") {
 		return true
 	}

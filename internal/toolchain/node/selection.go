@@ -86,6 +86,11 @@ func (w *workspace) planSelection(r toolchain.Request, calls []call, p *toolchai
 	if r.Command != nil {
 		p.Test.Dir = r.Dir
 	}
+	if w.windows {
+		if p.Test, err = w.withoutShell(parts, r.Name, chosen, p.Test); err != nil {
+			return err
+		}
+	}
 	if len(chosen) == 0 {
 		return nil
 	}
@@ -218,8 +223,8 @@ func (w *workspace) covered(p *pkg, operands []word, name string) []string {
 	})
 }
 
-// commandOf returns the shell command of a part.
-func (w *workspace) commandOf(p part, pattern string, chosen choice) string {
+// wordsOf returns a part's call, made to run only its tests.
+func (w *workspace) wordsOf(p part, pattern string, chosen choice) []word {
 	runner := p.runner
 	if names := chosen.names(p.paths); pattern == "" && names != nil && !runner.HookSelectsNames {
 		pattern = jsrunner.ExactNames(names)
@@ -236,7 +241,12 @@ func (w *workspace) commandOf(p part, pattern string, chosen choice) string {
 	if len(p.paths) > 0 {
 		operands = w.operandsOf(p, operands)
 	}
-	command := source(slices.Concat(p.head, flags, literal(added...), operands))
+	return slices.Concat(p.head, flags, literal(added...), operands)
+}
+
+// commandOf returns the shell command of a part.
+func (w *workspace) commandOf(p part, pattern string, chosen choice) string {
+	command := source(w.wordsOf(p, pattern, chosen))
 	if w.manager.berry {
 		command = "yarn exec " + quote(command)
 	}
@@ -263,7 +273,7 @@ func (w *workspace) operandsOf(p part, original []word) []word {
 			files = []string{name}
 		}
 		for _, file := range files {
-			operands = append(operands, p.runner.Operand(toolchain.InContainer(file)))
+			operands = append(operands, p.runner.Operand(w.drive()+toolchain.InContainer(file)))
 		}
 	}
 	if p.runner.HookSelectsFiles && slices.ContainsFunc(p.paths, func(name string) bool { return !w.Has(name) }) {

@@ -242,7 +242,7 @@ func quote(text string) string {
 
 // scriptOf returns the shell's spelling of a command.
 func scriptOf(argv []string) string {
-	if len(argv) == 3 && among(argv[0], "sh bash") && argv[1] == "-c" {
+	if len(argv) == 3 && (among(argv[0], "sh bash") && argv[1] == "-c" || argv[0] == "cmd" && argv[1] == "/c") {
 		return argv[2]
 	}
 	return source(literal(argv...))

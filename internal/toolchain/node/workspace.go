@@ -23,6 +23,8 @@ type workspace struct {
 	manager manager
 
 	read map[string]*pkg // by folder
+
+	windows bool // the container has cmd.exe and no sh
 }
 
 func load(p toolchain.Project) (*workspace, error) {

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // Places in a Tester Image. On Windows they are on the system drive.
@@ -21,6 +22,9 @@ const (
 	ProjectDir = "/work/project"
 	HomeDir    = "/home/gsd"
 )
+
+// OnWindows spells a place in a Tester Image as Windows does.
+func OnWindows(place string) string { return "C:" + strings.ReplaceAll(place, "/", `\`) }
 
 // TestFileVar is set by a hook to the test file that its process runs, so that
 // a process left behind can be traced to that file.
@@ -59,7 +63,8 @@ type Job struct {
 	Private     []string `json:"private,omitempty"`     // names of folders whose changes are of no interest
 }
 
-// Step is one command, run with no shell as the unprivileged user.
+// Step is one command, run with no shell as the tests' user. On Windows, the
+// line in {"cmd", "/c", LINE} reaches cmd.exe as it is written.
 type Step struct {
 	Argv []string `json:"argv"`
 	Dir  string   `json:"dir,omitempty"` // relative to the project root

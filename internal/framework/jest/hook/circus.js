@@ -15,7 +15,7 @@ const REPORTED = 'gsdReported';
 let filesRunning = 0;
 
 function attach() {
-  onRequire(/\/jest-circus\/(build\/)?runner\.js$/, (runner) =>
+  onRequire(/[\\/]jest-circus[\\/](build[\\/])?runner\.js$/, (runner) =>
     typeof runner === 'function' ? wrap(runner) : replacing(runner, 'default', wrap(runner.default)),
   );
 }

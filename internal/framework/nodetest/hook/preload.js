@@ -9,7 +9,7 @@ const { AsyncResource } = require('node:async_hooks');
 const { guarded, onAssign, onRequire, trackTimers } = require('./intercept.js');
 
 const { env } = process;
-const program = process.argv[1] ?? '';
+const program = process.argv[1]?.replaceAll('\\', '/') ?? '';
 
 function awaitNodeTest() {
   // Only the constructor of node:test's Test sets this field.

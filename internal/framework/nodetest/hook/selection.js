@@ -9,10 +9,18 @@ const chosen = process.env.GSD_SELECTION ? JSON.parse(process.env.GSD_SELECTION)
 
 /**
  * @param {string} file
+ * @returns {string} as gsd spells it: with no drive, and with slashes
+ */
+function spelled(file) {
+  return process.platform === 'win32' ? file.replace(/^C:/i, '').replaceAll('\\', '/') : file;
+}
+
+/**
+ * @param {string} file
  * @returns {boolean}
  */
 function wantsFile(file) {
-  return !chosen || file in chosen || Object.keys(chosen).some((dir) => file.startsWith(`${dir}/`));
+  return !chosen || spelled(file) in chosen || Object.keys(chosen).some((dir) => spelled(file).startsWith(`${dir}/`));
 }
 
 /**
@@ -20,7 +28,7 @@ function wantsFile(file) {
  * @returns {string[] | undefined} if only some of its tests are wanted
  */
 function wantedNames(file) {
-  return chosen?.[file] ?? undefined;
+  return chosen?.[spelled(file)] ?? undefined;
 }
 
 module.exports = { selects: chosen !== undefined, wantedNames, wantsFile };

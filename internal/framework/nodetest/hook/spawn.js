@@ -2,7 +2,7 @@
 // The wrapper in bin/ does the same, but Yarn puts a `node` of its own ahead of it.
 'use strict';
 
-const { join } = require('node:path');
+const { delimiter, join } = require('node:path');
 
 const { before } = require('./intercept.js');
 
@@ -19,7 +19,7 @@ function keepPreload({ ChildProcess }) {
     if (process.env.GSD_TEST_FILE) return; // what a test starts is left as it is
     options.envPairs = options.envPairs.map((pair) => {
       if (pair.startsWith('NODE_OPTIONS=') && !pair.includes(preload)) return `${pair} --require ${preload}`;
-      return pair.startsWith('PATH=') && !pair.startsWith(`PATH=${wrapper}`) ? pair.replace('=', `=${wrapper}:`) : pair;
+      return pair.startsWith('PATH=') && !pair.startsWith(`PATH=${wrapper}`) ? pair.replace('=', `=${wrapper}${delimiter}`) : pair;
     });
   });
 }

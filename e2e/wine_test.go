@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+func needWine(t *testing.T) string {
+	t.Helper()
+	wine := os.Getenv("GSD_TEST_WINE")
+	if wine == "" {
+		t.Skip("needs Wine; scripts/test-windows provides it")
+	}
+	return wine
+}
+
+func buildForWindows(t *testing.T, module, pkg, program string) {
+	t.Helper()
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", program, pkg)
+	build.Dir, build.Env = module, append(os.Environ(), "GOOS=windows")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
+func TestWorkstationUnderWine(t *testing.T) {
+	wine := needWine(t)
+	p := newFolder(t, files{"test/a.test.js": nodeTest(passes), "package.json": `{"scripts": {"test": "node --test"}}`, "out.txt": "old"})
+	program := filepath.Join(p.home, "gsd.exe")
+	buildForWindows(t, "..", "./cmd/gsd", program)
+	server := engineProxy(t, nil)
+	server.Start()
+	p.configure(benchEntry("linux", dockerURL(server), 64))
+	// Wine shows the Linux root as drive Z:, and passes no XDG variable on.
+	profile := "Z:" + strings.ReplaceAll(p.home, "/", `\`)
+	p.sh("ln -s config " + filepath.Join(p.home, ".config"))
+	check(t, os.WriteFile(filepath.Join(p.home, "gsd.cmd"), []byte("@set USERPROFILE="+profile+"\r\n@"+profile+"\\gsd.exe %*\r\n"), 0o644))
+	gsd := func(args ...string) *result {
+		return p.startProgram("", wine, append([]string{"cmd", "/c", profile + `\gsd.cmd`}, args...)...).wait()
+	}
+
+	gsd("run", `test\a.test.js`).wantPass(1)
+
+	p.write(files{"test/b.test.js": nodeTest(`test('fails', () => { fs.writeFileSync('out.txt', 'new'); assert.fail('on purpose'); });`)})
+	gsd("run", "--async").wantCode(0).wantText("dispatched")
+	gsd("wait").wantCode(1).wantCounts(1, 1, 0).wantText("test/b.test.js:2", "on purpose")
+	applied := gsd("apply").wantCode(0)
+	applied.require(p.read("out.txt") == "new", "out.txt was not replaced")
+
+	p.write(files{"test/b.test.js": nodeTest(waits)})
+	gsd("run", "--async").wantCode(0)
+	gsd("wait", "--timeout", "1s").want(spec.Running, "")
+	gsd("cancel").wantCode(0)
+	gsd("wait").wantText("cancelled")
+}
+
+// onWineBench is onWindowsBench with real containers' worth of work: Wine runs
+// the watchdog that the build's files compile to, on its prefix's drive C:.
+func (p *project) onWineBench(wine string) {
+	drive := filepath.Join(os.Getenv("WINEPREFIX"), "drive_c")
+	program := filepath.Join(drive, wire.Program+".exe")
+	watchdog := func(args ...string) *exec.Cmd {
+		cmd := exec.Command(wine, append([]string{program}, args...)...)
+		cmd.Dir, cmd.Env = drive, append(os.Environ(), `WINEPATH=C:\nodejs`)
+		return cmd
+	}
+	engine := p.onWindowsBench(func(stdin io.Reader, stdout io.Writer) {
+		cmd := watchdog()
+		cmd.Stdin, cmd.Stdout = stdin, stdout
+		_ = cmd.Run() // the log tells
+	})
+	p.gsd("images", "build").wantCode(0)
+	for _, place := range []string{wire.HooksDir, wire.ProjectDir} {
+		check(p.t, os.RemoveAll(filepath.Join(drive, place)))
+	}
+	check(p.t, os.CopyFS(filepath.Join(drive, wire.HooksDir), os.DirFS(filepath.Join(engine.context, "hooks"))))
+	buildForWindows(p.t, filepath.Join(engine.context, "src"), "./cmd/gsd-watchdog", program)
+	check(p.t, watchdog("setup").Run())
+}
+
+func TestWindowsTargetUnderWine(t *testing.T) {
+	wine := needWine(t)
+	p := newFolder(t, files{
+		"gsd.toml":  "image = 'example/windows:1'\nbuild = 'echo built>made.txt'\ntest = 'check \"a b\"'",
+		"check.cmd": "@type made.txt\r\n@echo got %1\r\n@exit /b %CODE%\r\n",
+	})
+	p.onWineBench(wine)
+	r := p.gsd("run", "--env", "CODE=0").want(spec.Passed, "")
+	r.require(r.log(spec.LegTest) == "built\r\ngot \"a b\"\r\n", "the tests printed %q", r.log(spec.LegTest))
+	p.gsd("run", "--env", "CODE=7").wantCode(1)
+}

@@ -1,0 +1,40 @@
+package pipeline
+
+import (
+	"slices"
+	"strings"
+
+	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// argvOn returns the words of a configured command. A line is for the container's own shell.
+func argvOn(system string, c spec.Command) []string {
+	if line, ok := c.(string); ok && system == spec.Windows {
+		return []string{"cmd", "/c", strings.TrimSpace(line)}
+	}
+	return spec.Argv(c)
+}
+
+// respellPathLists turns what a plan adds to PATH and its like into Windows' form. Each step must have an Env of its own.
+func respellPathLists(plan *toolchain.Plan) {
+	steps := slices.Concat(plan.Install, plan.Build, []toolchain.Step{plan.Test})
+	if plan.Deps != nil {
+		steps = slices.Concat(steps, plan.Deps.Steps, plan.Deps.Whole)
+	}
+	for _, step := range steps {
+		for i, v := range step.Env {
+			if v.Sep != ":" {
+				continue
+			}
+			places := strings.Split(v.Value, ":")
+			for j, place := range places {
+				if strings.HasPrefix(place, "/") {
+					places[j] = wire.OnWindows(place)
+				}
+			}
+			step.Env[i] = toolchain.Var{Name: v.Name, Value: strings.Join(places, ";"), Sep: ";"}
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package watchdog
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// Names from the Windows headers that package syscall lacks.
+const (
+	createSuspended          = 0x4
+	extendedLimitInformation = 9
+	killOnJobClose           = 0x2000
+	queryLimitedInformation  = 0x1000
+
+	// killedCode is the exit code that Linux gives a killed process.
+	killedCode = 137
+)
+
+var (
+	kernel32 = syscall.NewLazyDLL("kernel32.dll")
+
+	assignProcessToJobObject  = kernel32.NewProc("AssignProcessToJobObject")
+	createJobObject           = kernel32.NewProc("CreateJobObjectW")
+	getDiskFreeSpaceEx        = kernel32.NewProc("GetDiskFreeSpaceExW")
+	isProcessInJob            = kernel32.NewProc("IsProcessInJob")
+	queryInformationJobObject = kernel32.NewProc("QueryInformationJobObject")
+	setInformationJobObject   = kernel32.NewProc("SetInformationJobObject")
+	terminateJobObject        = kernel32.NewProc("TerminateJobObject")
+	resumeProcess             = syscall.NewLazyDLL("ntdll.dll").NewProc("NtResumeProcess")
+)
+
+// jobLimits is JOBOBJECT_EXTENDED_LIMIT_INFORMATION, as 64-bit Windows lays it out.
+type jobLimits struct {
+	_          [16]byte
+	flags      uint32
+	_          [116]byte
+	peakMemory int64
+}
+
+// processes starts, finds and ends the legs' processes. All are in one Job
+// Object, which none can leave, and which ends them if the watchdog ends.
+type processes struct{ job uintptr }
+
+func superviseProcesses() (*processes, error) {
+	job, _, err := createJobObject.Call(0, 0)
+	if job == 0 {
+		return nil, os.NewSyscallError("CreateJobObject", err)
+	}
+	limits := jobLimits{flags: killOnJobClose}
+	if ok, _, err := setInformationJobObject.Call(job, extendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits)); ok == 0 {
+		return nil, os.NewSyscallError("SetInformationJobObject", err)
+	}
+	return &processes{job: job}, nil
+}
+
+// spawn starts a program in the job. It is held until it is there, so that it can start nothing outside.
+func (p *processes) spawn(program string, argv []string, dir string, env []string, files []*os.File) (int, <-chan int, error) {
+	attr := &syscall.ProcAttr{Dir: dir, Env: env, Sys: &syscall.SysProcAttr{CreationFlags: createSuspended | syscall.CREATE_NEW_PROCESS_GROUP}}
+	program, err := throughCmd(program, argv, attr)
+	if err != nil {
+		return 0, nil, err
+	}
+	for _, file := range files {
+		attr.Files = append(attr.Files, file.Fd())
+	}
+	pid, started, err := syscall.StartProcess(program, argv, attr)
+	if err != nil {
+		return 0, nil, err
+	}
+	handle := syscall.Handle(started)
+	if err := p.admit(started); err != nil {
+		return 0, nil, errors.Join(err, syscall.TerminateProcess(handle, killedCode), syscall.CloseHandle(handle))
+	}
+	exited := make(chan int, 1)
+	go func() {
+		defer syscall.CloseHandle(handle) //nolint:errcheck // the process is over
+		// If either call fails, the code is not that of a success.
+		code := uint32(killedCode)
+		_, _ = syscall.WaitForSingleObject(handle, syscall.INFINITE)
+		_ = syscall.GetExitCodeProcess(handle, &code)
+		exited <- int(code)
+	}()
+	return pid, exited, nil
+}
+
+// admit puts a suspended process in the job, and lets it run.
+func (p *processes) admit(handle uintptr) error {
+	if ok, _, err := assignProcessToJobObject.Call(p.job, handle); ok == 0 {
+		return os.NewSyscallError("AssignProcessToJobObject", err)
+	}
+	if status, _, _ := resumeProcess.Call(handle); uint32(status) != 0 {
+		return fmt.Errorf("NtResumeProcess: status %#x", uint32(status))
+	}
+	return nil
+}
+
+// member calls f with a handle of a process, if that is alive and in the job. Windows soon reuses ids.
+func (p *processes) member(pid int, access uint32, f func(syscall.Handle)) {
+	handle, err := syscall.OpenProcess(access|queryLimitedInformation|syscall.SYNCHRONIZE, false, uint32(pid))
+	if err != nil {
+		return
+	}
+	defer syscall.CloseHandle(handle) //nolint:errcheck // nothing was written
+	var inJob int32
+	_, _, _ = isProcessInJob.Call(uintptr(handle), p.job, uintptr(unsafe.Pointer(&inJob))) // a failure leaves it false
+	if state, _ := syscall.WaitForSingleObject(handle, 0); inJob != 0 && state == syscall.WAIT_TIMEOUT {
+		f(handle)
+	}
+}
+
+func (p *processes) alive(pid int) (found bool) {
+	p.member(pid, 0, func(syscall.Handle) { found = true })
+	return found
+}
+
+func (p *processes) kill(pid int) {
+	p.member(pid, syscall.PROCESS_TERMINATE, func(handle syscall.Handle) { _ = syscall.TerminateProcess(handle, killedCode) }) // it may be gone
+}
+
+func (p *processes) killAll() { _, _, _ = terminateJobObject.Call(p.job, killedCode) } // failing that, they end with the watchdog
+
+// terminate ends every process. Windows has no gentle way that reaches them all.
+func (p *processes) terminate() []string {
+	p.killAll()
+	return []string{"TerminateJobObject"}
+}
+
+// holding finds nothing, since Windows does not tell who holds a pipe. Such an orphan is left to the deadlines.
+func (*processes) holding([]uint64, int) []process { return nil }
+
+// list returns every live process in the job, but for the consoles that Windows starts for them.
+func (p *processes) list() []process {
+	snapshot, err := syscall.CreateToolhelp32Snapshot(syscall.TH32CS_SNAPPROCESS, 0)
+	if err != nil {
+		return nil
+	}
+	defer syscall.CloseHandle(snapshot) //nolint:errcheck // only read
+	var all []process
+	var entry syscall.ProcessEntry32
+	entry.Size = uint32(unsafe.Sizeof(entry))
+	for err := syscall.Process32First(snapshot, &entry); err == nil; err = syscall.Process32Next(snapshot, &entry) {
+		proc := process{int(entry.ProcessID), int(entry.ParentProcessID), syscall.UTF16ToString(entry.ExeFile[:])}
+		if !strings.EqualFold(proc.program, "conhost.exe") && p.alive(proc.pid) {
+			all = append(all, proc)
+		}
+	}
+	return all
+}
+
+// measure adds the system's account of the job to end.
+func (p *processes) measure(end *wire.End) {
+	var limits jobLimits
+	_, _, _ = queryInformationJobObject.Call(p.job, extendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits), 0) // a failure leaves it unknown
+	end.PeakMemory = limits.peakMemory
+	// With no folder named, it is the current drive.
+	if ok, _, _ := getDiskFreeSpaceEx.Call(0, uintptr(unsafe.Pointer(&end.DiskFree)), 0, 0); ok != 0 {
+		end.DiskFull = end.DiskFree < fullDisk
+	}
+}
+
+// process is a process as a snapshot showed it. Its arguments and environment are in its own memory, and are not read.
+type process struct {
+	pid, parent int
+	program     string
+}
+
+// orphaned reports whether nothing but the watchdog is above the process.
+func (p process) orphaned(all []process) bool {
+	return !slices.ContainsFunc(all, func(other process) bool { return other.pid == p.parent })
+}
+
+func (p process) commandLine() string { return p.program }
+
+func (process) testFile() string { return "" }

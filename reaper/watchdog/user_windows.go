@@ -1,0 +1,38 @@
+package watchdog
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// On Windows the legs run as the watchdog's own user.
+
+func userEnv() []string { return nil }
+
+func asUser(f func() error) error { return f() }
+
+func sameVariable(a, b string) bool { return strings.EqualFold(a, b) }
+
+// setUpImage adds the folders.
+func setUpImage() error {
+	for _, dir := range []string{wire.ProjectDir, wire.HomeDir, wire.CacheDir, filepath.Dir(wire.EventsFile)} {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// changeTime counts creation too, since a copy keeps the time at which its original was written.
+func changeTime(info fs.FileInfo) time.Time {
+	if stat, ok := info.Sys().(*syscall.Win32FileAttributeData); ok {
+		return time.Unix(0, max(stat.CreationTime.Nanoseconds(), stat.LastWriteTime.Nanoseconds()))
+	}
+	return info.ModTime()
+}
