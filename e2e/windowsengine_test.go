@@ -81,7 +81,7 @@ func (e *windowsEngine) answer(route string, r *http.Request) (status int, reply
 	case "GET /volumes":
 		return http.StatusOK, object{}, nil
 	case "POST /images/create":
-		ref := strings.TrimPrefix(query.Get("fromImage"), "docker.io/library/") + ":" + query.Get("tag")
+		ref := strings.NewReplacer("docker.io/library/", "", "docker.io/", "").Replace(query.Get("fromImage")) + ":" + query.Get("tag")
 		if !strings.Contains(ref, "windows") {
 			return 0, nil, fmt.Errorf("%s has no manifest for windows/amd64", ref)
 		}

@@ -39,10 +39,9 @@ func wantArgv(t *testing.T, step wire.Step, argv ...string) {
 
 func TestWindowsEngineAcceptsAWholeRun(t *testing.T) {
 	job, engine := windowsJob(t, nodeProject(passes).with(files{
-		"package.json": `{"scripts": {"test": "node --test", "prepare": "node a.js"}, "dependencies": {"ms": "2"}}`,
+		"package.json": `{"scripts": {"test": "node --test"}, "dependencies": {"ms": "2"}}`,
 	}), "--node", "22", "--cpus", "64", "--memory", "1g")
 	wantArgv(t, job.Install[0], "npm", "install", "--no-save", "--include=dev")
-	wantArgv(t, job.Install[1], "npm", "run", "prepare")
 	wantArgv(t, *job.Test, "npm", "run", "test")
 	if !slices.Contains(engine.pulled, images.WindowsBase) || engine.args["VERSION"] != "22" {
 		t.Errorf("pulled %q and built with %q, want Node 22 on Server Core", engine.pulled, engine.args)

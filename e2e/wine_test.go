@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -43,7 +44,9 @@ func TestWorkstationUnderWine(t *testing.T) {
 	p.sh("ln -s config " + filepath.Join(p.home, ".config"))
 	check(t, os.WriteFile(filepath.Join(p.home, "gsd.cmd"), []byte("@set USERPROFILE="+profile+"\r\n@"+profile+"\\gsd.exe %*\r\n"), 0o644))
 	gsd := func(args ...string) *result {
-		return p.startProgram("", wine, append([]string{"cmd", "/c", profile + `\gsd.cmd`}, args...)...).wait()
+		// Wine hands its own streams to a detached worker, so they are files, which nobody waits on.
+		const script = `out=$(mktemp); "$@" >"$out" 2>"$out.err"; code=$?; cat "$out"; cat "$out.err" >&2; exit $code`
+		return p.startProgram("", "sh", append([]string{"-c", script, "sh", wine, "cmd", "/c", profile + `\gsd.cmd`}, args...)...).wait()
 	}
 
 	gsd("run", `test\a.test.js`).wantPass(1)
@@ -61,8 +64,8 @@ func TestWorkstationUnderWine(t *testing.T) {
 	gsd("wait").wantText("cancelled")
 }
 
-// onWineBench is onWindowsBench with real containers' worth of work: Wine runs
-// the watchdog that the build's files compile to, on its prefix's drive C:.
+// onWineBench is onWindowsBench with a real watchdog: Wine runs the one that
+// the build's files compile to, on its prefix's drive C:.
 func (p *project) onWineBench(wine string) {
 	drive := filepath.Join(os.Getenv("WINEPREFIX"), "drive_c")
 	program := filepath.Join(drive, wire.Program+".exe")
@@ -72,17 +75,17 @@ func (p *project) onWineBench(wine string) {
 		return cmd
 	}
 	engine := p.onWindowsBench(func(stdin io.Reader, stdout io.Writer) {
+		if err := errors.Join(os.RemoveAll(filepath.Join(drive, wire.ProjectDir)), watchdog("setup").Run()); err != nil {
+			p.t.Error(err)
+		}
 		cmd := watchdog()
 		cmd.Stdin, cmd.Stdout = stdin, stdout
 		_ = cmd.Run() // the log tells
 	})
 	p.gsd("images", "build").wantCode(0)
-	for _, place := range []string{wire.HooksDir, wire.ProjectDir} {
-		check(p.t, os.RemoveAll(filepath.Join(drive, place)))
-	}
+	check(p.t, os.RemoveAll(filepath.Join(drive, wire.HooksDir)))
 	check(p.t, os.CopyFS(filepath.Join(drive, wire.HooksDir), os.DirFS(filepath.Join(engine.context, "hooks"))))
 	buildForWindows(p.t, filepath.Join(engine.context, "src"), "./cmd/gsd-watchdog", program)
-	check(p.t, watchdog("setup").Run())
 }
 
 func TestWindowsTargetUnderWine(t *testing.T) {
@@ -95,4 +98,17 @@ func TestWindowsTargetUnderWine(t *testing.T) {
 	r := p.gsd("run", "--env", "CODE=0").want(spec.Passed, "")
 	r.require(r.log(spec.LegTest) == "built\r\ngot \"a b\"\r\n", "the tests printed %q", r.log(spec.LegTest))
 	p.gsd("run", "--env", "CODE=7").wantCode(1)
+
+	if _, err := os.Stat(filepath.Join(os.Getenv("WINEPREFIX"), "drive_c/nodejs/node.exe")); err != nil {
+		t.Log(`Node is not tested, as the prefix has no C:\nodejs`)
+		return
+	}
+
+	p = p.in("../node")
+	p.write(nodeProject(passes + "\ntest('fails', () => assert.fail('on purpose'));"))
+	p.gsd("run").wantCounts(1, 1, 0).wantFailure("a.test.js", 3, "on purpose")
+	p.gsd("run", "--failed").wantCounts(0, 1, 0)
+	p.gsd("run", "a.test.js", "-t", "passes").wantPass(1)
+	p.write(nodeProject(waits))
+	p.gsd("run", "a.test.js", "--timeout", "10s").wantStuck("a.test.js", 2, "waits")
 }

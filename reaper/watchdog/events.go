@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -55,11 +56,11 @@ type events struct {
 }
 
 func openEvents(log *log) (*events, error) {
-	file, err := os.Create(wire.EventsFile)
+	file, err := os.Create(filepath.FromSlash(wire.EventsFile))
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Chmod(wire.EventsFile, 0o666); err != nil {
+	if err := os.Chmod(file.Name(), 0o666); err != nil {
 		return nil, err
 	}
 	e := &events{log: log, file: file, stop: make(chan struct{}), done: make(chan error, 1)}

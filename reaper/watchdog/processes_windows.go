@@ -17,7 +17,6 @@ const (
 	createSuspended          = 0x4
 	extendedLimitInformation = 9
 	killOnJobClose           = 0x2000
-	queryLimitedInformation  = 0x1000
 
 	// killedCode is the exit code that Linux gives a killed process.
 	killedCode = 137
@@ -103,7 +102,7 @@ func (p *processes) admit(handle uintptr) error {
 
 // member calls f with a handle of a process, if that is alive and in the job. Windows soon reuses ids.
 func (p *processes) member(pid int, access uint32, f func(syscall.Handle)) {
-	handle, err := syscall.OpenProcess(access|queryLimitedInformation|syscall.SYNCHRONIZE, false, uint32(pid))
+	handle, err := syscall.OpenProcess(access|syscall.PROCESS_QUERY_INFORMATION|syscall.SYNCHRONIZE, false, uint32(pid))
 	if err != nil {
 		return
 	}

@@ -10,9 +10,6 @@ import (
 	"syscall"
 )
 
-// percentVar holds a percent sign, which has no escape on cmd.exe's command line.
-const percentVar = "GSD_PERCENT"
-
 // findProgram resolves a command's name as a shell in dir would, so that npm is npm.cmd.
 func findProgram(name, dir, searchPath string) (string, error) {
 	folders := filepath.SplitList(searchPath)
@@ -43,7 +40,9 @@ func throughCmd(program string, argv []string, attr *syscall.ProcAttr) (string, 
 		for _, arg := range argv[1:] {
 			line += " " + batchWord(arg)
 		}
-		attr.Env = append(attr.Env, percentVar+"=%")
+		if strings.Contains(line, "%") {
+			return "", errors.New("a batch file could read a % sign as a variable; leave it out")
+		}
 	default:
 		return program, nil
 	}
@@ -60,7 +59,7 @@ func batchWord(arg string) string {
 		return arg
 	}
 	// Backslashes count double before a quote. A quote is doubled, which keeps cmd.exe inside the quotes.
-	pieces := strings.Split(strings.ReplaceAll(arg, "%", "%"+percentVar+"%"), `"`)
+	pieces := strings.Split(arg, `"`)
 	for i, piece := range pieces {
 		pieces[i] += piece[len(strings.TrimRight(piece, `\`)):]
 	}

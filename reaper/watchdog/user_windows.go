@@ -22,7 +22,7 @@ func sameVariable(a, b string) bool { return strings.EqualFold(a, b) }
 // setUpImage adds the folders.
 func setUpImage() error {
 	for _, dir := range []string{wire.ProjectDir, wire.HomeDir, wire.CacheDir, filepath.Dir(wire.EventsFile)} {
-		if err := os.MkdirAll(dir, 0o755); err != nil {
+		if err := os.MkdirAll(filepath.FromSlash(dir), 0o755); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ package watchdog
 import (
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 func walk(private []string, visit func(name string, isDir bool, changedAt time.Time)) {
 	var enter func(dir string)
 	enter = func(dir string) {
-		folder, err := os.Open(path.Join(wire.ProjectDir, dir))
+		folder, err := os.Open(filepath.Join(wire.ProjectDir, dir))
 		if err != nil {
 			return // gone while the tests run
 		}

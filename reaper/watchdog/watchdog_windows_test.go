@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	case "args":
 		must(json.NewEncoder(os.Stdout).Encode(os.Args[1:]))
 	case "tests":
-		events, err := os.OpenFile(wire.EventsFile, os.O_WRONLY|os.O_APPEND, 0)
+		events, err := os.OpenFile(wire.OnWindows(wire.EventsFile), os.O_WRONLY|os.O_APPEND, 0)
 		must(err)
 		fmt.Fprintln(events, `{"type":"test_end"}`)
 		must(os.WriteFile("changed.txt", []byte("new"), 0o644))
@@ -238,7 +238,7 @@ func TestOutputIsCapped(t *testing.T) {
 }
 
 func TestArgumentsStayTextThroughABatchFile(t *testing.T) {
-	args := []string{"plain", "two words", "", "a&echo b", "x|y>z", "^(a)$", "100%", "%OS%", "!OS!", `dir with\`, `say "a&b"`}
+	args := []string{"plain", "two words", "", "a&echo b", "x|y>z", "^(a)$", "!OS!", `dir with\`, `say "a&b"`}
 	test := step("args")
 	test.Argv = append([]string{"./npm"}, args...)
 	s := startJob(t, wire.Job{Test: test}, map[string]string{"npm.cmd": `@"` + self() + `" %*`})
@@ -250,9 +250,11 @@ func TestArgumentsStayTextThroughABatchFile(t *testing.T) {
 }
 
 func TestCommandsThatCannotRunFail(t *testing.T) {
-	for want, argv := range map[string][]string{"line break": {"cmd", "/c", "exit 0\nexit 1"}, "not found": {"no-such-program"}} {
+	for want, argv := range map[string][]string{
+		"line break": {"cmd", "/c", "exit 0\nexit 1"}, "as a variable": {"./npm", "%OS%"}, "not found": {"no-such-program"},
+	} {
 		t.Run(want, func(t *testing.T) {
-			s := startJob(t, wire.Job{Test: &wire.Step{Argv: argv}}, nil)
+			s := startJob(t, wire.Job{Test: &wire.Step{Argv: argv}}, map[string]string{"npm.cmd": "@exit 0"})
 			if end := s.end(); end.ExitCode == nil || *end.ExitCode != notRunnable || !strings.Contains(s.output(), want) {
 				t.Errorf("the end is %+v and the output %q", end, s.output())
 			}
