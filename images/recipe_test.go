@@ -11,9 +11,12 @@ import (
 
 func TestEveryToolchainHasARecipe(t *testing.T) {
 	for _, toolchain := range catalog.Toolchains() {
-		text := Recipe{Toolchain: toolchain.Name, OS: "linux"}.dockerfile()
-		if !bytes.Contains(text, []byte("FROM ${BASE}")) || !bytes.Contains(text, []byte("FROM "+compilerImage)) {
-			t.Errorf("%s:\n%s", toolchain.Name, text)
+		for _, system := range []string{"linux", "windows"} {
+			r := Recipe{Toolchain: toolchain.Name, OS: system}
+			r.Custom = system == "windows" && r.Buildable() != nil
+			if text := r.dockerfile(); !bytes.Contains(text, []byte("FROM ${BASE}")) || !bytes.Contains(text, []byte("FROM "+r.compiler())) {
+				t.Errorf("%s on %s:\n%s", toolchain.Name, system, text)
+			}
 		}
 	}
 }
