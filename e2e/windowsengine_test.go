@@ -122,7 +122,7 @@ func (e *windowsEngine) build(r *http.Request) error {
 		case words[0] == "FROM" && e.images[words[1]] == nil:
 			return fmt.Errorf("%s was not pulled", words[1])
 		case words[0] == "RUN" && words[1] == "sh", words[0] == "USER" && !isWindowsUser(words[1]), strings.Contains(line, "--chown"):
-			return fmt.Errorf("Windows cannot do %q", line) //nolint:staticcheck // a name
+			return fmt.Errorf("only Linux can do %q", line)
 		case words[0] == "COPY" && !strings.HasPrefix(words[1], "--from"):
 			_, missing := os.Stat(filepath.Join(e.context, words[1]))
 			err = errors.Join(err, missing)
