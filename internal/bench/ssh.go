@@ -17,6 +17,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -51,14 +52,19 @@ type sshLink struct {
 	shared string   // the start of the names of the shared login's sockets, or ""
 
 	noForwarding atomic.Bool
+	openSpares   sync.Once
+	spares       chan net.Conn // forwarded connections, opened ahead so that their round trip is behind them
 }
+
+// spareConns is as many as a warm run needs beyond its first.
+const spareConns = 4
 
 func overSSH(ctx context.Context, rawURL string) (endpoint, error) {
 	u, err := url.Parse(rawURL)
 	if err != nil || u.Hostname() == "" || strings.HasPrefix(u.Hostname(), "-") {
 		return endpoint{}, spec.WithHint(fmt.Errorf("%q is not an SSH host", rawURL), "write it like host, user@host or ssh://user@host:port")
 	}
-	link := &sshLink{host: u.Hostname(), args: slices.Clone(sshOptions), socket: strings.TrimSuffix(u.Path, "/")}
+	link := &sshLink{host: u.Hostname(), args: slices.Clone(sshOptions), socket: strings.TrimSuffix(u.Path, "/"), spares: make(chan net.Conn, spareConns)}
 	if user := u.User.Username(); user != "" {
 		link.args = append(link.args, "-l", user)
 	}
@@ -123,7 +129,14 @@ func (l *sshLink) dial(ctx context.Context, _, _ string) (conn net.Conn, err err
 
 func (l *sshLink) dialOnce(ctx context.Context) (net.Conn, error) {
 	if l.shared != "" && !l.noForwarding.Load() {
-		if conn, err := l.dialForwarded(ctx); conn != nil || err != nil {
+		if conn := l.spare(); conn != nil {
+			return conn, nil
+		}
+		conn, err := l.dialForwarded(ctx)
+		if conn != nil {
+			l.openSpares.Do(l.fillSpares)
+		}
+		if conn != nil || err != nil {
 			return conn, err
 		}
 		l.noForwarding.Store(true)
@@ -133,6 +146,31 @@ func (l *sshLink) dialOnce(ctx context.Context) (net.Conn, error) {
 		return nil, err
 	}
 	return conn, greet(ctx, conn)
+}
+
+func (l *sshLink) fillSpares() {
+	for range spareConns {
+		if conn, err := net.Dial("unix", l.shared+".sock"); err == nil {
+			l.spares <- conn
+		}
+	}
+	// The longer one waits, the likelier it is that its login has ended.
+	time.AfterFunc(2*time.Second, l.dropSpares)
+}
+
+func (l *sshLink) spare() net.Conn {
+	select {
+	case conn := <-l.spares:
+		return conn
+	default:
+		return nil
+	}
+}
+
+func (l *sshLink) dropSpares() {
+	for conn := l.spare(); conn != nil; conn = l.spare() {
+		_ = conn.Close()
+	}
 }
 
 // dialForwarded logs in and forwards the socket unless some run has. It returns nothing at all if the bench does not allow that.
