@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
-
 	"gsd/internal/toolchain"
 	"gsd/spec"
 )
@@ -30,8 +28,8 @@ func pinnedVersion(p toolchain.Project) (string, error) {
 		return "", err
 	}
 	for _, minor := range append(slices.Clone(minors), 15, 16) {
-		if allows(pkg.requiresPython, minor) {
-			return "3." + strconv.Itoa(minor), nil
+		if line := "3." + strconv.Itoa(minor); toolchain.Allows(strings.ReplaceAll(pkg.requiresPython, "==", "="), line) {
+			return line, nil
 		}
 	}
 	return "", spec.WithHint(fmt.Errorf("%s requires Python %s, and gsd has no image for that", file, pkg.requiresPython),
@@ -41,31 +39,6 @@ func pinnedVersion(p toolchain.Project) (string, error) {
 func minorOf(version string) (minor int, ok bool) {
 	_, err := fmt.Sscanf(version, "3.%d", &minor)
 	return minor, err == nil && minor >= 0
-}
-
-// allows reports whether some release of a line meets a specifier such as ">=3.9,<3.13". One that cannot be read allows all.
-func allows(specifier string, minor int) bool {
-	clauses := strings.Split(strings.ReplaceAll(specifier, " ", ""), ",")
-	for i, clause := range clauses {
-		switch version := strings.TrimLeft(clause, "~="); {
-		case strings.HasPrefix(clause, "~=") && strings.Count(version, ".") == 1:
-			clauses[i] = "^" + version
-		case strings.HasPrefix(clause, "~="):
-			clauses[i] = "~" + version
-		case strings.HasPrefix(clause, "=="):
-			clauses[i] = "=" + version
-		}
-	}
-	constraint, err := semver.NewConstraint(strings.Join(clauses, ","))
-	if err != nil {
-		return true
-	}
-	for patch := range uint64(30) {
-		if constraint.Check(semver.New(3, uint64(minor), patch, "", "")) {
-			return true
-		}
-	}
-	return false
 }
 
 func baseImage(version string) string {
