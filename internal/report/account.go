@@ -165,7 +165,9 @@ func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row 
 	}
 
 	if o := r.output[cell.Name]; len(body) == 0 && o != nil && o.leg == leg && (r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest) {
-		lines := slices.DeleteFunc(artifact.Lines(string(o.tail)), func(line string) bool { return strings.TrimSpace(line) == "" })
+		lines := slices.DeleteFunc(artifact.Lines(string(o.tail)), func(line string) bool {
+			return strings.TrimSpace(line) == "" || cell.Kill != nil && answersProbe(line)
+		})
 		for _, line := range lines[max(len(lines)-tailLines, 0):] {
 			body = append(body, quoted(none, line))
 		}
@@ -174,6 +176,12 @@ func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row 
 		body = body[1:]
 	}
 	return slices.Concat([]row{nil, title}, body, foot)
+}
+
+// answersProbe reports whether Node printed a line because gsd asked it for its stack.
+func answersProbe(line string) bool {
+	return slices.ContainsFunc([]string{"Debugger listening on ws://", "Debugger attached.", "Debugger ending on ws://", "For help, see: https://nodejs.org/"},
+		func(text string) bool { return strings.Contains(line, text) })
 }
 
 func diagnoses(result spec.Result) (rows []row) {

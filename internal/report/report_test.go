@@ -75,3 +75,22 @@ func TestHeartbeat(t *testing.T) {
 		t.Errorf("an hour printed\n%s", &out)
 	}
 }
+
+func TestKillWithNoStackHidesTheProbe(t *testing.T) {
+	cells := []string{"linux-node24"}
+	var out bytes.Buffer
+	r, tally := New(&out, &out, spec.Display{}), spec.NewTally(cells, spec.Rules{})
+	r.Begin("id", []string{spec.Linux}, cells)
+	for _, ev := range []spec.Event{
+		spec.OutputEvent(spec.LegTest, true, []byte("connecting\nDebugger listening on ws://127.0.0.1:9229/1\nFor help, see: https://nodejs.org/en/docs/inspector\nDebugger attached.\n")),
+		{Type: spec.EventKill, Kill: &spec.Kill{Reason: spec.Timeout}},
+	} {
+		ev.Cell = cells[0]
+		tally.Add(ev)
+		r.Event(ev)
+	}
+	r.End(tally.Result())
+	if text := out.String(); !strings.Contains(text, "connecting") || strings.Contains(text, "Debugger") || strings.Contains(text, "For help") {
+		t.Fatal(text)
+	}
+}
