@@ -68,6 +68,11 @@ after(() => { throw new Error('no teardown'); });`).with(files{
 	}
 }
 
+func TestNodeTestScriptThatWatchesRunsOnce(t *testing.T) {
+	newProject(t, nodeProject(passes).with(files{"package.json": `{"scripts": {"test": "node --watch --test"}}`})).
+		gsd("run", "--timeout", "20s").wantPass(1)
+}
+
 func tapTotal(log, key string) (n int) {
 	_, rest, _ := strings.Cut(log, "\n# "+key+" ")
 	_, _ = fmt.Sscan(rest, &n) // a missing total is a wrong count
