@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/docker/docker/api/types/container"
 
@@ -47,9 +48,11 @@ func (s *Store) Layer(ctx context.Context, l Layer, parent Image, fill func(save
 			labels := reaper.Unclaimed()
 			maps.Copy(labels, madeFrom(l.Kind, parent))
 			labels[labelProject] = l.Project
-			_, err := s.Bench.Docker.ContainerCommit(ctx, containerID, container.CommitOptions{
-				Reference: ref, Config: &container.Config{Labels: labels},
-			})
+			var changes []string // Podman ignores the labels of a Config
+			for _, name := range slices.Sorted(maps.Keys(labels)) {
+				changes = append(changes, fmt.Sprintf("LABEL %s=%q", name, labels[name]))
+			}
+			_, err := s.Bench.Docker.ContainerCommit(ctx, containerID, container.CommitOptions{Reference: ref, Changes: changes, Config: &container.Config{}})
 			if err != nil {
 				return fmt.Errorf("save the %s layer on %s: %w", l.Kind, s.Bench.Name, err)
 			}
