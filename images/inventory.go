@@ -70,11 +70,13 @@ type family struct {
 func newFamily(listed []image.Summary) family {
 	f := family{images: map[string]image.Summary{}, steps: map[string]bool{}}
 	for _, img := range listed {
-		img.RepoTags = slices.DeleteFunc(img.RepoTags, isPlaceholder)
-		img.RepoDigests = slices.DeleteFunc(img.RepoDigests, isPlaceholder)
+		img.RepoTags, img.RepoDigests = shortNames(img.RepoTags), shortNames(img.RepoDigests)
+		if img.ParentID != "" && !strings.Contains(img.ParentID, ":") {
+			img.ParentID = "sha256:" + img.ParentID // Podman leaves it out here alone
+		}
 		f.images[img.ID] = img
 	}
-	for _, img := range listed {
+	for _, img := range f.images {
 		f.steps[img.ParentID] = !named(f.images[img.ParentID])
 	}
 	for _, img := range listed {
@@ -83,7 +85,15 @@ func newFamily(listed []image.Summary) family {
 	return f
 }
 
-func isPlaceholder(name string) bool { return strings.HasPrefix(name, "<none>") }
+// shortNames drops Docker's placeholder for no name, and the registry that Podman puts before a name that has none.
+func shortNames(names []string) (short []string) {
+	for _, name := range names {
+		if !strings.HasPrefix(name, "<none>") {
+			short = append(short, strings.TrimPrefix(strings.TrimPrefix(name, "docker.io/"), "localhost/"))
+		}
+	}
+	return short
+}
 
 func named(img image.Summary) bool { return len(img.RepoTags)+len(img.RepoDigests) > 0 }
 

@@ -1,0 +1,24 @@
+package images
+
+import (
+	"testing"
+
+	"github.com/docker/docker/api/types/image"
+)
+
+// The listing has the form that Podman 4.3 gives.
+func TestCachesAsPodmanListsThem(t *testing.T) {
+	tester := map[string]string{labelKind: string(KindTester), labelParent: "sha256:base"}
+	caches := newFamily([]image.Summary{
+		{ID: "sha256:base", RepoTags: []string{"docker.io/library/node:24"}, Size: 100},
+		{ID: "sha256:step", ParentID: "base", Labels: tester, Size: 105},
+		{ID: "sha256:top", ParentID: "step", Labels: tester, Size: 110,
+			RepoTags: []string{"docker.io/gsd-test/linux-node24:dev"}, RepoDigests: []string{"docker.io/gsd-test/linux-node24@sha256:1"}},
+	}).caches(map[string]bool{"gsd-test/linux-node24:dev": true})
+	if len(caches) != 1 {
+		t.Fatalf("%d caches, want the Tester Image alone", len(caches))
+	}
+	if c := caches[0]; c.Name != "gsd-test/linux-node24:dev" || c.Bytes != 10 || !c.held {
+		t.Errorf("%+v", c)
+	}
+}
