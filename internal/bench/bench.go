@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -96,7 +97,15 @@ func (b *Bench) explain(ctx context.Context, err error) error {
 func (b *Bench) Now() time.Time { return time.Now().Add(b.skew) }
 
 // Key is the same for every connection to one engine.
-func (b *Bench) Key() string { return cmp.Or(b.Info.ID, b.endpoint.name) + b.Info.DockerRootDir }
+func (b *Bench) Key() string {
+	if b.Info.ID == "" || b.isPodman() { // Podman makes up an id for each answer
+		return b.endpoint.name + b.Info.DockerRootDir
+	}
+	return b.Info.ID + b.Info.DockerRootDir
+}
+
+// isPodman tells by a log driver that only Podman has, which costs no request.
+func (b *Bench) isPodman() bool { return slices.Contains(b.Info.Plugins.Log, "k8s-file") }
 
 // Reachable reports whether the engine still answers.
 func (b *Bench) Reachable(ctx context.Context) bool {

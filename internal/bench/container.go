@@ -12,6 +12,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/strslice"
+	"github.com/docker/docker/api/types/volume"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"gsd/internal/home"
@@ -67,6 +68,13 @@ func (b *Bench) Create(ctx context.Context, r Request) (id string, warnings []st
 	// Were the call abandoned, a container could appear that nobody knows the id of.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*connectTimeout)
 	defer cancel()
+	if b.isPodman() { // it drops the labels of a volume that a mount creates
+		for _, v := range r.Volumes {
+			if _, err := b.Docker.VolumeCreate(ctx, volume.CreateOptions{Name: v.Name, Labels: v.Labels}); err != nil {
+				return "", nil, fmt.Errorf("create the volume %s on %s: %w", v.Name, b.Name, err)
+			}
+		}
+	}
 	created, err := b.Docker.ContainerCreate(ctx, config, host, nil, b.OCIPlatform(), r.Name)
 	if cerrdefs.IsConflict(err) {
 		// Another run's id starts alike, or an earlier attempt at this one is still being removed.
@@ -126,6 +134,9 @@ func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) 
 func (b *Bench) Start(ctx context.Context, id string, input io.Reader) (*Stream, error) {
 	attached, err := b.Docker.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
+		if b.isPodman() { // it sets the container up on attach, and tells why it cannot only on start
+			err = cmp.Or(b.Docker.ContainerStart(ctx, id, container.StartOptions{}), err)
+		}
 		return nil, fmt.Errorf("attach to the container on %s: %w", b.Name, err)
 	}
 	go func() {
