@@ -147,8 +147,9 @@ func Remove(ctx context.Context, engine Engine, id string) error {
 }
 
 // settled accepts that a container has gone, or stopped, or is being removed by someone else.
+// Podman can call the kill of a container that has just stopped an internal error, so its words count too.
 func settled(err error) error {
-	if cerrdefs.IsNotFound(err) || cerrdefs.IsConflict(err) {
+	if err == nil || cerrdefs.IsNotFound(err) || cerrdefs.IsConflict(err) || strings.Contains(err.Error(), "can only kill running containers") {
 		return nil
 	}
 	return err

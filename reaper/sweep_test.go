@@ -35,6 +35,7 @@ func TestSweep(t *testing.T) {
 	now := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC) // far from this machine's clock
 	engine := &fakeEngine{done: map[string]string{}, failures: map[string]error{
 		"vanishes": cerrdefs.ErrNotFound, "contested": cerrdefs.ErrConflict, "stuck": errors.New("device is busy"),
+		"stopped under Podman": errors.New("can only kill running containers. 1a71 is in state stopped: container state improper"),
 	}}
 	want := map[string]string{}
 	for _, c := range []struct {
@@ -52,6 +53,7 @@ func TestSweep(t *testing.T) {
 		{id: "starting", state: "created", age: time.Minute, late: -time.Hour},
 		{id: "never started", state: "created", age: time.Hour, late: -time.Hour, want: "remove"},
 		{id: "async, overdue", state: "paused", late: time.Hour, async: true, want: "kill"},
+		{id: "stopped under Podman", state: "running", late: time.Hour, async: true, want: "kill"},
 		{id: "async, uncollected", state: "exited", late: 23 * time.Hour, async: true},
 		{id: "async, abandoned", state: "exited", late: 25 * time.Hour, async: true, want: "remove"},
 		{id: "stored", state: "exited", late: -time.Hour, async: true, want: "remove"},
