@@ -55,6 +55,8 @@ func (w *workspace) env() []toolchain.Var {
 	case w.manager.name == "pnpm":
 		// It would install again, since the manifests are newer than the layer.
 		env = append(env, toolchain.Var{Name: "pnpm_config_verify_deps_before_run", Value: "false"})
+		// Its version is settled already. Checking it, pnpm 12 writes to the lockfile on every command.
+		env = append(env, toolchain.Var{Name: "pnpm_config_pm_on_fail", Value: "ignore"})
 	case w.manager.berry:
 		env = append(env, toolchain.Var{Name: "YARN_ENABLE_TELEMETRY", Value: "0"})
 	}
