@@ -53,6 +53,11 @@ func TestBadRequestsAreRefusedBeforeDocker(t *testing.T) {
 	p.gsdWithInput(`{"repo": ".", "tagret": "linux"}`, "submit", "--execute").want(spec.InfraError, spec.Usage).wantText("tagret")
 }
 
+func TestDetectGoesByTheConfiguredCommand(t *testing.T) {
+	newFolder(t, files{"package.json": `{"scripts": {"test": "mocha"}}`, "gsd.toml": `test = "node --test"`}).
+		gsd("detect", "--json").wantCode(0).wantText(`"framework":"node"`)
+}
+
 func TestNothingDetected(t *testing.T) {
 	newFolder(t, files{"notes.txt": ""}).gsd("run").want(spec.InfraError, spec.Usage).wantText("found no tests", "--framework")
 	p := newFolder(t, files{"api/go.mod": "module api", "api/a_test.go": "package api"})

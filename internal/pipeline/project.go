@@ -83,9 +83,11 @@ func (p Project) Files() toolchain.Project { return toolchain.Project{Tree: p.Tr
 func (p Project) Detect() (toolchain.Detection, error) {
 	own := spec.Argv(p.Config.Test)
 	choice, err := catalog.Choose(p.Files(), "", own)
-	if own != nil {
-		choice.Command, choice.Reason = own, "test in "+spec.ProjectFile
+	if err != nil || own == nil {
+		return choice.Detection, err
 	}
+	plan, err := choice.Toolchain.Plan(toolchain.Request{Project: toolchain.Project{Tree: p.Tree, Dir: "."}, Command: own})
+	choice.Framework, choice.Command, choice.Reason = plan.Framework, own, "test in "+spec.ProjectFile
 	return choice.Detection, err
 }
 
