@@ -33,7 +33,8 @@ func (p *project) newLayer() string {
 	r := p.gsd("run").wantPass(1).wantCached(false)
 	p.awaitNoContainer(r.verdict().RunID)
 	version := r.cell().ImageVersion
-	return strings.Fields(p.sh("docker images -q --no-trunc --filter label=" + images.LabelVersion + "=" + version + " gsd-test/deps"))[0]
+	return strings.Fields(p.sh("docker images -q --filter label=" + images.LabelVersion + "=" + version + " gsd-test/deps" +
+		" | xargs docker image inspect -f '{{.Created}} {{.Id}}' | sort -r"))[1]
 }
 
 func (p *project) hasImage(ref string) bool {

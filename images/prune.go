@@ -46,15 +46,19 @@ type Pruned struct {
 // VolumeSizes measures the cache volumes. That can take seconds, as the engine walks every file in them.
 func (s *Store) VolumeSizes(ctx context.Context) (map[string]int64, error) {
 	sizes := map[string]int64{}
-	if volumes, err := s.volumes(ctx); err != nil || len(volumes) == 0 {
+	volumes, err := s.volumes(ctx)
+	if err != nil || len(volumes) == 0 {
 		return sizes, err
+	}
+	for _, v := range volumes {
+		sizes[v.Name] = 0
 	}
 	usage, err := s.Bench.Docker.DiskUsage(ctx, types.DiskUsageOptions{Types: []types.DiskUsageObject{types.VolumeObject}})
 	if err != nil {
 		return nil, fmt.Errorf("measure the volumes on %s: %w", s.Bench.Name, err)
 	}
 	for _, v := range usage.Volumes {
-		if v.UsageData != nil && Kind(v.Labels[labelKind]) == KindCache {
+		if _, ours := sizes[v.Name]; ours && v.UsageData != nil { // Podman gives no labels here
 			sizes[v.Name] = max(v.UsageData.Size, 0)
 		}
 	}
