@@ -41,3 +41,10 @@ func TestJUnitIsNeverGreenForARunThatDidNotPass(t *testing.T) {
 		}
 	}
 }
+
+func TestFramesOfGo(t *testing.T) {
+	got := Frames("chi.TestSpins(0x1?)\n\ta_test.go:6 +0x1 fp=0x70 sp=0x68 pc=0x61\nmain.main()\n\t_testmain.go:162 +0x9b\n")
+	if len(got) != 1 || got[0] != "a_test.go:6" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -122,7 +122,7 @@ var (
 	framePlace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\S:\d+|", line \d+`) })
 	// foreign matches a place outside the project's own code: paths in it are relative.
 	foreign = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(^|[\s("])(/|node:|file://|<internal)|node_modules/|(^|[\s(/])vendor/`)
+		return regexp.MustCompile(`(^|[\s("])(/|node:|file://|<internal)|node_modules/|(^|[\s(/])vendor/|^_testmain\.go:`)
 	})
 )
 
@@ -132,6 +132,7 @@ func Frames(stack string) []string {
 	var all, own []string
 	for _, line := range Lines(stack) {
 		if line = strings.TrimSpace(line); framePlace().MatchString(line) {
+			line, _, _ = strings.Cut(line, " +0x") // Go's offsets and registers
 			if all = append(all, line); !foreign().MatchString(line) {
 				own = append(own, line)
 			}
