@@ -63,12 +63,13 @@ func (s *Store) volumes(ctx context.Context) ([]*volume.Volume, error) {
 
 // family is all the images of a bench, with the steps of their builds.
 type family struct {
-	images map[string]image.Summary
-	steps  map[string]bool // images that are only there for the next instruction of a build
+	images   map[string]image.Summary
+	steps    map[string]bool // images that are only there for the next instruction of a build
+	children map[string]int
 }
 
 func newFamily(listed []image.Summary) family {
-	f := family{images: map[string]image.Summary{}, steps: map[string]bool{}}
+	f := family{images: map[string]image.Summary{}, steps: map[string]bool{}, children: map[string]int{}}
 	for _, img := range listed {
 		img.RepoTags, img.RepoDigests = shortNames(img.RepoTags), shortNames(img.RepoDigests)
 		if img.ParentID != "" && !strings.Contains(img.ParentID, ":") {
@@ -78,6 +79,7 @@ func newFamily(listed []image.Summary) family {
 	}
 	for _, img := range f.images {
 		f.steps[img.ParentID] = !named(f.images[img.ParentID])
+		f.children[img.ParentID]++
 	}
 	for _, img := range listed {
 		delete(f.steps, img.Labels[labelParent]) // it has lost its name to a newer one
@@ -109,6 +111,14 @@ func (f family) beneath(img image.Summary) image.Summary {
 	return below
 }
 
+// ownSteps returns the steps that lead to an image and to no other, the last first.
+func (f family) ownSteps(img image.Summary) (ids []string) {
+	for img = f.images[img.ParentID]; f.steps[img.ID] && f.children[img.ID] == 1 && img.ParentID != ""; img = f.images[img.ParentID] {
+		ids = append(ids, img.ID)
+	}
+	return ids
+}
+
 // ours reports whether gsd made an image. Labels alone cannot tell, since whatever is built on it inherits them.
 func (f family) ours(img image.Summary) bool {
 	if img.Labels[labelKind] == "" {
@@ -127,11 +137,13 @@ func (f family) caches(needed map[string]bool) (caches []*Cache) {
 		if f.steps[id] || !f.ours(img) {
 			continue
 		}
-		inherited, _ := strconv.ParseInt(img.Labels[labelParentBytes], 10, 64) // not every kind has the label
+		// The listing comes first: with the containerd store, Docker 28 measures an image otherwise when asked for it alone.
+		noted, _ := strconv.ParseInt(img.Labels[labelParentBytes], 10, 64) // not every kind has the label
+		inherited := cmp.Or(f.images[img.Labels[labelParent]].Size, noted, f.beneath(img).Size)
 		c := &Cache{
 			Kind: Kind(img.Labels[labelKind]), Name: fmt.Sprintf("%.12s", strings.TrimPrefix(id, "sha256:")),
-			Bytes: max(img.Size-cmp.Or(inherited, f.beneath(img).Size), 0), LastUsed: time.Unix(img.Created, 0).UTC(),
-			id: id, tags: img.RepoTags, project: img.Labels[labelProject],
+			Bytes: max(img.Size-inherited, 0), LastUsed: time.Unix(img.Created, 0).UTC(),
+			id: id, tags: img.RepoTags, steps: f.ownSteps(img), project: img.Labels[labelProject],
 		}
 		if len(c.tags) > 0 {
 			c.Name = c.tags[0]

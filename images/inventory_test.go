@@ -1,6 +1,7 @@
 package images
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/docker/docker/api/types/image"
@@ -19,6 +20,24 @@ func TestCachesAsPodmanListsThem(t *testing.T) {
 		t.Fatalf("%d caches, want the Tester Image alone", len(caches))
 	}
 	if c := caches[0]; c.Name != "gsd-test/linux-node24:dev" || c.Bytes != 10 || !c.held {
+		t.Errorf("%+v", c)
+	}
+}
+
+// The listing has the form that Docker 28 gives with the containerd store, after a shared step has gone.
+func TestCachesInTheContainerdStore(t *testing.T) {
+	caches := newFamily([]image.Summary{
+		{ID: "sha256:base", RepoTags: []string{"node:24"}, Size: 200},
+		{ID: "sha256:shared", ParentID: "sha256:gone", Size: 202},
+		{ID: "sha256:another's", ParentID: "sha256:shared", Size: 203},
+		{ID: "sha256:own", ParentID: "sha256:shared", Size: 205},
+		{ID: "sha256:top", ParentID: "sha256:own", RepoTags: []string{"gsd-test/linux-node24:dev"}, Size: 210,
+			Labels: map[string]string{labelKind: string(KindTester), labelParent: "sha256:base", labelParentBytes: "100"}},
+	}).caches(nil)
+	if len(caches) != 1 {
+		t.Fatalf("%d caches, want the Tester Image alone", len(caches))
+	}
+	if c := caches[0]; c.Bytes != 10 || !slices.Equal(c.steps, []string{"sha256:own"}) {
 		t.Errorf("%+v", c)
 	}
 }

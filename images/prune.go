@@ -24,6 +24,7 @@ type Cache struct {
 
 	id      string   // an image's
 	tags    []string // an image's
+	steps   []string // an image's: those of its build that no other shares
 	project string
 	parent  *Cache // the nearest of gsd's images beneath it
 	held    bool   // something needs it
@@ -171,6 +172,14 @@ func (s *Store) remove(ctx context.Context, c *Cache) error {
 	// The id goes in place of the last name: by name, an image that has gained a child would only lose the name.
 	for _, ref := range append(slices.Clone(c.tags[min(len(c.tags), 1):]), c.id) {
 		if _, err := s.Bench.Docker.ImageRemove(ctx, ref, image.RemoveOptions{PruneChildren: true}); err != nil {
+			return err
+		}
+	}
+	// The containerd store leaves all the steps behind once an earlier one has gone with another image.
+	for _, id := range c.steps {
+		if _, err := s.Bench.Docker.ImageRemove(ctx, id, image.RemoveOptions{}); bench.IsNotFound(err) || cerrdefs.IsConflict(err) {
+			break // the rest have gone with the image, or a build has taken them up
+		} else if err != nil {
 			return err
 		}
 	}
