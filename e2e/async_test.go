@@ -66,7 +66,7 @@ func TestAsyncRunSurvivesItsWorker(t *testing.T) {
 			if leg == spec.LegTest {
 				p.sh("docker wait " + container) // it ends with nobody watching
 			}
-			r := p.gsd("wait").want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0)
+			r := p.withEnv("DOCKER_HOST=unix:///another/engine").gsd("wait").want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0)
 			r.require(strings.HasPrefix(r.cell().Container, container) && len(r.cell().ChangedFiles) == 1, "the result is not from the first container")
 			p.awaitNoContainer(id)
 		})

@@ -39,12 +39,15 @@ func TestBadRequestsAreRefusedBeforeDocker(t *testing.T) {
 		{"run --install-secret NOT_SET_ANYWHERE", "is not set"},
 		{"run --config missing.toml", "missing.toml"},
 		{"run --quiet --verbose", "do not go together"},
-		{"rnu", "gsd run"},
+		{"run --head=", "--head is empty"},
+		{"run --", "no command follows"},
 	} {
 		p.gsd(strings.Fields(c.args)...).want(spec.InfraError, spec.Usage).wantLegFailure(spec.LegConfig, 21).wantText(c.says)
 	}
 	// The latest run is the one that was refused, never an earlier one.
-	p.gsd("wait").want(spec.InfraError, spec.Usage)
+	refused := p.in("..").gsd("run", "--nope", "--source", p.dir).verdict().RunID
+	p.gsd("rnu").want(spec.InfraError, spec.Usage).wantText("gsd run")
+	p.gsd("wait").want(spec.InfraError, spec.Usage).wantText(refused)
 
 	p.write(files{"gsd.toml": "\n\nimgae = 'x'\n"})
 	p.gsd("run").want(spec.InfraError, spec.Usage).wantText("gsd.toml:3", `did you mean "image"`)
@@ -76,6 +79,9 @@ func TestBadRunIDs(t *testing.T) {
 		p.gsd("wait", id).want(spec.InfraError, spec.Usage).wantText(says)
 		p.gsd("status", id).wantCode(2).wantText(says)
 	}
+
+	p.gsdWithInput(`{"repo": ".", "runId": "-dash"}`, "submit", "--execute", "--async").wantCode(0)
+	p.gsd("wait", "--", "-dash").wantLegFailure(spec.LegConnect, 20)
 
 	writeFile(t, p.runFile("twin-1", "run.json"), `{"version": 1, "run_`)
 	p.gsd("wait", "twin-1").wantCode(2).wantText("run.json is damaged")

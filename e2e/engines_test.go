@@ -156,3 +156,16 @@ func TestMacOSBenchSaysWhatItIs(t *testing.T) {
 	r.require(r.cell().Name == "macos-node24" && r.cell().ContainerOS == spec.Linux, "the cell is %+v", r.cell().CellInfo)
 	p.gsd("run").want(spec.InfraError, spec.Usage).wantText("no bench runs linux")
 }
+
+func TestFrozenEngineIsGivenUpOn(t *testing.T) {
+	p := newProject(t, nil)
+	server := engineProxy(t, func(r *http.Response) error {
+		if strings.Contains(r.Request.URL.Path, "/images/") {
+			<-r.Request.Context().Done()
+		}
+		return nil
+	})
+	server.Start()
+	p.configure(benchEntry("frozen", dockerURL(server), 1))
+	p.gsd("run", "--setup-timeout", "1s", "--", "true").wantLegFailure(spec.LegImage, 10).wantText("set-up budget")
+}

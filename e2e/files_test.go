@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"gsd/spec"
 )
@@ -29,7 +30,7 @@ func TestTheRightFiles(t *testing.T) {
 			content := files{
 				".gitignore": "ignored*\n", "ignored.env": "secret", "ignored_modules/x/index.js": "", "id": unique(),
 				"deleted": "1", "mode": "1", "file": "1", "dir/inner": "1", "linked/inner": "1", "Case.txt": "1", "sized": "before",
-				"with space/é\nnewline": "1",
+				"with space/é\nnewline": "1", "deep/er/file": "1", "deep/other/file": "1",
 			}
 			for i := range filler {
 				content[fmt.Sprintf("filler/%d", i)] = "x"
@@ -48,6 +49,11 @@ func TestTheRightFiles(t *testing.T) {
 			p.sh(`printf 'after!' > sized; touch -d 2020-01-01 sized`)
 			r = p.gsd("run", "--raw", "--", "sh", "-c", "cat sized; ! grep -r token .git").wantCode(0)
 			r.require(r.stdout == "after!", "an edit of equal size and time was missed")
+
+			// A write deep in the image changes no folder that the tests can see.
+			time.Sleep(2 * time.Second)
+			r = p.gsd("run", "--", "sh", "-c", "echo more >> deep/er/file; rm deep/other/file").wantCode(0)
+			r.require(len(r.cell().ChangedFiles) == 2, "these came back: %v", r.cell().ChangedFiles)
 
 			p.sh(`git checkout -q -b other; git add -A -- ':!nested'; git commit -qm second; echo 3 > mode`)
 			p.wantSameTree()

@@ -70,6 +70,11 @@ func TestOwnImage(t *testing.T) {
 		r.require(r.stdout == flavour+"\n", "an old base image was used")
 	}
 
+	p.write(files{"gsd.toml": "dockerfile = 'Dockerfile'", "Dockerfile": "FROM " + base + "\n"})
+	p.gsd("images", "build").wantCode(0)
+	p.derive("node:24-bookworm-slim", "ENV FLAVOUR=three", base)
+	p.gsd("images", "ls").wantText("an image that Dockerfile starts from has changed")
+
 	layer := p.sh("docker images --format '{{.Repository}}:{{.Tag}}' gsd-test/deps | head -n 1")
 	p.write(files{"gsd.toml": fmt.Sprintf("image = %q", layer)})
 	p.gsd("run", "--", "true").wantLegFailure(spec.LegImage, 10).wantText("cache images")

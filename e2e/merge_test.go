@@ -34,3 +34,13 @@ func TestCheckMergesOntoTheBase(t *testing.T) {
 		t.Error("a conflict changed the repository")
 	}
 }
+
+func TestMergeKeepsTheConfigAndMovesSubmodules(t *testing.T) {
+	p := newProject(t, files{".gitignore": "gsd.toml", "gsd.toml": "test = 'cat lib/*'"})
+	p.sh(`git init -q ../lib; echo 1 > ../lib/a; echo b > ../lib/b; git -C ../lib add .; git -C ../lib commit -qm one
+		git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm sub; git branch work
+		echo 2 > lib/a; git -C lib commit -qam two; git commit -qam bump
+		git checkout -q work; git submodule -q update; echo edited > lib/b`)
+	p.gsd("--raw").wantCode(0).wantText("2\nedited\n")
+	p.gsd("run", "--raw", "--head", "work").wantCode(0).wantText("1\nb\n")
+}

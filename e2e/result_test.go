@@ -145,11 +145,16 @@ func TestFilesComeBack(t *testing.T) {
 		t.Errorf("the tree has %q", got)
 	}
 
+	if old := readFile(t, p.runFile(r.verdict().RunID, "replaced/coverage/old")); old != "old" {
+		t.Errorf("the ignored file that was written over is kept as %q", old)
+	}
+
 	p.sh("mkdir ../outside")
 	p.gsd("run", "--", "sh", "-c", "mkdir out; echo 1 > out/file").wantCode(0)
 	p.sh("ln -s ../outside out")
 	p.gsd("apply").wantCode(1).wantText("out is a link")
 	p.gsd("run", "--write-back", "--", "sh", "-c", "echo 3 > changed").wantCode(0)
+	p.gsd("run", "--write-back", "--timeout", "1s", "--", "sh", "-c", "true > changed; sleep 600").wantText("nothing was written back")
 	p.sh(`test "$(cat changed)" = 3 && test ! -e ../outside/file`)
 }
 

@@ -135,6 +135,9 @@ func TestCheckOverSSH(t *testing.T) {
 	r.require(perOS["linux-node24"].Outcome == spec.Passed && perOS["linux-node26"].Outcome == spec.Passed, "the other cells did not pass")
 	r.require(r.cell().Bench == "lab" && r.cell().ImageVersion == "v1.5.0" && wire.loginCount() == 1, "it took %d logins", wire.loginCount())
 
+	r = p.gsd("run", "--failed").wantCounts(0, 1, 0).wantText("had another")
+	r.require(r.cell().Name == "linux-node22", "the failure was run again in another cell")
+
 	r = p.gsd("run", "--node", "24,26").wantCounts(2, 2, 0).wantText("on every cell")
 	r.require(r.verdict().UniqueFailures == 1 && r.verdict().TotalFailures == 2 && strings.Count(r.stdout, "✗ FAIL") == 1, "a shared failure was not shown once")
 	p.gsd("doctor").wantCode(0).wantText("bench lab", "is current", "free")

@@ -10,6 +10,7 @@ import (
 
 	"gsd/images"
 	"gsd/internal/bench"
+	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
@@ -23,16 +24,20 @@ var (
 	errImageGone = errors.New("an image was removed while the run was starting")
 )
 
+// setupSlack leaves a watchdog the time to report on a set-up leg that it has ended.
+const setupSlack = 2 * reaper.Grace
+
 // cellRun is one cell at work.
 type cellRun struct {
 	*Executor
 	Cell
 
-	bench     *bench.Bench
-	store     *images.Store
-	info      spec.CellInfo
-	setupEnd  time.Time // when the set-up budget is spent
-	installed func()    // if set, called once an install in the test container has succeeded
+	bench      *bench.Bench
+	store      *images.Store
+	info       spec.CellInfo
+	setupEnd   time.Time   // when the set-up budget is spent
+	setupTimer *time.Timer // ends the set-up, setupSlack after that
+	installed  func()      // if set, called once an install in the test container has succeeded
 }
 
 func (c *cellRun) emit(events ...spec.Event) {
@@ -105,31 +110,48 @@ func (c *cellRun) attempt(ctx context.Context, candidates []spec.Bench) error {
 	c.info.Bench, c.info.Limits = c.bench.Name, c.bench.Limits(c.Limits, c.Ceiling)
 	c.setupEnd = time.Now().Add(c.Deadlines.Setup)
 	c.store = c.storeOn(c.bench)
-	c.store.LookAhead(ctx, c.imageRefs(c.bench)...)
 
-	image, err := c.testerImage(ctx)
+	// The watchdog keeps the budget in a container. This keeps it where an engine, or another run's lock, does not give way.
+	setup, cancel := context.WithCancel(ctx)
+	defer cancel()
+	c.setupTimer = time.AfterFunc(c.Deadlines.Setup+setupSlack, cancel)
+	box, used, err := c.setUp(setup)
+	if overran := !c.setupTimer.Stop(); err != nil && overran {
+		return c.outOfTime(c.Journal.Progress(c.Name).Leg, "bench "+c.bench.Name+" was not ready")
+	}
 	if err != nil {
 		return err
+	}
+	store := c.store
+	c.chore(ctx, briefChore, func(ctx context.Context) { store.Touch(ctx, used...) })
+	c.trim(ctx)
+	return c.conclude(ctx, box, 0)
+}
+
+// setUp starts the test container, and returns it with the images that it stands on.
+func (c *cellRun) setUp(ctx context.Context) (*container, []images.Image, error) {
+	c.store.LookAhead(ctx, c.imageRefs(c.bench)...)
+	image, err := c.testerImage(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
 	used := []images.Image{image}
 	install, caches := c.Plan.Install, c.Plan.Caches
 	if c.Plan.Deps != nil {
 		if image, install, err = c.dependencies(ctx, image); err != nil {
-			return err
+			return nil, nil, err
 		}
 		if image.ID == used[0].ID { // there is no layer, so the whole install is in the test container
-			caches = slices.Concat(caches, c.Plan.Deps.Caches)
+			caches = c.Plan.AllCaches()
 		}
 		used = append(used, image)
 	}
 	image, archive, err := c.sources(ctx, image)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	store := c.store
-	c.chores.Go(func() { store.Touch(ctx, append(used, image)...) })
-	c.trim(ctx)
-	return c.test(ctx, image, install, caches, archive)
+	box, err := c.startTests(ctx, image, install, caches, archive)
+	return box, append(used, image), err
 }
 
 func (c *cellRun) storeOn(b *bench.Bench) *images.Store {
@@ -156,11 +178,10 @@ func (c *cellRun) outOfTime(leg spec.Leg, what string) *spec.LegError {
 		"see in the log what it was waiting for; if it is only slow, raise --setup-timeout"))
 }
 
-// test runs the test container to its end.
-func (c *cellRun) test(ctx context.Context, image images.Image, install []wire.Step, caches []string, archive []*io.SectionReader) error {
+func (c *cellRun) startTests(ctx context.Context, image images.Image, install []wire.Step, caches []string, archive []*io.SectionReader) (*container, error) {
 	install, secrets, err := c.withSecrets(install)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	job := wire.Job{
 		Detached: c.Async, Install: install, Build: c.Plan.Build, Test: &c.Plan.Test,
@@ -179,10 +200,7 @@ func (c *cellRun) test(ctx context.Context, image images.Image, install []wire.S
 		})
 		return false, err
 	})
-	if err != nil {
-		return err
-	}
-	return c.conclude(ctx, box, 0)
+	return box, err
 }
 
 // resume takes up the container that an earlier process started.

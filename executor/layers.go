@@ -80,7 +80,7 @@ func (c *cellRun) dependencies(ctx context.Context, tester images.Image) (image 
 			}
 			job := wire.Job{Install: steps, Discard: slices.AppendSeq(slices.Clone(deps.Discard), maps.Keys(deps.Files)), Redact: secrets}
 			input := io.NewSectionReader(bytes.NewReader(archive.Bytes()), 0, int64(archive.Len()))
-			return c.fill(ctx, spec.LegInstall, tester, slices.Concat(c.Plan.Caches, deps.Caches), job, input, save)
+			return c.fill(ctx, spec.LegInstall, tester, c.Plan.AllCaches(), job, input, save)
 		})
 		return cached, err
 	})
@@ -137,20 +137,32 @@ func (c *cellRun) fill(ctx context.Context, leg spec.Leg, parent images.Image, c
 }
 
 // withSecrets gives install steps the secrets, which exist only in memory, and returns their values.
-func (c *cellRun) withSecrets(steps []wire.Step) ([]wire.Step, []string, error) {
+func (c *cellRun) withSecrets(steps []wire.Step) (_ []wire.Step, values []string, err error) {
+	if len(steps) == 0 {
+		return nil, nil, nil
+	}
+	secrets, err := ReadSecrets(c.Secrets)
+	if err != nil {
+		return nil, nil, spec.LegInstall.Fail(err)
+	}
 	steps = slices.Clone(steps)
-	var values []string
-	for _, name := range c.Secrets {
-		value := os.Getenv(name)
-		if value == "" && len(steps) > 0 {
-			return nil, nil, spec.LegInstall.Fail(spec.WithHint(fmt.Errorf("the install secret %s is not set", name), "export it, and run again"))
-		}
-		for i := range steps {
-			steps[i].Env = append(slices.Clip(steps[i].Env), wire.Var{Name: name, Value: value})
-		}
-		if len(steps) > 0 {
-			values = append(values, value)
-		}
+	for i := range steps {
+		steps[i].Env = slices.Concat(steps[i].Env, secrets)
+	}
+	for _, secret := range secrets {
+		values = append(values, secret.Value)
 	}
 	return steps, values, nil
+}
+
+// ReadSecrets returns the named variables of this process, each of which must be set.
+func ReadSecrets(names []string) (secrets []wire.Var, err error) {
+	for _, name := range names {
+		value := os.Getenv(name)
+		if value == "" {
+			return nil, spec.WithHint(fmt.Errorf("the install secret %s is not set", name), "export the token under that name; gsd reads it from its own environment")
+		}
+		secrets = append(secrets, wire.Var{Name: name, Value: value})
+	}
+	return secrets, nil
 }

@@ -19,9 +19,11 @@ func (c *cellRun) place(ctx context.Context, candidates []spec.Bench) error {
 		return err
 	}
 	warmth := map[*bench.Bench]int{}
+	counting, cancel := context.WithTimeout(ctx, 5*time.Second) // a bench that is slow to say counts as cold
+	defer cancel()
 	for _, b := range benches {
 		if len(benches) > 1 {
-			warmth[b] = c.storeOn(b).Count(ctx, c.imageRefs(b)...)
+			warmth[b] = c.storeOn(b).Count(counting, c.imageRefs(b)...)
 		}
 	}
 	for waited := false; !c.take(ctx, benches, warmth); waited = true {
@@ -83,29 +85,32 @@ func (c *cellRun) leave() {
 // is charged to no budget. This workstation's clients go one at a time, so that
 // no two take the last place.
 func (c *cellRun) admit(ctx context.Context, create func() error) error {
-	start := time.Now()
 	slow := time.AfterFunc(2*time.Second, func() {
 		c.note("bench %s is at its capacity of %d containers; %s waits its turn", c.bench.Name, c.bench.Capacity, c.Name)
 	})
 	defer slow.Stop()
-	unlock, err := home.Lock(ctx, c.CacheDir, "admit", c.bench.Key(), nil)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	for {
-		busy, err := c.bench.Busy(ctx, "")
-		if err == nil && busy < c.bench.Capacity {
-			slow.Stop()
-			c.setupEnd = c.setupEnd.Add(time.Since(start))
-			return create()
-		}
-		if err == nil {
-			err = sleep(ctx, turnPoll)
-		}
+	try := func() (admitted bool, err error) {
+		unlock, err := home.Lock(ctx, c.CacheDir, "admit", c.bench.Key(), nil)
 		if err != nil {
+			return false, err
+		}
+		defer unlock()
+		if busy, err := c.bench.Busy(ctx, ""); err != nil || busy >= c.bench.Capacity {
+			return false, err
+		}
+		slow.Stop()
+		return true, create()
+	}
+	for {
+		start := time.Now()
+		if admitted, err := try(); admitted || err != nil {
 			return err
 		}
+		if err := sleep(ctx, turnPoll); err != nil {
+			return err
+		}
+		c.setupEnd = c.setupEnd.Add(time.Since(start))
+		c.setupTimer.Reset(time.Until(c.setupEnd) + setupSlack)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"gsd/images"
@@ -24,9 +23,9 @@ const (
 	// surveyOverdue is when a survey that short runs keep cutting off is waited for.
 	surveyOverdue = 24 * time.Hour
 
-	// How long a trim may go on once the cells have ended.
-	briefTrim = 50 * time.Millisecond
-	longTrim  = 10 * time.Second
+	// How long a chore may go on once the cells have ended.
+	briefChore = 50 * time.Millisecond
+	longChore  = 10 * time.Second
 )
 
 // Prune removes the executor's outdated records from the workstation's cache.
@@ -61,14 +60,14 @@ func (c *cellRun) trim(ctx context.Context) {
 	}
 	bound.Spare = c.cachesOfRun()
 	if store.Made() {
-		c.chore(ctx, longTrim, func(ctx context.Context) { _, _ = store.Prune(ctx, bound) })
+		c.chore(ctx, longChore, func(ctx context.Context) { _, _ = store.Prune(ctx, bound) })
 	}
 	if !due {
 		return
 	}
-	patience := briefTrim
+	patience := briefChore
 	if c.Async || time.Since(last.Finished) > surveyOverdue {
-		patience = longTrim
+		patience = longChore
 	}
 	last.Begun = time.Now()
 	save()
@@ -89,11 +88,7 @@ func (c *cellRun) trim(ctx context.Context) {
 func (c *cellRun) cachesOfRun() (names []string) {
 	for _, cell := range c.Cells {
 		names = append(names, (&cellRun{Executor: c.Executor, Cell: cell}).imageRefs(c.bench)...)
-		caches := cell.Plan.Caches
-		if cell.Plan.Deps != nil {
-			caches = slices.Concat(caches, cell.Plan.Deps.Caches)
-		}
-		for _, name := range caches {
+		for _, name := range cell.Plan.AllCaches() {
 			names = append(names, images.CacheVolume(c.Project, name, "").Name)
 		}
 	}

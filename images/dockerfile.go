@@ -12,6 +12,17 @@ import (
 	"gsd/spec"
 )
 
+// startsFrom lists what a Dockerfile's FROM instructions name: images, or its own stages.
+func startsFrom(dockerfile []byte) (names []string) {
+	for line := range strings.Lines(strings.TrimPrefix(string(dockerfile), "\ufeff")) {
+		words := slices.DeleteFunc(strings.Fields(line), func(w string) bool { return strings.HasPrefix(w, "--") })
+		if len(words) > 1 && strings.EqualFold(words[0], "FROM") {
+			names = append(names, words[1])
+		}
+	}
+	return names
+}
+
 // CopiedBy returns those of a project's files that a Dockerfile's COPY and ADD
 // instructions may name. Only they are sent to the builder, so that only a
 // change to them builds the image again.

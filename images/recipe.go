@@ -29,6 +29,7 @@ const (
 	labelKind        = reaper.Prefix + "kind"
 	labelParent      = reaper.Prefix + "parent" // the id of the image that it was made from
 	labelParentBytes = reaper.Prefix + "parent-bytes"
+	labelFrom        = reaper.Prefix + "from" // stands for the images that a project's Dockerfile starts from
 	labelProject     = reaper.Prefix + "project"
 )
 

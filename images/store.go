@@ -29,25 +29,39 @@ type Store struct {
 	Note    func(string) // takes a line for the user
 
 	made  bool
-	ahead sync.Map // from a reference to its look-up under way, a func() (Image, error)
+	ahead sync.Map // from a reference to its look-up under way, a chan lookUp
+}
+
+type lookUp struct {
+	image Image
+	err   error
 }
 
 // LookAhead starts to look up images side by side, so that using them one after
 // the other costs a single round trip.
 func (s *Store) LookAhead(ctx context.Context, refs ...string) {
 	for _, ref := range refs {
-		lookUp := sync.OnceValues(func() (Image, error) { return s.inspect(ctx, ref) })
-		s.ahead.Store(ref, lookUp)
-		go lookUp() //nolint:errcheck // find gets the error
+		answer := make(chan lookUp, 1)
+		s.ahead.Store(ref, answer)
+		go func() {
+			image, err := s.inspect(ctx, ref)
+			answer <- lookUp{image, err}
+		}()
 	}
 }
 
 // find returns an image, with no ID if the bench does not have it.
 func (s *Store) find(ctx context.Context, ref string) (Image, error) {
-	if lookUp, ok := s.ahead.LoadAndDelete(ref); ok {
-		return lookUp.(func() (Image, error))()
+	answer, ok := s.ahead.LoadAndDelete(ref)
+	if !ok {
+		return s.inspect(ctx, ref)
 	}
-	return s.inspect(ctx, ref)
+	select {
+	case found := <-answer.(chan lookUp):
+		return found.image, found.err
+	case <-ctx.Done():
+		return Image{}, ctx.Err()
+	}
 }
 
 func (s *Store) inspect(ctx context.Context, ref string) (Image, error) {

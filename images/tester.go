@@ -13,6 +13,7 @@ import (
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"gsd/internal/home"
 	"gsd/internal/version"
 	"gsd/spec"
 )
@@ -59,7 +60,20 @@ func (s *Store) Check(ctx context.Context, r Recipe) (image Image, flaw string, 
 	if base.ID != "" && base.ID != image.Labels[labelParent] {
 		return image, fmt.Sprintf("its base image %s has changed", base.Ref), nil
 	}
+	if r.Dockerfile != "" && image.Labels[labelFrom] != s.origins(ctx, r) {
+		return image, fmt.Sprintf("an image that %s starts from has changed", r.Dockerfile), nil
+	}
 	return image, "", nil
+}
+
+// origins stands for the images that a recipe's own Dockerfile starts from, as the bench has them now.
+func (s *Store) origins(ctx context.Context, r Recipe) string {
+	var ids []string
+	for _, name := range startsFrom(r.Context[r.Dockerfile]) {
+		image, _ := s.find(ctx, name) // a stage, or a name with a variable in it, has no id
+		ids = append(ids, image.ID)
+	}
+	return home.Key(ids...)
 }
 
 // Tester returns a recipe's image, current: built or pulled if it was not.
@@ -126,6 +140,7 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 	}
 	labels := madeFrom(KindTester, base)
 	maps.Copy(labels, map[string]string{
+		labelFrom:                       s.origins(ctx, r),
 		LabelVersion:                    r.Version,
 		LabelRecipe:                     r.Digest(),
 		ocispec.AnnotationTitle:         "gsd Tester Image " + r.OS + "-" + r.Name,
@@ -142,7 +157,6 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 // baseImage provides the image that a recipe starts from.
 func (s *Store) baseImage(ctx context.Context, r Recipe) (Image, error) {
 	if r.Dockerfile != "" {
-		// With every layer cached this is quick, and it follows a change to the images that the file names.
 		err := s.build(ctx, buildRequest{
 			ref: r.base(), dockerfile: r.Dockerfile, files: r.Context, private: true,
 			labels:     map[string]string{labelKind: string(KindCustom)},

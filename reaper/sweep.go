@@ -76,6 +76,8 @@ type Policy struct {
 	All bool
 	// Over reports whether a run of this user's is known to have no more use for its containers.
 	Over func(runID string) bool
+	// Awaited reports whether a run of this user's may yet take its result from a container's log, however late.
+	Awaited func(runID string) bool
 }
 
 // RunIsOver is the Why of a container that was only left over, and not overdue.
@@ -132,7 +134,7 @@ func (p Policy) judge(c Container, now time.Time) (Reaped, bool) {
 		return Reaped{c, "removed", RunIsOver}, true
 	case late <= 0:
 		return Reaped{}, false
-	case !c.async || late > keepLog:
+	case !c.async || late > keepLog && (!mine || p.Awaited == nil || !p.Awaited(c.RunID)):
 		return Reaped{c, "removed", overdue}, true
 	default:
 		return Reaped{c, "stopped", overdue}, c.live()

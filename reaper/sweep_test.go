@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,6 +57,7 @@ func TestSweep(t *testing.T) {
 		{id: "stopped under Podman", state: "running", late: time.Hour, async: true, want: "kill"},
 		{id: "async, uncollected", state: "exited", late: 23 * time.Hour, async: true},
 		{id: "async, abandoned", state: "exited", late: 25 * time.Hour, async: true, want: "remove"},
+		{id: "awaited", state: "exited", late: 25 * time.Hour, async: true},
 		{id: "stored", state: "exited", late: -time.Hour, async: true, want: "remove"},
 		{id: "stored, but someone else's", state: "exited", late: -time.Hour, async: true, owner: "other"},
 	} {
@@ -70,7 +72,10 @@ func TestSweep(t *testing.T) {
 	}
 	engine.containers = append(engine.containers, container.Summary{ID: "made from a layer", Names: []string{"/x"}, State: "running", Labels: Unclaimed()})
 
-	reaped, err := Sweep(t.Context(), engine, now, Policy{Over: func(id string) bool { return id[:min(len(id), 6)] == "stored" }})
+	reaped, err := Sweep(t.Context(), engine, now, Policy{
+		Over:    func(id string) bool { return strings.HasPrefix(id, "stored") },
+		Awaited: func(id string) bool { return id == "awaited" },
+	})
 	if !maps.Equal(engine.done, want) {
 		t.Errorf("did %v, want %v", engine.done, want)
 	}

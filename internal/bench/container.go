@@ -9,6 +9,7 @@ import (
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/strslice"
@@ -132,7 +133,7 @@ func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) 
 
 // Start starts a container, feeds it input, and returns its output.
 func (b *Bench) Start(ctx context.Context, id string, input io.Reader) (*Stream, error) {
-	attached, err := b.Docker.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	attached, err := b.attach(ctx, id)
 	if err != nil {
 		if b.isPodman() { // it sets the container up on attach, and tells why it cannot only on start
 			err = cmp.Or(b.Docker.ContainerStart(ctx, id, container.StartOptions{}), err)
@@ -151,6 +152,31 @@ func (b *Bench) Start(ctx context.Context, id string, input io.Reader) (*Stream,
 	return newStream(attached.Reader, attached.Conn), nil
 }
 
+// attach gives up when ctx ends, which Docker's client does not once it has a connection.
+func (b *Bench) attach(ctx context.Context, id string) (types.HijackedResponse, error) {
+	type answer struct {
+		types.HijackedResponse
+		err error
+	}
+	answered := make(chan answer)
+	go func() {
+		attached, err := b.Docker.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+		select {
+		case answered <- answer{attached, err}:
+		case <-ctx.Done():
+			if err == nil {
+				attached.Close()
+			}
+		}
+	}()
+	select {
+	case a := <-answered:
+		return a.HijackedResponse, a.err
+	case <-ctx.Done():
+		return types.HijackedResponse{}, ctx.Err()
+	}
+}
+
 // Replay returns an async container's output from its beginning, and follows it.
 func (b *Bench) Replay(ctx context.Context, id string) (*Stream, error) {
 	logs, err := b.Docker.ContainerLogs(ctx, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: true})
@@ -165,6 +191,8 @@ func (b *Bench) Remove(ctx context.Context, id string) error { return reaper.Rem
 
 // Busy counts the containers that take up a place on the bench: every client's, but not those of the run except.
 func (b *Bench) Busy(ctx context.Context, except string) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
 	containers, err := reaper.List(ctx, b.Docker)
 	busy := 0
 	for _, c := range containers {

@@ -58,11 +58,7 @@ func local(ctx context.Context) (endpoint, error) {
 		}
 		return fromURL(ctx, host)
 	}
-	name := os.Getenv("DOCKER_CONTEXT")
-	if name == "" {
-		name = config.LoadDefaultConfigFile(io.Discard).CurrentContext
-	}
-	if name != "" && name != "default" {
+	if name := contextName(); name != "default" {
 		e, err := fromContext(ctx, name)
 		if err != nil && spec.HintOf(err) == "" {
 			err = spec.WithHint(fmt.Errorf("Docker context %q: %w", name, err), "choose one that `docker context ls` lists") //nolint:staticcheck // a name
@@ -79,6 +75,22 @@ func local(ctx context.Context) (endpoint, error) {
 		}
 	}
 	return fromURL(ctx, client.DefaultDockerHost)
+}
+
+func contextName() string {
+	if name := os.Getenv("DOCKER_CONTEXT"); name != "" {
+		return name
+	}
+	return cmp.Or(config.LoadDefaultConfigFile(io.Discard).CurrentContext, "default")
+}
+
+// LocalSettings returns the variables that make another process choose the local engine that this one would.
+func LocalSettings() map[string]string {
+	settings := map[string]string{"DOCKER_CONTEXT": contextName()}
+	for _, name := range []string{client.EnvOverrideHost, client.EnvTLSVerify, client.EnvOverrideCertPath, config.EnvOverrideConfigDir} {
+		settings[name] = os.Getenv(name)
+	}
+	return settings
 }
 
 func fromContext(ctx context.Context, name string) (endpoint, error) {

@@ -12,7 +12,6 @@ import (
 	"gsd/internal/bench"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
-	"gsd/internal/store"
 	"gsd/reaper"
 	"gsd/spec"
 )
@@ -38,7 +37,6 @@ func (a *app) onBenches(ctx context.Context, name string, policy reaper.Policy, 
 		a.complain(err)
 		failed = exitWith(spec.InfraError.ExitCode())
 	}
-	policy.Over = store.Over
 	pool := bench.NewPool(ctx, policy, func(b *bench.Bench, reaped []reaper.Reaped, err error) {
 		if err != nil {
 			fail(fmt.Errorf("sweep bench %s: %w", b.Name, err))
@@ -64,7 +62,7 @@ func (a *app) onBenches(ctx context.Context, name string, policy reaper.Policy, 
 }
 
 func (a *app) reapCommand() *cobra.Command {
-	var policy reaper.Policy
+	policy := pipeline.SweepPolicy()
 	var name string
 	cmd := &cobra.Command{
 		Use:     "reap",

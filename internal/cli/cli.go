@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
@@ -29,6 +30,8 @@ type app struct {
 	configFile     string
 	stopSignals    func() // lets a signal end the process, as it would any other
 }
+
+var errUnknownCommand = errors.New("unknown command")
 
 // exitError ends a command that has already said all there is to say.
 type exitError int
@@ -48,7 +51,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // the first signal asks for a tidy end, and a second does not wait for it
 
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, stopSignals: stop}
+	a := &app{stdin: &interruptible{ctx: ctx, source: stdin}, stdout: stdout, stderr: stderr, stopSignals: stop}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -62,10 +65,30 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		err = spec.WithHint(err, "see `%s --help`", cmd.CommandPath())
 	}
 	if cmd.Annotations["verdict"] != "" || cmd.Name() == "submit" && slices.Contains(args, "--execute") {
-		return a.refuse(ctx, cmd, err)
+		return a.refuse(ctx, cmd, args, err)
 	}
 	a.complain(err)
 	return spec.InfraError.ExitCode()
+}
+
+// interruptible is a reader that gives up when ctx ends, so that a signal ends a command that waits for input.
+type interruptible struct {
+	ctx    context.Context
+	source io.Reader
+	pipe   *io.PipeReader // made at the first read, since most commands leave their input alone
+}
+
+func (r *interruptible) Read(p []byte) (int, error) {
+	if r.pipe == nil {
+		var w *io.PipeWriter
+		r.pipe, w = io.Pipe()
+		context.AfterFunc(r.ctx, func() { w.CloseWithError(r.ctx.Err()) })
+		go func() {
+			_, err := io.Copy(w, r.source)
+			w.CloseWithError(err)
+		}()
+	}
+	return r.pipe.Read(p)
 }
 
 func (a *app) complain(err error) {
@@ -76,17 +99,23 @@ func (a *app) complain(err error) {
 }
 
 // refuse gives the verdict of a command line that could not be acted on.
-func (a *app) refuse(ctx context.Context, cmd *cobra.Command, err error) int {
+func (a *app) refuse(ctx context.Context, cmd *cobra.Command, args []string, err error) int {
 	display := spec.Display{Mode: spec.ModeQuiet}
 	if raw, _ := cmd.Flags().GetBool("raw"); raw {
 		display.Mode = spec.ModeRaw
 	}
 	view := report.New(a.stdout, a.stderr, display)
-	if cmd.Name() == "wait" {
-		// A wait starts no run, so it leaves none behind.
+	if cmd.Name() == "wait" || errors.Is(err, errUnknownCommand) {
+		// No run was asked for, so none takes the place of the tree's latest.
 		pipeline.Unstored("", spec.Event{Type: spec.EventError, Reason: spec.Usage, Error: spec.LegConfig.Fail(err)}, view)
 	} else {
-		pipeline.Refuse(ctx, ".", err, view)
+		// The line could not be parsed as a whole, so it is searched for the one flag that says which tree is meant.
+		lenient := pflag.NewFlagSet("", pflag.ContinueOnError)
+		lenient.ParseErrorsAllowlist.UnknownFlags = true
+		source := lenient.String("source", ".", "")
+		lenient.SetOutput(io.Discard)
+		_ = lenient.Parse(args) // at worst the current folder stands
+		pipeline.Refuse(ctx, *source, err, view)
 	}
 	return spec.InfraError.ExitCode()
 }
@@ -109,7 +138,7 @@ func (a *app) rootCommand() *cobra.Command {
 			for _, sub := range cmd.Commands() {
 				names = append(names, sub.Name())
 			}
-			return spec.WithHint(fmt.Errorf("unknown command %q", args[0]), "did you mean `gsd %s`? Paths go after `gsd run`", spec.Nearest(args[0], names))
+			return spec.WithHint(fmt.Errorf("%w %q", errUnknownCommand, args[0]), "did you mean `gsd %s`? Paths go after `gsd run`", spec.Nearest(args[0], names))
 		},
 		SilenceErrors: true, SilenceUsage: true,
 	}, true)

@@ -115,6 +115,15 @@ func (f *runFlags) register(cmd *cobra.Command) {
 }
 
 func (f *runFlags) request(cmd *cobra.Command, args []string, a *app) (req pipeline.Request, err error) {
+	// An empty value is a script's unset variable, and must not stand for the default.
+	for _, name := range []string{"source", "base", "head", "bench", "image", "framework", "config"} {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return req, spec.WithHint(fmt.Errorf("--%s is empty", name), "give it a value, or leave it out")
+		}
+	}
+	if cmd.ArgsLenAtDash() == len(args) {
+		return req, spec.WithHint(errors.New("no command follows --"), "give one, or leave the -- out")
+	}
 	s := f.spec
 	s.TestPathPatterns = args
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {

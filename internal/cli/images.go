@@ -14,7 +14,6 @@ import (
 	"gsd/internal/home"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
-	"gsd/reaper"
 	"gsd/spec"
 )
 
@@ -55,7 +54,7 @@ func (a *app) imagesCommand() *cobra.Command {
 			return err
 		}
 		states := []imageState{}
-		_, err = a.onBenches(ctx, benchName, reaper.Policy{}, func(config spec.Config, b *bench.Bench) error {
+		_, err = a.onBenches(ctx, benchName, pipeline.SweepPolicy(), func(config spec.Config, b *bench.Bench) error {
 			recipes, err := pipeline.Recipes(ctx, ".", config, b.Bench, choice)
 			store := &images.Store{Bench: b, LockDir: cacheDir, Log: plainWriter{a.stderr}, Note: func(text string) { fmt.Fprintln(a.stderr, "gsd:", text) }}
 			for _, recipe := range recipes {

@@ -13,7 +13,6 @@ import (
 	"gsd/internal/home"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
-	"gsd/reaper"
 	"gsd/spec"
 )
 
@@ -47,7 +46,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report := pruneReport{Benches: []prunedBench{}}
-			swept, failed := a.onBenches(cmd.Context(), name, reaper.Policy{}, func(config spec.Config, b *bench.Bench) error {
+			swept, failed := a.onBenches(cmd.Context(), name, pipeline.SweepPolicy(), func(config spec.Config, b *bench.Bench) error {
 				store := &images.Store{Bench: b}
 				sizes, err := store.VolumeSizes(cmd.Context())
 				if err != nil {

@@ -14,7 +14,6 @@ import (
 	"gsd/internal/bench"
 	"gsd/internal/home"
 	"gsd/internal/pipeline"
-	"gsd/internal/store"
 	"gsd/reaper"
 	"gsd/spec"
 )
@@ -70,7 +69,7 @@ func Examine(ctx context.Context, configFile, folder string) []Check {
 	project.project(ctx, folder)
 
 	charts := []*chart{machine, project}
-	pool := bench.NewPool(ctx, reaper.Policy{Over: store.Over}, func(*bench.Bench, []reaper.Reaped, error) {})
+	pool := bench.NewPool(ctx, pipeline.SweepPolicy(), func(*bench.Bench, []reaper.Reaped, error) {})
 	defer pool.Close()
 	var examining sync.WaitGroup
 	for _, wanted := range config.Benches {

@@ -32,7 +32,7 @@
 // PATH:LINE or as Python's `File "PATH", line LINE`.
 //
 // A probe is for the watchdog. If process P is alive at the deadline, argv is
-// run as the tests' user, and has a second to print P's stack and, if it can, a
+// run as the tests' user, and has three seconds to print P's stack and, if it can, a
 // line "handles: A, B". Pipes, if given, are the inodes of P's stdout and
 // stderr: once P is gone, an orphan that holds one is killed as a leak, since
 // the runner would wait for it for ever. See also [wire.TestFileVar].

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"time"
@@ -87,8 +88,8 @@ func (p Plan) Needed() bool { return p.Head != "" || !p.upToDate }
 
 // Apply writes the merged tree to a folder under cacheDir, which is the
 // caller's until it calls release. Work is a snapshot of the working tree, and
-// gitDir the repository's common folder.
-func (p Plan) Apply(ctx context.Context, work *snapshot.Snapshot, gitDir, cacheDir string) (dir string, release func(), err error) {
+// repos its [snapshot.Tree.Repositories].
+func (p Plan) Apply(ctx context.Context, work *snapshot.Snapshot, repos map[string]string, cacheDir string) (dir string, release func(), err error) {
 	// The folder's name stays the same, so that a large tree keeps its base from one merge to the next.
 	dir = filepath.Join(cacheDir, folder, home.Key(p.root))
 	unlock, err := home.Lock(ctx, cacheDir, "merge", dir, nil)
@@ -99,8 +100,11 @@ func (p Plan) Apply(ctx context.Context, work *snapshot.Snapshot, gitDir, cacheD
 		_ = os.RemoveAll(dir) // the next merge tries again
 		unlock()
 	}
-	if err = copyTree(dir, work, gitDir); err == nil {
+	if err = copyTree(dir, work, repos); err == nil {
 		err = p.merge(ctx, dir)
+	}
+	if err == nil && len(repos) > 1 {
+		err = p.moveSubmodules(ctx, dir, ".", repos)
 	}
 	if err != nil {
 		release()
@@ -109,8 +113,8 @@ func (p Plan) Apply(ctx context.Context, work *snapshot.Snapshot, gitDir, cacheD
 	return dir, release, nil
 }
 
-// copyTree unpacks a snapshot, and lets its repository read the history in the user's.
-func copyTree(dir string, work *snapshot.Snapshot, gitDir string) error {
+// copyTree unpacks a snapshot, and lets its repositories read the history in the user's.
+func copyTree(dir string, work *snapshot.Snapshot, repos map[string]string) error {
 	base, err := work.Base()
 	if err = errors.Join(err, os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
@@ -118,28 +122,64 @@ func copyTree(dir string, work *snapshot.Snapshot, gitDir string) error {
 	if err := wire.Extract(io.MultiReader(base, work.Delta()), dir); err != nil {
 		return err
 	}
-	shallow, err := os.ReadFile(filepath.Join(gitDir, "shallow"))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for prefix, gitDir := range repos {
+		shallow, err := os.ReadFile(filepath.Join(gitDir, "shallow"))
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+		copied := filepath.Join(dir, prefix, ".git")
+		err = errors.Join(err,
+			home.WriteFile(filepath.Join(copied, "shallow"), shallow),
+			home.WriteFile(filepath.Join(copied, "objects", "info", "alternates"), []byte(filepath.Join(gitDir, "objects")+"\n")))
+		if err != nil {
+			return err
+		}
 	}
-	return errors.Join(
-		home.WriteFile(filepath.Join(dir, ".git", "shallow"), shallow),
-		home.WriteFile(filepath.Join(dir, ".git", "objects", "info", "alternates"), []byte(filepath.Join(gitDir, "objects")+"\n")))
+	return nil
 }
 
-func (p Plan) merge(ctx context.Context, dir string) error {
+// inCopy returns a way to run git in the copy, out of reach of the user's hooks and signing.
+func inCopy(ctx context.Context, dir string) func(args ...string) (string, error) {
 	// With a fixed author and date, the same work gives the same commit.
 	scratch := git.Command{Dir: dir, Env: []string{"GIT_LFS_SKIP_SMUDGE=1"}}
 	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
 		scratch.Env = append(scratch.Env, role+"NAME=gsd", role+"EMAIL=gsd@localhost", role+"DATE=2000-01-01T00:00:00Z")
 	}
-	run := func(args ...string) (string, error) {
+	return func(args ...string) (string, error) {
 		return scratch.Run(ctx, append([]string{
 			"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
 			"-c", "core.fsmonitor=false", "-c", "core.safecrlf=false", "-c", "submodule.recurse=false",
 		}, args...)...)
 	}
+}
 
+// moveSubmodules brings the submodules of the repository at prefix to the commits that it now records.
+func (p Plan) moveSubmodules(ctx context.Context, dir, prefix string, repos map[string]string) error {
+	index, err := inCopy(ctx, filepath.Join(dir, prefix))("ls-files", "-z", "--stage")
+	for _, record := range git.Records(index) {
+		// MODE SP OID SP STAGE TAB PATH
+		head, name, _ := strings.Cut(record, "\t")
+		if name = path.Join(prefix, name); !strings.HasPrefix(head, "160000 ") || repos[name] == "" {
+			continue
+		}
+		run, commit := inCopy(ctx, filepath.Join(dir, name)), strings.Fields(head)[1]
+		if p.Head == "" {
+			_, err = run("checkout", "--quiet", "--detach", commit) // uncommitted work comes along
+		} else if _, err = run("clean", "--quiet", "-ffd"); err == nil {
+			_, err = run("reset", "--quiet", "--hard", commit)
+		}
+		if err != nil {
+			return spec.WithHint(fmt.Errorf("submodule %s cannot be brought to %.8s: %w", name, commit, err), "run `git fetch` in it, and commit or stash its changes")
+		}
+		if err := p.moveSubmodules(ctx, dir, name, repos); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (p Plan) merge(ctx context.Context, dir string) error {
+	run := inCopy(ctx, dir)
 	steps := [][]string{{"add", "--all"}, {"commit", "--quiet", "--allow-empty", "--message=Uncommitted work"}}
 	if p.Head != "" {
 		steps = [][]string{{"clean", "--quiet", "-ffd"}, {"reset", "--quiet", "--hard", p.Head}}

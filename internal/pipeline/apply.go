@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"gsd/internal/home"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
 	"gsd/internal/toolchain"
@@ -20,12 +22,15 @@ import (
 // Applied is what became of one file that came back.
 type Applied struct {
 	Path   string `json:"path"`
-	Action string `json:"action"`           // written, deleted, unchanged or refused
+	Action string `json:"action"`           // written, replaced, deleted, unchanged or refused
 	Reason string `json:"reason,omitempty"` // for a refusal
 }
 
-// Refused is the Action of a file that was left as it was.
-const Refused = "refused"
+// Actions that need a word of explanation.
+const (
+	Refused  = "refused"  // the file was left as it was
+	Replaced = "replaced" // an ignored file was written over, and its old content is kept with the run
+)
 
 // Apply writes the files that came back from one cell of a run to the working
 // tree. The cell may be "" if only one has any.
@@ -97,6 +102,13 @@ func applyFile(tree *os.Root, run *store.Run, source string, file spec.ChangedFi
 		return "unchanged", nil
 	case hex.EncodeToString([]byte(current)) != file.Original && !stale:
 		return "", errors.New("it was edited since the snapshot")
+	case stale:
+		// git has no copy of an ignored file, and it may not be output at all.
+		old, err := tree.ReadFile(file.Path)
+		if err = cmp.Or(err, home.WriteFile(run.Path(store.ReplacedFolder, file.Path), old)); err != nil {
+			return "", err
+		}
+		return Replaced, replace(tree, file.Path, source, mode)
 	case file.Deleted:
 		return "deleted", tree.Remove(file.Path)
 	default:
@@ -134,6 +146,12 @@ func (j *journal) writeBack(result spec.Result) {
 	note := func(format string, args ...any) {
 		j.Emit(spec.Event{Type: spec.EventNote, Text: fmt.Sprintf(format, args...)})
 	}
+	if cell := result.Cells[0]; cell.ExitCode == nil || cell.Error != nil || cell.Reason == spec.Incomplete {
+		if len(cell.ChangedFiles) > 0 {
+			note("nothing was written back, as the tests were cut short and their files may be half written")
+		}
+		return
+	}
 	applied, err := Apply(j.run, result, "")
 	if err != nil {
 		note("nothing was written back: %v", err)
@@ -142,8 +160,10 @@ func (j *journal) writeBack(result spec.Result) {
 	for _, a := range applied {
 		if a.Action == Refused {
 			note("did not write back %s: %s; the tests' version is in %s", a.Path, a.Reason, j.run.Path(store.FilesFolder))
-		} else {
-			written++
+			continue
+		}
+		if written++; a.Action == Replaced {
+			note("ignored files were written over; their old content is in %s", j.run.Path(store.ReplacedFolder))
 		}
 	}
 	if written > 0 {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gsd/executor"
+	"gsd/internal/bench"
 	"gsd/internal/home"
 	"gsd/internal/proc"
 	"gsd/internal/snapshot"
@@ -32,11 +33,12 @@ var (
 type pending struct {
 	Work    executor.Work
 	Storage spec.Storage
+	Engine  map[string]string // the variables that say which engine is the local one
 }
 
 // dispatch saves a prepared run and leaves it to a worker.
 func (p *preparation) dispatch(ctx context.Context, view View) spec.Result {
-	err := errors.Join(p.sources.Save(p.run.Path(store.PendingFolder)), p.run.WriteJSON(pendingFile, pending{p.work, p.storage}))
+	err := errors.Join(p.sources.Save(p.run.Path(store.PendingFolder)), p.run.WriteJSON(pendingFile, pending{p.work, p.storage, bench.LocalSettings()}))
 	if err == nil {
 		p.journal.describeOnce()
 		p.run.Async = true
@@ -48,6 +50,7 @@ func (p *preparation) dispatch(ctx context.Context, view View) spec.Result {
 	if err != nil {
 		return p.refuse(ctx, spec.LegSnapshot.Fail(spec.WithHint(fmt.Errorf("hand the run to a worker: %w", err), "run without --async")), view)
 	}
+	p.run.Unlock()
 	result := running(p.run, p.journal.tally)
 	view.End(result)
 	return result
@@ -77,7 +80,7 @@ func startWorker(run *store.Run) (<-chan struct{}, error) {
 	if err != nil {
 		return nil, err
 	}
-	worker := exec.Command(self, WorkerCommand, run.ID)
+	worker := exec.Command(self, WorkerCommand, "--", run.ID)
 	worker.Dir = filepath.Dir(run.Dir) // the user's folder may be deleted, and on Windows could not be
 	proc.Detach(worker)
 	if err := worker.Start(); err != nil {
@@ -136,6 +139,12 @@ func (s *session) resume(ctx context.Context) (err error) {
 	}
 	if err := os.Remove(s.run.Path(troubleFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	// Whoever revived the run may have another engine, where its container would seem to be gone.
+	for name, value := range saved.Engine {
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
 	}
 	s.connect(context.WithoutCancel(ctx))
 	_, err = s.execute(ctx)

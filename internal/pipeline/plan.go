@@ -86,9 +86,9 @@ func (p planner) cells() ([]executor.Cell, error) {
 	return cells, nil
 }
 
-func (p planner) ownImage() bool {
-	return p.spec.Image != "" || p.Config.Image != "" || p.Config.Dockerfile != ""
-}
+func (p Project) hasOwnImage() bool { return p.Config.Image != "" || p.Config.Dockerfile != "" }
+
+func (p planner) ownImage() bool { return p.spec.Image != "" || p.hasOwnImage() }
 
 func (p planner) versions(t toolchain.Toolchain, files toolchain.Project, target string) ([]string, error) {
 	switch {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,7 +40,8 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	s := &p.Spec
 	root, dir, err := Locate(ctx, cmp.Or(s.Repo, "."))
 	p.meta.Tree.Root = root
-	if err = cmp.Or(s.Normalise(), err, p.checkSecrets()); err != nil {
+	_, unset := executor.ReadSecrets(s.InstallSecrets)
+	if err = cmp.Or(s.Normalise(), err, unset); err != nil {
 		return err
 	}
 	config, err := LoadConfig(p.ConfigFile)
@@ -51,7 +51,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	if p.cacheDir, err = home.Cache(); err != nil {
 		return spec.WithHint(fmt.Errorf("nowhere to keep caches: %w", err), "point XDG_CACHE_HOME or TMPDIR at a folder that can be written")
 	}
-	project, err := openAt(ctx, root, dir)
+	project, err := openAt(ctx, root, dir, root)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	if err := p.open(view); err != nil {
 		return err
 	}
-	view.Begin(p.meta.ID, config.TargetsFor(*s), p.meta.Cells)
+	view.Begin(p.meta.ID, p.meta.Targets, p.meta.Cells)
 	if !p.Async {
 		p.connect(ctx)
 	}
@@ -89,15 +89,6 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 		p.note("another run from this working tree is in flight: run-id=%s", strings.Join(others[:min(len(others), 4)], ", run-id="))
 	}
 	p.journal.Emit(p.early...)
-	return nil
-}
-
-func (p *preparation) checkSecrets() error {
-	for _, name := range p.Spec.InstallSecrets {
-		if os.Getenv(name) == "" {
-			return spec.WithHint(fmt.Errorf("the install secret %s is not set", name), "export the token under that name; gsd reads it from its own environment")
-		}
-	}
 	return nil
 }
 
@@ -124,11 +115,15 @@ func (p *preparation) merge(ctx context.Context, working Project) (_ Project, fr
 	if plan.Head != "" {
 		from = &spec.Tested{Commit: plan.Head}
 	}
-	dir, release, err := plan.Apply(ctx, work, working.Tree.ID(), p.cacheDir)
+	dir, release, err := plan.Apply(ctx, work, working.Tree.Repositories(), p.cacheDir)
 	if err != nil {
 		return working, nil, nil, spec.LegMerge.Fail(err)
 	}
-	merged, err := openAt(ctx, dir, working.Dir)
+	configured := dir
+	if working.Tree.LeftBehind(spec.ProjectFile) {
+		configured = working.Tree.Root // an ignored gsd.toml holds all the same
+	}
+	merged, err := openAt(ctx, dir, working.Dir, configured)
 	if err != nil {
 		release()
 		return working, nil, nil, err
@@ -148,9 +143,15 @@ func (p *preparation) plan(project Project, config spec.Config) (err error) {
 		return err
 	}
 	if s.Failed {
-		if planner.request.Failed, err = project.lastFailures(root); err != nil {
+		if planner.request.Failed, err = p.rerun(project, &s); err != nil {
 			return err
 		}
+		planner.spec = s
+	}
+	if skipped := slices.DeleteFunc(slices.Clone(config.Defaults.Targets), func(target string) bool {
+		return slices.Contains(config.TargetsFor(s), target)
+	}); s.Check && s.Bench != "" && len(skipped) > 0 {
+		p.note("bench %s does not run %s, so this check leaves that out", s.Bench, strings.Join(skipped, " or "))
 	}
 	p.work.Collect = slices.Clone(project.Config.Collect)
 	for _, pattern := range s.Collect {
@@ -170,7 +171,7 @@ func (p *preparation) plan(project Project, config spec.Config) (err error) {
 	m.ID, m.Command, m.Targets = p.work.RunID, p.work.Cells[0].Plan.Display, config.TargetsFor(s)
 	m.Rules = spec.Rules{AllowNoTests: s.AllowNoTests, Partial: s.Failed}
 	m.Selection = home.Key(fmt.Sprintf("%q %q %q %q %v", project.Dir, m.Command, planner.request.Paths, s.TestNamePattern, planner.request.Failed))
-	m.Conditions = home.Key(fmt.Sprint(s.Env, s.Check, s.Limits, s.TestCommand))
+	m.Conditions = conditions(s)
 	m.WriteBack, m.Keep = s.WriteBack, s.Keep
 
 	past, err := history.Load(m.Project)
@@ -183,6 +184,44 @@ func (p *preparation) plan(project Project, config spec.Config) (err error) {
 		m.Cells = append(m.Cells, cell.Name)
 	}
 	return nil
+}
+
+// conditions stands for what a spec sets, besides the choice of tests, that could change their results.
+func conditions(s spec.Spec) string {
+	return home.Key(fmt.Sprint(s.Env, s.Check, s.Base, s.PRBranch, s.Image, s.Limits, s.TestCommand))
+}
+
+// rerun returns the last run's failures and, unless s names cells, points it at the cells that they were in.
+func (p *preparation) rerun(project Project, s *spec.Spec) ([]spec.TestRef, error) {
+	last, err := store.LastTested(p.meta.Tree.Root)
+	if err != nil {
+		return nil, err
+	}
+	result, err := last.Result()
+	if err != nil {
+		return nil, err
+	}
+	if last.Conditions != conditions(*s) {
+		p.note("run %s had another command, environment, image, limit or base; its failures may depend on that", last.ID)
+	}
+	var targets, majors []string
+	for _, cell := range result.Cells {
+		if cell.Outcome == spec.Passed {
+			continue
+		}
+		targets = append(targets, cell.OS)
+		if major, ok := strings.CutPrefix(cell.Name, cell.OS+"-node"); ok && s.Image == "" && !project.hasOwnImage() {
+			majors = append(majors, major)
+		}
+	}
+	if s.Target == "" && len(s.Targets) == 0 && s.Bench == "" {
+		s.Targets = targets
+	}
+	if len(s.Node) == 0 {
+		s.Node = majors
+	}
+	tests, err := project.failuresOf(result)
+	return tests, cmp.Or(err, s.Normalise())
 }
 
 // open stores the run and starts its journal.

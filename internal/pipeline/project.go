@@ -15,7 +15,6 @@ import (
 
 	"gsd/internal/catalog"
 	"gsd/internal/snapshot"
-	"gsd/internal/store"
 	"gsd/internal/toolchain"
 	"gsd/spec"
 )
@@ -57,12 +56,13 @@ func Open(ctx context.Context, folder string) (Project, error) {
 	if err != nil {
 		return Project{}, err
 	}
-	return openAt(ctx, root, dir)
+	return openAt(ctx, root, dir, root)
 }
 
-func openAt(ctx context.Context, root, dir string) (p Project, err error) {
+// openAt lists the project at root, with the gsd.toml in the folder configured.
+func openAt(ctx context.Context, root, dir, configured string) (p Project, err error) {
 	p.Dir = dir
-	file, err := os.OpenInRoot(root, spec.ProjectFile)
+	file, err := os.OpenInRoot(configured, spec.ProjectFile)
 	if err == nil {
 		defer file.Close()
 		p.Config, err = spec.ParseProject(file)
@@ -125,16 +125,8 @@ func (p Project) selectPaths(root string, patterns []string) ([]string, error) {
 	return slices.Compact(selected), nil
 }
 
-// lastFailures returns the tests that failed or were stuck in a working tree's last run, and that still exist.
-func (p Project) lastFailures(root string) ([]spec.TestRef, error) {
-	last, err := store.LastTested(root)
-	if err != nil {
-		return nil, err
-	}
-	result, err := last.Result()
-	if err != nil {
-		return nil, err
-	}
+// failuresOf returns the tests that failed or were stuck in a run, and that still exist.
+func (p Project) failuresOf(result spec.Result) ([]spec.TestRef, error) {
 	var tests []spec.TestRef
 	seen := map[spec.TestRef]bool{}
 	add := func(test spec.TestRef) {
@@ -156,7 +148,7 @@ func (p Project) lastFailures(root string) ([]spec.TestRef, error) {
 		}
 	}
 	if len(tests) == 0 {
-		return nil, spec.WithHint(fmt.Errorf("the last run, %s, has no failed test to run again", last.ID), "run without --failed")
+		return nil, spec.WithHint(fmt.Errorf("the last run, %s, has no failed test to run again", result.RunID), "run without --failed")
 	}
 	return tests, nil
 }

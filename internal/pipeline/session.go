@@ -31,9 +31,12 @@ type session struct {
 	pool     *bench.Pool
 }
 
+// SweepPolicy returns the policy of a sweep that knows this workstation's runs.
+func SweepPolicy() reaper.Policy { return reaper.Policy{Over: store.Over, Awaited: store.Awaited} }
+
 // connect starts to reach the benches, so that they are ready when the snapshot is.
 func (s *session) connect(ctx context.Context) {
-	s.pool = bench.NewPool(ctx, reaper.Policy{Over: store.Over}, func(b *bench.Bench, reaped []reaper.Reaped, _ error) { // the next contact sweeps again
+	s.pool = bench.NewPool(ctx, SweepPolicy(), func(b *bench.Bench, reaped []reaper.Reaped, _ error) { // the next contact sweeps again
 		var overdue []string
 		for _, r := range reaped {
 			if r.Why != reaper.RunIsOver {

@@ -44,7 +44,11 @@ func Wait(ctx context.Context, run *store.Run, view View) spec.Result {
 		result, err = run.Result()
 	}
 	switch {
-	case err != nil && errors.Is(err, ctx.Err()):
+	case errors.Is(err, context.Canceled):
+		ev := spec.CancelEvent()
+		ev.Error.Message, ev.Error.Hint = "the wait was interrupted, and the run goes on", "wait again, or stop the run with `gsd cancel`"
+		return Unstored(run.ID, ev, view)
+	case errors.Is(err, context.DeadlineExceeded):
 		result = running(run, tally)
 	case err != nil:
 		return Unstored(run.ID, spec.Event{Type: spec.EventError, Error: spec.LegCollect.Fail(err)}, view)

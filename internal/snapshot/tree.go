@@ -113,7 +113,15 @@ func (t *Tree) Refresh(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return t.inspect(slices.DeleteFunc(append(found, included...), func(c candidate) bool { return t.excluded(c.path) }))
+	if err := t.inspect(slices.DeleteFunc(append(found, included...), func(c candidate) bool { return t.excluded(c.path) })); err != nil {
+		return err
+	}
+	for name := range t.pinned {
+		if i, ok := slices.BinarySearch(t.paths, name); ok {
+			t.files[i].Stamp.Changed = 0 // the stamp is newer than the content, so it vouches for nothing
+		}
+	}
+	return nil
 }
 
 func (t *Tree) included() ([]candidate, error) {
@@ -150,6 +158,15 @@ func (t *Tree) ID() string {
 		return t.Root
 	}
 	return t.repos[0].commonDir
+}
+
+// Repositories returns the common folder of each repository, by its path in the tree: "." and any submodules.
+func (t *Tree) Repositories() map[string]string {
+	dirs := map[string]string{}
+	for _, r := range t.repos {
+		dirs[r.prefix] = r.commonDir
+	}
+	return dirs
 }
 
 // Branch returns the branch that is checked out, or "".

@@ -103,6 +103,11 @@ func Over(id string) bool {
 	return err == nil && (r.Finished() || !r.Async && !attended)
 }
 
+// Awaited reports whether the run with exactly this id is stored here, and has no result yet.
+func Awaited(id string) bool {
+	return spec.CheckRunID(id) == nil && locate(id) != "" && !(&Run{Dir: locate(id)}).Finished()
+}
+
 // folders lists the folder of every run.
 func folders() []string {
 	var dirs []string

@@ -5,6 +5,8 @@
 package toolchain
 
 import (
+	"slices"
+
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
@@ -92,6 +94,14 @@ type Plan struct {
 	Env     []Var    // for every step
 	Caches  []string // kept between the project's runs at CacheDir(name), for every step
 	Private []string // names of folders that hold dependencies or build output
+}
+
+// AllCaches returns the caches of a container that installs.
+func (p Plan) AllCaches() []string {
+	if p.Deps == nil {
+		return p.Caches
+	}
+	return slices.Concat(p.Caches, p.Deps.Caches)
 }
 
 // Deps is an install of third-party packages that is kept as an image layer.

@@ -50,11 +50,6 @@ func fileClock() (time.Time, error) {
 	}
 }
 
-// warmTree looks at every file while the tests run, so that collect finds them in the kernel's caches.
-func warmTree(private []string) {
-	walk(private, func(string, bool, time.Time) {})
-}
-
 // collect sends back the files that match the job's patterns, and those that the tests changed.
 func (w *watchdog) collect(ctx context.Context, since time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, lastWord/2)
@@ -69,7 +64,7 @@ func (w *watchdog) collect(ctx context.Context, since time.Time) error {
 
 	var changed []string
 	touched := false
-	walk(w.job.Private, func(name string, isDir bool, changedAt time.Time) {
+	walk(w.job.Private, untouchedBefore(w.started), func(name string, isDir bool, changedAt time.Time) {
 		if changedAt.Before(since) {
 			return
 		}
@@ -117,7 +112,7 @@ func (w *watchdog) matching() ([]string, error) {
 	}
 	var names []string
 	private := slices.DeleteFunc(slices.Clone(w.job.Private), func(dir string) bool { return strings.Contains(source, dir) })
-	walk(private, func(name string, isDir bool, _ time.Time) {
+	walk(private, time.Time{}, func(name string, isDir bool, _ time.Time) {
 		if !isDir && pattern.MatchString(name) {
 			names = append(names, name)
 		}

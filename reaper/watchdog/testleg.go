@@ -15,7 +15,7 @@ import (
 
 const (
 	tick         = 250 * time.Millisecond
-	probeTimeout = 1300 * time.Millisecond
+	probeTimeout = 3 * time.Second // a probe needs a tenth of it, unless the bench is swamped
 	maxProbes    = 16
 	// settleTime is how long a process that is on its way out may take before it counts as a leak.
 	settleTime = 500 * time.Millisecond
@@ -40,7 +40,6 @@ func (w *watchdog) runTests(ctx context.Context, end *wire.End) error {
 		end.ExitCode = new(notRunnable)
 		return events.finish()
 	}
-	go warmTree(w.job.Private)
 
 	code, kill := w.watch(ctx, cmd, events, out)
 	if kill != nil {

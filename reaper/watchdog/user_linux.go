@@ -94,3 +94,15 @@ func changeTime(info fs.FileInfo) time.Time {
 	}
 	return info.ModTime()
 }
+
+// untouchedBefore returns a time such that nothing has changed below a folder
+// whose change time is earlier. On an overlay, the first write to a file of the
+// image copies up every folder above it, so that is just before the container started.
+func untouchedBefore(started time.Time) time.Time {
+	const overlayMagic = 0x794c7630
+	var disk syscall.Statfs_t
+	if syscall.Statfs(wire.ProjectDir, &disk) != nil || disk.Type != overlayMagic {
+		return time.Time{}
+	}
+	return started.Add(-2 * time.Second) // file times may be that coarse
+}

@@ -36,3 +36,6 @@ func changeTime(info fs.FileInfo) time.Time {
 	}
 	return info.ModTime()
 }
+
+// untouchedBefore returns the zero time: a folder's times say nothing of the files below it.
+func untouchedBefore(time.Time) time.Time { return time.Time{} }

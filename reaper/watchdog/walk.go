@@ -13,8 +13,8 @@ import (
 )
 
 // walk visits the project's folders and regular files, but not .git or the
-// folders with a private name. It follows no link.
-func walk(private []string, visit func(name string, isDir bool, changedAt time.Time)) {
+// folders with a private name, or those last changed before skip. It follows no link.
+func walk(private []string, skip time.Time, visit func(name string, isDir bool, changedAt time.Time)) {
 	var enter func(dir string)
 	enter = func(dir string) {
 		folder, err := os.Open(filepath.Join(wire.ProjectDir, dir))
@@ -31,7 +31,7 @@ func walk(private []string, visit func(name string, isDir bool, changedAt time.T
 			switch name := path.Join(dir, info.Name()); {
 			case info.Mode().IsRegular():
 				visit(name, false, changeTime(info))
-			case info.IsDir() && info.Name() != ".git" && !slices.Contains(private, info.Name()):
+			case info.IsDir() && info.Name() != ".git" && !slices.Contains(private, info.Name()) && !changeTime(info).Before(skip):
 				enter(name)
 			}
 		}

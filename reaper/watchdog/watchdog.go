@@ -55,7 +55,7 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	}
 	failsafe.Reset(millis(job.SetupMs+job.TestMs) + lastWord)
 
-	w := &watchdog{job: job, log: newLog(stdout), procs: procs}
+	w := &watchdog{job: job, log: newLog(stdout), procs: procs, started: time.Now()}
 	end := w.run(ctx, in, func() {
 		if !job.Detached {
 			_, _ = io.Copy(io.Discard, in) // returns when stdin ends, however it ends
@@ -77,9 +77,10 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 }
 
 type watchdog struct {
-	job   wire.Job
-	log   *log
-	procs *processes
+	job     wire.Job
+	log     *log
+	procs   *processes
+	started time.Time
 }
 
 // run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.

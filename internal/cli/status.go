@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"gsd/internal/artifact"
+	"gsd/internal/pipeline"
+	"gsd/internal/plain"
+	"gsd/internal/report"
+	"gsd/internal/store"
+	"gsd/spec"
+)
+
+// settleTimeout bounds the wait for a cancelled run to end.
+const settleTimeout = 40 * time.Second
+
+// runState is a run in brief.
+type runState struct {
+	State   string       `json:"state"`
+	RunID   string       `json:"run_id"`
+	Created time.Time    `json:"created"`
+	Root    string       `json:"root"`
+	Command []string     `json:"command"`
+	PID     int          `json:"pid,omitempty"`
+	Leg     spec.Leg     `json:"leg,omitempty"`
+	Exit    *int         `json:"exit,omitempty"`
+	Outcome spec.Outcome `json:"outcome"`
+	Reason  spec.Reason  `json:"reason,omitempty"`
+	spec.Counts
+	DurationMs int64 `json:"duration_ms"`
+}
+
+func stateOf(run *store.Run) (runState, error) {
+	s := runState{State: "running", RunID: run.ID, Created: run.Created, Root: run.Tree.Root, Command: run.Command, Outcome: spec.Running}
+	if run.Finished() {
+		v, err := run.Verdict()
+		s.State, s.Exit, s.Outcome, s.Reason, s.Counts, s.DurationMs = "done", new(v.Outcome.ExitCode()), v.Outcome, v.Reason, v.Counts, v.DurationMs
+		if run.Display.Mode == spec.ModeRaw && err == nil {
+			var result spec.Result
+			result, err = run.Result()
+			s.Exit = new(report.ExitCode(result, run.Display))
+		}
+		return s, err
+	}
+	tally := spec.NewTally(run.Cells, run.Rules)
+	err := run.Events().Drain(tally.Add)
+	s.PID, s.Leg, s.Counts, s.DurationMs = run.PID(), spec.LegSnapshot, tally.Result().Counts, time.Since(run.Created).Milliseconds()
+	for _, cell := range tally.Cells() {
+		if p := cell.Progress(); !p.Done {
+			s.Leg = cmp.Or(p.Leg, s.Leg)
+			break
+		}
+	}
+	return s, err
+}
+
+func (a *app) printState(run *store.Run) error {
+	s, err := stateOf(run)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(s)
+	case s.Exit != nil:
+		fmt.Fprintf(a.stdout, "state=done run-id=%s exit=%d outcome=%s\n", s.RunID, *s.Exit, s.Outcome)
+	default:
+		fmt.Fprintf(a.stdout, "state=running run-id=%s pid=%d leg=%s elapsed=%s passed=%d failed=%d\n",
+			s.RunID, s.PID, s.Leg, artifact.Span(s.DurationMs), s.Passed, s.Failed)
+	}
+	return nil
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	return onRun(&cobra.Command{
+		Use: "status [ID]", Short: "Say whether a run is done", Example: "  gsd status\n  gsd status 3f9c --json",
+	}, func(cmd *cobra.Command, run *store.Run) error {
+		if err := pipeline.Revive(cmd.Context(), run); err != nil {
+			return err
+		}
+		return a.printState(run)
+	})
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	return onRun(&cobra.Command{
+		Use: "cancel [ID]", Short: "Stop a run and remove its containers", Example: "  gsd cancel\n  gsd cancel 3f9c",
+	}, func(cmd *cobra.Command, run *store.Run) error {
+		if !run.Finished() {
+			ctx, cancel := context.WithTimeout(cmd.Context(), settleTimeout)
+			defer cancel()
+			if err := cmp.Or(run.Cancel(), pipeline.Follow(ctx, run, func(spec.Event) {}, func() {})); err != nil {
+				return spec.WithHint(fmt.Errorf("run %s has not stopped yet: %w", run.ID, err), "`gsd reap --all` removes all your containers")
+			}
+		}
+		return a.printState(run)
+	})
+}
+
+func (a *app) lsCommand() *cobra.Command {
+	var limit int
+	cmd := &cobra.Command{
+		Use: "ls", Short: "List the stored runs, newest first", Example: "  gsd ls\n  gsd ls --limit 0 --json", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			runs, damage := store.List()
+			if limit > 0 {
+				runs = runs[:min(len(runs), limit)]
+			}
+			warn := func(err error) { fmt.Fprintf(a.stderr, "gsd: %s\n", plain.Text(err.Error())) }
+			if damage != nil {
+				warn(damage)
+			}
+			states := []runState{}
+			for _, run := range runs {
+				revived := pipeline.Revive(cmd.Context(), run)
+				if s, err := stateOf(run); cmp.Or(revived, err) != nil {
+					warn(cmp.Or(revived, err))
+				} else {
+					states = append(states, s)
+				}
+			}
+			if a.json {
+				return a.printJSON(states)
+			}
+			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "ID\tSTARTED\tOUTCOME\tPASSED\tFAILED\tTOOK\tFOLDER\tCOMMAND")
+			for _, s := range states {
+				fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\n", s.RunID, s.Created.Local().Format("Jan _2 15:04:05"), s.Outcome,
+					s.Passed, s.Failed, artifact.Span(s.DurationMs), plain.Line(s.Root, 80), plain.Line(strings.Join(s.Command, " "), 40))
+			}
+			return table.Flush()
+		},
+	}
+	cmd.Flags().IntVar(&limit, "limit", 0, "list at most `N` runs (default: all)")
+	return cmd
+}
