@@ -78,9 +78,19 @@ func newFolder(t *testing.T, content files) *project {
 		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(scratch, "race"),
 		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
+	t.Cleanup(p.awaitWorkers)
 	p.configure("")
 	p.write(content)
 	return p
+}
+
+// awaitWorkers lets workers finish tidying up, which they do after a run has its result.
+func (p *project) awaitWorkers() {
+	dirs, _ := filepath.Glob(filepath.Clean(p.runFile("*", "")))
+	for _, dir := range dirs {
+		run := &store.Run{Dir: dir}
+		eventually(p.t, "the worker has ended", func() bool { return !run.Finished() || !run.Attended() })
+	}
 }
 
 // configure writes the user's configuration. Unless it names benches, the local one has room for every test at once.

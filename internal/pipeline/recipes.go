@@ -50,8 +50,15 @@ func Recipes(ctx context.Context, folder string, config spec.Config, bench spec.
 		if err != nil {
 			return nil, err
 		}
-		// Outside a project, what is meant is the default image.
-		cells, _ := planner{Project: project, spec: spec.Spec{Bench: bench.Name}, config: config}.cells()
+		plan := planner{Project: project, spec: spec.Spec{Bench: bench.Name}, config: config}
+		if project.hasOwnImage() {
+			plan.spec.TestCommand = []string{"true"} // its image is the same whatever its tests are
+		}
+		// Where there are no tests to run, what is meant is the default image.
+		cells, err := plan.cells()
+		if err != nil && project.hasOwnImage() {
+			return nil, err
+		}
 		for _, cell := range cells {
 			add(cell.Recipe)
 		}
