@@ -10,7 +10,7 @@ import (
 )
 
 // turnPoll is how often a cell that waits its turn looks for room.
-const turnPoll = 50 * time.Millisecond
+const turnPoll = 25 * time.Millisecond
 
 // place picks the cell's bench: one with room, and of those one whose caches are warm.
 func (c *cellRun) place(ctx context.Context, candidates []spec.Bench) error {
@@ -30,7 +30,7 @@ func (c *cellRun) place(ctx context.Context, candidates []spec.Bench) error {
 		if !waited {
 			c.note("every %s bench is full; %s waits its turn", c.Target, c.Name)
 		}
-		if err := sleep(ctx, 4*turnPoll); err != nil {
+		if err := sleep(ctx, 8*turnPoll); err != nil {
 			return err
 		}
 	}

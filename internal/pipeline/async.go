@@ -115,7 +115,7 @@ func Work(ctx context.Context, id string) error {
 }
 
 func (s *session) resume(ctx context.Context) (err error) {
-	if s.journal, err = openJournal(s.run, Unseen{}, nil); err != nil {
+	if s.journal, err = openJournal(s.run, Unseen{}); err != nil {
 		return err
 	}
 	if !s.run.Async {

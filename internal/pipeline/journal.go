@@ -11,16 +11,14 @@ import (
 	"time"
 
 	"gsd/internal/artifact"
-	"gsd/internal/snapshot"
 	"gsd/internal/store"
 	"gsd/spec"
 )
 
 // journal takes a run's events to the store, the tally, the raw logs and the view.
 type journal struct {
-	run   *store.Run
-	view  View
-	files *snapshot.Tree
+	run  *store.Run
+	view View
 
 	describe  func() // if set, fills in the run's description of its snapshot
 	described sync.Once
@@ -35,8 +33,8 @@ type journal struct {
 }
 
 // openJournal continues from whatever events the run has.
-func openJournal(run *store.Run, view View, files *snapshot.Tree) (_ *journal, err error) {
-	j := &journal{run: run, view: view, files: files, tally: spec.NewTally(run.Cells, run.Rules), logs: map[string]*os.File{}}
+func openJournal(run *store.Run, view View) (_ *journal, err error) {
+	j := &journal{run: run, view: view, tally: spec.NewTally(run.Cells, run.Rules), logs: map[string]*os.File{}}
 	if j.events, err = run.AppendEvents(j.take); err != nil {
 		j.close()
 		return nil, err

@@ -60,7 +60,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 		RunID: cmp.Or(s.RunID, store.NewID()), Project: p.meta.Project, Branch: project.Tree.Branch(),
 		Async: p.Async, NoCache: s.NoCache, Raw: s.Raw, Secrets: s.InstallSecrets,
 	}
-	p.storage, p.files = config.Storage, project.Tree
+	p.storage = config.Storage
 
 	var unmerged *spec.Tested
 	if s.Check || s.Base != "" || s.PRBranch != "" {
@@ -234,7 +234,7 @@ func (p *preparation) open(view View) (err error) {
 	if usual := home.UsualState(); usual != "" && !strings.HasPrefix(p.run.Dir, usual+string(filepath.Separator)) {
 		p.note("%s cannot be written, so this run is kept in %s", usual, p.run.Dir)
 	}
-	p.journal, err = openJournal(p.run, view, p.files)
+	p.journal, err = openJournal(p.run, view)
 	return err
 }
 

@@ -88,9 +88,6 @@ func (j *journal) diagnose(cell spec.Cell, exit spec.Exit) []spec.Diagnosis {
 		MemoryLimit: int64(cell.Limits.Memory), PidsLimit: int(cell.Limits.Pids),
 	}
 	tree := sync.OnceValue(func() *snapshot.Tree {
-		if j.files != nil {
-			return j.files
-		}
 		if listed, err := snapshot.List(context.Background(), j.run.Tree); err == nil {
 			return listed
 		}

@@ -25,7 +25,6 @@ type session struct {
 	journal  *journal
 	work     executor.Work
 	sources  *snapshot.Snapshot
-	files    *snapshot.Tree // the working tree, if this process has listed it
 	storage  spec.Storage
 	cacheDir string
 	pool     *bench.Pool

@@ -103,11 +103,12 @@ func Prune(cacheDir string, unused time.Duration) {
 }
 
 func readGob(name string, v any) error {
-	data, err := os.ReadFile(name)
+	file, err := os.Open(name)
 	if err != nil {
 		return err
 	}
-	return gob.NewDecoder(bytes.NewReader(data)).Decode(v)
+	defer file.Close()
+	return gob.NewDecoder(file).Decode(v)
 }
 
 func writeGob(name string, v any) error {

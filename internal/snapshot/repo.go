@@ -175,9 +175,9 @@ func isWorktree(dir string) bool {
 	return err == nil && path.Base(path.Dir(filepath.ToSlash(strings.TrimSpace(string(link))))) == "worktrees"
 }
 
-// dirty reports whether anything differs from the commit.
-func (r *repo) dirty(ctx context.Context) (bool, error) {
-	out, err := git.Run(ctx, r.dir, "-c", "core.trustctime=true", "-c", "core.checkStat=default",
+// isDirty reports whether anything in a working tree differs from the commit.
+func isDirty(ctx context.Context, dir string) (bool, error) {
+	out, err := git.Run(ctx, dir, "-c", "core.trustctime=true", "-c", "core.checkStat=default",
 		"status", "--porcelain", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none")
 	return out != "", err
 }
