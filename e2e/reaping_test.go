@@ -138,3 +138,8 @@ func TestSweep(t *testing.T) {
 		return left == "async=exited foreign=running garbled=running healthy=running"
 	})
 }
+
+func TestLateChildStillFails(t *testing.T) {
+	newProject(t, nodeProject(`test('forgets to wait', () => { cp.exec('sleep 4; exit 1', (err) => assert.ifError(err)); });`)).
+		gsd("run").want(spec.Failed, spec.TestsFailed)
+}

@@ -55,9 +55,9 @@ clear_engine_remains() {
 	rm -rf --one-file-system "$1"
 }
 
-# pin_bridge NAME keeps a bridge's hardware address. Otherwise it is that of one of
-# its containers, and when that container goes, the others' connections stall.
-pin_bridge() { ip link set "$1" address "$(<"/sys/class/net/$1/address")"; }
+# pin_bridge NAME gives a bridge a hardware address of its own. Otherwise it is that of one
+# of its containers, or all zeros once the last has gone, and connections stall.
+pin_bridge() { ip link set "$1" address 02:67:73:64:00:01; }
 
 # uplink_mtu prints the default route's MTU. Containers with a larger one stall on big packets.
 uplink_mtu() {

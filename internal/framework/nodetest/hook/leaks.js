@@ -37,7 +37,7 @@ function watchForLeaks(file, finished = () => true) {
     const limit = finishedAt + PATIENCE_MS;
     const handles = events.openHandles();
     const due = liveTimers().some((t) => t.hasRef() && !t._repeat && t._idleStart + t._idleTimeout <= limit);
-    const working = handles.length === 0 || handles.some((kind) => /Req|Immediate|Connect/.test(kind));
+    const working = handles.length === 0 || handles.some((kind) => /Req|Immediate|Connect/.test(kind)) || awaitsChild();
     if (due || (working && now < limit)) idleSince = now;
     if (now - idleSince < GRACE_MS) return;
 
@@ -46,6 +46,13 @@ function watchForLeaks(file, finished = () => true) {
     process.emit('beforeExit', Number(process.exitCode ?? 0)); // on which node:test prints its summary
     exitWhenWritten();
   }
+}
+
+/** @returns {boolean} whether some callback is waiting to hear how a child process ends */
+function awaitsChild() {
+  return /** @type {any} */ (process)
+    ._getActiveHandles()
+    .some((/** @type {any} */ handle) => handle.spawnfile && handle.listenerCount('exit') + handle.listenerCount('close') > 0);
 }
 
 function exitWhenWritten() {
