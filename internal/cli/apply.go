@@ -44,10 +44,11 @@ func (a *app) printApplied(run *store.Run, applied []pipeline.Applied) error {
 	code := 0
 	for _, file := range applied {
 		fmt.Fprintf(&text, "%-9s %s", file.Action, plain.Line(file.Path, 400))
-		if file.Action == pipeline.Refused {
+		switch file.Action {
+		case pipeline.Refused:
 			fmt.Fprintf(&text, ": %s; the tests' version is in %s", plain.Line(file.Reason, 400), run.Path(store.FilesFolder))
 			code = 1
-		} else if file.Action == pipeline.Replaced {
+		case pipeline.Replaced:
 			fmt.Fprintf(&text, ": the old one is in %s", run.Path(store.ReplacedFolder))
 		}
 		text.WriteString("\n")
