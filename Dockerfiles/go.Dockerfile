@@ -8,5 +8,5 @@ RUN mkdir /tmp/seed && cd /tmp/seed \
  && echo 'module seed' > go.mod \
  && echo 'package seed; import _ "testing"' > seed_test.go \
  && GOCACHE=/opt/gsd/cache/go-build go test . \
- && chown -R 4242:4242 /opt/gsd/cache/go-build \
+ && chown -R 4242:100 /opt/gsd/cache/go-build \
  && rm -r /tmp/seed

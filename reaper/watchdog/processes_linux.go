@@ -83,12 +83,12 @@ func (p *processes) reap() {
 func (p *processes) spawn(program string, argv []string, dir string, env []string, files []*os.File) (int, <-chan int, error) {
 	attr := &syscall.ProcAttr{Dir: dir, Env: env, Sys: &syscall.SysProcAttr{
 		Setsid:     true,
-		Credential: &syscall.Credential{Uid: userID, Gid: userID},
+		Credential: &syscall.Credential{Uid: userID, Gid: groupID},
 	}}
 	for fd, file := range files {
 		// Only its owner can open a pipe again as /dev/stdout.
 		if fd > 0 {
-			if err := file.Chown(userID, userID); err != nil {
+			if err := file.Chown(userID, groupID); err != nil {
 				return 0, nil, err
 			}
 		}

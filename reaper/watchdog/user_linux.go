@@ -14,10 +14,13 @@ import (
 	"gsd/reaper/watchdog/wire"
 )
 
-// The user that the legs run as. The id is one that base images do not use.
+// The user that the legs run as.
 const (
 	userName = "gsd"
-	userID   = 4242
+	userID   = 4242 // one that base images do not use
+	// groupID is "users", which most benches know too. While Docker 20.10 saves
+	// a layer it looks up an unknown id again for every file, which takes longer than the copying.
+	groupID = 100
 )
 
 func userEnv() []string {
@@ -29,21 +32,21 @@ func sameVariable(a, b string) bool { return a == b }
 // setUpImage adds the user and its folders. It needs no tool in the image.
 func setUpImage() error {
 	for file, entry := range map[string]string{
-		"/etc/passwd": fmt.Sprintf("%s:x:%d:%[2]d::%s:/bin/sh\n", userName, userID, wire.HomeDir),
-		"/etc/group":  fmt.Sprintf("%s:x:%d:\n", userName, userID),
+		"/etc/passwd": fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh", userName, userID, groupID, wire.HomeDir),
+		"/etc/group":  fmt.Sprintf("users:x:%d:", groupID),
 	} {
 		old, err := os.ReadFile(file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if text := strings.TrimSuffix(string(old), "\n") + "\n"; !strings.Contains(text, entry) {
-			if err := os.WriteFile(file, []byte(text+entry), 0o644); err != nil {
+			if err := os.WriteFile(file, []byte(text+entry+"\n"), 0o644); err != nil {
 				return err
 			}
 		}
 	}
 	for _, dir := range []string{filepath.Dir(wire.ProjectDir), wire.ProjectDir, wire.HomeDir, wire.CacheDir} {
-		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chown(dir, userID, userID)); err != nil {
+		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chown(dir, userID, groupID)); err != nil {
 			return err
 		}
 	}
@@ -54,7 +57,7 @@ func setUpImage() error {
 func claimCaches() error {
 	caches, err := os.ReadDir(wire.CacheDir)
 	for _, cache := range caches {
-		err = errors.Join(err, os.Chown(filepath.Join(wire.CacheDir, cache.Name()), userID, userID))
+		err = errors.Join(err, os.Chown(filepath.Join(wire.CacheDir, cache.Name()), userID, groupID))
 	}
 	return err
 }
@@ -64,11 +67,11 @@ func claimCaches() error {
 func asUser(f func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	become := func(id int) error { return errors.Join(syscall.Setfsgid(id), syscall.Setfsuid(id)) }
-	if err := become(userID); err != nil {
+	become := func(user, group int) error { return errors.Join(syscall.Setfsgid(group), syscall.Setfsuid(user)) }
+	if err := become(userID, groupID); err != nil {
 		return err
 	}
-	return errors.Join(f(), become(0))
+	return errors.Join(f(), become(0, 0))
 }
 
 // findProgram resolves a command's name as a shell in dir would.
