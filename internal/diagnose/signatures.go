@@ -180,7 +180,7 @@ func diskFull(q *inquiry) finding {
 		return strings.Contains(line, "/dev/full") || strings.Contains(line, "inotify") || strings.Contains(line, ", watch ")
 	})
 	if q.DiskFull {
-		evidence = slices.Insert(evidence, 0, "the container's disk has no space left")
+		evidence = slices.Insert(evidence, 0, "the container's disk was full, or so nearly that gsd stopped its processes")
 	}
 	return finding{"The disk is full.", "Free space on the bench with `gsd prune`, and look for a test that writes without end.", evidence}
 }

@@ -11,13 +11,18 @@ import (
 )
 
 // measure adds the kernel's account of the container to end.
-func (*processes) measure(end *wire.End) {
-	readCounters(os.DirFS("/sys/fs/cgroup"), end)
+func (*processes) measure(end *wire.End) { readCounters(os.DirFS("/sys/fs/cgroup"), end) }
+
+// freeDisk returns how many bytes the legs can write, or -1 if that is not known.
+func freeDisk() int64 {
 	var disk syscall.Statfs_t
-	if syscall.Statfs(wire.ProjectDir, &disk) == nil {
-		end.DiskFree = int64(disk.Bavail) * disk.Bsize
-		end.DiskFull = disk.Blocks > 0 && end.DiskFree < fullDisk || disk.Files > 0 && disk.Ffree == 0
+	switch err := syscall.Statfs(wire.ProjectDir, &disk); {
+	case err != nil || disk.Blocks == 0:
+		return -1
+	case disk.Files > 0 && disk.Ffree == 0:
+		return 0
 	}
+	return int64(disk.Bavail) * disk.Bsize
 }
 
 // readCounters reads a cgroup of either version. Version 2 is named first.

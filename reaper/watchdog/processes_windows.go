@@ -158,10 +158,15 @@ func (p *processes) measure(end *wire.End) {
 	var limits jobLimits
 	_, _, _ = queryInformationJobObject.Call(p.job, extendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits), 0) // a failure leaves it unknown
 	end.PeakMemory = limits.peakMemory
+}
+
+// freeDisk returns how many bytes the legs can write, or -1 if that is not known.
+func freeDisk() (free int64) {
 	// With no folder named, it is the current drive.
-	if ok, _, _ := getDiskFreeSpaceEx.Call(0, uintptr(unsafe.Pointer(&end.DiskFree)), 0, 0); ok != 0 {
-		end.DiskFull = end.DiskFree < fullDisk
+	if ok, _, _ := getDiskFreeSpaceEx.Call(0, uintptr(unsafe.Pointer(&free)), 0, 0); ok == 0 {
+		return -1
 	}
+	return free
 }
 
 // process is a process as a snapshot showed it. Its arguments and environment are in its own memory, and are not read.

@@ -74,6 +74,9 @@ func (w *watchdog) watch(ctx context.Context, cmd *command, events *events, out 
 			return 0, &wire.Kill{LimitMs: w.job.TestMs}
 		case <-ticker.C:
 		}
+		if w.disk.exceeded() {
+			w.procs.killAll() // as the kernel does at the memory cap
+		}
 		if quiet.stalled(out.total.Load() + events.total.Load()) {
 			return 0, &wire.Kill{Stalled: true, LimitMs: w.job.QuietMs}
 		}

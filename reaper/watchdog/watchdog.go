@@ -27,8 +27,6 @@ const (
 	jobTimeout = time.Minute
 	// lastWord is the time past all budgets that is left to report in.
 	lastWord = 20 * time.Second
-	// fullDisk is the free space under which a disk counts as full.
-	fullDisk = 4 << 20
 )
 
 var errStopped = errors.New("the container was told to stop")
@@ -55,7 +53,7 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	}
 	failsafe.Reset(millis(job.SetupMs+job.TestMs) + lastWord)
 
-	w := &watchdog{job: job, log: newLog(stdout), procs: procs, started: time.Now()}
+	w := &watchdog{job: job, log: newLog(stdout), procs: procs, disk: newDiskGuard(freeDisk), started: time.Now()}
 	end := w.run(ctx, in, func() {
 		if !job.Detached {
 			_, _ = io.Copy(io.Discard, in) // returns when stdin ends, however it ends
@@ -80,12 +78,16 @@ type watchdog struct {
 	job     wire.Job
 	log     *log
 	procs   *processes
+	disk    *diskGuard
 	started time.Time
 }
 
 // run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.
 func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wire.End) {
-	defer func() { w.procs.measure(&end) }()
+	defer func() {
+		w.procs.measure(&end)
+		end.DiskFree, end.DiskFull = max(freeDisk(), 0), w.disk.full()
+	}()
 	setup, cancel := context.WithTimeout(ctx, millis(w.job.SetupMs))
 	defer cancel()
 
@@ -155,19 +157,35 @@ func (w *watchdog) runSteps(ctx context.Context, leg string, steps []wire.Step) 
 		if err != nil {
 			return err
 		}
-		select {
-		case code := <-cmd.exited:
-			cmd.awaitOutput(250 * time.Millisecond)
-			if code != 0 {
-				return fmt.Errorf("%s exited with code %d", describe(step), code)
-			}
-		case <-ctx.Done():
-			w.procs.terminate()
+		code, err := w.awaitStep(ctx, cmd)
+		if err != nil {
 			cmd.awaitOutput(time.Second)
-			return fmt.Errorf("%s did not finish: %w", describe(step), ctx.Err())
+			return fmt.Errorf("%s did not finish: %w", describe(step), err)
+		}
+		cmd.awaitOutput(250 * time.Millisecond)
+		if code != 0 {
+			return fmt.Errorf("%s exited with code %d", describe(step), code)
 		}
 	}
 	return nil
+}
+
+// awaitStep returns a set-up command's exit code, or why it had to be ended.
+func (w *watchdog) awaitStep(ctx context.Context, cmd *command) (int, error) {
+	for ticks := time.Tick(tick); ; {
+		select {
+		case code := <-cmd.exited:
+			return code, nil
+		case <-ctx.Done():
+			w.procs.terminate()
+			return 0, ctx.Err()
+		case <-ticks:
+			if w.disk.exceeded() {
+				w.procs.killAll()
+				return 0, errDiskFull
+			}
+		}
+	}
 }
 
 func millis(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
