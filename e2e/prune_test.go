@@ -90,11 +90,14 @@ func TestPruneTakesOnlyWhatIsOursAndUnused(t *testing.T) {
 func TestCachesKeepWithinTheirLimit(t *testing.T) {
 	p := prunable(t)
 	p.prune("--all")
-	older, newer := p.newLayer(), p.newLayer()
+	newer, first := p.newLayer(), p.read(".npmrc")
+	older := p.newLayer()
+	p.write(files{".npmrc": first})
+	p.awaitNoContainer(p.gsd("run").wantPass(1).wantCached(true).verdict().RunID)
 
 	p.configure(fmt.Sprintf("[storage]\ncache_limit = '%d'", p.prune().Benches[0].UsedBytes-1))
 	if pruned := p.prune().Benches[0]; p.hasImage(older) || !p.hasImage(newer) {
-		t.Errorf("one byte over the limit did not cost just the older layer: %+v", pruned.Removed[0])
+		t.Errorf("one byte over the limit did not cost just the least recently used layer: %+v", pruned.Removed[0])
 	}
 
 	p.configure("[storage]\ncache_limit = '1'")

@@ -122,8 +122,8 @@ func (c *cellRun) attempt(ctx context.Context, candidates []spec.Bench) error {
 	if err != nil {
 		return err
 	}
-	store := c.store
-	c.chore(ctx, briefChore, func(ctx context.Context) { store.Touch(ctx, used...) })
+	store, volumes := c.store, c.volumes(c.Plan)
+	c.chore(ctx, briefChore, func(ctx context.Context) { store.Touch(ctx, used, volumes) })
 	c.trim(ctx)
 	return c.conclude(ctx, box, 0)
 }
@@ -155,7 +155,7 @@ func (c *cellRun) setUp(ctx context.Context) (*container, []images.Image, error)
 }
 
 func (c *cellRun) storeOn(b *bench.Bench) *images.Store {
-	return &images.Store{Bench: b, LockDir: c.CacheDir, Log: legLog{c, spec.LegImage}, Note: func(text string) { c.note("%s", text) }}
+	return &images.Store{Bench: b, Dir: c.CacheDir, Log: legLog{c, spec.LegImage}, Note: func(text string) { c.note("%s", text) }}
 }
 
 func (c *cellRun) testerImage(ctx context.Context) (image images.Image, err error) {

@@ -9,6 +9,7 @@ import (
 
 	"gsd/images"
 	"gsd/internal/home"
+	"gsd/internal/toolchain"
 )
 
 // The executor's folders in the workstation's cache.
@@ -32,6 +33,7 @@ const (
 func Prune(cacheDir string) {
 	home.RemoveOlder(filepath.Join(cacheDir, needsSourcesFolder), retryLayerAfter, nil)
 	home.RemoveOlder(filepath.Join(cacheDir, surveysFolder), 30*24*time.Hour, nil)
+	images.ForgetOldUses(cacheDir)
 }
 
 // survey is what the workstation remembers of a bench's volumes.
@@ -53,7 +55,7 @@ func (c *cellRun) trim(ctx context.Context) {
 		_ = home.WriteFile(file, data) // without it the next run surveys again
 	}
 
-	store, bound := c.store, images.Bound{Bytes: int64(c.CacheLimit), Volumes: last.Volumes}
+	store, bound := c.store, images.Bound{Bytes: int64(c.CacheLimit), Repository: c.Recipe.Repository, Volumes: last.Volumes}
 	due := time.Since(last.Begun).Abs() > surveyEvery
 	if !due && !store.Made() {
 		return
@@ -76,8 +78,9 @@ func (c *cellRun) trim(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		last.Volumes = sizes
-		if _, _ = store.Prune(ctx, images.Bound{Bytes: bound.Bytes, Spare: bound.Spare, Volumes: sizes}); ctx.Err() == nil {
+		measured := bound
+		measured.Volumes, last.Volumes = sizes, sizes
+		if _, _ = store.Prune(ctx, measured); ctx.Err() == nil {
 			last.Finished = time.Now()
 		}
 		save()
@@ -88,9 +91,15 @@ func (c *cellRun) trim(ctx context.Context) {
 func (c *cellRun) cachesOfRun() (names []string) {
 	for _, cell := range c.Cells {
 		names = append(names, (&cellRun{Executor: c.Executor, Cell: cell}).imageRefs(c.bench)...)
-		for _, name := range cell.Plan.AllCaches() {
-			names = append(names, images.CacheVolume(c.Project, name, "").Name)
-		}
+		names = append(names, c.volumes(cell.Plan)...)
+	}
+	return names
+}
+
+// volumes names the project's volumes that a plan uses.
+func (e *Executor) volumes(plan toolchain.Plan) (names []string) {
+	for _, cache := range plan.AllCaches() {
+		names = append(names, images.CacheVolume(e.Project, cache, "").Name)
 	}
 	return names
 }

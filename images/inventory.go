@@ -40,7 +40,7 @@ func (s *Store) inventory(ctx context.Context, bound Bound) ([]*Cache, error) {
 		}
 	}
 
-	caches := newFamily(listed).caches(needed)
+	caches := newFamily(listed, bound.Repository).caches(needed)
 	// A build that is under way has no container of the compiled watchdog, and will copy from it.
 	builders := slices.DeleteFunc(slices.Clone(caches), func(c *Cache) bool { return c.Kind != KindBuilder })
 	if len(builders) > 0 && bound.Bytes > 0 {
@@ -66,10 +66,11 @@ type family struct {
 	images   map[string]image.Summary
 	steps    map[string]bool // images that are only there for the next instruction of a build
 	children map[string]int
+	pulled   string // the repository of Tester Images, if there is one
 }
 
-func newFamily(listed []image.Summary) family {
-	f := family{images: map[string]image.Summary{}, steps: map[string]bool{}, children: map[string]int{}}
+func newFamily(listed []image.Summary, repository string) family {
+	f := family{images: map[string]image.Summary{}, steps: map[string]bool{}, children: map[string]int{}, pulled: shortName(repository)}
 	for _, img := range listed {
 		img.RepoTags, img.RepoDigests = shortNames(img.RepoTags), shortNames(img.RepoDigests)
 		if img.ParentID != "" && !strings.Contains(img.ParentID, ":") {
@@ -87,14 +88,19 @@ func newFamily(listed []image.Summary) family {
 	return f
 }
 
-// shortNames drops Docker's placeholder for no name, and the registry that Podman puts before a name that has none.
+// shortNames drops Docker's placeholder for no name, and shortens the rest.
 func shortNames(names []string) (short []string) {
 	for _, name := range names {
 		if !strings.HasPrefix(name, "<none>") {
-			short = append(short, strings.TrimPrefix(strings.TrimPrefix(name, "docker.io/"), "localhost/"))
+			short = append(short, shortName(name))
 		}
 	}
 	return short
+}
+
+// shortName drops the registry that Podman puts before a name that has none.
+func shortName(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "docker.io/"), "localhost/")
 }
 
 func named(img image.Summary) bool { return len(img.RepoTags)+len(img.RepoDigests) > 0 }
@@ -119,13 +125,17 @@ func (f family) ownSteps(img image.Summary) (ids []string) {
 	return ids
 }
 
-// ours reports whether gsd made an image. Labels alone cannot tell, since whatever is built on it inherits them.
+// ours reports whether gsd made or pulled an image. Labels alone cannot tell, since whatever is built on it inherits them.
 func (f family) ours(img image.Summary) bool {
 	if img.Labels[labelKind] == "" {
 		return false
 	}
 	if named(img) {
-		return !slices.ContainsFunc(slices.Concat(img.RepoTags, img.RepoDigests), func(name string) bool { return !strings.HasPrefix(name, namespace) })
+		return !slices.ContainsFunc(slices.Concat(img.RepoTags, img.RepoDigests), func(name string) bool {
+			// A digest shows that the registry has had the image, so it can be pulled again.
+			pulled := len(img.RepoDigests) > 0 && (strings.HasPrefix(name, f.pulled+":") || strings.HasPrefix(name, f.pulled+"@"))
+			return !pulled && !strings.HasPrefix(name, namespace)
+		})
 	}
 	return f.beneath(img).Labels[labelKind] != img.Labels[labelKind]
 }
@@ -139,6 +149,9 @@ func (f family) caches(needed map[string]bool) (caches []*Cache) {
 		}
 		// The listing comes first: with the containerd store, Docker 28 measures an image otherwise when asked for it alone.
 		noted, _ := strconv.ParseInt(img.Labels[labelParentBytes], 10, 64) // not every kind has the label
+		if len(img.RepoTags) > 0 && !strings.HasPrefix(img.RepoTags[0], namespace) {
+			noted = 0 // a pulled image has brought its base along
+		}
 		inherited := cmp.Or(f.images[img.Labels[labelParent]].Size, noted, f.beneath(img).Size)
 		c := &Cache{
 			Kind: Kind(img.Labels[labelKind]), Name: fmt.Sprintf("%.12s", strings.TrimPrefix(id, "sha256:")),

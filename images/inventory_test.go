@@ -15,7 +15,7 @@ func TestCachesAsPodmanListsThem(t *testing.T) {
 		{ID: "sha256:step", ParentID: "base", Labels: tester, Size: 105},
 		{ID: "sha256:top", ParentID: "step", Labels: tester, Size: 110,
 			RepoTags: []string{"docker.io/gsd-test/linux-node24:dev"}, RepoDigests: []string{"docker.io/gsd-test/linux-node24@sha256:1"}},
-	}).caches(map[string]bool{"gsd-test/linux-node24:dev": true})
+	}, "").caches(map[string]bool{"gsd-test/linux-node24:dev": true})
 	if len(caches) != 1 {
 		t.Fatalf("%d caches, want the Tester Image alone", len(caches))
 	}
@@ -33,11 +33,26 @@ func TestCachesInTheContainerdStore(t *testing.T) {
 		{ID: "sha256:own", ParentID: "sha256:shared", Size: 205},
 		{ID: "sha256:top", ParentID: "sha256:own", RepoTags: []string{"gsd-test/linux-node24:dev"}, Size: 210,
 			Labels: map[string]string{labelKind: string(KindTester), labelParent: "sha256:base", labelParentBytes: "100"}},
-	}).caches(nil)
+	}, "").caches(nil)
 	if len(caches) != 1 {
 		t.Fatalf("%d caches, want the Tester Image alone", len(caches))
 	}
 	if c := caches[0]; c.Bytes != 10 || !slices.Equal(c.steps, []string{"sha256:own"}) {
 		t.Errorf("%+v", c)
+	}
+}
+
+func TestPulledTesterImagesAreCaches(t *testing.T) {
+	tester := map[string]string{labelKind: string(KindTester), labelParent: "sha256:elsewhere", labelParentBytes: "100"}
+	listed := []image.Summary{
+		{ID: "sha256:pulled", Labels: tester, Size: 110, RepoTags: []string{"example.com/gsd:v1"}, RepoDigests: []string{"example.com/gsd@sha256:1"}},
+		{ID: "sha256:unpushed", Labels: tester, Size: 110, RepoTags: []string{"example.com/gsd:v2"}},
+		{ID: "sha256:another's", Labels: tester, Size: 120, RepoTags: []string{"example.com/gsd-ci:v1"}, RepoDigests: []string{"example.com/gsd-ci@sha256:2"}},
+	}
+	if caches := newFamily(listed, "example.com/gsd").caches(nil); len(caches) != 1 || caches[0].id != "sha256:pulled" || caches[0].Bytes != 110 {
+		t.Errorf("want the pulled image alone, at its whole size: %+v", caches)
+	}
+	if caches := newFamily(listed, "").caches(nil); len(caches) != 0 {
+		t.Errorf("with no repository: %+v", caches[0])
 	}
 }

@@ -35,6 +35,8 @@ type Bound struct {
 	Bytes   int64            // 0 leaves only what is in use
 	Spare   []string         // names of images and volumes that a run is about to use
 	Volumes map[string]int64 // from [Store.VolumeSizes]; a volume that it lacks counts as empty
+
+	Repository string // if set, the Tester Images that were pulled from here count too
 }
 
 // Pruned is what a prune did.
@@ -97,37 +99,6 @@ func total(caches []*Cache) (bytes int64) {
 		bytes += c.Bytes
 	}
 	return bytes
-}
-
-// date finds out when each cache was last used. A volume keeps no such record, so it goes by its project's layers.
-func (s *Store) date(ctx context.Context, caches []*Cache) error {
-	tagged := slices.DeleteFunc(slices.Clone(caches), func(c *Cache) bool { return len(c.tags) == 0 })
-	for batch := range slices.Chunk(tagged, 8) {
-		for _, c := range batch {
-			s.LookAhead(ctx, c.id)
-		}
-		for _, c := range batch {
-			found, err := s.find(ctx, c.id)
-			if err != nil {
-				return err
-			}
-			c.usedAt(found.LastUsed)
-		}
-	}
-	for _, volume := range caches {
-		for _, layer := range tagged {
-			if volume.Kind == KindCache && volume.project == layer.project {
-				volume.usedAt(layer.LastUsed)
-			}
-		}
-	}
-	return nil
-}
-
-func (c *Cache) usedAt(t time.Time) {
-	if t.After(c.LastUsed) {
-		c.LastUsed = t.UTC()
-	}
 }
 
 // hold keeps a cache and all that it is built on.

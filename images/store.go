@@ -23,10 +23,10 @@ type Image struct {
 
 // Store is the images of one bench, as one cell or command sees them.
 type Store struct {
-	Bench   *bench.Bench
-	LockDir string       // shared by the processes that should share a build
-	Log     io.Writer    // takes the output of builds and pulls
-	Note    func(string) // takes a line for the user
+	Bench *bench.Bench
+	Dir   string       // the workstation's cache, for locks and the record of use
+	Log   io.Writer    // takes the output of builds and pulls
+	Note  func(string) // takes a line for the user
 
 	made  bool
 	ahead sync.Map // from a reference to its look-up under way, a chan lookUp
@@ -86,7 +86,7 @@ func (s *Store) ensure(ctx context.Context, kind Kind, ref string, check func() 
 	if err != nil || flaw == "" {
 		return image, true, err
 	}
-	unlock, err := home.Lock(ctx, s.LockDir, string(kind), s.Bench.Key()+ref, func() {
+	unlock, err := home.Lock(ctx, s.Dir, string(kind), s.Bench.Key()+ref, func() {
 		s.Note("waiting for another run to finish " + ref)
 	})
 	if err != nil {
@@ -108,13 +108,3 @@ func (s *Store) ensure(ctx context.Context, kind Kind, ref string, check func() 
 
 // Made reports whether the store has added an image to the bench.
 func (s *Store) Made() bool { return s.made }
-
-// Touch records that images are in use. Labels never change, so the record is
-// the time that the engine keeps of the last tagging, which every client can read.
-func (s *Store) Touch(ctx context.Context, used ...Image) {
-	for _, image := range used {
-		if s.Bench.Now().Sub(image.LastUsed) > time.Minute {
-			_ = s.Bench.Docker.ImageTag(ctx, image.Ref, image.Ref) // at worst it is evicted early
-		}
-	}
-}

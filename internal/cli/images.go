@@ -56,7 +56,7 @@ func (a *app) imagesCommand() *cobra.Command {
 		states := []imageState{}
 		_, err = a.onBenches(ctx, benchName, pipeline.SweepPolicy(), func(config spec.Config, b *bench.Bench) error {
 			recipes, err := pipeline.Recipes(ctx, ".", config, b.Bench, choice)
-			store := &images.Store{Bench: b, LockDir: cacheDir, Log: plainWriter{a.stderr}, Note: func(text string) { fmt.Fprintln(a.stderr, "gsd:", text) }}
+			store := &images.Store{Bench: b, Dir: cacheDir, Log: plainWriter{a.stderr}, Note: func(text string) { fmt.Fprintln(a.stderr, "gsd:", text) }}
 			for _, recipe := range recipes {
 				image, flaw, err := act(store, recipe)
 				if err != nil {

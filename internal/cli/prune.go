@@ -45,14 +45,18 @@ func (a *app) pruneCommand() *cobra.Command {
 		Example: "  gsd prune\n  gsd prune --all   # every cache that is not in use",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			cacheDir, err := home.Cache()
+			if err != nil {
+				return err
+			}
 			report := pruneReport{Benches: []prunedBench{}}
 			swept, failed := a.onBenches(cmd.Context(), name, pipeline.SweepPolicy(), func(config spec.Config, b *bench.Bench) error {
-				store := &images.Store{Bench: b}
+				store := &images.Store{Bench: b, Dir: cacheDir}
 				sizes, err := store.VolumeSizes(cmd.Context())
 				if err != nil {
 					return spec.WithHint(err, "try again in a moment: an older engine takes one such request at a time")
 				}
-				bound := images.Bound{Bytes: int64(config.Storage.CacheLimit), Volumes: sizes}
+				bound := images.Bound{Bytes: int64(config.Storage.CacheLimit), Repository: config.Images.Repository, Volumes: sizes}
 				if all {
 					bound.Bytes = 0
 				}
@@ -65,9 +69,8 @@ func (a *app) pruneCommand() *cobra.Command {
 			if swept == nil { // the configuration or the name was refused
 				return failed
 			}
-			var err error
 			if name == "" {
-				report.Workstation, err = a.pruneWorkstation(all)
+				report.Workstation, err = a.pruneWorkstation(cacheDir, all)
 			}
 			return cmp.Or(a.printPruned(report), err, failed)
 		},
@@ -77,12 +80,8 @@ func (a *app) pruneCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) pruneWorkstation(all bool) (*prunedWorkstation, error) {
+func (a *app) pruneWorkstation(cacheDir string, all bool) (*prunedWorkstation, error) {
 	config, err := pipeline.LoadConfig(a.configFile)
-	if err != nil {
-		return nil, err
-	}
-	cacheDir, err := home.Cache()
 	if err != nil {
 		return nil, err
 	}
