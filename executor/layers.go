@@ -113,7 +113,9 @@ func (c *cellRun) sources(ctx context.Context, parent images.Image) (image image
 // fill runs a job in a container of its own, and saves the container if it succeeds.
 func (c *cellRun) fill(ctx context.Context, leg spec.Leg, parent images.Image, caches []string, job wire.Job, archive *io.SectionReader, save func(string) error) error {
 	box, err := c.launch(ctx, "-"+string(leg), parent, caches, job, []*io.SectionReader{archive}, func(string) {})
-	if err != nil {
+	if errors.Is(err, errImageGone) {
+		return err
+	} else if err != nil {
 		return spec.LegStart.Fail(err)
 	}
 	defer c.dispose(ctx, box)

@@ -131,6 +131,9 @@ func (b *Bench) normalise(earlier []Bench) (key string, err error) {
 	case b.Platform != "" && (!strings.Contains(b.Platform, "/") || !madeOf(b.Platform, "/")):
 		return "platform", WithHint(fmt.Errorf("%q is not a platform", b.Platform), `write it like "linux/arm64"`)
 	}
+	if strings.EqualFold(b.Host, Local) {
+		b.Host = Local
+	}
 	b.OS, err = normaliseTarget(cmp.Or(b.OS, Linux))
 	return "os", err
 }

@@ -65,6 +65,9 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 			t.Errorf("%q gives %+v, %v", text, got, err)
 		}
 	}
+	if got, err := ParseConfig("c", strings.NewReader("[[benches]]\nname = 'a'\nhost = 'Local'")); err != nil || got.Benches[0].Host != Local {
+		t.Errorf("host Local gives %+v, %v", got.Benches, err)
+	}
 }
 
 func TestConfigErrors(t *testing.T) {

@@ -196,6 +196,14 @@ func CheckRunID(id string) error {
 	return nil
 }
 
+// WaitCommand returns the command that gives a run's result.
+func WaitCommand(id string) string {
+	if strings.HasPrefix(id, "-") {
+		return "gsd wait -- " + id
+	}
+	return "gsd wait " + id
+}
+
 func checkEnvName(name string) error {
 	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == '=' || r <= ' ' }) {
 		return WithHint(fmt.Errorf("%q is not the name of a variable", name), "a name has no spaces and no =")

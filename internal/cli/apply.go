@@ -23,7 +23,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Example: "  gsd run -- npx vitest -u\n  gsd apply",
 	}, func(_ *cobra.Command, run *store.Run) error {
 		if !run.Finished() {
-			return spec.WithHint(fmt.Errorf("run %s has not finished", run.ID), "`gsd wait %s` first", run.ID)
+			return spec.WithHint(fmt.Errorf("run %s has not finished", run.ID), "`%s` first", spec.WaitCommand(run.ID))
 		}
 		result, err := run.Result()
 		if err != nil {

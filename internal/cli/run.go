@@ -72,7 +72,7 @@ func (v *dispatchView) End(result spec.Result) {
 		_ = v.app.printJSON(map[string]any{"type": "dispatched", "run_id": result.RunID, "tested": result.Tested}) // there is nowhere else to tell of it
 		return
 	}
-	fmt.Fprintf(v.app.stdout, "dispatched run-id=%s — get the result with: gsd wait %[1]s\n", result.RunID)
+	fmt.Fprintf(v.app.stdout, "dispatched run-id=%s — get the result with: %s\n", result.RunID, spec.WaitCommand(result.RunID))
 }
 
 func (a *app) submitCommand() *cobra.Command {

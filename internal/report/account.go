@@ -284,7 +284,7 @@ func (r *Reporter) summary(result spec.Result) []row {
 	last = append(last, counts(result.Counts, " · ")...)
 	switch {
 	case result.Outcome == spec.Running:
-		last = append(last, piece{none, " · `gsd wait " + result.RunID + "` goes on waiting"})
+		last = append(last, piece{none, " · `" + spec.WaitCommand(result.RunID) + "` goes on waiting"})
 	case result.Partial:
 		last = append(last, piece{yellow, " · partial: only the last run's failures"})
 	case !result.Counted && result.Outcome == spec.Passed:

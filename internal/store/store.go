@@ -49,7 +49,7 @@ func Create(meta Meta) (*Run, error) {
 		err = os.Mkdir(r.Dir, 0o700)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return nil, spec.WithHint(fmt.Errorf("run id %q %w", meta.ID, ErrInUse), "choose another, or leave it out; `gsd wait %s` gives that run's result", meta.ID)
+		return nil, spec.WithHint(fmt.Errorf("run id %q %w", meta.ID, ErrInUse), "choose another, or leave it out; `%s` gives that run's result", spec.WaitCommand(meta.ID))
 	}
 	if err != nil {
 		return nil, err
