@@ -2,14 +2,22 @@
 # Installs system packages with the image's own package manager.
 set -eu
 
+apt_install() {
+  apt-get update -q && DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "$@"
+}
+
 if command -v apt-get >/dev/null; then
   missing=
   for package; do
     dpkg-query -W -f='${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing=yes
   done
   [ -n "$missing" ] || exit 0
-  apt-get update -q
-  DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "$@"
+  apt_install "$@" || {
+    # The mirrors drop a release of Debian once it ends. Its images name, in comments, the snapshot that they were made from.
+    snapshot=$(sed -n 's|^# deb \(.*/snapshot\.debian\.org/\)|deb [check-valid-until=no] \1|p' /etc/apt/sources.list 2>/dev/null | grep .)
+    echo "$snapshot" >/etc/apt/sources.list
+    apt_install "$@"
+  }
   rm -rf /var/lib/apt/lists/*
 elif command -v apk >/dev/null; then
   apk add --no-cache "$@"
