@@ -38,7 +38,8 @@ func TestCargoWorkspace(t *testing.T) {
 		"rs/vendor/dep/Cargo.toml":           crate("dep"),
 		"rs/vendor/dep/.cargo-checksum.json": `{"files":{},"package":"00"}`,
 		"rs/vendor/dep/src/lib.rs":           "pub const N: i32 = 1;\n",
-		"rs/a/Cargo.toml":                    crate("a") + "[dependencies]\ndep = '1'\nb.path = '../b'\n[[test]]\nname = 'own'\nharness = false\n",
+		"rs/a/Cargo.toml":                    crate("a") + "[dependencies]\ndep = '1'\nb.path = '../b'\n[[test]]\nname = 'own'\nharness = false\n[[example]]\nname = 'demo'\n",
+		"rs/a/examples/demo.rs":              "fn main() {}\n",
 		"rs/a/build.rs":                      `fn main() { println!("cargo:rustc-env=BUILT=yes") }`,
 		"rs/a/src/lib.rs":                    "#[test] fn agrees() {\nassert_eq!(dep::N, b::N, env!(\"BUILT\"));\n}\n",
 		"rs/a/tests/own.rs":                  "fn main() { assert_eq!(std::env::args().count(), 1) }\n",
@@ -47,6 +48,8 @@ func TestCargoWorkspace(t *testing.T) {
 	}).in("rs")
 	r := p.gsd("run").wantPass(1).wantCached(false)
 	r.require(strings.Contains(r.log(spec.LegInstall), "Compiling dep") && !strings.Contains(r.log(spec.LegTest), "Compiling dep"), "dep is not in the layer")
+
+	p.gsd("run", "--", "target/debug/examples/demo").want(spec.Failed, spec.CommandFailed).wantText("has not been built")
 
 	p.write(files{"b/src/lib.rs": "/// ```\n/// assert_eq!(b::N, 1);\n/// ```\npub const N: i32 = 2;\n"})
 	p.gsd("run").wantCounts(0, 2, 0).wantCached(true).wantFailure("rs/a/src/lib.rs", 2, "failed: yes").wantFailure("rs/b/src/lib.rs", 1, "left: 2")

@@ -43,7 +43,8 @@ func TestGoWorkspace(t *testing.T) {
 		"b/b_test.go": goTests("func TestB(t *testing.T) {}"),
 		"lib/go.mod":  "module lib\n",
 		"lib/lib.go":  "package lib\nconst Value = 1\n",
-		"Makefile":    "test:\n\tgo vet $(GOFLAGS) ./b\n\tgo test ./b\n\t$$(go env GOROOT)/bin/go test ./b\n",
+		"Makefile": "GO := $(shell go env GOROOT)/bin/go\ntest:\n\tgo vet $(GOFLAGS) ./b\n\tgo test ./b\n\t$(GO) test ./b\n" +
+			"\tGOFLAGS=-v $(GO) test ./b\n\tGOFLAGS=-v $(GO) test ./b\n",
 	})
 	p.gsd("run").wantPass(2).wantCached(false)
 	r := p.gsd("run", "--", "make", "test").wantPass(2).wantCached(true)
@@ -55,6 +56,18 @@ func TestGoWorkspace(t *testing.T) {
 
 	p.write(files{"lib/go.mod": "module lib\ngo 1.22\n"})
 	p.in("a").gsd("run").wantCounts(0, 1, 0).wantCached(false)
+}
+
+func TestCgoSeesAHeaderInAnotherFolderChange(t *testing.T) {
+	p := newProject(t, files{
+		"go.mod":      "module m\ngo 1.22\n",
+		"a.go":        "package m\n// #include \"include/n.h\"\nimport \"C\"\nconst N = C.N\n",
+		"include/n.h": "#define N 1\n",
+		"a_test.go":   goTests("func TestN(t *testing.T) { if N != 1 { t.Fatal(N) } }"),
+	})
+	p.gsd("run").wantPass(1)
+	p.write(files{"include/n.h": "#define N 2\n"})
+	p.gsd("run").wantCounts(0, 1, 0).wantCached(true)
 }
 
 func TestGoVendor(t *testing.T) {

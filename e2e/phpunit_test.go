@@ -11,12 +11,17 @@ func phpTest(class, body string) string {
 	return "<?php\nfinal class " + class + " extends PHPUnit\\Framework\\TestCase {\n" + body + "\n}\n"
 }
 
-// TestPHPUnit and TestComposer use the PHPUnit of the stand-in image, and so need no registry.
+// requiresPHPUnit names the major version that the stand-in image has in place of a registry.
+const requiresPHPUnit = `"require-dev": {"phpunit/phpunit": "^9.6"}`
+
 func TestPHPUnit(t *testing.T) {
 	const passes = "function testOne(): void { $this->assertTrue(true); }\n"
 	frameworkCases{
 		name: "phpunit",
-		base: files{"phpunit.xml": `<phpunit cacheResult="false"><testsuite name="all"><directory>tests</directory></testsuite></phpunit>`},
+		base: files{
+			"composer.json": "{" + requiresPHPUnit + "}",
+			"phpunit.xml":   `<phpunit cacheResult="false"><testsuite name="all"><directory>tests</directory></testsuite></phpunit>`,
+		},
 		pass: files{
 			"tests/ATest.php": phpTest("ATest", passes+`function testSkips(): void { $this->markTestSkipped(); }
 				function testNests(): void { exec('phpunit tests/BTest.php', $output, $code); $this->assertSame(0, $code); }`),
@@ -34,13 +39,18 @@ func TestPHPUnit(t *testing.T) {
 	}.run(t)
 }
 
+func TestPHPUnitIsProvided(t *testing.T) {
+	r := newProject(t, files{"ATest.php": phpTest("ATest", "function testOne(): void { $this->assertTrue(true); }")}).gsd("run").wantPass(1)
+	r.require(len(r.cell().PerTest) == 1, "the test was not seen live")
+}
+
 func TestComposer(t *testing.T) {
 	library := func(version string) string {
 		return `{"name": "acme/lib", "version": "` + version + `", "autoload": {"psr-4": {"Lib\\": "."}}}`
 	}
 	p := newProject(t, files{
-		"composer.json": `{"description": "` + unique() + `", "repositories": [{"packagist.org": false}, {"type": "path", "url": "packages/*"}],
-			"require": {"acme/lib": "*"}, "autoload": {"classmap": ["src"]},
+		"composer.json": `{"description": "` + unique() + `", "repositories": [{"type": "path", "url": "packages/*"}],
+			"require": {"acme/lib": "*"}, ` + requiresPHPUnit + `, "autoload": {"classmap": ["src"]},
 			"scripts": {"test": ["test ! -e gate", "@unit"], "unit": "phpunit --do-not-cache-result --bootstrap vendor/autoload.php tests"}}`,
 		"packages/lib/composer.json": library("1.0.0"),
 		"packages/lib/Value.php":     "<?php namespace Lib; class Value { const N = 1; }",

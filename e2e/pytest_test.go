@@ -37,12 +37,13 @@ func TestPip(t *testing.T) {
 	requirements := "# " + unique() + "\npytest-cov\npytest-xdist\n-e ./lib\n"
 	p := newProject(t, files{
 		"requirements-dev.txt": requirements,
-		"pytest.ini":           "[pytest]\naddopts = --cov=lib --cov-fail-under=100\n",
+		"pytest.ini":           "[pytest]\naddopts = --cov=lib --cov-fail-under=100 tests\n",
 		"lib/setup.py":         "from setuptools import setup\nsetup(name='numbers', py_modules=['values'])\n",
 		"lib/values.py":        "def one():\n  return 1\n",
-		"tests/test_a.py":      "import values\ndef test_one(): assert values.one() == 1\ndef test_other(): pass\n",
+		"tests/test_a.py":      "import values\ndef test_one(): assert values.one() == 1\n",
+		"tests/test_b.py":      "def test_other(): pass\n",
 	})
-	p.gsd("run", "-t", "other").wantPass(1).wantCached(false)
+	p.gsd("run", "tests/test_b.py").wantPass(1).wantCached(false)
 
 	p.write(files{"lib/values.py": "def one():\n  return 2\n"})
 	p.gsd("run", "--network", "none", "--", "sh", "-c", "PYTHONPATH=. pytest -n 2").

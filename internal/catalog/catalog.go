@@ -9,6 +9,7 @@ import (
 	"gsd/internal/framework/cargo"
 	"gsd/internal/framework/gotest"
 	"gsd/internal/framework/jest"
+	"gsd/internal/framework/minitest"
 	"gsd/internal/framework/mocha"
 	"gsd/internal/framework/nodetest"
 	"gsd/internal/framework/phpunit"
@@ -39,6 +40,7 @@ var frameworks = []Framework{
 	{Name: "cargo", Toolchain: "rust", Text: cargo.NewTextParser},
 	{Name: "phpunit", Toolchain: "php", Text: phpunit.NewTextParser},
 	{Name: "rspec", Toolchain: "ruby", Text: rspec.NewTextParser},
+	{Name: "minitest", Toolchain: "ruby", Text: minitest.NewTextParser},
 }
 
 // Names returns the names of all frameworks.

@@ -37,12 +37,12 @@ describe_standin() {
 		recipe=(rust) needs=micromamba
 		env=(CARGO_HOME=/usr/local/cargo RUSTUP_HOME=/usr/local/rustup PATH="/usr/local/cargo/bin:$system_path")
 		;;
-	php:*) recipe=(php) cmd=php env=(PHP_INI_DIR=/usr/local/etc/php) ;;
+	php:*) recipe=(php) cmd=php env=(PHP_INI_DIR=/usr/local/etc/php COMPOSER_HOME=/opt/composer) ;;
 	composer:*) parent=php:8.4-cli-bookworm recipe=(composer) cmd=composer ;;
 	ruby:*)
 		recipe=(ruby) cmd=irb
 		env=(LANG=C.UTF-8 {GEM_HOME,BUNDLE_APP_CONFIG}"=/usr/local/bundle" BUNDLE_SILENCE_ROOT_WARNING=1
-			PATH="/usr/local/bundle/bin:$system_path")
+			PATH="/usr/local/bundle/bin:$system_path" BUNDLE_MIRROR__ALL=file:///opt/gems/)
 		;;
 	esac
 }

@@ -11,9 +11,10 @@ type textParser struct {
 	listing bool   // in a list of errors or failures
 	fatal   string // a fatal error not yet known to be PHPUnit's
 	failure *transcript.Failure
+	pest    pestText
 }
 
-// NewTextParser returns a parser for PHPUnit's default output.
+// NewTextParser returns a parser for PHPUnit's default output, and Pest's.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
 func (p *textParser) Line(line string, t *transcript.Tally) {
@@ -37,7 +38,9 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 		}
 	case p.fatal != "" && line[0] == '#' && strings.Contains(line, "PHPUnit"):
 		p.broke(t)
-	case !t.Open() || t.Nested():
+	case line[0] == ' ' && (p.pest.open || !t.Open()):
+		p.pest.line(line, t)
+	case !t.Open() || t.Nested() || p.pest.open:
 	case strings.HasPrefix(line, "Time: ") && strings.Contains(line, ", Memory: "):
 		p.timed = true
 	case !p.timed:
@@ -50,7 +53,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 }
 
 func (p *textParser) end(counts transcript.Counts, t *transcript.Tally) {
-	if t.Open() && !t.Nested() && !p.timed {
+	if t.Open() && !t.Nested() && (!p.timed || p.pest.open) {
 		return // a test printed it
 	}
 	t.End(counts, counts.Tests())

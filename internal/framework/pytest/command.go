@@ -2,13 +2,12 @@
 package pytest
 
 import (
-	"errors"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gsd/internal/toolchain"
-	"gsd/spec"
 )
 
 // Name is the framework's name.
@@ -19,7 +18,8 @@ const Name = "pytest"
 func Hook(r toolchain.Request) []toolchain.Var {
 	vars := []toolchain.Var{{Name: "PYTHONPATH", Value: toolchain.HookDir("pytest"), Sep: ":"}}
 	if r.Selects() {
-		vars = append(vars, toolchain.Var{Name: "GSD_PYTEST_PARTIAL", Value: "1"})
+		// The value is how many of pytest's first arguments are the selection's targets.
+		vars = append(vars, toolchain.Var{Name: "GSD_PYTEST_PARTIAL", Value: strconv.Itoa(len(targets(r.Dir, r)))})
 	}
 	return vars
 }
@@ -59,8 +59,7 @@ const pathFlags = " --cov --cov-config --ignore --ignore-glob --deselect --rootd
 func Select(argv []string, dir string, r toolchain.Request) ([]string, error) {
 	at := arguments(argv)
 	if at == 0 {
-		return nil, spec.WithHint(errors.New("cannot select tests: the configured test command is not a plain pytest"),
-			"give the whole command: gsd run -- pytest -k NAME PATH")
+		return nil, toolchain.CannotSelect("the configured test command is not a plain pytest", "pytest -k NAME PATH")
 	}
 	targets := targets(dir, r)
 	selected := slices.Clone(argv[:at])

@@ -16,9 +16,13 @@ const Name = "rspec"
 // maxPatternBytes keeps an argument well under the kernel's limit. Past it, whole files are run.
 const maxPatternBytes = 24 << 10
 
-// Hook makes Ruby load the hook.
-func Hook() toolchain.Var {
-	return toolchain.Var{Name: "RUBYOPT", Value: "-r" + toolchain.HookDir(Name) + "/preload.rb", Sep: " "}
+// Hook returns the variables that make Ruby load the hook, and tell it of a selection.
+func Hook(r toolchain.Request) []toolchain.Var {
+	vars := []toolchain.Var{{Name: "RUBYOPT", Value: "-r" + toolchain.HookDir(Name) + "/preload.rb", Sep: " "}}
+	if r.Selects() {
+		vars = append(vars, toolchain.Var{Name: "GSD_RSPEC_PARTIAL", Value: "1"})
+	}
+	return vars
 }
 
 // IsSpec reports whether a file has the name of one that RSpec runs by default.

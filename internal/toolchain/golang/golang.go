@@ -2,7 +2,6 @@
 package golang
 
 import (
-	"errors"
 	"fmt"
 	"go/version"
 	"path"
@@ -18,7 +17,6 @@ import (
 const (
 	defaultVersion = "1.26"
 	goPath         = wire.HomeDir + "/go"
-	buildCache     = "go-build"
 )
 
 // Toolchain returns Go's row of the catalog.
@@ -79,7 +77,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	}
 	test.Env = []toolchain.Var{gotest.Hook()}
 	p := toolchain.Plan{
-		Test: test,
+		Install: guardCache(r.Project), Test: test,
 		Env: []toolchain.Var{
 			{Name: "GOPATH", Value: goPath},
 			{Name: "GOCACHE", Value: toolchain.CacheDir(buildCache)},
@@ -91,8 +89,11 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	if argv := toolchain.Words(test.Argv); gotest.Runs(argv) && !slices.Contains(argv, "-c") {
 		p.Framework = gotest.Name
 	}
-	p.Deps, err = deps(toolchain.Project{Tree: r.Tree, Dir: test.Dir}, r.NoInstall)
-	return p, err
+	if p.Deps, err = deps(toolchain.Project{Tree: r.Tree, Dir: test.Dir}, r.NoInstall); err != nil {
+		return p, err
+	}
+	p.Deps.Whole = slices.Concat(p.Deps.Steps, p.Install)
+	return p, nil
 }
 
 // deps puts the module cache in the layer, where no test can spoil it for the next.
@@ -101,7 +102,6 @@ func deps(p toolchain.Project, noInstall bool) (*toolchain.Deps, error) {
 		Steps:    []toolchain.Step{{Argv: []string{"go", "env", "-w", gotest.Defaults()}}},
 		Settings: []string{"GO", "GIT_", "NETRC"},
 	}
-	d.Whole = d.Steps
 	b := load(p)
 	if noInstall || b.root == "" {
 		return d, nil
@@ -111,7 +111,6 @@ func deps(p toolchain.Project, noInstall bool) (*toolchain.Deps, error) {
 		fetch.Argv = []string{"go", "version"} // fetches the toolchain, if go.mod needs a newer one
 	}
 	d.Steps = append(d.Steps, fetch)
-	d.Whole = d.Steps
 	d.Discard = slices.DeleteFunc(slices.Clone(b.inputs), p.Has)
 	var err error
 	d.Files, err = p.Files(b.inputs...)
@@ -128,8 +127,7 @@ func testStep(r toolchain.Request) (toolchain.Step, error) {
 	}
 	argv := toolchain.Words(step.Argv)
 	if !gotest.Runs(argv) {
-		return step, spec.WithHint(errors.New("cannot select tests: the configured test command is not a plain go test"),
-			"give the whole command: gsd run -- go test -run NAME ./PACKAGE")
+		return step, toolchain.CannotSelect("the configured test command is not a plain go test", "go test -run NAME ./PACKAGE")
 	}
 	pattern, err := gotest.Pattern(r)
 	if err != nil {

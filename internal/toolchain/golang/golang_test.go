@@ -73,6 +73,23 @@ func TestLayerHoldsEachModuleThatIsUsed(t *testing.T) {
 	}
 }
 
+func TestOnlyCodeThatCgoCannotSeeRenewsItsCache(t *testing.T) {
+	const cgo = "package a\nimport \"C\"\n"
+	for _, c := range []struct {
+		want bool
+		tree toolchain.MapTree
+	}{
+		{false, toolchain.MapTree{"a/a.go": "package a", "include/a.h": ""}},
+		{false, toolchain.MapTree{"a/a.go": cgo, "a/a.h": ""}},
+		{true, toolchain.MapTree{"a/a.go": cgo, "a/include/a.h": ""}},
+		{true, toolchain.MapTree{"a/a.go": cgo, "a/a.h": "", "b/b.go": cgo}},
+	} {
+		if got := includedByCgo(toolchain.Project{Tree: c.tree, Dir: "."}); (got != "") != c.want {
+			t.Errorf("%v: got %q", c.tree, got)
+		}
+	}
+}
+
 func TestImage(t *testing.T) {
 	for _, c := range []struct{ file, text, want string }{
 		{"go.mod", "module m\ngo 1.16\n", "golang:1.26-bookworm"},

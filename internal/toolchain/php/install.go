@@ -1,6 +1,7 @@
 package php
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -8,7 +9,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
 )
+
+const downloads = "composer"
 
 // planInstall keeps the packages as a layer. What depends on the project's
 // sources, its class map and its scripts, is done on every run.
@@ -24,18 +28,15 @@ func planInstall(p toolchain.Project, m manifest, plan *toolchain.Plan) error {
 	composer := func(args ...string) toolchain.Step {
 		return toolchain.Step{Argv: append([]string{"composer"}, args...), Dir: m.dir}
 	}
-	whole := composer("install", "--no-progress")
-	whole.Env = []toolchain.Var{{Name: "COMPOSER_CACHE_DIR", Value: toolchain.CacheDir("composer")}}
+	whole := cached(composer("install", "--no-progress"))
 	layer := whole
 	layer.Argv = append(slices.Clip(whole.Argv), "--no-scripts")
 	if m.autoloadsFromSources() || slices.ContainsFunc(linked, manifest.mapsClasses) {
 		layer.Argv = append(layer.Argv, "--no-autoloader")
 		plan.Install = append(plan.Install, composer("dump-autoload"))
 	}
-	plan.Deps = &toolchain.Deps{
-		Files: files, Steps: []toolchain.Step{layer}, Whole: []toolchain.Step{whole},
-		Caches: []string{"composer"}, Settings: []string{"COMPOSER_"},
-	}
+	plan.Deps = newDeps()
+	plan.Deps.Files, plan.Deps.Steps, plan.Deps.Whole = files, []toolchain.Step{layer}, []toolchain.Step{whole}
 	event := "post-install-cmd"
 	if !p.Has(m.in(lockName)) {
 		event, plan.Deps.Discard = "post-update-cmd", []string{m.in(lockName)}
@@ -44,6 +45,29 @@ func planInstall(p toolchain.Project, m manifest, plan *toolchain.Plan) error {
 		plan.Install = append(plan.Install, composer("run-script", event))
 	}
 	return nil
+}
+
+// newDeps returns a layer with nothing in it yet.
+func newDeps() *toolchain.Deps {
+	return &toolchain.Deps{Caches: []string{downloads}, Settings: []string{"COMPOSER_"}}
+}
+
+// cached lets a step use Composer's downloads.
+func cached(step toolchain.Step) toolchain.Step {
+	step.Env = []toolchain.Var{{Name: "COMPOSER_CACHE_DIR", Value: toolchain.CacheDir(downloads)}}
+	return step
+}
+
+// providePHPUnit installs PHPUnit outside the project, unless the image or one of the project's packages brings it.
+func providePHPUnit(plan *toolchain.Plan) {
+	const (
+		dir    = wire.HomeDir + "/phpunit"
+		script = `command -v phpunit || { mkdir "$0" && composer require --no-progress --working-dir="$0" phpunit/phpunit; }`
+	)
+	step := cached(toolchain.Step{Argv: []string{"sh", "-c", script, dir}})
+	deps := cmp.Or(plan.Deps, newDeps())
+	deps.Steps, deps.Whole = append(deps.Steps, step), append(deps.Whole, step)
+	plan.Deps, plan.Env = deps, slices.Insert(plan.Env, 0, toolchain.PrependPath(dir+"/vendor/bin")) // behind the project's
 }
 
 func (m manifest) mapsClasses() bool { return len(m.Autoload.Classmap) > 0 }

@@ -2,7 +2,6 @@
 package php
 
 import (
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -16,7 +15,7 @@ import (
 // Toolchain returns PHP's row of the catalog.
 func Toolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
-		Name: "php", Launchers: []string{"php", "composer", phpunit.Name, "pest", "paratest"},
+		Name: "php", Launchers: []string{"php", "composer", phpunit.Name, phpunit.Pest, "paratest"},
 		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
 	}
 }
@@ -80,11 +79,11 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	case script != "":
 		d.Command, d.Evidence = []string{"composer", script}, toolchain.TestScript
 		d.Reason = fmt.Sprintf("the %s script of %s is %q", script, file, strings.Join(s.composer.Scripts[script], "; "))
-		if len(s.composer.calls(script, phpunit.Name)) > 0 {
+		if len(s.composer.calls(script, phpunit.Name))+len(s.composer.calls(script, phpunit.Pest)) > 0 {
 			d.Framework = phpunit.Name
 		}
 	case s.composer.requires("pestphp/pest"):
-		d.Command, d.Reason, d.Evidence = []string{"pest"}, file+" requires Pest", toolchain.TestFiles
+		d.Framework, d.Command, d.Reason, d.Evidence = phpunit.Name, []string{phpunit.Pest}, file+" requires Pest", toolchain.TestFiles
 	case reason != "":
 		d.Framework, d.Command, d.Reason, d.Evidence = phpunit.Name, call.With(), reason, toolchain.TestFiles
 	case s.Has(file):
@@ -114,11 +113,33 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 		return p, err
 	}
 	p.Test.Env = []toolchain.Var{phpunit.Hook()}
-	if r.NoInstall || !s.Has(m.in(manifestName)) || s.Has(m.in(m.vendorDir()+"/autoload.php")) {
+	if r.NoInstall {
 		return p, nil
 	}
-	err = planInstall(r.Project, m, &p)
+	if s.Has(m.in(manifestName)) && !s.Has(m.in(m.vendorDir()+"/autoload.php")) {
+		if err := planInstall(r.Project, m, &p); err != nil {
+			return p, err
+		}
+	}
+	calls, _ := s.calls(p.Test, phpunit.Name)
+	byName := func(c toolchain.Call) bool { return c.Head[len(c.Head)-1] == phpunit.Name }
+	if slices.ContainsFunc(calls, byName) && !m.requires("phpunit/phpunit") && !s.Has(m.in(m.binDir()+"/phpunit")) {
+		providePHPUnit(&p)
+	}
+	if r.Selects() {
+		err = s.narrow(r, &p.Test)
+	}
 	return p, err
+}
+
+// calls finds the calls of a program in a step, or in the Composer script that it runs, and the folder that they run in.
+func (s suite) calls(step toolchain.Step, program string) (calls []toolchain.Call, dir string) {
+	if words := toolchain.Words(step.Argv); words[0] == "composer" {
+		if i := slices.IndexFunc(words, func(w string) bool { return len(s.composer.Scripts[w]) > 0 }); i > 0 {
+			return s.composer.calls(words[i], program), s.composer.dir
+		}
+	}
+	return toolchain.Calls(step.Argv, program), step.Dir
 }
 
 func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
@@ -138,22 +159,20 @@ func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
 		return spec.WithHint(fmt.Errorf("found no tests to run: %s has no test script, and there is no phpunit.xml or *Test.php", s.composer.in(manifestName)),
 			`add a "test" script, or give the command: gsd run -- COMMAND`)
 	}
-	calls, dir := toolchain.Calls(p.Test.Argv, phpunit.Name), p.Test.Dir
-	if words := toolchain.Words(p.Test.Argv); words[0] == "composer" && len(words) > 1 {
-		if i := slices.IndexFunc(words, func(w string) bool { return len(s.composer.Scripts[w]) > 0 }); i > 0 {
-			calls, dir = s.composer.calls(words[i], phpunit.Name), s.composer.dir
+	for _, program := range []string{phpunit.Name, phpunit.Pest} {
+		if calls, _ := s.calls(p.Test, program); len(calls) > 0 {
+			p.Framework = phpunit.Name
 		}
 	}
-	if len(calls) > 0 {
-		p.Framework = phpunit.Name
-	}
-	if !r.Selects() {
-		return nil
-	}
+	return nil
+}
+
+// narrow makes the test step run only the tests that a request wants.
+func (s suite) narrow(r toolchain.Request, test *toolchain.Step) error {
+	calls, dir := s.calls(*test, phpunit.Name)
 	if len(calls) == 0 {
-		return spec.WithHint(errors.New("cannot select tests: the test command has no plain call of phpunit"),
-			"give the whole command: gsd run -- COMMAND")
+		return toolchain.CannotSelect("the test command has no plain call of phpunit", "COMMAND")
 	}
-	p.Test = toolchain.Step{Argv: phpunit.Select(r, dir, calls), Dir: dir}
+	test.Argv, test.Dir = phpunit.Select(r, dir, calls), dir
 	return nil
 }

@@ -22,7 +22,7 @@ func TestDetect(t *testing.T) {
 		"phpunit: phpunit":        {"phpunit.xml.dist": ""},
 		"phpunit: phpunit tests":  {manifestName: "{}", "tests/ATest.php": ""},
 		"phpunit: phpunit .":      {"ATest.php": ""},
-		": pest":                  {manifestName: `{"require-dev":{"pestphp/pest":"^3"}}`, "phpunit.xml": ""},
+		"phpunit: pest":           {manifestName: `{"require-dev":{"pestphp/pest":"^3"}}`, "phpunit.xml": ""},
 		": ":                      {manifestName: "{}"},
 		"nothing":                 {"api/tests/ATest.php": ""},
 		"read composer.json: inv": {manifestName: "{,"},
@@ -79,6 +79,24 @@ func TestSelection(t *testing.T) {
 		p, err := plan(r)
 		if (err != nil) != (want == "") || err == nil && strings.Join(p.Test.Argv, " ") != want {
 			t.Errorf("got %q, %v; want %s", p.Test.Argv, err, want)
+		}
+	}
+}
+
+func TestPHPUnitIsAddedOnlyWhereItMayBeMissing(t *testing.T) {
+	for _, c := range []struct {
+		want  bool
+		files tree
+	}{
+		{true, tree{"ATest.php": ""}},
+		{true, tree{manifestName: `{"scripts":{"test":"phpunit"}}`}},
+		{false, tree{manifestName: `{"scripts":{"test":"tools/phpunit"}}`}},
+		{false, tree{manifestName: `{"require-dev":{"phpunit/phpunit":"*"}}`, "ATest.php": ""}},
+		{false, tree{"ATest.php": "", "vendor/bin/phpunit": ""}},
+	} {
+		p, err := plan(toolchain.Request{Project: project(c.files)})
+		if got := strings.Contains(fmt.Sprint(p.Deps), "phpunit/phpunit"); err != nil || got != c.want {
+			t.Errorf("%v: got %v, %v", c.files, got, err)
 		}
 	}
 }

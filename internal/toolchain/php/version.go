@@ -2,12 +2,10 @@ package php
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"gsd/internal/toolchain"
-	"gsd/spec"
 )
 
 // lines are the release lines that gsd runs, the default first and then the nearest to it.
@@ -52,8 +50,7 @@ func (m manifest) runsOn(line string) bool {
 }
 
 func noImage(file, version string) error {
-	return spec.WithHint(fmt.Errorf("%s asks for PHP %s, and gsd has no image for that", file, version),
-		"pin a version from %s on in .php-version, or give an image with --image", lines[len(lines)-1])
+	return toolchain.NoImage(file, "PHP", version, ".php-version", lines[len(lines)-1])
 }
 
 func baseImage(version string) string {

@@ -44,6 +44,7 @@ func newInstall(p toolchain.Project, dir string, needUV bool) *install {
 // lockfile is the part of a uv.lock that names the project's own files.
 type lockfile struct {
 	Package []struct {
+		Name   string
 		Source struct{ Editable, Directory, Virtual, Path, Registry string }
 	}
 }
@@ -91,9 +92,12 @@ func (in *install) gatherLocked() error {
 	var lock lockfile
 	// Most of a lockfile is hashes, and only these lines matter.
 	var sources strings.Builder
+	name := ""
 	for line := range strings.Lines(in.Text(in.lock)) {
-		if strings.HasPrefix(line, "source = ") && !strings.Contains(line, "://") {
-			sources.WriteString("[[package]]\n" + line)
+		if strings.HasPrefix(line, "name = ") {
+			name = line
+		} else if strings.HasPrefix(line, "source = ") && !strings.Contains(line, "://") {
+			sources.WriteString("[[package]]\n" + name + line)
 		}
 	}
 	if err := toml.Unmarshal([]byte(sources.String()), &lock); err != nil {
@@ -109,6 +113,7 @@ func (in *install) gatherLocked() error {
 			inputs = append(inputs, in.Under(name)...)
 		}
 		if s.Editable != "" || s.Directory != "" {
+			in.syncFlags = append(in.syncFlags, "--no-install-package="+entry.Name)
 			if err := in.addPackage(name, nil, true); err != nil {
 				return err
 			}
@@ -171,7 +176,7 @@ func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
 
 	var packages []toolchain.Step
 	if in.lock != "" {
-		sync := []string{"uv", "sync", "--inexact", "--all-packages", "--no-install-local", "--compile-bytecode"}
+		sync := []string{"uv", "sync", "--inexact", "--all-packages", "--no-install-workspace", "--compile-bytecode"}
 		packages = append(packages, step(sync, in.syncFlags))
 	}
 	// A file with hashes cannot share a command with requirements that have none.

@@ -106,10 +106,12 @@ func TestInstall(t *testing.T) {
 		},
 		"a uv workspace": {
 			tree: toolchain.MapTree{
-				"uv.lock":        "source = { virtual = \".\" }\nsource = { editable = \"m\" }\nsource = { registry = \"https://example.com\" }\n",
-				"pyproject.toml": "[dependency-groups]\ntest = []", "m/pyproject.toml": hatch,
+				"uv.lock": "source = { virtual = \".\" }\nname = \"my-app\"\nsource = { editable = \"m\" }\n" +
+					"name = \"w\"\nsource = { path = \"w.whl\" }\nsource = { registry = \"https://example.com\" }\n",
+				"pyproject.toml": "[dependency-groups]\ntest = []", "m/pyproject.toml": hatch, "w.whl": "",
 			},
-			files: "m/pyproject.toml pyproject.toml uv.lock", layer: "--group=test\n", perRun: "--editable=/work/project/m --no-deps\n",
+			files: "m/pyproject.toml pyproject.toml uv.lock w.whl",
+			layer: "--no-install-workspace --compile-bytecode --group=test --no-install-package=my-app\n", perRun: "--editable=/work/project/m --no-deps\n",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"gsd/internal/toolchain"
-	"gsd/spec"
 )
 
 // minors are the releases of Python 3 that have an image on bookworm, the default first and then the nearest to it.
@@ -32,8 +31,7 @@ func pinnedVersion(p toolchain.Project) (string, error) {
 			return line, nil
 		}
 	}
-	return "", spec.WithHint(fmt.Errorf("%s requires Python %s, and gsd has no image for that", file, pkg.requiresPython),
-		"pin a version in .python-version, or give an image with --image")
+	return "", toolchain.NoImage(file, "Python", pkg.requiresPython, ".python-version", "3.7")
 }
 
 func minorOf(version string) (minor int, ok bool) {

@@ -137,6 +137,13 @@ func (b bundle) installInputs() []string {
 			}
 		}
 	}
+	if strings.Contains(code(b.Text(b.gemfile)), "Dir") { // it may look for the Gemfiles of plugins
+		for _, name := range b.Under(b.dir()) {
+			if strings.HasSuffix(name, "Gemfile") || strings.HasPrefix(path.Base(name), "Gemfile.") {
+				programs = append(programs, name)
+			}
+		}
+	}
 	for i := 0; i < len(programs); i++ { // grows by what each loads
 		for _, name := range b.loadedBy(programs[i]) {
 			if !slices.Contains(programs, name) {

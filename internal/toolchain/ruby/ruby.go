@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"gsd/internal/framework/minitest"
 	"gsd/internal/framework/rspec"
 	"gsd/internal/toolchain"
 	"gsd/spec"
@@ -58,6 +59,9 @@ func (s suite) specTask() string {
 	return ""
 }
 
+// hasTestTask reports whether `rake test` runs Minitest or test-unit.
+func (s suite) hasTestTask() bool { return strings.Contains(s.rakefile, "::TestTask") }
+
 // specs returns a file which shows that RSpec is in use, or "". Minitest's specs have the same names.
 func (s suite) specs() string {
 	if file := path.Join(s.root, ".rspec"); s.Has(file) {
@@ -82,8 +86,8 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 		d.Framework, d.Command, d.Reason, d.Evidence = rspec.Name, s.exec("rake", task), rakefile+" has the RSpec task "+task, toolchain.TestScript
 	case specs != "":
 		d.Framework, d.Command, d.Reason, d.Evidence = rspec.Name, s.exec(rspec.Name), "found "+specs, toolchain.TestFiles
-	case strings.Contains(s.rakefile, "::TestTask"):
-		d.Command, d.Reason, d.Evidence = s.exec("rake", "test"), rakefile+" has a test task", toolchain.TestFiles
+	case s.hasTestTask():
+		d.Framework, d.Command, d.Reason, d.Evidence = minitest.Name, s.exec("rake", "test"), rakefile+" has a test task", toolchain.TestFiles
 	case s.gemfile != "":
 		d.Reason = "found " + s.gemfile + " but no specs"
 	default:
@@ -98,7 +102,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	if err := s.planTest(r, &p); err != nil {
 		return p, err
 	}
-	p.Test.Env = []toolchain.Var{rspec.Hook()}
+	p.Test.Env = rspec.Hook(r)
 	if strings.Contains(s.rakefile, "ExtensionTask") && (r.Build == nil || *r.Build) {
 		p.Build = []toolchain.Step{{Argv: s.exec("rake", "compile"), Dir: s.root}}
 	}
@@ -120,7 +124,9 @@ func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
 	if len(r.Command) == 0 {
 		d, _, _ := detect(r.Project) // it has no errors
 		p.Test = toolchain.Step{Argv: d.Command, Dir: s.root}
-		if d.Framework == "" && r.Framework != "" {
+		if r.Framework == minitest.Name {
+			p.Test.Argv = s.exec("rake", "test")
+		} else if r.Framework == rspec.Name && d.Framework != rspec.Name {
 			p.Test.Argv = direct.With()
 		}
 	}
@@ -132,6 +138,8 @@ func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
 	for _, rake := range toolchain.Calls(p.Test.Argv, "rake") {
 		if len(calls) == 0 && slices.Contains(rake.Args, s.specTask()) {
 			calls = []toolchain.Call{direct}
+		} else if s.hasTestTask() && slices.Contains(rake.Args, "test") {
+			p.Framework = minitest.Name
 		}
 	}
 	if len(calls) > 0 {
@@ -141,8 +149,7 @@ func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
 		return nil
 	}
 	if len(calls) != 1 {
-		return spec.WithHint(errors.New("cannot select tests: the test command is not one plain call of rspec or of its Rake task"),
-			"give the whole command: gsd run -- COMMAND")
+		return toolchain.CannotSelect("the test command is not one plain call of rspec or of its Rake task", "COMMAND")
 	}
 	p.Test.Argv = rspec.Select(r, p.Test.Dir, calls[0])
 	return nil

@@ -25,7 +25,7 @@ func TestDetect(t *testing.T) {
 		{"rspec: bundle exec rake spec", tree{"Gemfile": "gem 'rake'", "Rakefile": task + " do |t|\r\nend"}},
 		{"rspec: bundle exec rake test", tree{"gems.rb": "gemspec", "a.gemspec": `s.add_dependency "rake"`, "Rakefile": task + "(:test)"}},
 		{"rspec: bundle exec rspec", tree{"Gemfile": "gem 'rake'", ".rspec": "", "Rakefile": "namespace :db do\n  " + task + "(:spec)"}},
-		{": bundle exec rake test", tree{"Gemfile": "gem 'rake'\ngem 'minitest'", "spec/a_spec.rb": "", "Rakefile": "Rake::TestTask.new"}},
+		{"minitest: bundle exec rake test", tree{"Gemfile": "gem 'rake'\ngem 'minitest'", "spec/a_spec.rb": "", "Rakefile": "Rake::TestTask.new"}},
 		{": ", tree{"Gemfile": "gem 'jekyll'"}},
 		{"nothing", tree{"a.rb": ""}},
 	} {
@@ -81,7 +81,8 @@ func TestSelection(t *testing.T) {
 
 func TestInstallReadsWhatBundlerLoads(t *testing.T) {
 	files := tree{
-		"Gemfile": "gemspec\neval_gemfile 'gemfiles/tools'", "Gemfile.lock": "", "gemfiles/tools": "",
+		"Gemfile":      "gemspec\neval_gemfile 'gemfiles/tools'\nDir['plugins/*/Gemfile'].each { eval_gemfile _1 }",
+		"Gemfile.lock": "", "gemfiles/tools": "", "plugins/a/Gemfile": "",
 		"a.gemspec":      "require 'a/about'\ns.files = ['lib/a.rb']",
 		"lib/a/about.rb": `File.read(File.expand_path("../../../VERSION", __FILE__))`, "VERSION": "",
 		"gems/b/b.gemspec": "", "gems/b/lib/b/version.rb": "",

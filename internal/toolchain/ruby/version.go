@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"gsd/internal/toolchain"
-	"gsd/spec"
 )
 
 // lines are the release lines that gsd runs, the default first and then the nearest to it.
@@ -72,8 +71,7 @@ func patchOf(version string) int {
 }
 
 func noImage(file, version string) error {
-	return spec.WithHint(fmt.Errorf("%s asks for Ruby %s, and gsd has no image for that", file, version),
-		"pin a version from %s on in .ruby-version, or give an image with --image", lines[len(lines)-1])
+	return toolchain.NoImage(file, "Ruby", version, ".ruby-version", lines[len(lines)-1])
 }
 
 // baseImage names a Debian release only where the version is known to have an image on it.

@@ -60,11 +60,18 @@ func readSettings(p toolchain.Project) (s settings) {
 				}
 			}
 			for name, target := range config.Target {
-				s.hasRunner = s.hasRunner || target.Runner != nil && (strings.Contains(name, "linux") || strings.Contains(name, "unix"))
+				s.hasRunner = s.hasRunner || target.Runner != nil && mayBeHost(name)
 			}
 		}
 	}
 	return s
+}
+
+// mayBeHost reports whether a target's triple or cfg expression may stand for the container.
+func mayBeHost(target string) bool {
+	has := func(word string) bool { return strings.Contains(target, word) }
+	others := []string{"wasm", "wasi", "none", "espidf", "avr", "windows", "macos", "android"}
+	return has("linux") || has("unix") || has("cfg(") && (has("not(") || has("any(") || !slices.ContainsFunc(others, has))
 }
 
 // marker is a file that exists only while the layer is made. Each stub includes it,
@@ -110,7 +117,8 @@ func deps(p toolchain.Project, s settings, command []string) (*toolchain.Deps, e
 
 // addStubs adds each file that the package cannot be built without, with the main function that it needs.
 func (m manifest) addStubs(p toolchain.Project, dir string, stubs map[string]string) {
-	const main = "fn main() {}\n"
+	// A program that the test command does not build again stays in the layer, and must not pass for the real one.
+	const main = "fn main() { panic!(\"this program has not been built\") }\n"
 	add := func(text string, names ...string) {
 		for _, name := range names {
 			if file := path.Join(dir, name); name != "" && p.Has(file) {
@@ -138,7 +146,7 @@ func (m manifest) addStubs(p toolchain.Project, dir string, stubs map[string]str
 	if len(stubs) == before { // it has only tests
 		stubs[path.Join(dir, "tests/stub.rs")] = ""
 	}
-	add(main, "build.rs", script)
+	add("fn main() {}\n", "build.rs", script)
 }
 
 // buildFlags returns the flags of a cargo test command that decide how dependencies are built.

@@ -2,7 +2,6 @@
 package rust
 
 import (
-	"errors"
 	"path"
 	"slices"
 	"strconv"
@@ -13,7 +12,6 @@ import (
 	"gsd/internal/framework/cargo"
 	"gsd/internal/toolchain"
 	"gsd/reaper/watchdog/wire"
-	"gsd/spec"
 )
 
 const (
@@ -21,7 +19,7 @@ const (
 	cargoHome      = wire.HomeDir + "/.cargo"
 
 	// The minor versions known to have an image on bookworm.
-	firstOnBookworm, lastOnBookworm = 71, 96
+	firstOnBookworm, lastOnBookworm = 71, 98
 )
 
 // Toolchain returns Rust's row of the catalog.
@@ -101,8 +99,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	case !settings.hasRunner:
 		p.Test.Env = cargo.Hook(r)
 	case r.Selects():
-		return p, spec.WithHint(errors.New("cannot select tests: the project's cargo configuration has a runner of its own"),
-			"give the whole command: gsd run -- cargo test NAME")
+		return p, toolchain.CannotSelect("the project's cargo configuration has a runner of its own", "cargo test NAME")
 	}
 	var err error
 	if !r.NoInstall {

@@ -1,5 +1,8 @@
 # shellcheck shell=bash
 # conda-forge's Rust, linking with Debian's cc as the official image does.
+apt-get update
+apt-get install -y --no-install-recommends libssl-dev pkg-config
+rm -rf /var/lib/apt/lists/*
 /tmp/micromamba create -y -c conda-forge -p /opt/rust rust
 rm -rf /opt/rust/{share/doc,lib/gcc,libexec/gcc,*-conda-linux-gnu}
 install -d -m 777 /usr/local/cargo /usr/local/cargo/bin /usr/local/rustup

@@ -274,6 +274,14 @@ def open_events(is_worker: bool) -> Events | None:
         return None
 
 
+def narrow(config: pytest.Config, targets: int) -> None:
+    """Leaves out what the project's settings add for a run of all its tests: paths, and a minimum of coverage."""
+    if targets:
+        config.args[:] = map(str, config.invocation_params.args[:targets])
+    for options in (config.option, config.known_args_namespace):
+        options.cov_fail_under = 0
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests() -> Generator[None, Any, None]:
     outcome = yield
@@ -298,6 +306,5 @@ def pytest_configure(config: pytest.Config) -> None:
     reporter = Reporter(config, events)
     config.pluginmanager.register(reporter, "gsd-reporter")
     watch_process(events, reporter.runner)
-    if os.environ.get("GSD_PYTEST_PARTIAL"):  # some of the tests cannot reach the coverage of all
-        for options in (config.option, config.known_args_namespace):
-            options.cov_fail_under = 0
+    if "GSD_PYTEST_PARTIAL" in os.environ:
+        narrow(config, int(os.environ["GSD_PYTEST_PARTIAL"]))

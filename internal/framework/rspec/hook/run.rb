@@ -73,9 +73,18 @@ module GsdHook
     # @return [void]
     def finish
       @events.write('runner_end') if @failed || !RSpec.world.wants_to_quit
+      waive_coverage if ENV.key?('GSD_RSPEC_PARTIAL') && defined?(::SimpleCov)
     end
 
     private
+
+    # Some of the examples cannot reach the coverage of all, which SimpleCov checks at exit.
+    # @return [void]
+    def waive_coverage
+      { minimum_coverage: 0, minimum_coverage_by_file: 0, maximum_coverage_drop: 100 }.each do |limit, percent|
+        ::SimpleCov.public_send(limit, percent) if ::SimpleCov.respond_to?(limit)
+      end
+    end
 
     # @param example [RSpec::Core::Example]
     # @return [void]
