@@ -29,6 +29,9 @@ func guardCache(p toolchain.Project) []toolchain.Step {
 func includedByCgo(p toolchain.Project) string {
 	var code, native []string
 	for _, name := range p.Paths() {
+		if rooted := "/" + name; strings.Contains(rooted, "/vendor/") || strings.Contains(rooted, "/testdata/") {
+			continue
+		}
 		switch path.Ext(name) {
 		case ".go":
 			code = append(code, name)
@@ -41,7 +44,7 @@ func includedByCgo(p toolchain.Project) string {
 	}
 	users := map[string]bool{}
 	for _, name := range code {
-		if !strings.Contains("/"+name, "/vendor/") && strings.Contains(p.Text(name), `import "C"`) {
+		if text := p.Text(name); strings.Contains(text, `import "C"`) || strings.Contains(text, "\t\"C\"\n") {
 			users[path.Dir(name)] = true
 		}
 	}

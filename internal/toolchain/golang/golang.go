@@ -77,7 +77,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	}
 	test.Env = []toolchain.Var{gotest.Hook()}
 	p := toolchain.Plan{
-		Install: guardCache(r.Project), Test: test,
+		Test: test,
 		Env: []toolchain.Var{
 			{Name: "GOPATH", Value: goPath},
 			{Name: "GOCACHE", Value: toolchain.CacheDir(buildCache)},
@@ -85,6 +85,9 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 			toolchain.PrependPath(goPath + "/bin"),
 		},
 		Caches: []string{buildCache},
+	}
+	if r.OS != spec.Windows { // which has no sh
+		p.Install = guardCache(r.Project)
 	}
 	if argv := toolchain.Words(test.Argv); gotest.Runs(argv) && !slices.Contains(argv, "-c") {
 		p.Framework = gotest.Name

@@ -202,11 +202,23 @@ func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
 	if len(in.inLayer) > 0 { // its requirements may be packages that each run installs
 		d.Steps = append(d.Steps, editable(append(in.inLayer, "--no-deps"))...)
 	}
+	cache := in.cacheSettings()
 	for i := range d.Steps {
-		d.Steps[i].Env = []toolchain.Var{
-			{Name: "PIP_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/pip"},
-			{Name: "UV_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/uv"},
-		}
+		d.Steps[i].Env = cache
 	}
 	return d, editable(in.perRun)
+}
+
+// cacheSettings lets installs share their downloads and builds, unless the project has archives
+// of its own: an installer knows those by path and version, and would miss a change in one.
+func (in *install) cacheSettings() []toolchain.Var {
+	for name := range in.files {
+		if slices.Contains([]string{".whl", ".zip", ".gz", ".tgz", ".bz2", ".xz", ".tar"}, path.Ext(name)) {
+			return []toolchain.Var{{Name: "PIP_NO_CACHE_DIR", Value: "1"}, {Name: "UV_NO_CACHE", Value: "1"}}
+		}
+	}
+	return []toolchain.Var{
+		{Name: "PIP_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/pip"},
+		{Name: "UV_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/uv"},
+	}
 }

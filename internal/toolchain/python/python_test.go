@@ -137,6 +137,20 @@ func TestInstall(t *testing.T) {
 	}
 }
 
+func TestTheProjectsOwnArchivesAreNotCached(t *testing.T) {
+	for requirements, cached := range map[string]bool{"dep": true, "-f archives\ndep": false} {
+		p, err := plan(toolchain.Request{Project: at(".", toolchain.MapTree{"requirements.txt": requirements, "archives/dep-1.tar.gz": ""})})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, step := range p.Deps.Steps {
+			if slices.Contains(step.Env, toolchain.Var{Name: "PIP_NO_CACHE_DIR", Value: "1"}) == cached {
+				t.Errorf("%q: %q has %v", requirements, step.Argv, step.Env)
+			}
+		}
+	}
+}
+
 func script(steps []toolchain.Step) (text string) {
 	for _, step := range steps {
 		text += strings.Join(step.Argv, " ") + "\n"
