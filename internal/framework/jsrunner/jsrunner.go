@@ -1,5 +1,6 @@
 // Package jsrunner describes the command lines of JavaScript test runners, so
 // that one can be found in a project's script and made to run only some tests.
+// Its hook holds the preload, and what the hooks of those runners share.
 package jsrunner
 
 import (

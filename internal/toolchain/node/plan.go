@@ -28,7 +28,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	}
 	p.Build = w.buildSteps(r.Build, runsTestScript)
 
-	hook := toolchain.HookDir("nodetest")
+	hook := toolchain.HookDir("jsrunner")
 	p.Test.Env = append(p.Test.Env,
 		toolchain.Var{Name: "NODE_OPTIONS", Value: "--require " + hook + "/preload.js", Sep: " "},
 		toolchain.PrependPath(hook+"/bin"))

@@ -1,11 +1,11 @@
 // Reports jest's tests from the process that runs them, as jest-circus tells the test environment of each.
 'use strict';
 
-const events = require('../nodetest/events.js');
-const { before, guarded, onRequire, replacing } = require('../nodetest/intercept.js');
-const { declaredAt } = require('../nodetest/lines.js');
-const output = require('../nodetest/output.js');
-const { classOfHook, problemOf } = require('../nodetest/problem.js');
+const events = require('../jsrunner/events.js');
+const { before, guarded, onRequire, replacing } = require('../jsrunner/intercept.js');
+const { declaredAt } = require('../jsrunner/lines.js');
+const output = require('../jsrunner/output.js');
+const { classOfHook, problemOf } = require('../jsrunner/problem.js');
 
 /** @typedef {any} CircusTest a test or a describe block */
 
@@ -117,7 +117,7 @@ class TestFile {
 
   /**
    * @param {any} entry an error, or what was thrown and an error that has the test's own stack
-   * @returns {import('../nodetest/problem.js').Problem}
+   * @returns {import('../jsrunner/problem.js').Problem}
    */
   problem(entry) {
     const [thrown, declaration] = Array.isArray(entry) ? entry : [entry];

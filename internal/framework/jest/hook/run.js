@@ -2,10 +2,10 @@
 // rather than adding a reporter, which would replace those of the project.
 'use strict';
 
-const events = require('../nodetest/events.js');
-const { guarded, onRequire, replacing } = require('../nodetest/intercept.js');
-const { watchForLeaks } = require('../nodetest/leaks.js');
-const { problemOf } = require('../nodetest/problem.js');
+const events = require('../jsrunner/events.js');
+const { guarded, onRequire, replacing } = require('../jsrunner/intercept.js');
+const { watchForLeaks } = require('../jsrunner/leaks.js');
+const { problemOf } = require('../jsrunner/problem.js');
 const circus = require('./circus.js');
 
 let running = false;
@@ -74,7 +74,7 @@ function reportFile(result) {
 
 /**
  * @param {string} text a message and its stack
- * @returns {import('../nodetest/problem.js').Problem}
+ * @returns {import('../jsrunner/problem.js').Problem}
  */
 function problemOfText(text) {
   return problemOf({ message: text.split(/\n\s+at /)[0], stack: text });
@@ -82,7 +82,7 @@ function problemOfText(text) {
 
 /**
  * @param {{message?: string, stack?: string}} error by which a whole file failed
- * @returns {import('../nodetest/problem.js').Problem}
+ * @returns {import('../jsrunner/problem.js').Problem}
  */
 function problemOfFile(error) {
   const problem = error.message ? problemOf(error) : problemOfText(error.stack ?? '');

@@ -3,13 +3,13 @@
 
 const { resolve } = require('node:path');
 
-const events = require('../nodetest/events.js');
-const { guarded, onRejection } = require('../nodetest/intercept.js');
-const { watchForLeaks } = require('../nodetest/leaks.js');
-const { declaredAt } = require('../nodetest/lines.js');
-const output = require('../nodetest/output.js');
-const { classOfHook, problemOf, problemOfCrash } = require('../nodetest/problem.js');
-const { selects, wantsFile } = require('../nodetest/selection.js');
+const events = require('../jsrunner/events.js');
+const { guarded, onRejection } = require('../jsrunner/intercept.js');
+const { watchForLeaks } = require('../jsrunner/leaks.js');
+const { declaredAt } = require('../jsrunner/lines.js');
+const output = require('../jsrunner/output.js');
+const { classOfHook, problemOf, problemOfCrash } = require('../jsrunner/problem.js');
+const { selects, wantsFile } = require('../jsrunner/selection.js');
 
 /** @typedef {any} Runnable a test or a hook */
 
@@ -87,7 +87,7 @@ function end() {
 
 /**
  * @param {string} name
- * @param {import('../nodetest/problem.js').Problem} problem
+ * @param {import('../jsrunner/problem.js').Problem} problem
  */
 function failOutside(name, problem) {
   events.endTest({ file: '', name, scope: 'suite', status: 'failed', problem });

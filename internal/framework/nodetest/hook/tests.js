@@ -7,12 +7,12 @@ const { findSourceMap } = require('node:module');
 const { resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
-const events = require('./events.js');
-const { before, onLookup } = require('./intercept.js');
-const { watchForLeaks } = require('./leaks.js');
-const output = require('./output.js');
-const { classOfHook, problemOf, problemOfCrash, withPaths } = require('./problem.js');
-const { selects, wantedNames } = require('./selection.js');
+const events = require('../jsrunner/events.js');
+const { before, onLookup } = require('../jsrunner/intercept.js');
+const { watchForLeaks } = require('../jsrunner/leaks.js');
+const output = require('../jsrunner/output.js');
+const { classOfHook, problemOf, problemOfCrash, withPaths } = require('../jsrunner/problem.js');
+const { selects, wantedNames } = require('../jsrunner/selection.js');
 
 /** @typedef {any} NodeTest a test, suite, hook or file of Node's, or the root of them all */
 
@@ -165,7 +165,7 @@ function isInherited(test) {
 
 /**
  * @param {any} error Node's wrapper around what was thrown
- * @returns {import('./problem.js').Problem}
+ * @returns {import('../jsrunner/problem.js').Problem}
  */
 function problemOfTest(error) {
   const thrown = error?.code === 'ERR_TEST_FAILURE' && error.cause !== undefined ? error.cause : error;

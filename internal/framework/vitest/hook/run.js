@@ -6,11 +6,11 @@ const { existsSync, readdirSync, realpathSync } = require('node:fs');
 const { basename, dirname, join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
-const events = require('../nodetest/events.js');
-const { before, guarded, onAssign, onRejection } = require('../nodetest/intercept.js');
-const { tail } = require('../nodetest/output.js');
-const { classOfHook, problemOf } = require('../nodetest/problem.js');
-const { selects, wantsFile } = require('../nodetest/selection.js');
+const events = require('../jsrunner/events.js');
+const { before, guarded, onAssign, onRejection } = require('../jsrunner/intercept.js');
+const { tail } = require('../jsrunner/output.js');
+const { classOfHook, problemOf } = require('../jsrunner/problem.js');
+const { selects, wantsFile } = require('../jsrunner/selection.js');
 const { isFinal, isLeftToWorker, locate, settle, unsettled } = require('./tasks.js');
 
 /** @typedef {import('./tasks.js').Task} Task */
@@ -133,7 +133,7 @@ class Run {
 
   /**
    * @param {Task} task
-   * @returns {import('../nodetest/problem.js').Problem}
+   * @returns {import('../jsrunner/problem.js').Problem}
    */
   problem(task) {
     const { errors = [], hooks = {} } = task.result;
@@ -149,8 +149,8 @@ class Run {
 
 /**
  * @param {any} error as a worker sent it, with both sides of a comparison already printed
- * @param {import('../nodetest/problem.js').Problem['class']} [kind]
- * @returns {import('../nodetest/problem.js').Problem}
+ * @param {import('../jsrunner/problem.js').Problem['class']} [kind]
+ * @returns {import('../jsrunner/problem.js').Problem}
  */
 function problemOfError(error, kind) {
   const problem = problemOf(error, kind);

@@ -1,8 +1,8 @@
 // What vitest's main process and its workers both need to know of a task.
 'use strict';
 
-const events = require('../nodetest/events.js');
-const { declaredAt } = require('../nodetest/lines.js');
+const events = require('../jsrunner/events.js');
+const { declaredAt } = require('../jsrunner/lines.js');
 
 /** @typedef {any} Task a file, a suite or a test */
 

@@ -5,8 +5,8 @@
 
 const { isMainThread } = require('node:worker_threads');
 
-const events = require('../nodetest/events.js');
-const { guarded } = require('../nodetest/intercept.js');
+const events = require('../jsrunner/events.js');
+const { guarded } = require('../jsrunner/intercept.js');
 const { isFinal, leaveToWorker, locate, settle, unsettled } = require('./tasks.js');
 
 /** @typedef {import('./tasks.js').Task} Task */

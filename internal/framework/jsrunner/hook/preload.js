@@ -15,7 +15,7 @@ function awaitNodeTest() {
   // Only the constructor of node:test's Test sets this field.
   const stop = onAssign(AsyncResource.prototype, 'waitingOn', (test) => {
     stop();
-    require('./tests.js').attach(test);
+    require('../nodetest/tests.js').attach(test);
   });
 }
 
@@ -35,7 +35,7 @@ guarded(() => {
   }
   trackTimers();
   awaitNodeTest();
-  if (env.NODE_TEST_CONTEXT) require('./tests.js').beginFile();
+  if (env.NODE_TEST_CONTEXT) require('../nodetest/tests.js').beginFile();
   else awaitOtherRunners();
 })();
-//# sourceURL=gsd:nodetest/preload.js
+//# sourceURL=gsd:jsrunner/preload.js

@@ -25,4 +25,4 @@ function keepPreload({ ChildProcess }) {
 }
 
 module.exports = { keepPreload };
-//# sourceURL=gsd:nodetest/spawn.js
+//# sourceURL=gsd:jsrunner/spawn.js

@@ -54,4 +54,4 @@ function end(test) {
 }
 
 module.exports = { begin, end, record, recordStreams, tail };
-//# sourceURL=gsd:nodetest/output.js
+//# sourceURL=gsd:jsrunner/output.js

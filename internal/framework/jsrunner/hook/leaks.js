@@ -60,4 +60,4 @@ function exitWhenWritten() {
 }
 
 module.exports = { watchForLeaks };
-//# sourceURL=gsd:nodetest/leaks.js
+//# sourceURL=gsd:jsrunner/leaks.js

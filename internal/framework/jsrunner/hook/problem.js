@@ -108,4 +108,4 @@ function classOfHook(hook) {
 }
 
 module.exports = { classOfHook, problemOf, problemOfCrash, withPaths };
-//# sourceURL=gsd:nodetest/problem.js
+//# sourceURL=gsd:jsrunner/problem.js

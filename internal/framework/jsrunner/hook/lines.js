@@ -40,4 +40,4 @@ function declaredAt(file, title) {
 }
 
 module.exports = { declaredAt };
-//# sourceURL=gsd:nodetest/lines.js
+//# sourceURL=gsd:jsrunner/lines.js

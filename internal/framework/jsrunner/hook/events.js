@@ -167,4 +167,4 @@ module.exports = {
   endRunner: () => emit('runner_end'),
   leak: (/** @type {string | undefined} */ file, /** @type {string[]} */ handles) => emit('leak', { leak: { file, handles } }),
 };
-//# sourceURL=gsd:nodetest/events.js
+//# sourceURL=gsd:jsrunner/events.js

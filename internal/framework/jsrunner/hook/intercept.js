@@ -154,4 +154,4 @@ function trackTimers() {
 }
 
 module.exports = { before, guarded, liveTimers, onAssign, onLookup, onRejection, onRequire, replacing, trackTimers };
-//# sourceURL=gsd:nodetest/intercept.js
+//# sourceURL=gsd:jsrunner/intercept.js

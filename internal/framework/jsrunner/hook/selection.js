@@ -32,4 +32,4 @@ function wantedNames(file) {
 }
 
 module.exports = { selects: chosen !== undefined, wantedNames, wantsFile };
-//# sourceURL=gsd:nodetest/selection.js
+//# sourceURL=gsd:jsrunner/selection.js
