@@ -29,4 +29,5 @@ func TestJestWorkersRetriesAndReporters(t *testing.T) {
 
 	p.write(files{"b.test.js": `test('dies', () => { process.kill(process.pid, 'SIGKILL'); });`})
 	p.gsd("run").want(spec.Failed, spec.Incomplete)
+	p.gsd("run", "--", "jest", "--workerThreads", "--maxWorkers=2").want(spec.Failed, spec.Incomplete).wantFailure("b.test.js", 1, "before this test did")
 }

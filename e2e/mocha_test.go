@@ -15,12 +15,27 @@ func TestMocha(t *testing.T) {
 func TestMochaConfigHooksAndLeaks(t *testing.T) {
 	p := newProject(t, files{
 		"package.json":   mochaManifest,
-		".mocharc.json":  `{"spec": "spec/*.js", "file": "setup.js"}`,
+		".mocharc.json":  `{"spec": "spec/*.js", "file": "setup.js", "watch": true}`,
 		"setup.js":       `global.ready = true;`,
 		"spec/leaks.js":  `it('listens', () => { if (ready) require('node:net').createServer().listen(0, '127.0.0.1'); });`,
 		"spec/broken.js": "describe('suite', () => {\nbeforeEach(() => { throw new Error('no set-up'); });\nit('is not run', () => {});\n});",
 	})
 	r := p.gsd("run", "spec/leaks.js").want(spec.Passed, "").wantCounts(1, 0, 0)
-	r.require(len(r.verdict().Leaks) == 1, "the leak was not named")
+	r.require(len(r.verdict().Leaks) == 1 && len(r.verdict().Leaks[0].Handles) == 1, "the server is not the only leak")
 	p.gsd("run", "spec/broken.js").want(spec.Failed, spec.TestsFailed).wantCounts(0, 1, 0).wantFailure("spec/broken.js", 2, "no set-up")
+}
+
+func TestMochaInParallel(t *testing.T) {
+	p := newProject(t, files{
+		"package.json":  mochaManifest,
+		".mocharc.json": `{"parallel": true, "jobs": 2, "grep": "@slow", "invert": true}`,
+		"test/a.js":     `it('passes', () => {}); it('is @slow', () => {});`,
+		"test/b.js":     `it('fails', () => { throw new Error('no'); });`,
+	})
+	p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0)
+	p.gsd("run", "--failed").want(spec.Failed, spec.TestsFailed).wantCounts(0, 1, 0)
+
+	// Only a worker can tell which test it was in.
+	p.write(files{"test/b.js": `it('dies', () => { process.kill(process.pid, 'SIGKILL'); });`})
+	p.gsd("run").wantCode(1).wantFailure("test/b.js", 1, "before this test did")
 }

@@ -106,10 +106,13 @@ func TestNodeTestLeaks(t *testing.T) {
 		"slow.test.js":     nodeTest(`test('is clean', () => {}); after(() => new Promise((done) => cp.exec('sleep 3', done)));`),
 		"later.test.js":    nodeTest(`test('first', () => {}); setTimeout(() => test('added', () => {}), 3000);`),
 		"throws.test.js":   nodeTest(`test('ends', () => { setTimeout(() => { throw new Error('too late'); }, 3000); });`),
+		"polls.test.js":    nodeTest(`test('polls', () => { let n = 0; const i = setInterval(() => { if (++n === 6) { clearInterval(i); throw new Error('polled'); } }, 500); });`),
+		"hears.test.js":    nodeTest(`test('asks', () => { cp.spawn('sh', ['-c', 'sleep 3; echo answered']).stdout.on('data', (text) => { throw new Error(text); }); });`),
 		"await.test.mjs": `import { test } from 'node:test'; import { exec } from 'node:child_process';
 await test('before', () => {}); await new Promise((done) => exec('sleep 3', done)); await test('after', () => {});`,
 	})
-	r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(8, 1, 0).wantFailure("throws.test.js", 2, "too late")
+	r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(10, 3, 0).
+		wantFailure("throws.test.js", 2, "too late").wantFailure("polls.test.js", 2, "polled").wantFailure("hears.test.js", 2, "answered")
 	var leaks []string
 	for _, leak := range r.verdict().Leaks {
 		leaks = append(leaks, leak.File+" "+strings.Join(leak.Handles, ","))

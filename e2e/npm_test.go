@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"gsd/spec"
@@ -51,6 +52,34 @@ func checkInstaller(p *project, flags ...string) {
 
 func TestNpmWorkspaces(t *testing.T) {
 	checkInstaller(workspaceProject(t, files{"package.json": `{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}`}, "*"))
+}
+
+// A script that is run without npm, and a part of one, must see what npm would have told it.
+func TestNpmVariables(t *testing.T) {
+	p := newProject(t, nodeProject(`test('sees', () => {
+const told = Object.entries(process.env).filter(([name]) => /^(NODE$|npm_(package|\w*execpath|lifecycle_event|config_(user_agent|node_gyp|own)))/.test(name));
+console.log('told', JSON.stringify(told.sort()), require('./made.js'));
+});`).with(files{
+		"package.json": `{"name": "@a/b", "bin": "./cli.js", "config": {"ports": [80, false]}, "engines": {"node": "*"},
+			"scripts": {"pretest": "echo module.exports=2 >made.js", "test": "node --test"}}`,
+		"made.js": "module.exports=1",
+	}))
+	told := func(args ...string) string {
+		_, rest, _ := strings.Cut(p.gsd(append([]string{"run"}, args...)...).wantPass(1).log(spec.LegTest), "told ")
+		line, _, _ := strings.Cut(rest, "\n")
+		return line
+	}
+	compare := func(selections ...[]string) {
+		want := told("--", "npm", "test")
+		for _, selection := range selections {
+			if got := told(selection...); got != want || !strings.HasSuffix(got, " 2") {
+				t.Errorf("%v:\n got %s\nwant %s", selection, got, want)
+			}
+		}
+	}
+	compare(nil, []string{"a.test.js"})
+	p.write(files{".npmrc": "own=1"})
+	compare([]string{"a.test.js"})
 }
 
 func TestNpmBuildsANativeAddon(t *testing.T) {

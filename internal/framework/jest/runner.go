@@ -23,12 +23,14 @@ func Runner() jsrunner.Runner {
 			}
 			return 0
 		},
-		Valued: `-c --config --rootDir --roots --projects --selectProjects --ignoreProjects --env --testEnvironment
-			--testEnvironmentOptions --preset --reporters --runner --testRunner --testSequencer --setupFiles --setupFilesAfterEnv
-			--globalSetup --globalTeardown --globals --transform --transformIgnorePatterns --moduleNameMapper --modulePaths
-			--testMatch --testRegex --testPathPattern --testPathPatterns --testPathIgnorePatterns --testResultsProcessor --outputFile
-			--cacheDirectory --collectCoverageFrom --coverageDirectory --coverageProvider --coverageReporters --coverageThreshold
-			--coveragePathIgnorePatterns --changedSince --shard --filter --workerIdleMemoryLimit`,
+		Valued: `-c --config --rootDir --env --testEnvironment --testEnvironmentOptions --preset --runner --testRunner --testSequencer
+			--globalSetup --globalTeardown --globals --transform --moduleNameMapper --resolver --haste --prettierPath
+			--testResultsProcessor --outputFile --cacheDirectory --collectCoverageFrom --coverageDirectory --coverageProvider
+			--coverageThreshold --changedSince --shard --filter --workerIdleMemoryLimit`,
+		Variadic: `--roots --projects --selectProjects --ignoreProjects --reporters --setupFiles --setupFilesAfterEnv --testMatch
+			--testRegex --testPathPattern --testPathPatterns --testPathIgnorePatterns --transformIgnorePatterns --modulePaths
+			--moduleDirectories --moduleFileExtensions --modulePathIgnorePatterns --unmockedModulePathPatterns
+			--snapshotSerializers --watchPathIgnorePatterns --coverageReporters --coveragePathIgnorePatterns`,
 		WholeSuite: `--coverage* --collectCoverage* --no-coverage --testPathPattern* --runTestsByPath --findRelatedTests --shard
 			-o --onlyChanged --changedSince --lastCommit`,
 		NameFlags:   "--testNamePattern -t",

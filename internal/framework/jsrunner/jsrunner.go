@@ -22,10 +22,14 @@ type Runner struct {
 	Starts func(words []string) int
 	// Valued lists, with spaces between, the flags that take the next word as their value.
 	Valued string
+	// Variadic lists the flags that take every word up to the next flag.
+	Variadic string
 	// WholeSuite lists the flags, or their prefixes with a "*", that make no sense for part of the tests.
 	WholeSuite string
 	// NameFlags lists the flags that select by name. The first is the one to use.
 	NameFlags string
+	// ByName holds the flags that keep the script or the configuration from changing what a name selects.
+	ByName []string
 	// Partial holds the flags that switch off what the configuration asks of the whole suite.
 	Partial []string
 	// PassIfEmpty holds the flags that make it no error to find no test file.
@@ -54,8 +58,12 @@ func (r Runner) Split(args []Word, byName bool) (flags, operands []Word) {
 		text, n := args[0].Text, 1
 		name, _, joined := strings.Cut(text, "=")
 		isFlag := strings.HasPrefix(text, "-")
-		if isFlag && !joined && len(args) > 1 && (lists(r.Valued, name) || lists(r.NameFlags, name) || isScalar(args[1].Text)) {
+		valueFollows := func() bool { return n < len(args) && !strings.HasPrefix(args[n].Text, "-") }
+		if isFlag && !joined && valueFollows() && (lists(r.Valued, name) || lists(r.NameFlags, name) || isScalar(args[1].Text)) {
 			n = 2
+		}
+		for lists(r.Variadic, name) && valueFollows() {
+			n++
 		}
 		switch {
 		case !isFlag:
@@ -69,9 +77,9 @@ func (r Runner) Split(args []Word, byName bool) (flags, operands []Word) {
 	return flags, operands
 }
 
-// NameFlag returns the argument that selects tests by a pattern.
-func (r Runner) NameFlag(pattern string) string {
-	return strings.Fields(r.NameFlags)[0] + "=" + pattern
+// Named returns the arguments that select tests by a pattern.
+func (r Runner) Named(pattern string) []string {
+	return append(slices.Clone(r.ByName), strings.Fields(r.NameFlags)[0]+"="+pattern)
 }
 
 func lists(list, flag string) bool {

@@ -19,6 +19,7 @@ func Runner() jsrunner.Runner {
 			--config --package --opts --extension --file --ignore --exclude --global --globals -n --node-option --import --loader
 			--compilers --watch-files --watch-ignore --spec -p --project`,
 		NameFlags:        "--grep -g --fgrep -f",
+		ByName:           []string{"--no-invert"},
 		HookSelectsFiles: true,
 		Operand:          func(name string) string { return name },
 	}

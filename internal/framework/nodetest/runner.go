@@ -23,7 +23,8 @@ func Runner() jsrunner.Runner {
 		Valued: `-r --require --import --loader --experimental-loader -C --conditions --env-file --env-file-if-exists
 			--disable-warning --tsconfig --experimental-config-file --test-concurrency --test-reporter --test-reporter-destination
 			--test-skip-pattern --test-timeout --test-shard --test-isolation --experimental-test-isolation --test-global-setup
-			--test-coverage-include --test-coverage-exclude --test-rerun-failures --unhandled-rejections`,
+			--test-coverage-include --test-coverage-exclude --test-rerun-failures --unhandled-rejections
+			--experimental-test-tag-filter --localstorage-file --dns-result-order --disable-proto`,
 		WholeSuite:       "--experimental-test-coverage --test-coverage-* --test-shard --watch",
 		NameFlags:        "--test-name-pattern",
 		IsTestFile:       IsTestFile,

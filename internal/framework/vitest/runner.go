@@ -24,9 +24,11 @@ func Runner() jsrunner.Runner {
 			}
 			return 1
 		},
-		Valued: `-r --root -c --config --dir --mode --project --workspace --environment --pool --reporter --outputFile* --exclude
-			--shard --configLoader --browser.name --sequence.hooks --typecheck.checker --typecheck.tsconfig --execArgv
-			--coverage.provider --coverage.include --coverage.exclude --coverage.reporter --coverage.reportsDirectory`,
+		Valued: `-r --root -c --config --dir --mode -p --project --workspace --environment --pool --reporter --outputFile* --exclude
+			--shard --changed --configLoader --browser --browser.name --browser.trace --sequence.hooks --sequence.setupFiles
+			--typecheck.checker --typecheck.tsconfig --execArgv --tagsFilter --silent --diff --retry.condition --vmMemoryLimit
+			--attachmentsDir --fsModuleCachePath --coverage.provider --coverage.include --coverage.exclude --coverage.reporter
+			--coverage.reportsDirectory --coverage.htmlDir --coverage.changed`,
 		WholeSuite:  "--coverage* --no-coverage --shard --changed",
 		NameFlags:   "--testNamePattern -t",
 		Partial:     []string{"--coverage.enabled=false"},

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"maps"
 	"net/url"
 	"path"
@@ -10,9 +11,8 @@ import (
 	"gsd/internal/toolchain"
 )
 
-// deps returns the layer of the package manager and, if wanted, of the
-// third-party packages. It is nil if there is nothing to install.
-func (w *workspace) deps(withPackages bool) (*toolchain.Deps, error) {
+// planInstall keeps the package manager and, if wanted, the third-party packages as a layer.
+func (w *workspace) planInstall(p *toolchain.Plan, withPackages bool) (err error) {
 	m := w.manager
 	env := []toolchain.Var{{Name: "npm_config_cache", Value: toolchain.CacheDir("npm")}}
 	if !w.npmrcMentions("fetch-timeout") {
@@ -23,39 +23,69 @@ func (w *workspace) deps(withPackages bool) (*toolchain.Deps, error) {
 	if m.source != "" {
 		d.Steps = []toolchain.Step{{Argv: []string{"npm", "install", "--global", "--prefix=" + toolsDir, m.source}, Env: env}}
 	}
-	// Yarn Berry runs no script before an install, even of nothing.
-	if withPackages && (len(w.root.deps) > 0 || len(w.members) > 0 || m.berry) {
-		for _, argv := range m.install {
-			d.Steps = append(d.Steps, toolchain.Step{Argv: argv, Dir: w.root.dir, Env: env})
+	var install []toolchain.Step
+	if withPackages {
+		p.Install = w.lifecycleSteps(w.all())
+		// Yarn Berry runs no script before an install, even of nothing.
+		if len(w.root.deps) > 0 || len(w.members) > 0 || m.berry {
+			for _, argv := range m.install {
+				install = append(install, toolchain.Step{Argv: argv, Dir: w.root.dir, Env: env})
+			}
+			d.Caches = append(d.Caches, m.caches...)
 		}
-		d.Caches = append(d.Caches, m.caches...)
+	}
+	d.Whole = slices.Concat(d.Steps, install)
+	switch copied := w.copiedMembers(); {
+	case install == nil:
+	case len(w.lifecycleSteps(copied)) > 0:
+		// A copy must hold what the package's scripts make, and those may read any file.
+		p.Install, p.Caches, d.Caches = install, d.Caches, nil
+	default:
+		d.Steps = d.Whole
 		if lock := w.inRoot(m.locks[0]); !w.Has(lock) && !m.berry {
 			d.Discard = []string{lock}
 		}
-		var err error
-		if d.Files, err = w.installInputs(); err != nil {
-			return nil, err
+		d.Files, err = w.installInputs(copied)
+	}
+	if len(d.Steps) > 0 {
+		p.Deps = d
+	}
+	return err
+}
+
+// copiedMembers lists the workspace's packages of which the install puts a copy, and no link, among the dependencies.
+func (w *workspace) copiedMembers() []*pkg {
+	var local []string
+	for _, p := range w.all() {
+		local = append(local, w.localSources(p, slices.Collect(maps.Values(p.deps)))...)
+	}
+	injected := func(*pkg) bool { return false }
+	if w.manager.name == "pnpm" && w.mayInject() {
+		lock := w.Text(w.inRoot("pnpm-lock.yaml"))
+		injected = func(p *pkg) bool {
+			return lock == "" || strings.Contains(lock, "file:"+strings.TrimPrefix(p.dir, w.root.dir+"/"))
 		}
 	}
-	if len(d.Steps) == 0 {
-		return nil, nil
-	}
-	d.Whole = d.Steps
-	return d, nil
+	return slices.DeleteFunc(slices.Clone(w.members), func(p *pkg) bool { return !slices.Contains(local, p.dir) && !injected(p) })
+}
+
+// mayInject reports whether pnpm is told to inject workspace packages.
+func (w *workspace) mayInject() bool {
+	return w.npmrcMentions("inject-workspace-packages=true") || strings.Contains(w.Text(w.inRoot("pnpm-workspace.yaml")), "injectWorkspacePackages: true") ||
+		slices.ContainsFunc(w.all(), func(p *pkg) bool { return bytes.Contains(p.fields["dependenciesMeta"], []byte(`"injected"`)) })
 }
 
 // installInputs returns every file that the install reads.
-func (w *workspace) installInputs() (map[string][]byte, error) {
+func (w *workspace) installInputs(copied []*pkg) (map[string][]byte, error) {
 	pnpm, err := w.pnpmSettings(w.root.dir)
 	if err != nil {
 		return nil, err
 	}
 	var inputs []string
-	for _, name := range slices.Concat(w.manager.locks, w.manager.inputs, []string{".npmrc"}, slices.Collect(maps.Values(pnpm.Patches))) {
+	patches := slices.AppendSeq(w.root.stringsIn("patchedDependencies"), maps.Values(pnpm.Patches))
+	patches = slices.AppendSeq(patches, maps.Values(field[struct{ PatchedDependencies map[string]string }](w.root, "pnpm").PatchedDependencies))
+	for _, name := range slices.Concat(w.manager.locks, w.manager.inputs, []string{".npmrc"}, patches) {
 		inputs = append(inputs, w.inRoot(name))
-	}
-	for _, patch := range field[struct{ PatchedDependencies map[string]string }](w.root, "pnpm").PatchedDependencies {
-		inputs = append(inputs, w.inRoot(patch))
 	}
 	overrides := append(w.root.stringsIn("overrides", "resolutions", "pnpm"), slices.Collect(maps.Values(pnpm.Overrides))...)
 	local := w.localSources(w.root, overrides)
@@ -67,6 +97,9 @@ func (w *workspace) installInputs() (map[string][]byte, error) {
 		for _, bin := range p.stringsIn("bin") { // linked only if it is there
 			inputs = append(inputs, path.Join(p.dir, bin))
 		}
+	}
+	for _, p := range copied {
+		local = append(local, p.dir)
 	}
 	for i := 0; i < len(local); i++ { // grows by the local packages' own local dependencies
 		p, err := w.pkgAt(local[i])
@@ -115,7 +148,7 @@ func (w *workspace) localSources(p *pkg, specifiers []string) []string {
 			source = w.inRoot(fromRoot)
 		}
 		// A link to one of the workspace's own packages needs only its package.json.
-		linked := protocol != "file" || w.manager.name == "npm"
+		linked := protocol != "file" || w.manager.name == "npm" && !w.npmrcMentions("install-links=true")
 		if !linked || !slices.ContainsFunc(w.all(), func(own *pkg) bool { return own.dir == source }) {
 			sources = append(sources, source)
 		}

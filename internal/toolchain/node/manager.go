@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -15,8 +16,6 @@ import (
 
 // toolsDir is where a package manager is installed: in the layer, outside the project.
 const toolsDir = wire.HomeDir + "/.local"
-
-const classicYarn = "1.22.22"
 
 // manager is a package manager at the version that the project uses.
 type manager struct {
@@ -32,6 +31,7 @@ type manager struct {
 func npm(version string) manager {
 	m := manager{
 		name: "npm", locks: []string{"package-lock.json", "npm-shrinkwrap.json"},
+		inputs: []string{".npm-extension.mjs", ".npm-extension.cjs"},
 		// Unlike `npm ci`, this follows the lockfile yet accepts a package.json that is ahead of it.
 		install: [][]string{{"npm", "install", "--no-save", "--include=dev"}},
 	}
@@ -63,47 +63,60 @@ func yarn(version string, vendored bool) manager {
 	m.berry, m.source, m.install = true, "@yarnpkg/cli-dist@"+version, [][]string{{"yarn", "install", "--no-immutable"}}
 	m.inputs = []string{".yarnrc.yml", ".yarn/releases", ".yarn/plugins", ".yarn/patches", ".yarn/cache"}
 	if vendored {
-		m.source = "yarn@" + classicYarn // which hands over to the project's copy
+		m.source = "yarn@1" // which hands over to the project's copy
 	}
 	return m
 }
 
 // findManager goes by what package.json declares, and else by the lockfile.
 func (w *workspace) findManager() (manager, error) {
-	name, version, err := w.root.declaredManager()
+	name, wanted, err := w.root.declaredManager()
 	if err != nil {
 		return manager{}, err
 	}
 	has := func(file string) bool { return w.Has(w.inRoot(file)) }
 	switch {
 	case name == "pnpm", name == "" && (has("pnpm-lock.yaml") || has("pnpm-workspace.yaml")):
-		if version == "" {
-			version = pnpmFor(w.Text(w.inRoot("pnpm-lock.yaml")))
-		}
-		return pnpm(version), nil
+		wanted = cmp.Or(wanted, field[struct{ Pnpm string }](w.root, "engines").Pnpm)
+		return pnpm(release(wanted, pnpmFor(w.Text(w.inRoot("pnpm-lock.yaml"))), 12, 11, 10, 9, 8, 7)), nil
 	case name == "yarn", name == "" && (has(".yarnrc.yml") || has("yarn.lock") && !has("package-lock.json")):
 		vendored := strings.Contains("\n"+w.Text(w.inRoot(".yarnrc.yml")), "\nyarnPath:")
-		if version == "" && (vendored || strings.Contains(w.Text(w.inRoot("yarn.lock")), "\n__metadata:")) {
-			version = "4"
+		if vendored || strings.Contains(w.Text(w.inRoot("yarn.lock")), "\n__metadata:") {
+			return yarn(release(wanted, 4, 3, 2), vendored), nil
 		}
-		return yarn(cmp.Or(version, classicYarn), vendored), nil
-	case name == "npm":
-		return npm(version), nil
+		return yarn(release(wanted, 1, 4, 3, 2), false), nil
+	case name != "npm":
+		wanted = ""
 	}
-	return npm(""), nil
+	// An npm before 12 would install the packages without these changes to them, and say nothing.
+	if w.root.fields["patchedDependencies"] != nil || w.root.fields["packageExtensions"] != nil || slices.ContainsFunc(npm("").inputs, has) {
+		return npm(release(wanted, 12)), nil
+	}
+	if allows := allowsMajor(wanted); allows(10) && allows(11) { // as the images have
+		return npm(""), nil
+	}
+	return npm(release(wanted, 11, 12, 10, 9, 8)), nil
 }
 
-// declaredManager reads packageManager or devEngines. The version is "" unless one release is named.
+// release returns wanted if that is one release, and else the first of the majors that it allows as a range.
+func release(wanted string, majors ...int) string {
+	if _, err := semver.StrictNewVersion(wanted); err == nil {
+		return wanted
+	}
+	if i := slices.IndexFunc(majors, allowsMajor(wanted)); i >= 0 {
+		return strconv.Itoa(majors[i])
+	}
+	return wanted
+}
+
+// declaredManager reads packageManager or devEngines. The version is a release, a range or "".
 func (p *pkg) declaredManager() (name, version string, err error) {
 	declared := field[string](p, "packageManager")
 	if declared == "" {
-		dev := field[struct {
-			PackageManager struct{ Name, Version string }
-		}](p, "devEngines").PackageManager
-		if _, err := semver.StrictNewVersion(dev.Version); err != nil {
-			dev.Version = ""
-		}
-		return dev.Name, dev.Version, nil
+		type engine struct{ Name, Version string }
+		first := append(field[struct{ PackageManager []engine }](p, "devEngines").PackageManager,
+			field[struct{ PackageManager engine }](p, "devEngines").PackageManager)[0]
+		return first.Name, first.Version, nil
 	}
 	name, version, _ = strings.Cut(declared, "@")
 	version, _, _ = strings.Cut(version, "+") // the checksum
@@ -114,15 +127,28 @@ func (p *pkg) declaredManager() (name, version string, err error) {
 }
 
 // pnpmFor returns a major of pnpm that reads a lockfile as it is.
-func pnpmFor(lock string) string {
+func pnpmFor(lock string) int {
 	format, _ := strings.CutPrefix(lock, "lockfileVersion:")
 	switch format = strings.TrimLeft(format, ` '"`); {
 	case strings.HasPrefix(format, "5"):
-		return "7"
+		return 7
 	case strings.HasPrefix(format, "6"):
-		return "8"
+		return 8
+	case strings.HasPrefix(format, "---"): // a first document pins pnpm's own packages
+		return 12
 	}
-	return "10"
+	return 10
+}
+
+// shell returns the command that runs a line as the manager would run a script.
+func (m manager) shell(line string) []string {
+	switch {
+	case m.berry:
+		return []string{"yarn", "exec", line}
+	case m.name == "npm":
+		return []string{"npm", "exec", "--call", line}
+	}
+	return []string{m.name, "exec", "--", "sh", "-c", line}
 }
 
 // exec returns the command that runs a program of the project's dependencies.

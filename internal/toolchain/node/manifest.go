@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gsd/spec"
@@ -18,9 +19,9 @@ type pkg struct {
 	dir    string
 	fields map[string]json.RawMessage // nil if there is no package.json
 
-	name, version, engine string
-	scripts               map[string]string
-	deps                  map[string]string // of every kind
+	name, engine string
+	scripts      map[string]string
+	deps         map[string]string // of every kind
 }
 
 func parsePackage(dir, text string) (*pkg, error) {
@@ -28,7 +29,7 @@ func parsePackage(dir, text string) (*pkg, error) {
 	if err := json.Unmarshal([]byte(text), &p.fields); err != nil {
 		return nil, spec.WithHint(fmt.Errorf("read %s: %w", p.file(), err), "mend the file: it must hold one JSON object")
 	}
-	p.name, p.version = field[string](p, "name"), field[string](p, "version")
+	p.name = field[string](p, "name")
 	p.engine = field[struct{ Node string }](p, "engines").Node
 	p.scripts = field[map[string]string](p, "scripts")
 	for _, kind := range []string{"peerDependencies", "optionalDependencies", "dependencies", "devDependencies"} {
@@ -68,25 +69,31 @@ func (p *pkg) testScript() string {
 // stringsIn lists the strings in the named fields, however deep.
 func (p *pkg) stringsIn(names ...string) []string {
 	var found []string
-	var walk func(any)
-	walk = func(value any) {
-		switch v := value.(type) {
-		case string:
-			found = append(found, v)
-		case []any:
-			for _, item := range v {
-				walk(item)
-			}
-		case map[string]any:
-			for _, key := range slices.Sorted(maps.Keys(v)) {
-				walk(v[key])
-			}
-		}
-	}
 	for _, name := range names {
-		walk(field[any](p, name))
+		eachLeaf(name, field[any](p, name), func(_ string, leaf any) {
+			if text, ok := leaf.(string); ok {
+				found = append(found, text)
+			}
+		})
 	}
 	return found
+}
+
+// eachLeaf visits the scalars of a JSON value, each with the keys that lead to it joined by "_".
+func eachLeaf(name string, value any, visit func(name string, leaf any)) {
+	switch v := value.(type) {
+	case nil:
+	case []any:
+		for i, item := range v {
+			eachLeaf(name+"_"+strconv.Itoa(i), item, visit)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			eachLeaf(name+"_"+key, v[key], visit)
+		}
+	default:
+		visit(name, v)
+	}
 }
 
 // withoutScripts returns the package.json as the dependency layer sees it.

@@ -35,7 +35,7 @@ func describe(steps ...toolchain.Step) string {
 	for _, s := range steps {
 		lines = append(lines, s.Dir+": "+strings.Join(s.Argv, " "))
 	}
-	return strings.ReplaceAll(strings.Join(lines, "\n"), "/work/project", "")
+	return strings.NewReplacer("/work/project", "", npmStandIn(), "npm-run").Replace(strings.Join(lines, "\n"))
 }
 
 func TestDetect(t *testing.T) {
@@ -119,10 +119,9 @@ func TestVersionAndMatrix(t *testing.T) {
 
 func TestTestScript(t *testing.T) {
 	for manifest, want := range map[string]string{
-		`{"scripts":{"test":"node --test"}}`:                    ".: sh -c node --test",
-		`{"scripts":{"pretest":"tsc -b","test":"jest"}}`:        ".: sh -c npm_lifecycle_event=pretest sh -c 'tsc -b' && npm_lifecycle_event=test sh -c jest",
+		`{"scripts":{"test":"node --test"}}`:                    ".: npm-run test node --test",
+		`{"scripts":{"pretest":"tsc -b","test":"jest"}}`:        ".: npm-run pretest tsc -b test jest",
 		`{"scripts":{"test":"jest $npm_config_flags"}}`:         ".: npm run test",
-		`{"scripts":{"test":"jest"},"config":{"port":1}}`:       ".: npm run test",
 		`{"scripts":{"test":"jest"},"packageManager":"yarn@1"}`: ".: yarn run test",
 	} {
 		p := mustPlan(t, toolchain.Request{Project: at(tree{"package.json": manifest, "test/package.json": `{"type":"module"}`}, "test")})
@@ -174,13 +173,36 @@ func TestLayerHoldsOnlyInstallInputs(t *testing.T) {
 	}
 }
 
+func TestLayerHoldsPatchesAndCopiedMembers(t *testing.T) {
+	injecting := tree{"package.json": `{}`, "pnpm-workspace.yaml": "packages: [lib]\ninjectWorkspacePackages: true", "lib/package.json": `{}`, "lib/a.js": ""}
+	for input, files := range map[string]tree{
+		"a.patch":            {"package.json": `{"dependencies":{"a":"1"},"patchedDependencies":{"a@1":"a.patch"}}`, "a.patch": ""},
+		".npm-extension.mjs": {"package.json": `{"dependencies":{"a":"1"}}`, ".npm-extension.mjs": ""},
+		"lib/a.js":           injecting,
+	} {
+		p := mustPlan(t, toolchain.Request{Project: at(files, "."), Command: []string{"true"}})
+		if _, ok := p.Deps.Files[input]; !ok {
+			t.Errorf("%s is no input", input)
+		}
+	}
+	injecting["lib/package.json"] = `{"scripts":{"prepare":"make"}}`
+	p := mustPlan(t, toolchain.Request{Project: at(injecting, "."), Command: []string{"true"}})
+	if got := describe(p.Install...); len(p.Deps.Files) > 0 || !strings.HasPrefix(got, ".: pnpm install") {
+		t.Errorf("a copy that a script completes is kept in a layer; the install is %q", got)
+	}
+}
+
 func TestPackageManagers(t *testing.T) {
 	for want, files := range map[string]tree{
 		"npm@11.2.0":              {"package.json": `{"packageManager":"npm@11.2.0"}`},
 		"pnpm@10.14.0-0":          {"package.json": `{"packageManager":"pnpm@10.14.0-0+sha512.2cd4"}`, "yarn.lock": ""},
 		"pnpm@8":                  {"package.json": `{}`, "pnpm-lock.yaml": "lockfileVersion: '6.0'\n"},
 		"pnpm@11.0.0":             {"package.json": `{"devEngines":{"packageManager":{"name":"pnpm","version":"11.0.0"}}}`},
-		"yarn@1.22.22":            {"package.json": `{}`, "yarn.lock": "# yarn lockfile v1"},
+		"pnpm@12":                 {"package.json": `{"devEngines":{"packageManager":[{"name":"pnpm","version":"^12.1.0"}]}}`},
+		"pnpm@9":                  {"package.json": `{"engines":{"pnpm":"^9"}}`, "pnpm-lock.yaml": "lockfileVersion: '9.0'\n"},
+		"npm@11":                  {"package.json": `{"devEngines":{"packageManager":{"name":"npm","version":">=11"}}}`},
+		"npm@12":                  {"package.json": `{"patchedDependencies":{"a@1":"a.patch"}}`},
+		"yarn@1":                  {"package.json": `{}`, "yarn.lock": "# yarn lockfile v1"},
 		"@yarnpkg/cli-dist@4":     {"package.json": `{}`, "yarn.lock": "# generated\n__metadata:\n"},
 		"@yarnpkg/cli-dist@3.6.4": {"package.json": `{"packageManager":"yarn@3.6.4"}`},
 	} {
@@ -237,26 +259,46 @@ func TestSelection(t *testing.T) {
 		{"npm run unit", request{Paths: []string{"test"}}, "mocha -r ./env /test test/*.js"},
 		{"jest unit && vitest run e2e", request{Paths: []string{"test/e2e/b.js"}}, "vitest run --coverage.enabled=false /test/e2e/b.js"},
 		{"jest --coverage -c 'my config.js' src", one, `jest -c 'my config.js' --coverage=false '^/test/a\.js(/|$)'`},
+		{"jest --selectProjects a b -i src", one, `jest --selectProjects a b -i --coverage=false '^/test/a\.js(/|$)'`},
+		{"vitest -p unit --silent --coverage", one, "vitest -p unit --silent --coverage.enabled=false /test/a.js"},
+		{"mocha --grep slow --invert", request{Name: "x"}, "mocha --invert --no-invert --grep=x"},
 		{"pnpm lint && pnpm vitest run --coverage -t old", request{Name: "new"}, "pnpm vitest run --coverage.enabled=false --testNamePattern=new"},
 		{"vitest", request{Failed: []spec.TestRef{{File: "test/a.js", Name: "sum > 1+1"}}},
 			`vitest --coverage.enabled=false '--testNamePattern=^ ?(?:sum(?: > | )1\+1)$' /test/a.js`},
 		{"mocha", request{Failed: []spec.TestRef{{File: "test/a.js", Name: "x"}, {File: "test/e2e/b.js"}}}, "mocha /test/a.js /test/e2e/b.js"},
-		{"jest -c a && jest -c b", one, `status=0; (jest -c a --passWithNoTests --coverage=false '^/test/a\.js(/|$)') || status=$?; ` +
-			`(jest -c b --passWithNoTests --coverage=false '^/test/a\.js(/|$)') || status=$?; exit $status`},
+		{"jest -c a && jest -c b", one, `jest -c a --passWithNoTests --coverage=false '^/test/a\.js(/|$)'; ` +
+			`jest -c b --passWithNoTests --coverage=false '^/test/a\.js(/|$)'`},
 	} {
 		c.Project = at(tree{
 			"package.json": `{"scripts":{"unit":"mocha -r ./env test/*.js","test":` + strconv.Quote(c.script) + `}}`,
 			"test/a.js":    "", "test/[id].js": "", "test/data.json": "", "test/e2e/b.js": "",
 		}, ".")
-		if got := strings.TrimPrefix(describe(mustPlan(t, c.request).Test), ".: sh -c "); got != c.want {
+		if got := strings.ReplaceAll(mustPlan(t, c.request).Display[2], "/work/project", ""); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.script, got, c.want)
+		}
+	}
+}
+
+func TestSelectionPreparesAsTheScriptDoes(t *testing.T) {
+	for script, want := range map[string]string{
+		"npm run lint && tsc -p types.json && jest && make after": "",
+		"cd test && jest": "",
+		"server & tsc; eslint . || exit 1; gen >a && jest": "tsc; gen >a; true",
+		"run-s lint clean build unit":                      "npm run clean; { npm run build; } || exit $?; gen; true",
+	} {
+		p := mustPlan(t, toolchain.Request{Name: "a", Project: at(ignoring{tree{
+			"package.json": `{"scripts":{"lint":"eslint .","clean":"rm -r dist","build":"tsc","preunit":"gen","unit":"jest dist","test":` + strconv.Quote(script) + `}}`,
+			"types.json":   "{\n\t\"noEmit\": true\n}",
+		}}, ".")})
+		if got := strings.TrimPrefix(describe(p.Build...), ".: npm-run test "); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", script, got, want)
 		}
 	}
 }
 
 func TestSelectionBehindATaskRunner(t *testing.T) {
 	p := mustPlan(t, toolchain.Request{Project: at(monorepo(), "."), Paths: []string{"packages/lib/test/b.js"}})
-	const want = ".: sh -c cd /packages/lib && PATH=/packages/lib/node_modules/.bin:$PATH && mocha /packages/lib/test/b.js"
+	const want = "packages/lib: npm exec --call export npm_lifecycle_event=test; mocha /packages/lib/test/b.js"
 	if got := describe(p.Test); got != want || p.Framework != "mocha" {
 		t.Errorf("got %s: %s", p.Framework, got)
 	}

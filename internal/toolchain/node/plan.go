@@ -16,17 +16,14 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	}
 	w.windows = r.OS == spec.Windows
 	p := toolchain.Plan{Env: w.env(), Private: []string{"node_modules", ".nyc_output", ".turbo", ".nx", ".yarn"}}
-	if p.Deps, err = w.deps(!r.NoInstall); err != nil {
+	if err := w.planInstall(&p, !r.NoInstall); err != nil {
 		return p, err
 	}
-	if !r.NoInstall {
-		p.Install = w.lifecycleSteps()
-	}
-	runsTestScript, err := w.planTest(r, &p)
+	selfBuilt, err := w.planTest(r, &p)
 	if err != nil {
 		return p, err
 	}
-	p.Build = w.buildSteps(r.Build, runsTestScript)
+	p.Build = append(w.buildSteps(r.Build, selfBuilt), p.Build...)
 
 	hook := toolchain.HookDir("jsrunner")
 	p.Test.Env = append(p.Test.Env,
@@ -63,7 +60,7 @@ func (w *workspace) env() []toolchain.Var {
 	return append(env, binPath(w.root.dir)...) // not the user's folder, which would be part of the layer's key
 }
 
-// planTest fills in the test command, and reports whether it is the project's whole test script.
+// planTest fills in the test command, and reports whether what it planned runs the package's build script.
 func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (bool, error) {
 	script := w.here.testScript()
 	if r.Command != nil {
@@ -76,7 +73,8 @@ func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (bool, erro
 	wanted := func(c call) bool { return r.Framework == "" || c.runner.Name == r.Framework }
 	switch {
 	case r.Selects():
-		return false, w.planSelection(r, slices.DeleteFunc(calls, func(c call) bool { return !wanted(c) }), p)
+		selfBuilt := r.Command == nil && !w.windows && runsBuild(w.here, w.preparation(w.here))
+		return selfBuilt, w.planSelection(r, slices.DeleteFunc(calls, func(c call) bool { return !wanted(c) }), p)
 	case r.Command != nil:
 		p.Test = toolchain.Step{Argv: r.Command, Dir: r.Dir, Env: binPath(r.Dir)}
 		return false, nil
@@ -85,7 +83,7 @@ func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (bool, erro
 			p.Framework = r.Framework
 		}
 		p.Test, p.Display = w.runScript(w.here, "test"), []string{w.manager.name, "test"}
-		return true, nil
+		return runsBuild(w.here, w.here.scripts["pretest"], script), nil
 	}
 	runner, ok := w.runnerOf(w.here, r.Framework)
 	if !ok {

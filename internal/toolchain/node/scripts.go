@@ -1,53 +1,73 @@
 package node
 
 import (
+	"fmt"
 	"path"
-	"slices"
+	"strconv"
 	"strings"
 
 	"gsd/internal/toolchain"
 )
 
 // runScript returns the step that runs a script with its pre and post scripts.
-// Starting npm takes longer than many a test suite, so a script that asks
-// nothing more of npm is run as npm would run it.
 func (w *workspace) runScript(p *pkg, name string) toolchain.Step {
-	events := slices.DeleteFunc([]string{"pre" + name, name, "post" + name}, func(event string) bool { return p.scripts[event] == "" })
-	if w.needsManager(p, events) {
+	argv := []string{npmStandIn()}
+	for _, event := range []string{"pre" + name, name, "post" + name} {
+		if script := p.scripts[event]; script != "" {
+			argv = append(argv, event, script)
+		}
+	}
+	if w.needsManager(argv[1:]...) {
 		return toolchain.Step{Argv: []string{w.manager.name, "run", name}, Dir: p.dir}
 	}
-	step := toolchain.Step{Argv: []string{"sh", "-c", p.scripts[name]}, Dir: p.dir, Env: w.scriptEnv(p, name)}
-	if len(events) > 1 {
-		var commands []string
-		for _, event := range events {
-			commands = append(commands, "npm_lifecycle_event="+event+" sh -c "+quote(p.scripts[event]))
+	return toolchain.Step{Argv: argv, Dir: p.dir, Env: w.scriptEnv(p)}
+}
+
+// runLine returns the step that runs a line of shell as if it were p's test script.
+func (w *workspace) runLine(p *pkg, line string) toolchain.Step {
+	step := toolchain.Step{Argv: []string{npmStandIn(), "test", line}, Dir: p.dir, Env: w.scriptEnv(p)}
+	if w.needsManager(line) {
+		if !w.manager.berry { // whose shell cannot export
+			line = "export npm_lifecycle_event=test; " + line
 		}
-		step.Argv[2] = strings.Join(commands, " && ")
+		step.Argv = w.manager.shell(line)
 	}
 	return step
 }
 
-// needsManager reports whether scripts could tell if they were run without the package manager.
-func (w *workspace) needsManager(p *pkg, events []string) bool {
-	if w.windows || w.manager.name != "npm" || len(w.members) > 0 || p.fields["config"] != nil ||
-		w.npmrcMentions("script-shell", "node-options", "ignore-scripts", "workspace") {
-		return true
-	}
-	askers := []string{"npm_", "npm-run-all", "run-s", "run-p", "wireit", "node-gyp", "only-allow", "concurrently"}
-	return slices.ContainsFunc(events, func(event string) bool {
-		return slices.ContainsFunc(askers, func(word string) bool { return strings.Contains(p.scripts[event], word) })
-	})
+// npmStandIn is the program that runs scripts in npm's place, as starting npm takes longer than many a test suite.
+func npmStandIn() string { return toolchain.HookDir("jsrunner") + "/npm-run" }
+
+// needsManager reports whether scripts could tell npmStandIn from the package manager.
+func (w *workspace) needsManager(scripts ...string) bool {
+	text := strings.Join(scripts, " ")
+	return w.windows || w.manager.name != "npm" || len(w.members) > 0 || w.Has(w.inRoot(".npmrc")) ||
+		strings.Contains(text, "npm_config_") || strings.Contains(text, "wireit")
 }
 
-// scriptEnv returns what a package manager tells a script.
-func (w *workspace) scriptEnv(p *pkg, event string) []toolchain.Var {
-	return append(binPath(p.dir),
-		toolchain.Var{Name: "npm_lifecycle_event", Value: event},
-		toolchain.Var{Name: "npm_package_name", Value: p.name},
-		toolchain.Var{Name: "npm_package_version", Value: p.version},
+// scriptEnv returns what npm tells a script of its package.
+func (w *workspace) scriptEnv(p *pkg) []toolchain.Var {
+	env := append(binPath(p.dir),
 		toolchain.Var{Name: "npm_package_json", Value: toolchain.InContainer(p.file())},
+		toolchain.Var{Name: "npm_config_local_prefix", Value: toolchain.InContainer(w.root.dir)},
 		toolchain.Var{Name: "INIT_CWD", Value: toolchain.InContainer(w.Dir)},
 	)
+	for _, name := range []string{"name", "version", "config", "engines", "bin"} {
+		value := field[any](p, name)
+		if file, ok := value.(string); ok && name == "bin" {
+			value = map[string]any{path.Base(p.name): path.Clean(file)}
+		}
+		eachLeaf("npm_package_"+name, value, func(name string, leaf any) {
+			text := ""
+			if number, ok := leaf.(float64); ok {
+				text = strconv.FormatFloat(number, 'f', -1, 64)
+			} else if leaf != false {
+				text = fmt.Sprint(leaf)
+			}
+			env = append(env, toolchain.Var{Name: name, Value: text})
+		})
+	}
+	return env
 }
 
 // binPath puts the programs of the dependencies that dir can see on PATH.
@@ -60,12 +80,12 @@ func binPath(dir string) []toolchain.Var {
 }
 
 // lifecycleSteps runs the install scripts of the project's own packages, which the layer leaves out.
-func (w *workspace) lifecycleSteps() []toolchain.Step {
+func (w *workspace) lifecycleSteps(packages []*pkg) []toolchain.Step {
 	if w.npmrcMentions("ignore-scripts=true") {
 		return nil
 	}
 	var steps []toolchain.Step
-	for _, p := range w.all() {
+	for _, p := range packages {
 		if p.scripts["install"]+p.scripts["preinstall"] == "" && w.Has(path.Join(p.dir, "binding.gyp")) {
 			steps = append(steps, toolchain.Step{Argv: []string{"npm", "exec", "--call", "node-gyp rebuild"}, Dir: p.dir})
 		}
@@ -82,53 +102,4 @@ func (w *workspace) lifecycleSteps() []toolchain.Step {
 		}
 	}
 	return steps
-}
-
-// buildSteps runs the build scripts that the user's package depends on: all of
-// them if wanted is true, and with no wish those whose output the tests may need.
-func (w *workspace) buildSteps(wanted *bool, runsTestScript bool) []toolchain.Step {
-	packages := w.inOrder(w.here)
-	if w.here == w.root {
-		packages = w.all()
-	}
-	packages = slices.DeleteFunc(packages, func(p *pkg) bool {
-		if wanted != nil {
-			return !*wanted
-		}
-		return !w.needsBuild(p) || runsScript(p, "prepare", "build") || p == w.here && runsTestScript && runsScript(p, "test", "build")
-	})
-	if len(packages) > 0 && w.here == w.root && w.root.scripts["build"] != "" {
-		packages = []*pkg{w.root} // which knows how to build its members
-	}
-	var steps []toolchain.Step
-	for _, p := range packages {
-		if p.scripts["build"] != "" {
-			steps = append(steps, w.runScript(p, "build"))
-		}
-	}
-	return steps
-}
-
-// needsBuild reports whether a package's tests may read build output that git ignores.
-func (w *workspace) needsBuild(p *pkg) bool {
-	if p.scripts["build"] == "" && w.root.scripts["build"] == "" {
-		return false
-	}
-	if slices.ContainsFunc([]string{"dist", "build", "lib"}, func(dir string) bool { return w.LeftBehind(path.Join(p.dir, dir)) }) {
-		return true
-	}
-	named := p.stringsIn("main", "module", "exports", "bin")
-	for _, c := range findCalls(p, p.testScript()) {
-		_, operands := c.runner.Split(c.args, false)
-		named = append(named, texts(operands)...)
-	}
-	for word := range strings.FieldsSeq(p.testScript()) {
-		if word = strings.Trim(word, `"'`); strings.Contains(word, "/") && !strings.Contains(word, "coverage") {
-			named = append(named, word)
-		}
-	}
-	return slices.ContainsFunc(named, func(name string) bool {
-		file := path.Join(p.dir, name)
-		return !strings.Contains(file, "node_modules") && !strings.HasPrefix(file, "..") && !w.Has(file) && w.Ignores(file)
-	})
 }

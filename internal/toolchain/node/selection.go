@@ -2,18 +2,12 @@ package node
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"gsd/internal/framework/jsrunner"
 	"gsd/internal/toolchain"
-	"gsd/spec"
 )
 
 const (
@@ -58,14 +52,6 @@ func (c choice) names(paths []string) []string {
 	return names
 }
 
-// part is a runner's call in a package, and the chosen paths that fall to it.
-type part struct {
-	call
-	pkg    *pkg
-	paths  []string
-	shared bool // other calls get the same paths, so it may find no test
-}
-
 // planSelection runs only the calls of runners in the script, without its gates and coverage tools.
 func (w *workspace) planSelection(r toolchain.Request, calls []call, p *toolchain.Plan) error {
 	chosen := choiceOf(r)
@@ -73,23 +59,16 @@ func (w *workspace) planSelection(r toolchain.Request, calls []call, p *toolchai
 	if err != nil {
 		return err
 	}
-	var commands []string
-	for _, part := range parts {
-		commands = append(commands, w.commandOf(part, r.Name, chosen))
-	}
-	script := commands[0]
-	if len(commands) > 1 {
-		script = "status=0; (" + strings.Join(commands, ") || status=$?; (") + ") || status=$?; exit $status"
-	}
 	p.Framework = parts[0].runner.Name
-	p.Test = toolchain.Step{Argv: []string{"sh", "-c", script}, Dir: w.here.dir, Env: w.scriptEnv(w.here, "test")}
-	if r.Command != nil {
-		p.Test.Dir = r.Dir
-	}
 	if w.windows {
-		if p.Test, err = w.withoutShell(parts, r.Name, chosen, p.Test); err != nil {
+		if p.Test, err = w.withoutShell(parts, r.Name, chosen); err != nil {
 			return err
 		}
+	} else {
+		w.planParts(r, parts, chosen, p)
+	}
+	if r.Command != nil {
+		p.Test.Dir = r.Dir
 	}
 	if len(chosen) == 0 {
 		return nil
@@ -103,124 +82,39 @@ func (w *workspace) planSelection(r toolchain.Request, calls []call, p *toolchai
 	return err
 }
 
-// parts shares the paths out among the calls or, if the user's package calls no runner itself, among the packages.
-func (w *workspace) parts(r toolchain.Request, calls []call, paths []string) ([]part, error) {
-	if len(calls) > 0 {
-		return w.share(w.here, calls, paths), nil
-	}
-	if r.Command != nil {
-		return nil, spec.WithHint(errors.New("cannot choose tests: the configured test command starts no runner that gsd knows"),
-			"give the whole command: gsd run -- COMMAND")
-	}
-	byPackage, err := w.byPackage(paths)
-	if err != nil {
-		return nil, err
-	}
-	var parts []part
-	for _, p := range slices.SortedFunc(maps.Keys(byPackage), func(a, b *pkg) int { return strings.Compare(a.dir, b.dir) }) {
-		calls := slices.DeleteFunc(findCalls(p, p.testScript()), func(c call) bool { return r.Framework != "" && c.runner.Name != r.Framework })
-		if len(calls) == 0 {
-			if runner, ok := w.runnerOf(p, r.Framework); ok {
-				calls = findCalls(&pkg{}, scriptOf(runner.Command))
+// planParts runs each part in its own package, after what that package's test script prepares.
+func (w *workspace) planParts(r toolchain.Request, parts []part, chosen choice, p *toolchain.Plan) {
+	var lines []string
+	var steps []toolchain.Step
+	for i, part := range parts {
+		if (i == 0 || part.pkg != parts[i-1].pkg) && r.Command == nil && (r.Build == nil || *r.Build) {
+			if line := w.preparation(part.pkg); line != "" {
+				p.Build = append(p.Build, w.runLine(part.pkg, line))
 			}
 		}
-		parts = append(parts, w.share(p, calls, byPackage[p])...)
+		line := strings.Join(append(slices.Clip(part.setup), source(w.wordsOf(part, r.Name, chosen))), " && ")
+		lines, steps = append(lines, line), append(steps, w.runLine(part.pkg, line))
 	}
-	if len(parts) == 0 {
-		return nil, spec.WithHint(errors.New("cannot choose tests: found no runner that gsd knows for them"),
-			"name it with --framework, or give the whole command: gsd run -- COMMAND")
+	p.Test, p.Display = steps[0], []string{"sh", "-c", strings.Join(lines, "; ")}
+	if len(steps) == 1 {
+		return
 	}
-	return parts, nil
+	commands := make([][]string, len(steps))
+	for i, step := range steps {
+		commands[i] = w.asCommand(step)
+	}
+	p.Test = toolchain.Step{Argv: toolchain.Sequence(commands), Dir: w.here.dir, Env: binPath(w.here.dir)}
 }
 
-// byPackage sorts paths by the package that they are in. A package with no paths is wanted whole.
-func (w *workspace) byPackage(paths []string) (map[*pkg][]string, error) {
-	byPackage := map[*pkg][]string{}
-	if len(paths) == 0 {
-		paths = []string{w.here.dir}
-	}
-	for _, name := range paths {
-		inside := slices.DeleteFunc(slices.Clone(w.members), func(p *pkg) bool { return p.testScript() == "" || !within(p.dir, name) })
-		for _, p := range inside {
-			byPackage[p] = nil
-		}
-		if len(inside) > 0 {
-			continue
-		}
-		p, err := w.owner(name)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(w.members, p) {
-			p = w.here
-		}
-		if name == p.dir {
-			byPackage[p] = nil
-		} else if names, seen := byPackage[p]; !seen || names != nil {
-			byPackage[p] = append(names, name)
+// asCommand returns a command that takes a step from the user's package, with the step's folder and plain variables.
+func (w *workspace) asCommand(step toolchain.Step) []string {
+	argv := []string{"sh", "-c", `cd "$0" && exec env "$@"`, toolchain.Arg(w.here.dir, step.Dir)}
+	for _, v := range step.Env {
+		if v.Sep == "" {
+			argv = append(argv, v.Name+"="+v.Value)
 		}
 	}
-	return byPackage, nil
-}
-
-func within(name, dir string) bool {
-	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
-}
-
-// share gives each path to the calls whose operands cover it, else to those
-// that leave the choice of files to their configuration, else to the first.
-func (w *workspace) share(p *pkg, calls []call, paths []string) []part {
-	parts := make([]part, len(calls))
-	for i, c := range calls {
-		parts[i] = part{call: c, pkg: p}
-	}
-	if len(paths) == 0 || len(calls) == 0 {
-		return parts
-	}
-	for _, name := range paths {
-		var covering, open []int
-		for i, c := range calls {
-			if _, operands := c.runner.Split(c.args, false); len(operands) == 0 {
-				open = append(open, i)
-			} else if len(w.covered(p, operands, name)) > 0 || c.runner.PassIfEmpty != nil && filtersIn(operands, name) {
-				covering = append(covering, i)
-			}
-		}
-		if covering == nil {
-			covering = open
-			// A runner that cannot come up empty runs whatever it is given, even another runner's tests.
-			if picky := slices.DeleteFunc(slices.Clone(open), func(i int) bool { return calls[i].runner.PassIfEmpty == nil }); len(picky) > 0 {
-				covering = picky
-			}
-		}
-		if covering == nil {
-			covering = []int{0}
-		}
-		for _, i := range covering {
-			parts[i].paths = append(parts[i].paths, name)
-			parts[i].shared = parts[i].shared || len(covering) > 1
-		}
-	}
-	return slices.DeleteFunc(parts, func(p part) bool { return len(p.paths) == 0 })
-}
-
-// filtersIn reports whether a path holds one of the operands, for a runner that takes them as filters.
-func filtersIn(operands []word, name string) bool {
-	return slices.ContainsFunc(operands, func(operand word) bool { return strings.Contains(name, operand.Text) })
-}
-
-// covered lists the files at or under a path that a call's operands name.
-func (w *workspace) covered(p *pkg, operands []word, name string) []string {
-	files := w.Under(name)
-	if len(files) == 0 {
-		files = []string{name}
-	}
-	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		return !slices.ContainsFunc(operands, func(operand word) bool {
-			pattern := path.Join(p.dir, operand.Text)
-			return doublestar.MatchUnvalidated(pattern, file) || within(file, pattern) && jsrunner.IsSource(file)
-		})
-	})
+	return append(argv, step.Argv...)
 }
 
 // wordsOf returns a part's call, made to run only its tests.
@@ -236,26 +130,12 @@ func (w *workspace) wordsOf(p part, pattern string, chosen choice) []word {
 	}
 	added = slices.Concat(added, runner.Partial)
 	if pattern != "" {
-		added = append(added, runner.NameFlag(pattern))
+		added = append(added, runner.Named(pattern)...)
 	}
 	if len(p.paths) > 0 {
 		operands = w.operandsOf(p, operands)
 	}
 	return slices.Concat(p.head, flags, literal(added...), operands)
-}
-
-// commandOf returns the shell command of a part.
-func (w *workspace) commandOf(p part, pattern string, chosen choice) string {
-	command := source(w.wordsOf(p, pattern, chosen))
-	if w.manager.berry {
-		command = "yarn exec " + quote(command)
-	}
-	setup := p.setup
-	if p.pkg != w.here {
-		dir := quote(toolchain.InContainer(p.pkg.dir))
-		setup = slices.Concat([]string{"cd " + dir, fmt.Sprintf(`PATH=%s/node_modules/.bin:$PATH`, dir)}, setup)
-	}
-	return strings.Join(append(slices.Clip(setup), command), " && ")
 }
 
 // operandsOf spells a part's paths for its runner. For one that takes only

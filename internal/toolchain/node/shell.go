@@ -37,9 +37,9 @@ func findCalls(p *pkg, script string) []call {
 	return calls
 }
 
-// runsScript reports whether one script of p, or its pre script, runs another.
-func runsScript(p *pkg, name, other string) (runs bool) {
-	expand(p, p.scripts["pre"+name]+"\n"+p.scripts[name], nil, func(name string) { runs = runs || name == other })
+// runsBuild reports whether any of these lines runs p's build script.
+func runsBuild(p *pkg, lines ...string) (runs bool) {
+	expand(p, strings.Join(lines, "\n"), nil, func(name string) { runs = runs || name == "build" })
 	return runs
 }
 
@@ -97,8 +97,11 @@ func withoutCoverage(head []word, runner int) []word {
 	return slices.Concat(head[:from], head[to:])
 }
 
-// maxCommands bounds the work on scripts that run each other many times over.
-const maxCommands = 200
+// These bound the work on scripts that run each other many times over.
+const (
+	maxCommands = 200
+	maxDepth    = 4
+)
 
 // expand lists a script's commands, with those of p's other scripts in place
 // of the commands that run them. It calls visit with each such script's name.
@@ -111,7 +114,7 @@ func expand(p *pkg, script string, open []string, visit func(name string)) []com
 		}
 		for _, name := range names {
 			visit(name)
-			if slices.Contains(open, name) || len(all) > maxCommands || len(open) > 4 {
+			if slices.Contains(open, name) || len(all) > maxCommands || len(open) > maxDepth {
 				continue
 			}
 			for _, inner := range expand(p, p.scripts[name]+" "+source(args), append(slices.Clip(open), name), visit) {
@@ -165,12 +168,17 @@ func (p *pkg) scriptsMatching(pattern string) []string {
 	return names
 }
 
-// commands lists the simple commands of a script. One that cannot be parsed has none.
-func commands(script string) []command {
+// parse reads a script. One that cannot be parsed is empty.
+func parse(script string) *syntax.File {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
-		return nil
+		return &syntax.File{}
 	}
+	return file
+}
+
+// commands lists the simple commands of a script.
+func commands(script string) []command {
 	sourceOf := func(n syntax.Node) string { return script[n.Pos().Offset():n.End().Offset()] }
 	var all []command
 	var setup []string
@@ -203,7 +211,7 @@ func commands(script string) []command {
 		}
 		return false
 	}
-	syntax.Walk(file, walk)
+	syntax.Walk(parse(script), walk)
 	return all
 }
 

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -97,16 +98,17 @@ func majorOf(pin string) (int, bool) {
 }
 
 // engines returns a test of whether engines.node allows some release of a major.
-// Like npm, it takes a range that it cannot read for no limit.
 func engines(p toolchain.Project) (func(major int) bool, error) {
 	w, err := load(p)
 	if err != nil {
 		return nil, err
 	}
-	text := w.here.engine
-	if text == "" {
-		text = w.root.engine
-	}
+	return allowsMajor(cmp.Or(w.here.engine, w.root.engine)), nil
+}
+
+// allowsMajor returns a test of whether a range allows some release of a major.
+// Like npm, it takes a range that it cannot read for no limit.
+func allowsMajor(text string) func(major int) bool {
 	limit, unreadable := semver.NewConstraint(text)
 	named := strings.FieldsFunc(text, func(r rune) bool { return r != '.' && (r < '0' || r > '9') })
 	return func(major int) bool {
@@ -115,5 +117,5 @@ func engines(p toolchain.Project) (func(major int) bool, error) {
 			v, err := semver.NewVersion(release)
 			return err == nil && v.Major() == uint64(major) && limit.Check(v)
 		})
-	}, nil
+	}
 }

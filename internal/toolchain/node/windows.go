@@ -25,18 +25,15 @@ func (w *workspace) toolsBin() string {
 	return toolsDir + "/bin"
 }
 
-// withoutShell turns the step of a selection into a plain command, for a container that has no sh.
-func (w *workspace) withoutShell(parts []part, pattern string, chosen choice, step toolchain.Step) (toolchain.Step, error) {
+// withoutShell returns the step of a selection as a plain command, for a container that has no sh.
+func (w *workspace) withoutShell(parts []part, pattern string, chosen choice) (toolchain.Step, error) {
 	p := parts[0]
 	words := w.wordsOf(p, pattern, chosen)
 	needsShell := func(w word) bool { return w.Source != quote(w.Text) && strings.ContainsAny(w.Source, "$%`\\") }
 	if len(parts) > 1 || len(p.setup) > 0 || isAssignment(words[0].Text) || slices.ContainsFunc(words, needsShell) {
-		return step, spec.WithHint(errors.New("cannot choose tests on Windows: they take several runners, or a script that needs a shell"),
+		return toolchain.Step{}, spec.WithHint(errors.New("cannot choose tests on Windows: they take several runners, or a script that needs a shell"),
 			"choose tests of one runner and one package, or give the whole command: gsd run -- COMMAND")
 	}
-	step.Argv = w.manager.exec(texts(words))
-	if p.pkg != w.here {
-		step.Dir, step.Env = p.pkg.dir, w.scriptEnv(p.pkg, "test")
-	}
-	return step, nil
+	env := append(w.scriptEnv(p.pkg), toolchain.Var{Name: "npm_lifecycle_event", Value: "test"})
+	return toolchain.Step{Argv: w.manager.exec(texts(words)), Dir: p.pkg.dir, Env: env}, nil
 }

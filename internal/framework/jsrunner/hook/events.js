@@ -4,6 +4,7 @@
 // Taken now, since tests may mock them later.
 const { fstatSync, openSync, readFileSync, readdirSync, readlinkSync, writeSync, constants } = require('node:fs');
 const { delimiter, join, relative } = require('node:path');
+const { isMainThread } = require('node:worker_threads');
 const { stringify } = JSON;
 const { pid, execPath } = process;
 const cwd = process.cwd();
@@ -83,7 +84,7 @@ function startedByTest() {
  */
 function startRunner(framework, file) {
   if (claimed !== framework) {
-    if (claimed || process.env.GSD_TEST_FILE || !require('node:worker_threads').isMainThread || !open() || startedByTest()) return false;
+    if (claimed || process.env.GSD_TEST_FILE || !isMainThread || !open() || startedByTest()) return false;
     claimed = framework;
     if (framework !== 'node') process.env.GSD_RUNNER = runner; // for its workers
   }
@@ -145,7 +146,7 @@ let marked = false;
  */
 function enterTests(file) {
   process.env.GSD_TEST_FILE = file;
-  if (marked) return;
+  if (marked || !isMainThread) return;
   marked = true;
   openSync(__filename, 'r'); // the mark that startedByTest looks for
   const wrapper = join(__dirname, 'bin');

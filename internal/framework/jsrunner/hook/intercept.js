@@ -132,7 +132,7 @@ function replacing(exported, name, value) {
   return Object.defineProperties({}, { ...Object.getOwnPropertyDescriptors(exported), [name]: { value, enumerable: true } });
 }
 
-/** @typedef {NodeJS.Timeout & {_destroyed: boolean, _repeat: number | null, _idleStart: number, _idleTimeout: number}} Timer */
+/** @typedef {NodeJS.Timeout & {_destroyed: boolean, _repeat: number | null, _idleStart: number, _idleTimeout: number, _onTimeout: Function}} Timer */
 
 /** @type {Timer[]} */
 let timers = [];

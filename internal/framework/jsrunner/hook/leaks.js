@@ -36,8 +36,8 @@ function watchForLeaks(file, finished = () => true) {
     }
     const limit = finishedAt + PATIENCE_MS;
     const handles = events.openHandles();
-    const due = liveTimers().some((t) => t.hasRef() && !t._repeat && t._idleStart + t._idleTimeout <= limit);
-    const working = handles.length === 0 || handles.some((kind) => /Req|Immediate|Connect/.test(kind)) || awaitsChild();
+    const due = liveTimers().some((t) => t.hasRef() && t._idleStart + t._idleTimeout <= limit && !ticksForEver(t, finishedAt));
+    const working = handles.length === 0 || handles.some((kind) => /Req|Immediate|Connect|MessagePort/.test(kind)) || awaitsOutside();
     if (due || (working && now < limit)) idleSince = now;
     if (now - idleSince < GRACE_MS) return;
 
@@ -48,11 +48,23 @@ function watchForLeaks(file, finished = () => true) {
   }
 }
 
-/** @returns {boolean} whether some callback is waiting to hear how a child process ends */
-function awaitsChild() {
-  return /** @type {any} */ (process)
-    ._getActiveHandles()
-    .some((/** @type {any} */ handle) => handle.spawnfile && handle.listenerCount('exit') + handle.listenerCount('close') > 0);
+/**
+ * @param {import('./intercept.js').Timer} timer
+ * @param {number} finishedAt
+ * @returns {boolean} whether it is an interval that has had a turn since the tests, and shows no sign of stopping itself
+ */
+function ticksForEver(timer, finishedAt) {
+  return Boolean(timer._repeat) && timer._idleStart > finishedAt && !/clear|stop|cancel|unref/i.test(String(timer._onTimeout));
+}
+
+/** @returns {boolean} whether some callback is waiting to hear from another process */
+function awaitsOutside() {
+  /** @type {any[]} */
+  const handles = /** @type {any} */ (process)._getActiveHandles();
+  const heeds = (/** @type {any} */ handle, /** @type {string[]} */ ...names) => names.some((name) => handle.listenerCount?.(name) > 0);
+  const endsHere = (/** @type {any} */ { localPort, remotePort }) =>
+    remotePort && handles.some((other) => other.localPort === remotePort && other.remotePort === localPort);
+  return handles.some((handle) => (handle.spawnfile ? heeds(handle, 'exit', 'close', 'message') : heeds(handle, 'data', 'readable') && !endsHere(handle)));
 }
 
 function exitWhenWritten() {

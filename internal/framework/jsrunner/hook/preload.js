@@ -9,6 +9,7 @@ const { AsyncResource } = require('node:async_hooks');
 const { guarded, onAssign, onRequire, trackTimers } = require('./intercept.js');
 
 const { env } = process;
+const MOCHA = /(^|\/)mocha(\.c?js)?$/;
 const program = process.argv[1]?.replaceAll('\\', '/') ?? '';
 
 function awaitNodeTest() {
@@ -21,18 +22,23 @@ function awaitNodeTest() {
 
 function awaitOtherRunners() {
   onRequire(/^@jest\/core$/, (core) => require('../jest/run.js').wrapCore(core));
-  onRequire(/(^|\/)mocha(\.c?js)?$/, (exported) => require('../mocha/run.js').attach(exported));
+  onRequire(MOCHA, (exported) => require('../mocha/run.js').attach(exported));
   onRequire(/^(node:)?child_process$/, (exported) => require('./spawn.js').keepPreload(exported));
   if (/\/vitest(\.mjs)?$/.test(program)) require('../vitest/run.js').attach(program);
-  if (/\/_?mocha(\.js)?$/.test(program)) process.argv = process.argv.filter((arg) => arg !== '--watch' && arg !== '-w');
+  if (/\/_?mocha(\.js)?$/.test(program)) require('../mocha/run.js').runOnce();
+}
+
+/** Below a runner, only its own workers have anything to report. They are its children or its threads. */
+function awaitWorker() {
+  const attachJest = () => require('../jest/circus.js').attachWorker();
+  if (env.GSD_RUNNER === String(process.pid)) onRequire(/jest-runner.build.testWorker\.js$/, attachJest); // a thread has no program yet
+  if (env.GSD_RUNNER !== String(process.ppid)) return;
+  if (program.includes('/jest-worker/')) attachJest();
+  if (/\/mocha\/lib\/nodejs\/worker\.c?js$/.test(program)) onRequire(MOCHA, require('../mocha/run.js').attachWorker);
 }
 
 guarded(() => {
-  if (env.GSD_TEST_FILE) {
-    // Below a runner, only its own workers have anything to report.
-    if (env.GSD_RUNNER === String(process.ppid) && program.includes('/jest-worker/')) require('../jest/circus.js').attachWorker();
-    return;
-  }
+  if (env.GSD_TEST_FILE) return awaitWorker();
   trackTimers();
   awaitNodeTest();
   if (env.NODE_TEST_CONTEXT) require('../nodetest/tests.js').beginFile();

@@ -4,7 +4,7 @@
 const { resolve } = require('node:path');
 
 const events = require('../jsrunner/events.js');
-const { guarded, onRejection } = require('../jsrunner/intercept.js');
+const { before, guarded, onRejection } = require('../jsrunner/intercept.js');
 const { watchForLeaks } = require('../jsrunner/leaks.js');
 const { declaredAt } = require('../jsrunner/lines.js');
 const output = require('../jsrunner/output.js');
@@ -12,6 +12,7 @@ const { classOfHook, problemOf, problemOfCrash } = require('../jsrunner/problem.
 const { selects, wantsFile } = require('../jsrunner/selection.js');
 
 /** @typedef {any} Runnable a test or a hook */
+/** @typedef {Record<string, (runnable: Runnable, error: any) => unknown>} Listeners by event */
 
 /** @type {WeakSet<object>} */
 const attached = new WeakSet();
@@ -21,10 +22,39 @@ let active;
 let current;
 let lastFile = '';
 
-/** @param {any} Mocha what a module of that name exports */
+/** Keeps mocha's command from watching, whether its arguments or its configuration say to. */
+function runOnce() {
+  const [node, program, ...args] = process.argv;
+  process.argv = [node, program, '--no-watch', ...args.filter((arg) => !/^(-w|--watch(=true)?)$/.test(arg))];
+}
+
+/**
+ * @param {any} exported by a module that is named mocha
+ * @returns {boolean} whether it is the class, seen for the first time
+ */
+function isNew(exported) {
+  return typeof exported?.prototype?.loadFiles === 'function' && !attached.has(exported) && Boolean(attached.add(exported));
+}
+
+/**
+ * Tells which test a worker of --parallel is in. The results reach the main process when the file ends, and are reported there.
+ * @param {any} Mocha
+ */
+function attachWorker(Mocha) {
+  if (!isNew(Mocha) || !events.joinRunner()) return;
+  const { prototype } = Mocha;
+  const { run } = prototype;
+  before(prototype, 'loadFilesAsync', (mocha) => mocha.isWorker && enter(mocha.files[0]));
+  prototype.run = function (/** @type {unknown[]} */ ...args) {
+    const runner = run.apply(this, args);
+    if (this.isWorker) listen(runner);
+    return runner;
+  };
+}
+
+/** @param {any} Mocha */
 function attach(Mocha) {
-  if (typeof Mocha?.prototype?.loadFiles !== 'function' || attached.has(Mocha)) return;
-  attached.add(Mocha);
+  if (!isNew(Mocha)) return;
   const { prototype } = Mocha;
   const { loadFilesAsync, run } = prototype;
 
@@ -42,7 +72,8 @@ function attach(Mocha) {
         watchForLeaks(this.files.length === 1 ? this.files[0] : undefined, () => !active);
         done?.(failures);
       });
-      listen(runner);
+      output.recordStreams();
+      listen(runner, { pass: (test) => finish(test, { status: 'passed' }), pending: (test) => finish(test, { status: 'skipped' }), fail: onFail });
       return runner;
     } catch (error) {
       onLoadError(this, error);
@@ -110,19 +141,20 @@ function onLoadError(mocha, error) {
   end();
 }
 
-/** @param {import('node:events').EventEmitter} runner */
-function listen(runner) {
-  output.recordStreams();
-  /** @type {Record<string, (runnable: Runnable, error: any) => unknown>} */
+/**
+ * @param {import('node:events').EventEmitter} runner
+ * @param {Listeners} [results] those that count a test
+ */
+function listen(runner, results) {
+  /** @type {Listeners} */
   const listeners = {
     test: (test) => start(test),
     hook: (hook) => /^"(before|after) all"/.test(hook.title) && start(hook),
     'hook end': (hook) => current?.runnable === hook && dismiss(),
-    pass: (test) => finish(test, { status: 'passed' }),
-    pending: (test) => finish(test, { status: 'skipped' }),
+    'test end': dismiss,
     retry: dismiss,
-    fail: onFail,
     end: dismiss,
+    ...results,
   };
   // Ahead of the reporter, which prints and alters errors.
   for (const [event, listener] of Object.entries(listeners)) runner.prependListener(event, guarded(listener));
@@ -180,5 +212,5 @@ function locate(runnable) {
   return { file, name: runnable.titlePath().join(' > '), line: declaredAt(file, runnable.title) };
 }
 
-module.exports = { attach };
+module.exports = { attach, attachWorker, runOnce };
 //# sourceURL=gsd:mocha/run.js

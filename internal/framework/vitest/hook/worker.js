@@ -3,8 +3,6 @@
 // does report the failures, as it has the source maps.
 'use strict';
 
-const { isMainThread } = require('node:worker_threads');
-
 const events = require('../jsrunner/events.js');
 const { guarded } = require('../jsrunner/intercept.js');
 const { isFinal, leaveToWorker, locate, settle, unsettled } = require('./tasks.js');
@@ -29,7 +27,7 @@ function start(task, onTestFinished) {
     settle(earlier);
   }
 
-  if (isMainThread) events.enterTests(task.file.filepath);
+  events.enterTests(task.file.filepath);
   const flight = events.startTest(locate(task));
   started.set(task.id, task);
   open[task.id] = flight;
