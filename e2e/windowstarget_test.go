@@ -66,7 +66,7 @@ func TestWindowsRefusesWhatItCannotRun(t *testing.T) {
 	for want, content := range map[string]files{
 		"no go image for Windows":        {"go.mod": "module a\n", "a_test.go": "package a\n"},
 		"packages cannot be installed":   nodeProject(passes).with(files{"gsd.toml": "packages = ['jq']"}),
-		"cannot choose tests on Windows": nodeProject(passes).with(files{"package.json": `{"scripts": {"test": "cd . && node --test"}}`}),
+		"cannot select tests on Windows": nodeProject(passes).with(files{"package.json": `{"scripts": {"test": "cd . && node --test"}}`}),
 	} {
 		t.Run(want, func(t *testing.T) {
 			p := newFolder(t, content)

@@ -140,17 +140,6 @@ func pnpmFor(lock string) int {
 	return 10
 }
 
-// shell returns the command that runs a line as the manager would run a script.
-func (m manager) shell(line string) []string {
-	switch {
-	case m.berry:
-		return []string{"yarn", "exec", line}
-	case m.name == "npm":
-		return []string{"npm", "exec", "--call", line}
-	}
-	return []string{m.name, "exec", "--", "sh", "-c", line}
-}
-
 // exec returns the command that runs a program of the project's dependencies.
 func (m manager) exec(argv []string) []string {
 	if m.berry {

@@ -296,11 +296,12 @@ func TestSelectionPreparesAsTheScriptDoes(t *testing.T) {
 	}
 }
 
-func TestSelectionBehindATaskRunner(t *testing.T) {
-	p := mustPlan(t, toolchain.Request{Project: at(monorepo(), "."), Paths: []string{"packages/lib/test/b.js"}})
-	const want = "packages/lib: npm exec --call export npm_lifecycle_event=test; mocha /packages/lib/test/b.js"
-	if got := describe(p.Test); got != want || p.Framework != "mocha" {
-		t.Errorf("got %s: %s", p.Framework, got)
+func TestSelectionUsesTheScriptOfThePathsPackage(t *testing.T) {
+	for _, dir := range []string{".", "packages/app"} {
+		p := mustPlan(t, toolchain.Request{Project: at(monorepo(), dir), Paths: []string{"packages/lib/test/b.js"}})
+		if got := describe(p.Test); !strings.HasPrefix(got, "packages/lib: npm exec") || !strings.HasSuffix(got, "'mocha /packages/lib/test/b.js'") {
+			t.Errorf("from %s: got %s", dir, got)
+		}
 	}
 }
 

@@ -22,14 +22,15 @@ type part struct {
 	shared bool // other calls get the same paths, so it may find no test
 }
 
-// parts shares the paths out among the calls or, if the user's package calls no runner itself, among the packages.
+// parts shares the paths out among the calls or, if the user's package calls no runner itself
+// or does not hold them all, among the packages.
 func (w *workspace) parts(r toolchain.Request, calls []call, paths []string) ([]part, error) {
-	if len(calls) > 0 {
+	outside := slices.ContainsFunc(paths, func(name string) bool { return !toolchain.Within(name, w.here.dir) })
+	if len(calls) > 0 && (!outside || r.Command != nil) {
 		return w.share(w.here, calls, paths), nil
 	}
 	if r.Command != nil {
-		return nil, spec.WithHint(errors.New("cannot choose tests: the configured test command starts no runner that gsd knows"),
-			"give the whole command: gsd run -- COMMAND")
+		return nil, toolchain.CannotSelect("the configured test command starts no runner that gsd knows", "COMMAND")
 	}
 	byPackage, err := w.byPackage(paths)
 	if err != nil {
@@ -46,7 +47,7 @@ func (w *workspace) parts(r toolchain.Request, calls []call, paths []string) ([]
 		parts = append(parts, w.share(p, calls, byPackage[p])...)
 	}
 	if len(parts) == 0 {
-		return nil, spec.WithHint(errors.New("cannot choose tests: found no runner that gsd knows for them"),
+		return nil, spec.WithHint(errors.New("cannot select tests: found no runner that gsd knows for them"),
 			"name it with --framework, or give the whole command: gsd run -- COMMAND")
 	}
 	return parts, nil

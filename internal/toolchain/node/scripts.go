@@ -25,14 +25,24 @@ func (w *workspace) runScript(p *pkg, name string) toolchain.Step {
 
 // runLine returns the step that runs a line of shell as if it were p's test script.
 func (w *workspace) runLine(p *pkg, line string) toolchain.Step {
-	step := toolchain.Step{Argv: []string{npmStandIn(), "test", line}, Dir: p.dir, Env: w.scriptEnv(p)}
-	if w.needsManager(line) {
-		if !w.manager.berry { // whose shell cannot export
-			line = "export npm_lifecycle_event=test; " + line
-		}
-		step.Argv = w.manager.shell(line)
+	if !w.needsManager(line) {
+		return toolchain.Step{Argv: []string{npmStandIn(), "test", line}, Dir: p.dir, Env: w.scriptEnv(p)}
 	}
-	return step
+	if w.manager.berry { // which has a shell of its own
+		return toolchain.Step{Argv: w.manager.exec([]string{"npm_lifecycle_event=test; " + line}), Dir: p.dir}
+	}
+	// A manager's exec applies its settings, but tells less of the package than its run does.
+	argv := []string{"env", "npm_lifecycle_event=test"}
+	for _, v := range w.scriptEnv(p) {
+		if v.Sep == "" {
+			argv = append(argv, v.Name+"="+v.Value)
+		}
+	}
+	argv = append(argv, "sh", "-c", line)
+	if w.manager.name == "npm" {
+		return toolchain.Step{Argv: []string{"npm", "exec", "--call", source(literal(argv...))}, Dir: p.dir}
+	}
+	return toolchain.Step{Argv: append([]string{w.manager.name, "exec", "--"}, argv...), Dir: p.dir}
 }
 
 // npmStandIn is the program that runs scripts in npm's place, as starting npm takes longer than many a test suite.

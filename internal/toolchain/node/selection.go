@@ -101,20 +101,9 @@ func (w *workspace) planParts(r toolchain.Request, parts []part, chosen choice, 
 	}
 	commands := make([][]string, len(steps))
 	for i, step := range steps {
-		commands[i] = w.asCommand(step)
+		commands[i] = append([]string{"sh", "-c", `cd "$0" && exec "$@"`, toolchain.Arg(p.Test.Dir, step.Dir)}, step.Argv...)
 	}
-	p.Test = toolchain.Step{Argv: toolchain.Sequence(commands), Dir: w.here.dir, Env: binPath(w.here.dir)}
-}
-
-// asCommand returns a command that takes a step from the user's package, with the step's folder and plain variables.
-func (w *workspace) asCommand(step toolchain.Step) []string {
-	argv := []string{"sh", "-c", `cd "$0" && exec env "$@"`, toolchain.Arg(w.here.dir, step.Dir)}
-	for _, v := range step.Env {
-		if v.Sep == "" {
-			argv = append(argv, v.Name+"="+v.Value)
-		}
-	}
-	return append(argv, step.Argv...)
+	p.Test.Argv, p.Test.Env = toolchain.Sequence(commands), w.scriptEnv(parts[0].pkg)
 }
 
 // wordsOf returns a part's call, made to run only its tests.

@@ -31,7 +31,7 @@ func (w *workspace) withoutShell(parts []part, pattern string, chosen choice) (t
 	words := w.wordsOf(p, pattern, chosen)
 	needsShell := func(w word) bool { return w.Source != quote(w.Text) && strings.ContainsAny(w.Source, "$%`\\") }
 	if len(parts) > 1 || len(p.setup) > 0 || isAssignment(words[0].Text) || slices.ContainsFunc(words, needsShell) {
-		return toolchain.Step{}, spec.WithHint(errors.New("cannot choose tests on Windows: they take several runners, or a script that needs a shell"),
+		return toolchain.Step{}, spec.WithHint(errors.New("cannot select tests on Windows: they take several runners, or a script that needs a shell"),
 			"choose tests of one runner and one package, or give the whole command: gsd run -- COMMAND")
 	}
 	env := append(w.scriptEnv(p.pkg), toolchain.Var{Name: "npm_lifecycle_event", Value: "test"})
