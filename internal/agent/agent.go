@@ -1,5 +1,5 @@
 // Package agent connects gsd to coding agents: it answers their hooks, and
-// installs those hooks. All that is particular to one agent is in the file
+// installs those hooks. All that is particular to one agent is in the files
 // named after it.
 package agent
 
@@ -95,12 +95,13 @@ func (s Scope) sharedSkills() string { return s.path(".agents/skills") }
 
 // hookEntry is the entry for an event in a settings file. format is its JSON,
 // with %q for the command. That command succeeds and says nothing when gsd is
-// missing or broken, since some agents block the tool call otherwise.
+// missing or broken, since some agents block the tool call otherwise. It is one
+// simple command, since Cursor passes the payload in a heredoc that it appends.
 func hookEntry(path, agent, event, format string) settings.Item {
-	command := "gsd hook " + agent
+	call := "gsd hook " + agent
 	return settings.Hook{
-		Path: path, Keys: []string{"hooks", event}, Command: command,
-		Value: fmt.Sprintf(format, command+" 2>/dev/null || true"),
+		Path: path, Keys: []string{"hooks", event}, Starts: []string{"sh -c '" + call, call},
+		Value: fmt.Sprintf(format, "sh -c '"+call+" 2>/dev/null || true'"),
 	}
 }
 

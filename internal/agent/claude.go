@@ -73,8 +73,11 @@ func claudeGuards(dir, home string) ([]rule, error) {
 	}
 	user := claudeFolder(Scope{Home: home})
 	paths = append(paths, filepath.Join(managed, "managed-settings.json"), filepath.Join(user, "remote-settings.json"))
-	folders := []string{user}
-	for _, d := range append(upwards(dir), cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), dir)) {
+	folders, dirs := []string{user}, governing(dir)
+	if project := os.Getenv("CLAUDE_PROJECT_DIR"); project != "" && !slices.Contains(dirs, project) {
+		dirs = append(dirs, governing(project)...)
+	}
+	for _, d := range dirs {
 		folders = append(folders, filepath.Join(d, ".claude"))
 	}
 	for _, folder := range folders {

@@ -9,7 +9,7 @@ import (
 )
 
 // cursor denies and does not rewrite: it takes new input only beside "allow",
-// which may skip the user's approval.
+// which may skip the user's approval. To it, printing nothing is no opinion.
 func cursor() Agent {
 	return Agent{
 		Name: "cursor", Title: "Cursor",

@@ -5,6 +5,7 @@ package agent
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -158,6 +159,21 @@ func TestNoRewriteSlipsPastARule(t *testing.T) {
 		if strings.Contains(got, "updatedInput") != c.rewrites || !c.rewrites && got != "null" {
 			t.Errorf("%s with %s on %s: %s", c.agent, c.content, c.command, got)
 		}
+	}
+}
+
+func TestTheMainCheckoutsRulesHoldInItsWorktrees(t *testing.T) {
+	s := sandbox(t, map[string]string{"main/.claude/settings.local.json": `{"permissions":{"deny":["Bash(npm test)"]}}`})
+	setUp := exec.CommandContext(t.Context(), "sh", "-c",
+		"git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m a && git worktree add -q ../linked")
+	setUp.Dir = filepath.Join(s.Home, "main")
+	must(t, setUp.Run())
+	s.Project = filepath.Join(s.Home, "linked")
+	if got := answer(t, s, "claude", before(t, "npm test")); got != "null" {
+		t.Errorf("got %s", got)
+	}
+	if got := answer(t, s, "claude", before(t, "pytest")); got == "null" {
+		t.Error("a command that no rule matches was not routed")
 	}
 }
 

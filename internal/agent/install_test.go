@@ -192,21 +192,29 @@ func TestABadFileChangesNothing(t *testing.T) {
 	}
 }
 
-func TestAMissingOrBrokenGsdBlocksNothing(t *testing.T) {
+func TestTheHookCommand(t *testing.T) {
 	s := sandbox(t, nil)
-	do(t, Request{Scope: s, Agents: []Agent{copilot()}})
-	content, err := os.ReadFile(s.path(".github/hooks/gsd.json"))
+	do(t, Request{Scope: s, Agents: []Agent{cursor()}})
+	content, err := os.ReadFile(s.path(".cursor/hooks.json"))
 	must(t, err)
 	var file struct {
-		Hooks struct{ PreToolUse []struct{ Bash string } }
+		Hooks struct{ PreToolUse []struct{ Command string } }
 	}
 	must(t, settings.DecodeJSON("", content, &file))
-	fakeGsd(t, "echo panic >&2; exit 2")
-	for _, path := range []string{os.Getenv("PATH"), t.TempDir()} {
-		t.Setenv("PATH", path)
-		if out, err := exec.CommandContext(t.Context(), "/bin/sh", "-c", file.Hooks.PreToolUse[0].Bash).CombinedOutput(); err != nil || len(out) > 0 {
-			t.Errorf("the hook ended with %v and said %q", err, out)
+	for script, want := range map[string]string{"cat": "payload\n", "echo panic >&2; exit 2": "", "exec no-such-program": ""} {
+		fakeGsd(t, script)
+		asCursorRunsIt := file.Hooks.PreToolUse[0].Command + " <<'E'\npayload\nE"
+		if out, err := exec.CommandContext(t.Context(), "sh", "-c", asCursorRunsIt).CombinedOutput(); err != nil || string(out) != want {
+			t.Errorf("with a gsd that does %q, the hook ended with %v and said %q", script, err, out)
 		}
+	}
+}
+
+func TestAHookThatCallsGsdDirectlyIsKnown(t *testing.T) {
+	s := sandbox(t, map[string]string{"project/.cursor/hooks.json": `{"version":1,"hooks":{"preToolUse":[{"command":"gsd hook cursor 2>/dev/null || true"}]}}`})
+	do(t, Request{Scope: s, Uninstall: true})
+	if left := tree(t, s)["project/.cursor/hooks.json"]; strings.Contains(left, "gsd") {
+		t.Errorf("left %s", left)
 	}
 }
 

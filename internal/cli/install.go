@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -9,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gsd/internal/agent"
-	"gsd/internal/agent/rewrite"
+	"gsd/internal/pipeline"
 	"gsd/internal/plain"
 )
 
@@ -29,13 +30,13 @@ func (a *app) installHooksCommand() *cobra.Command {
   gsd install-agent-hooks --claude --mcp --global --dry-run
   gsd install-agent-hooks --uninstall`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) (err error) {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			for i, each := range agents {
 				if chosen[i] {
 					request.Agents = append(request.Agents, each)
 				}
 			}
-			if request.Scope, err = hookScope(global); err != nil {
+			if request.Scope, err = hookScope(cmd.Context(), global); err != nil {
 				return err
 			}
 			report, err := request.Do()
@@ -60,13 +61,13 @@ func (a *app) installHooksCommand() *cobra.Command {
 	return cmd
 }
 
-func hookScope(global bool) (agent.Scope, error) {
+func hookScope(ctx context.Context, global bool) (agent.Scope, error) {
 	home, err := os.UserHomeDir()
 	if err != nil || global {
 		return agent.Scope{Home: home}, err
 	}
-	dir, err := os.Getwd()
-	return agent.Scope{Project: rewrite.ProjectRoot(dir), Home: home}, err
+	root, _, err := pipeline.Locate(ctx, ".")
+	return agent.Scope{Project: root, Home: home}, err
 }
 
 func describeInstall(report agent.Report) string {

@@ -18,6 +18,7 @@ type test struct {
 	chdir    int      // index of the word that names the folder to run in, or 0
 	anywhere bool     // it runs in workspace folders that the line does not name
 	reports  []string // files that a launcher writes
+	pinned   bool     // it names a version of its interpreter, which the container may not have
 }
 
 // recognize follows argv through its launchers to a test runner.
@@ -68,6 +69,7 @@ func (t *test) program(i int) bool {
 		name = strings.TrimSuffix(name, path.Ext(name)) // node_modules/jest/bin/jest.js
 	}
 	if isPython(name) {
+		t.pinned = !among(name, "python python3")
 		return t.python(i)
 	}
 	switch name {
@@ -116,9 +118,6 @@ func (t *test) program(i int) bool {
 		// The container's virtualenv is on PATH already.
 		t.start = i + 2
 		return i == 0 && t.at(i+1) == "run" && t.program(i+2)
-	case "coverage":
-		t.reports = append(t.reports, ".coverage")
-		return t.at(i+1) == "run" && t.program(t.options(i+2, "--source --rcfile --omit --include", ""))
 	case "bundle":
 		return t.at(i+1) == "exec" && t.program(i+2)
 	case "rake":
@@ -144,7 +143,7 @@ func (t *test) python(i int) bool {
 	for i++; strings.HasPrefix(t.at(i), "-") && !among(t.at(i), "-c -V --version -h --help"); i++ {
 		switch t.argv[i] {
 		case "-m":
-			return among(t.at(i+1), "pytest coverage") && t.program(i+1)
+			return t.at(i+1) == "pytest" && t.program(i+1)
 		case "-W", "-X":
 			i++
 		}

@@ -1,13 +1,16 @@
 package rewrite
 
 import (
+	"context"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
-)
 
-// ProjectRoot returns the top of the git working tree that holds dir, else dir.
-func ProjectRoot(dir string) string { return nearest(dir, ".git") }
+	"gsd/internal/snapshot"
+	"gsd/reaper/watchdog/wire"
+)
 
 // nearest returns the closest folder at or above dir that holds name, else dir.
 func nearest(dir, name string) string {
@@ -30,15 +33,26 @@ func exists(path string) bool {
 // folder that cannot be known.
 type folder struct{ dir, root string }
 
+// folderAt finds the project as gsd run will, and keeps dir's spelling of it where links allow.
 func folderAt(dir string) folder {
 	if !filepath.IsAbs(dir) {
 		return folder{}
 	}
-	return folder{dir, ProjectRoot(dir)}
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil { // The line may be about to make it.
+		resolved = dir
+	}
+	root := snapshot.FindRoot(context.Background(), resolved)
+	if spelled, ok := strings.CutSuffix(dir, strings.TrimPrefix(resolved, root)); ok {
+		if same, _ := filepath.EvalSymlinks(spelled); same == root {
+			return folder{dir, spelled}
+		}
+	}
+	return folder{resolved, root}
 }
 
-// relative returns the path from f to the absolute path p, if p is in the project.
-func (f folder) relative(p string) (string, bool) {
+// below returns what follows the root in the absolute path p, if p is in the project.
+func (f folder) below(p string) (string, bool) {
 	if f.dir == "" {
 		return "", false
 	}
@@ -48,43 +62,73 @@ func (f folder) relative(p string) (string, bool) {
 	}
 	for _, root := range roots {
 		// Cutting, not cleaning, keeps ./... and file.py::test[a//b] whole.
-		rest, ok := strings.CutPrefix(p, root)
-		if !ok || rest != "" && rest[0] != '/' || !filepath.IsLocal("."+rest) {
-			continue
+		if rest, ok := strings.CutPrefix(p, root); ok && (rest == "" || rest[0] == '/') && filepath.IsLocal("."+rest) {
+			return rest, true
 		}
-		here, up := strings.TrimPrefix(f.dir, f.root), "."
-		for here != "" && rest != here && !strings.HasPrefix(rest, here+"/") {
-			here, up = here[:max(0, strings.LastIndexAny(here, `/\`))], up+"/.."
-		}
-		return strings.TrimPrefix(up, "./") + rest[len(here):], true
 	}
 	return "", false
 }
 
-// port rewrites the paths in an argument or a variable's value for the
-// container: alone, after an = or in a list. It fails if one names something
-// that exists outside the project. What does not exist is taken for a pattern.
-func (f folder) port(text string) (string, bool) {
+// relative returns the path from f to the absolute path p, if p is in the project.
+func (f folder) relative(p string) (string, bool) {
+	rest, ok := f.below(p)
+	here, up := strings.TrimPrefix(f.dir, f.root), "."
+	for here != "" && rest != here && !strings.HasPrefix(rest, here+"/") {
+		here, up = here[:max(0, strings.LastIndexAny(here, `/\`))], up+"/.."
+	}
+	return strings.TrimPrefix(up, "./") + rest[len(here):], ok
+}
+
+// contained returns the container's name for the absolute path p, if p is in the project.
+func (f folder) contained(p string) (string, bool) {
+	rest, ok := f.below(p)
+	return wire.ProjectDir + rest, ok
+}
+
+// port returns the text of an argument or a variable's value for the container,
+// with move applied to each absolute path: alone, after an = or in a list. It
+// fails if the word names something that only the workstation has.
+func (f folder) port(w word, move func(string) (string, bool)) (string, bool) {
+	if w.foreign || namesLocalServer(w.text) {
+		return "", false
+	}
 	var out strings.Builder
-	for text != "" {
+	for text := w.text; text != ""; {
 		var piece, separator string
 		piece, separator, text = f.cutPiece(text)
-		known, _, _ := strings.Cut(piece, hole)
-		known = strings.TrimSuffix(known, "/...")
-		if filepath.IsAbs(piece) {
-			if rel, ok := f.relative(piece); ok && strings.Count(rel, hole) == strings.Count(piece, hole) {
-				piece = rel
-			} else if !inEveryContainer(known) && exists(known) {
-				return "", false
-			}
-		} else if p := filepath.Join(f.dir, known); f.dir != "" && strings.HasPrefix(known, "..") && exists(p) {
-			if _, ok := f.relative(p); !ok {
-				return "", false
-			}
+		if moved, ok := move(piece); ok && strings.Count(moved, hole) == strings.Count(piece, hole) {
+			piece = moved
+		} else if f.strands(piece) {
+			return "", false
 		}
 		out.WriteString(piece + separator)
 	}
 	return out.String(), true
+}
+
+// strands reports whether text, as it is, is a path that means nothing in a
+// container. It need not exist, since the line or the tests may make it, but
+// one whose first folder does not is taken for a pattern, such as /api/users.
+func (f folder) strands(text string) bool {
+	known, _, _ := strings.Cut(text, hole)
+	switch {
+	case filepath.IsAbs(text):
+		first, _, _ := strings.Cut(strings.TrimLeft(known, "/"), "/")
+		return first != "" && !among(text, "/tmp /dev/null /dev/stdout /dev/stderr") && exists("/"+first)
+	case f.dir == "":
+		return false
+	case strings.HasPrefix(path.Clean(known), ".."):
+		_, inProject := f.below(filepath.Join(f.dir, known))
+		return !inProject
+	}
+	return strings.HasPrefix(text, "-") && strings.Contains(text, f.root) // -I/project
+}
+
+// namesLocalServer reports whether text holds the address of a server on the workstation.
+func namesLocalServer(text string) bool {
+	return slices.ContainsFunc([]string{"localhost", "127.0.0.1"}, func(host string) bool {
+		return strings.Contains(text, "//"+host) || strings.Contains(text, "@"+host+"/") || strings.Contains(text, host+":")
+	})
 }
 
 // cutPiece cuts text at the first place where another path could start. The
@@ -96,10 +140,6 @@ func (f folder) cutPiece(text string) (piece, separator, rest string) {
 		}
 	}
 	return text, "", ""
-}
-
-func inEveryContainer(path string) bool {
-	return strings.Trim(path, "/") == "" || among(path, "/tmp /dev/null /dev/stdout /dev/stderr")
 }
 
 // escapeGlob makes a glob that matches just the given path.

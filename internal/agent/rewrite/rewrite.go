@@ -39,7 +39,7 @@ type Result struct {
 // Line routes the tests in a bash command line that starts in the folder dir.
 // A leading ~ and $HOME stand for home.
 func Line(line, dir, home string) Result {
-	return route(line, &shell{dir: dir, home: home}, streams{})
+	return route(line, &shell{dir: dir, home: home, folders: map[string]folder{}}, streams{})
 }
 
 func route(line string, sh *shell, io streams) Result {
@@ -145,17 +145,31 @@ func (r *router) stmt(s *syntax.Stmt, sh *shell, io streams) {
 		body.dir = ""
 		r.stmt(cmd.Body, body, streams{consumed: true})
 	case *syntax.BinaryCmd:
-		if !isPipe(cmd) {
+		switch {
+		case isPipe(cmd):
+			r.stmt(cmd.X, sh.fork(), streams{fed: io.fed, consumed: io.consumed || !onlyShows(cmd.Y)})
+			r.stmt(cmd.Y, sh.fork(), streams{fed: true, consumed: io.consumed})
+		case cmd.Op == syntax.OrStmt:
+			r.stmt(cmd.X, sh, io)
+			r.perhaps(cmd.Y, sh, io)
+		default:
 			r.walk(cmd, sh, io)
-			break
 		}
-		r.stmt(cmd.X, sh.fork(), streams{fed: io.fed, consumed: io.consumed || !onlyShows(cmd.Y)})
-		r.stmt(cmd.Y, sh.fork(), streams{fed: true, consumed: io.consumed})
+	case *syntax.IfClause, *syntax.CaseClause, *syntax.ForClause:
+		r.perhaps(cmd, sh, io)
 	case *syntax.WhileClause:
 		// A loop's input is for its condition to read.
-		r.walk(cmd, sh, streams{consumed: io.consumed})
+		r.perhaps(cmd, sh, streams{consumed: io.consumed})
 	default:
 		r.walk(cmd, sh, io)
+	}
+}
+
+// perhaps walks what may run any number of times, so that a cd in it leads nowhere sure.
+func (r *router) perhaps(node syntax.Node, sh *shell, io streams) {
+	dir := sh.dir
+	if r.walk(node, sh, io); sh.dir != dir {
+		sh.dir = ""
 	}
 }
 

@@ -81,6 +81,24 @@ func TestAProjectWithAnAwkwardName(t *testing.T) {
 	}
 }
 
+func TestTheProjectIsTheOneThatGsdRunFinds(t *testing.T) {
+	home := t.TempDir()
+	setUp := exec.CommandContext(t.Context(), "sh", "-c", "git init -q outer && cd outer && echo inner >.gitignore && mkdir inner sub && ln -s outer/sub ../link")
+	setUp.Dir = home
+	if out, err := setUp.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for _, c := range []struct{ dir, line, want string }{
+		{"outer/inner", "pytest ../sub/a.py", "pytest ../sub/a.py"},
+		{"outer/inner", "A=$PWD/a pytest", "gsd run --env A=/work/project/a -- pytest"},
+		{"link", "pytest ../a.py", "gsd run -- pytest ../a.py"},
+	} {
+		if got := Line(c.line, filepath.Join(home, c.dir), home).Line; got != c.want {
+			t.Errorf("%s in %s: %s", c.line, c.dir, got)
+		}
+	}
+}
+
 func TestLinesPastTheLimitsAreLeftAlone(t *testing.T) {
 	for _, line := range []string{
 		"npm test #" + strings.Repeat("x", maxLine),
@@ -139,7 +157,7 @@ func TestValuesKeepTheirMeaning(t *testing.T) {
 		"a", "é", `\ `, `\$`, "*", "{a,b}", "'x  y'", `"it's"`, `"\"\a"`, "$x", "${x}", `"$x"`, "$(echo 1  2)", "$((1+1))", `$'\t'`, "=", "!", "#", "''",
 	}), 0, 5)
 	var script strings.Builder
-	script.WriteString(`x='p  *'; pytest() { echo "V=$V"; }; gsd() { echo "$3"; }` + "\n")
+	script.WriteString(`x='p  *'; pytest() { echo "V=$V"; }; gsd() { [[ $3 == V ]] && pytest || echo "$3"; }` + "\n")
 	var lines []string
 	rapid.Check(t, func(t *rapid.T) {
 		line := "V=" + strings.Join(pieces.Draw(t, "value"), "") + " pytest"

@@ -9,20 +9,21 @@ import (
 // Each field is a space-separated list of options. An entry written
 // --option=value stands for the option with that value only.
 type runner struct {
-	noRun   string // it lists, explains or waits for a person
+	noRun   string // it lists, explains, waits for a person or reads git's history
 	prints  string // its own output is the point
 	updates string // it rewrites snapshots
 	writes  string // the value is a file or folder that it writes
 	noTests string // running no test is no fault
 	// report is what it writes, unasked, given one of the options in covers.
 	covers, report string
+	oneDash        bool // it reads --option as -option
 }
 
 // patternOptions select tests by name, so their value is never a path.
 const patternOptions = "-t --testNamePattern --test-name-pattern -g --grep --fgrep -k -run -skip --example"
 
 const (
-	jsNoRun   = "--watch --watchAll --ui --listTests --showConfig --clearCache --init --inspect --inspect-brk"
+	jsNoRun   = "--watch --watchAll --ui --listTests --showConfig --clearCache --init --inspect --inspect-brk --changed --changedSince --lastCommit"
 	jsPrints  = "--json --coverage --reporter=json --reporter=junit --reporter=tap --reporter=tap-flat --reporter=xunit --reporter=json-stream"
 	jsUpdates = "-u --update --updateSnapshot --update-snapshot --update-snapshots"
 	jsWrites  = "--outputFile --outputFile.json --outputFile.junit --coverageDirectory --coverage.reportsDirectory"
@@ -65,7 +66,8 @@ var (
 		prints:  "-json -bench -fuzz -cover",
 		updates: "-update -fuzz",
 		writes:  "-coverprofile -cpuprofile -memprofile -blockprofile -mutexprofile -trace -outputdir -o",
-		noTests: "-bench -fuzz -run=^$",
+		noTests: "-bench -fuzz -run=^$ -run=" + hole + "$", // a bare ^ is read as a glob's
+		oneDash: true,
 	}
 	cargo = runner{
 		noRun:  "--no-run --list",
@@ -89,6 +91,17 @@ var (
 type option struct{ name, value string }
 
 type options []option
+
+// options reads the runner's arguments.
+func (r runner) options(args []string) options {
+	all := parseOptions(args)
+	for i, o := range all {
+		if r.oneDash && strings.HasPrefix(o.name, "--") {
+			all[i].name = o.name[1:]
+		}
+	}
+	return all
+}
 
 func parseOptions(args []string) options {
 	var all options

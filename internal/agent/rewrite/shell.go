@@ -15,9 +15,19 @@ type shell struct {
 	dir      string // "" once it cannot be known
 	home     string
 	pinned   bool            // an absolute cd has set dir
-	opaque   bool            // variables were set that the line does not show
+	opaque   bool            // the line has set up something that gsd run cannot be told
 	values   map[string]word // as last assigned
 	exported []string
+	folders  map[string]folder // by dir, since finding one may take a call of git; forks share it
+}
+
+func (sh *shell) folder() folder {
+	f, ok := sh.folders[sh.dir]
+	if !ok {
+		f = folderAt(sh.dir)
+		sh.folders[sh.dir] = f
+	}
+	return f
 }
 
 func (sh *shell) fork() *shell {
@@ -74,7 +84,7 @@ func (sh *shell) builtin(words []word) {
 		case len(args) != 1 || !args[0].static() || args[0].text == "-":
 			sh.dir = ""
 		case filepath.IsAbs(args[0].text):
-			sh.dir, sh.pinned = filepath.Clean(args[0].text), true
+			sh.dir, sh.pinned = filepath.Clean(args[0].text), sh.pinned || !args[0].usesPWD
 		case sh.dir != "":
 			sh.dir = filepath.Join(sh.dir, args[0].text)
 		}
@@ -82,6 +92,15 @@ func (sh *shell) builtin(words []word) {
 		sh.exported = slices.DeleteFunc(sh.exported, func(name string) bool { return slices.Contains(texts(args), name) })
 	case "source", ".":
 		sh.opaque = sh.opaque || len(args) > 0 && !setsUpToolchain(args[0])
+	case "eval": // eval "$(direnv export bash)"
+		sh.opaque = true
+	case "set":
+		sh.opaque = sh.opaque || slices.ContainsFunc(texts(args), func(arg string) bool {
+			return arg == "allexport" || strings.HasPrefix(arg, "-") && strings.Contains(arg, "a")
+		})
+	case "nvm", "fnm", "pyenv", "rbenv":
+		// With no version they take the project's, as gsd run does.
+		sh.opaque = sh.opaque || len(args) > 1 && among(args[0].text, "use shell")
 	}
 }
 

@@ -2,6 +2,8 @@ package rewrite
 
 import (
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -15,7 +17,8 @@ type word struct {
 	start, end int
 	text       string // unquoted, with a hole for each expansion
 	holes      []expansion
-	usesPWD    bool // $PWD was read as "."
+	usesPWD    bool // text has $PWD written out
+	foreign    bool // an expansion gives one of the workstation's paths
 }
 
 // expansion is a variable, a substitution, a $'string', or a character of a glob.
@@ -25,6 +28,11 @@ type expansion struct {
 }
 
 func (w word) static() bool { return len(w.holes) == 0 }
+
+// computed reports whether w has an expansion other than a glob's.
+func (w word) computed() bool {
+	return slices.ContainsFunc(w.holes, func(e expansion) bool { return len(e.source) > 1 })
+}
 
 // name is the program that w names, without its folder.
 func (w word) name() string { return path.Base(w.text) }
@@ -68,13 +76,14 @@ func (sh *shell) read(node *syntax.Word) word {
 			}
 		default:
 			switch source := sourceOf(sh.line, part); {
-			case among(source, "$PWD ${PWD} $(pwd)") && startsPath(text.String()):
-				text.WriteString(".")
+			case among(source, "$PWD ${PWD} $(pwd)") && filepath.IsAbs(sh.dir):
+				text.WriteString(sh.dir)
 				w.usesPWD = true
 			case among(source, "$HOME ${HOME}"):
 				text.WriteString(sh.home)
 			default:
 				gap(source, quoted)
+				w.foreign = w.foreign || sh.givesPath(source)
 			}
 		}
 	}
@@ -85,9 +94,14 @@ func (sh *shell) read(node *syntax.Word) word {
 	return w
 }
 
-// startsPath reports whether a path could begin after the text so far.
-func startsPath(before string) bool {
-	return before == "" || strings.HasSuffix(before, "=") || strings.HasSuffix(before, ":")
+// givesPath reports whether an expansion is likely to give an absolute path.
+func (sh *shell) givesPath(source string) bool {
+	if value, ok := sh.values[strings.Trim(source, "${}")]; ok {
+		return value.foreign || filepath.IsAbs(value.text)
+	}
+	return slices.ContainsFunc(strings.FieldsFunc(source, func(r rune) bool { return strings.ContainsRune("$(){}`\" %:/", r) }), func(name string) bool {
+		return among(name, "PWD OLDPWD TMPDIR pwd mktemp realpath readlink --show-toplevel")
+	})
 }
 
 // source writes text, which has w's holes, as a shell word that expands as w does.

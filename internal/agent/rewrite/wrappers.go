@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,8 +12,12 @@ import (
 type variable struct {
 	name      string
 	value     word
-	inherited bool // exported earlier in the line
+	inherited bool // gsd run is given it too
 }
+
+// steersGsd are the variables that gsd run must not be given, besides workstationOnly.
+const steersGsd = "DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS_VERIFY " +
+	"XDG_CONFIG_HOME XDG_STATE_HOME XDG_RUNTIME_DIR GIT_CONFIG_GLOBAL"
 
 // command is a simple command, split into what wraps it and what it runs.
 type command struct {
@@ -31,19 +36,21 @@ func (sh *shell) unwrap(call *syntax.CallExpr, words []word) (*command, bool) {
 	for _, name := range sh.exported {
 		c.env = append(c.env, variable{name: name, value: sh.values[name], inherited: true})
 	}
+	var own []variable
+	var places []word
 	for _, a := range call.Assigns {
 		if a.Append || a.Index != nil || a.Array != nil {
 			return nil, false
 		}
-		c.env = append(c.env, variable{name: a.Name.Value, value: sh.value(a)})
-		c.folded = append(c.folded, word{start: int(a.Pos().Offset()), end: int(a.End().Offset())})
+		own = append(own, variable{name: a.Name.Value, value: sh.value(a)})
+		places = append(places, word{start: int(a.Pos().Offset()), end: int(a.End().Offset())})
 	}
+	c.give(own, places)
 	for c.first < len(words) {
 		from, ok := c.first, true
 		switch words[from].name() {
 		case "env":
 			ok = c.readEnv()
-			c.folded = append(c.folded, words[from:min(c.first, len(words))]...)
 		case "timeout", "gtimeout":
 			ok = c.readTimeout()
 			c.folded = append(c.folded, words[from:min(c.first, len(words))]...)
@@ -62,6 +69,20 @@ func (sh *shell) unwrap(call *syntax.CallExpr, words []word) (*command, bool) {
 	return nil, false
 }
 
+// give adds the variables that are assigned at places, and reports whether any
+// assignment stays in the line. They stay if one is computed: it may depend on
+// another, or be a secret, which an argument would show to every user of the machine.
+func (c *command) give(own []variable, places []word) (stays bool) {
+	computed := slices.ContainsFunc(own, func(v variable) bool { return v.value.computed() })
+	for i, v := range own {
+		if v.inherited = computed && !among(v.name, workstationOnly+" "+steersGsd); !v.inherited {
+			c.folded = append(c.folded, places[i])
+		}
+		c.env, stays = append(c.env, v), stays || v.inherited
+	}
+	return stays
+}
+
 // skipOptions moves past the wrapper at c.first and its options, of which
 // those in valued take a value. It returns the options.
 func (c *command) skipOptions(valued string) options {
@@ -75,12 +96,15 @@ func (c *command) skipOptions(valued string) options {
 }
 
 func (c *command) readEnv() bool {
+	from := c.first
 	for _, o := range c.skipOptions("-u --unset") {
 		// The container starts with none of the workstation's variables.
 		if !among(o.name, "-u --unset -i --") || len(c.env) > 0 {
 			return false
 		}
 	}
+	assigns := min(c.first, len(c.words))
+	var own []variable
 	for ; c.first < len(c.words); c.first++ {
 		w := c.words[c.first]
 		name, value, ok := strings.Cut(w.text, "=")
@@ -91,8 +115,12 @@ func (c *command) readEnv() bool {
 			return false
 		}
 		w.text = value
-		c.env = append(c.env, variable{name: name, value: w})
+		own = append(own, variable{name: name, value: w})
 	}
+	if c.give(own, c.words[assigns:]) {
+		from++ // env stays too, without its options
+	}
+	c.folded = append(c.folded, c.words[from:assigns]...)
 	return true
 }
 
@@ -108,16 +136,10 @@ func (c *command) readTimeout() bool {
 		return true
 	}
 	n, err := strconv.ParseFloat(strings.TrimRight(limit.text, "smhd"), 64)
-	switch {
-	case err != nil:
-		return false
-	case n == 0: // No limit.
-	case strings.HasSuffix(limit.text, "d"):
-		c.timeout = strconv.FormatFloat(n*24, 'f', -1, 64) + "h"
-	default:
+	if n != 0 { // Zero is no limit.
 		c.timeout = quote(limit.text)
 	}
-	return true
+	return err == nil
 }
 
 // disabled reports whether the command is marked to run natively.

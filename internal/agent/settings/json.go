@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -66,10 +67,10 @@ func (m Member) remove(f *file) error {
 // Hook is an entry in a JSON array of hooks. It is known by the command that
 // it runs, so the user may tune its other fields, or add hooks to its group.
 type Hook struct {
-	Path    string
-	Keys    []string // from the top of the file down to the array
-	Value   string   // JSON
-	Command string   // how its command starts
+	Path   string
+	Keys   []string // from the top of the file down to the array
+	Value  string   // JSON
+	Starts []string // the ways that its command may start
 }
 
 // File implements Item.
@@ -81,7 +82,9 @@ func (h Hook) id() string   { return pointer(h.Keys) }
 func (h Hook) find(array *hujson.Value) (*hujson.Value, int) {
 	for i, entry := range children(array) {
 		var handler struct{ Command, Bash string }
-		if decode(*entry, &handler) == nil && strings.HasPrefix(handler.Command+handler.Bash, h.Command) {
+		if decode(*entry, &handler) == nil && slices.ContainsFunc(h.Starts, func(start string) bool {
+			return strings.HasPrefix(handler.Command+handler.Bash, start)
+		}) {
 			return array, i
 		}
 		if group := entry.Find("/hooks"); group != nil && group.Value.Kind() == '[' {

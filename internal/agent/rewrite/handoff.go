@@ -1,0 +1,187 @@
+package rewrite
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// workstationOnly are the variables that say where the workstation keeps its
+// tools and caches. The container has its own.
+const workstationOnly = "PATH HOME TMPDIR XDG_CACHE_HOME GOROOT GOPATH GOCACHE GOMODCACHE GOTMPDIR " +
+	"CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME VIRTUAL_ENV UV_CACHE_DIR NVM_DIR npm_config_cache GSD_DISABLE"
+
+// snapshotVariables ask a snapshot library to rewrite its files.
+const snapshotVariables = "UPDATE_SNAPSHOTS UPDATE_SNAPSHOT UPDATE_SNAPS UPDATE_GOLDEN UPDATE_EXPECT SNAPSHOT_UPDATE INSTA_UPDATE"
+
+// handoff works out the gsd run that does the job of one test command.
+type handoff struct {
+	*command
+	test     *test
+	here     folder // where the shell stands
+	there    folder // where the runner does
+	anchored bool
+	flags    []string
+	edits    []edit
+}
+
+// plan fills h.edits, or reports that the command needs the workstation.
+func (h *handoff) plan(io streams) bool {
+	h.there = h.runnerFolder()
+	argv, ok := h.portArguments()
+	if !ok || !h.passEnv() {
+		return false
+	}
+	if h.timeout != "" {
+		h.flags = append(h.flags, "--timeout", h.timeout)
+	}
+	run, opts := h.test.runner, h.test.runner.options(argv[h.test.args:])
+	if io.consumed || opts.has(run.prints) || len(h.test.reports) > 0 {
+		h.flags = append(h.flags, "--raw")
+	}
+	if opts.has(run.noTests) {
+		h.flags = append(h.flags, "--allow-no-tests")
+	}
+	if !h.bringBack(opts) {
+		return false
+	}
+	at := h.words[h.first+h.test.start].start
+	prefix := slices.Concat([]string{"gsd", "run"}, h.flags, []string{"-- "})
+	h.edits = append(h.edits, edit{at, at, strings.Join(prefix, " ")})
+	return true
+}
+
+func (h *handoff) runnerFolder() folder {
+	t, there := h.test, h.here
+	if there.dir == "" || t.anywhere {
+		return folder{}
+	}
+	if t.chdir > 0 {
+		dir := t.argv[t.chdir]
+		if strings.HasPrefix(dir, "-") {
+			_, dir, _ = strings.Cut(dir, "=")
+		}
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(there.dir, dir)
+		}
+		there.dir = filepath.Clean(dir)
+	}
+	if t.script != "" {
+		there.dir = nearest(there.dir, "package.json")
+	}
+	if _, ok := h.here.below(there.dir); !ok || strings.Contains(there.dir, hole) || !strings.HasPrefix(there.dir, there.root) {
+		return folder{}
+	}
+	return there
+}
+
+// portArguments edits the words that name the workstation's paths, and
+// returns the argv that the container will see.
+func (h *handoff) portArguments() ([]string, bool) {
+	t, argv := h.test, slices.Clone(h.test.argv)
+	for i := t.start; i < len(argv); i++ {
+		w, from := h.words[h.first+i], h.there
+		if i <= t.chdir || i == t.start {
+			from = h.here
+		}
+		if name, ok := from.onPath(w); ok && slices.Contains(t.starts, i) {
+			argv[i] = name
+			h.edits = append(h.edits, edit{w.start, w.end, quote(name)})
+			continue
+		}
+		if name, _, _ := strings.Cut(w.text, "="); i >= t.args && (among(name, patternOptions) || among(argv[i-1], patternOptions)) {
+			continue
+		}
+		text, ok := from.port(w, from.relative)
+		if !ok {
+			return nil, false
+		}
+		if argv[i] = text; text != w.text {
+			h.anchored = h.anchored || !w.usesPWD
+			h.edits = append(h.edits, edit{w.start, w.end, w.source(text)})
+		}
+	}
+	return argv, true
+}
+
+// onPath returns the name that the container has on PATH for a program that
+// the workstation keeps elsewhere: in a virtualenv or outside the project.
+func (f folder) onPath(program word) (string, bool) {
+	name, dir := program.name(), path.Dir(program.text)
+	_, inProject := f.below(program.text)
+	switch {
+	case dir == ".":
+		return "", false
+	case isPython(name) || among(name, "pytest py.test"):
+		return name, path.Base(dir) == "bin" && path.Dir(dir) != "."
+	}
+	outside := filepath.IsAbs(program.text) && !inProject || strings.HasPrefix(program.text, hole)
+	return name, outside && !strings.Contains(program.text, "vendor/") && path.Ext(name) == ""
+}
+
+func (h *handoff) passEnv() bool {
+	for _, v := range h.env {
+		if v.name == "PATH" && addsProjectTools(v.value.text, h.here) || among(v.name, "PYENV_VERSION RBENV_VERSION") {
+			return false
+		}
+		if among(v.name, workstationOnly) {
+			continue
+		}
+		// A path stays absolute, since tests change folder: go test does for each package.
+		text, ok := h.here.port(v.value, h.here.contained)
+		moved := text != v.value.text
+		h.anchored = h.anchored || moved
+		switch {
+		case !ok:
+			return false
+		case v.inherited && !moved:
+			h.flags = append(h.flags, "--env", v.name)
+		default:
+			h.flags = append(h.flags, "--env", v.value.field(v.name+"="+text))
+		}
+	}
+	return true
+}
+
+// addsProjectTools reports whether a PATH names a folder of the project that
+// the container's PATH lacks.
+func addsProjectTools(list string, here folder) bool {
+	return slices.ContainsFunc(strings.Split(list, ":"), func(dir string) bool {
+		_, inProject := here.below(dir)
+		local := inProject || dir != "" && !filepath.IsAbs(dir) && !strings.HasPrefix(dir, hole)
+		return local && !strings.HasSuffix(dir, "node_modules/.bin") && !strings.HasSuffix(dir, "venv/bin")
+	})
+}
+
+// bringBack adds the flags that return the files the command is asked to
+// write. It fails if one may lie outside the project.
+func (h *handoff) bringBack(opts options) bool {
+	t := h.test
+	script := strings.ToLower(t.script)
+	files := slices.Concat(opts.files(t.runner.writes), t.reports)
+	if opts.has(t.runner.covers) || strings.Contains(script, ":cov") {
+		files = append(files, strings.Fields(t.runner.report)...)
+	}
+	for _, file := range files {
+		if strings.Contains(file, hole) || filepath.IsAbs(file) {
+			return false
+		}
+		glob := escapeGlob(path.Clean(file))
+		if h.there.dir != "" {
+			rel, ok := h.here.relative(filepath.Join(h.there.dir, file))
+			if !ok {
+				return false
+			}
+			glob = escapeGlob(path.Clean(rel))
+		} else if t.anywhere || t.chdir > 0 {
+			glob = "**/" + glob
+		}
+		h.flags = append(h.flags, "--collect", quote(glob))
+	}
+	if len(files) > 0 || opts.has(t.runner.updates) || strings.Contains(script, "update") ||
+		slices.ContainsFunc(h.env, func(v variable) bool { return among(v.name, snapshotVariables) }) {
+		h.flags = append(h.flags, "--write-back")
+	}
+	return true
+}
