@@ -4,7 +4,8 @@ project_name: gsd
 before:
   hooks:
     - mkdir -p bin/completions
-    - sh -c 'for shell in bash zsh fish powershell; do go run ./cmd/gsd completion $shell > bin/completions/gsd.$shell; done'
+    - sh -ec 'for shell in bash zsh fish; do go run ./cmd/gsd completion $shell > bin/completions/gsd.$shell; done'
+    - sh -c 'go run ./cmd/gsd completion powershell > bin/completions/gsd.ps1'
 
 builds:
   - main: ./cmd/gsd
@@ -27,6 +28,9 @@ archives:
 
 checksum:
   name_template: checksums.txt
+
+release:
+  prerelease: auto
 
 changelog:
   disable: true

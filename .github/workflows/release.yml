@@ -8,7 +8,11 @@ permissions:
   contents: read
 
 jobs:
+  test:
+    uses: ./.github/workflows/test.yml
+
   binaries:
+    needs: test
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -18,8 +22,9 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
-      - uses: goreleaser/goreleaser-action@v6
+          go-version: "1.26"
+          check-latest: true
+      - uses: goreleaser/goreleaser-action@v7
         with:
           version: "~> v2"
           args: release --clean
@@ -27,7 +32,9 @@ jobs:
           GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}
 
   images:
+    needs: test
     strategy:
+      fail-fast: false
       matrix:
         include:
           - { runner: ubuntu-latest, arch: amd64 }
@@ -40,8 +47,9 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
-      - uses: docker/login-action@v3
+          go-version: "1.26"
+          check-latest: true
+      - uses: docker/login-action@v4
         with:
           registry: ghcr.io
           username: ${{ github.actor }}
