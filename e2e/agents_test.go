@@ -36,7 +36,8 @@ const tools = (await client.listTools()).tools.filter((tool) => tool.outputSchem
 const cwd = process.argv[2];
 const all = await finish(await call('test_run', { cwd }));
 const one = await finish(await call('test_run', { cwd, pattern: 'passes', async: true }));
-console.log(JSON.stringify({ tools, all, one }));
+const capped = await finish(await call('test_run', { cwd: process.argv[3] }));
+console.log(JSON.stringify({ tools, all, one, capped }));
 await client.close();
 `
 
@@ -45,27 +46,31 @@ func TestMCPWithAnotherClient(t *testing.T) {
 	if _, err := exec.LookPath("npm"); err != nil && !required() {
 		t.Skip("needs npm, for the TypeScript SDK")
 	}
+	slow := p.in("../slow")
+	slow.write(nodeProject("test('waits', () => new Promise((done) => setTimeout(done, 20000)));"))
+	slow.write(files{"gsd.toml": "[limits]\nhard_cap = '1s'\n"})
 	client := p.in("../client")
 	client.write(files{"package.json": "{}", "client.mjs": mcpClient})
 	client.sh("npm install --prefer-offline --no-audit --ignore-scripts @modelcontextprotocol/sdk@1.32.3")
 
 	type run struct {
-		OK, Parsed     bool
-		Framework      string
-		Passed, Failed int
-		Failures       []struct {
+		OK, Parsed         bool
+		Framework, Outcome string
+		Passed, Failed     int
+		Failures           []struct {
 			File, Detail string
 			Line         int
 		}
 	}
 	var got struct {
-		Tools    string
-		All, One run
+		Tools            string
+		All, One, Capped run
 	}
-	r := client.startProgram("", "node", "client.mjs", p.dir).wait().wantCode(0)
+	r := client.startProgram("", "node", "client.mjs", p.dir, slow.dir).wait().wantCode(0)
 	r.decode(&got)
 	r.require(got.Tools == "detect_test_framework,explain_failure,test_parseOutput,test_run,test_wait", "the tools differ")
 	r.require(!got.All.OK && got.All.Parsed && got.All.Framework == "node" && got.All.Passed == 1 && got.All.Failed == 1, "the suite did not fail")
 	r.require(got.All.Failures[0].Line == 3 && strings.Contains(got.All.Failures[0].Detail, "expected: 2"), "the failure is not explained")
 	r.require(got.One.OK && got.One.Passed == 1, "the pattern did not select one test")
+	r.require(got.Capped.Outcome == "reaped", "the project's hard cap did not bound the timeout")
 }

@@ -17,12 +17,7 @@ type Engine struct {
 
 // Start implements Runner.
 func (e Engine) Start(ctx context.Context, s spec.Spec) spec.Result {
-	// A configuration that cannot be read refuses the run, which says so.
-	if config, err := pipeline.LoadConfig(e.ConfigFile); err == nil {
-		budget, _, _ := spec.Settle(s, config.Limits, spec.Caps{})
-		s.Budget.TimeoutMs = min(s.Budget.TimeoutMs, budget.HardCapMs)
-	}
-	return pipeline.Run(ctx, pipeline.Request{Spec: s, ConfigFile: e.ConfigFile, Async: true}, pipeline.Unseen{})
+	return pipeline.Run(ctx, pipeline.Request{Spec: s, ConfigFile: e.ConfigFile, Async: true, Capped: true}, pipeline.Unseen{})
 }
 
 // Wait implements Runner.

@@ -51,6 +51,7 @@ type Request struct {
 	Spec       spec.Spec
 	ConfigFile string // "" for the usual one, which need not exist
 	Async      bool
+	Capped     bool // the hard cap bounds the spec's timeout too
 	Display    spec.Display
 }
 

@@ -179,6 +179,9 @@ func (p *preparation) plan(project Project, config spec.Config) (err error) {
 		p.note("%v; %s", err, spec.HintOf(err))
 	}
 	budget, _, _ := spec.Settle(s, config.Limits, project.Config.Limits)
+	if p.Capped {
+		budget.TimeoutMs = min(budget.TimeoutMs, budget.HardCapMs)
+	}
 	for i, cell := range p.work.Cells {
 		p.work.Cells[i].Deadlines = budget.Deadlines(past.Pace(m.Selection, cell.Name))
 		m.Cells = append(m.Cells, cell.Name)

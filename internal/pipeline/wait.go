@@ -12,6 +12,8 @@ import (
 
 const (
 	followPoll = 10 * time.Millisecond
+	// closePoll takes its place for a tick after a cell's tests, when the result is about to come.
+	closePoll = time.Millisecond
 	// Limits on the workers that one wait starts: those that give up, and all.
 	maxSetbacks = 3
 	maxWorkers  = 20
@@ -67,21 +69,31 @@ func Wait(ctx context.Context, run *store.Run, view View) spec.Result {
 func Follow(ctx context.Context, run *store.Run, visit func(spec.Event), idle func()) error {
 	events := run.Events()
 	nurse := nurse{run: run}
-	poll := time.NewTicker(followPoll)
-	defer poll.Stop()
-	for looks := 0; ; looks++ {
+	var checked, closing time.Time
+	see := func(ev spec.Event) {
+		if ev.Leg == spec.LegCollect {
+			closing = time.Now()
+		}
+		visit(ev)
+	}
+	for {
 		finished := run.Finished()
-		if err := events.Drain(visit); err != nil || finished {
+		if err := events.Drain(see); err != nil || finished {
 			return err
 		}
-		if looks%int(tick/followPoll) == 0 {
+		if time.Since(checked) >= tick {
+			checked = time.Now()
 			if err := nurse.check(); err != nil {
 				return err
 			}
 			idle()
 		}
+		pause := followPoll
+		if time.Since(closing) < tick {
+			pause = closePoll
+		}
 		select {
-		case <-poll.C:
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
