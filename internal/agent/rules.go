@@ -1,12 +1,10 @@
 package agent
 
 import (
-	"context"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"gsd/internal/git"
+	"gsd/internal/agent/settings"
 )
 
 // rule reports whether one of the user's deny or ask rules covers a command.
@@ -18,11 +16,14 @@ func governing(dir string) []string {
 	var dirs []string
 	for last := ""; dir != last; last, dir = dir, filepath.Dir(dir) {
 		dirs = append(dirs, dir)
-		if info, err := os.Stat(filepath.Join(dir, ".git")); err != nil || info.IsDir() {
-			continue
-		}
-		if common, err := git.Run(context.Background(), dir, "rev-parse", "--git-common-dir"); err == nil {
-			dirs = append(dirs, filepath.Dir(strings.TrimSpace(common)))
+		link, _ := settings.Read(filepath.Join(dir, ".git")) // only a linked worktree or a submodule has this file
+		if target, ok := strings.CutPrefix(strings.TrimSpace(string(link)), "gitdir: "); ok {
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(dir, target)
+			}
+			if main, _, ok := strings.Cut(filepath.ToSlash(target), "/.git/worktrees/"); ok {
+				dirs = append(dirs, main)
+			}
 		}
 	}
 	return dirs
