@@ -99,9 +99,11 @@ func (s Scope) sharedSkills() string { return s.path(".agents/skills") }
 // simple command, since Cursor passes the payload in a heredoc that it appends.
 func hookEntry(path, agent, event, format string) settings.Item {
 	call := "gsd hook " + agent
+	line := call + " 2>/dev/null || true"
+	command := "sh -c '" + line + "'"
 	return settings.Hook{
 		Path: path, Keys: []string{"hooks", event}, Starts: []string{"sh -c '" + call, call},
-		Value: fmt.Sprintf(format, "sh -c '"+call+" 2>/dev/null || true'"),
+		Value: fmt.Sprintf(format, command), Renamed: map[string]string{line: command},
 	}
 }
 

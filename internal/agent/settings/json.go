@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -71,6 +72,8 @@ type Hook struct {
 	Keys   []string // from the top of the file down to the array
 	Value  string   // JSON
 	Starts []string // the ways that its command may start
+	// Renamed maps a command that an earlier version wrote to the one that replaces it.
+	Renamed map[string]string
 }
 
 // File implements Item.
@@ -108,6 +111,21 @@ func (h Hook) present(f *file) (bool, error) {
 }
 
 func (h Hook) add(f *file) error { return insert(f, h.Keys, '[', "", h.Value) }
+
+// renew updates the command of a hook that is present, unless the user has changed it.
+func (h Hook) renew(f *file) error {
+	doc, array, err := open(f, h.Keys, '[')
+	if array == nil {
+		return err
+	}
+	for value := range array.All() {
+		if text, ok := value.Value.(hujson.Literal); ok && text.Kind() == '"' && h.Renamed[text.String()] != "" {
+			value.Value = hujson.Literal(strconv.Quote(h.Renamed[text.String()]))
+		}
+	}
+	f.after = doc.pack()
+	return nil
+}
 
 func (h Hook) remove(f *file) error {
 	doc, array, err := open(f, h.Keys, '[')

@@ -94,6 +94,9 @@ func (b *Batch) Add(owner string, items []Item) error {
 			return err
 		}
 		had, err := item.present(f)
+		if hook, ok := item.(Hook); ok && had {
+			err = hook.renew(f)
+		}
 		if err != nil {
 			return err
 		}
