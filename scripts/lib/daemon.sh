@@ -3,7 +3,7 @@
 
 # daemon_running PIDFILE PROGRAM is false for a stale pid file.
 daemon_running() {
-	/sbin/start-stop-daemon --status --pidfile "$1" --exec "$2"
+	[[ -x $2 ]] && /sbin/start-stop-daemon --status --pidfile "$1" --exec "$2"
 }
 
 # start_daemon NAME PROGRAM ARG... starts the program in a session of its own,
