@@ -4,10 +4,11 @@
 // Taken now, since tests may mock them later.
 const { fstatSync, openSync, readFileSync, readdirSync, readlinkSync, writeSync, constants } = require('node:fs');
 const { delimiter, join, relative } = require('node:path');
-const { isMainThread } = require('node:worker_threads');
 const { stringify } = JSON;
 const { pid, execPath } = process;
 const cwd = process.cwd();
+// Loading node:worker_threads to ask would take longer than all the rest of a hook. A thread has a stub for abort.
+const isMainThread = !('disabled' in process.abort);
 
 /**
  * @typedef {object} Test

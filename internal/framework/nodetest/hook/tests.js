@@ -3,7 +3,6 @@
 // spins. This watches Node's own Test class instead.
 'use strict';
 
-const { findSourceMap } = require('node:module');
 const { resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
@@ -199,7 +198,7 @@ function locate(test) {
   let { file = entry, line, column } = test.loc ?? {};
   // A loader such as tsx turns source maps on too late for node:test to notice.
   const unmapped = line && process.sourceMapsEnabled && !test.config?.sourceMaps;
-  const origin = unmapped && /** @type {any} */ (findSourceMap(file)?.findEntry(line - 1, column - 1));
+  const origin = unmapped && /** @type {any} */ (require('node:module').findSourceMap(file)?.findEntry(line - 1, column - 1));
   if (origin?.originalSource) [file, line] = [origin.originalSource, origin.originalLine + 1];
   file = withPaths(file);
   const runs = isChild ? entry : (isCommand && test.entryFile) || file;
