@@ -3,10 +3,13 @@ package node
 import (
 	"maps"
 	"os/exec"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -189,6 +192,21 @@ func TestLayerHoldsPatchesAndCopiedMembers(t *testing.T) {
 	p := mustPlan(t, toolchain.Request{Project: at(injecting, "."), Command: []string{"true"}})
 	if got := describe(p.Install...); len(p.Deps.Files) > 0 || !strings.HasPrefix(got, ".: pnpm install") {
 		t.Errorf("a copy that a script completes is kept in a layer; the install is %q", got)
+	}
+}
+
+func TestOnlyUnpinnedVersionsAreResolvedAgain(t *testing.T) {
+	for lock, renewed := range map[string]bool{"package-lock.json": false, "README.md": true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := toolchain.Request{Project: at(tree{"package.json": `{"dependencies":{"jest":"^30"}}`, lock: "{}"}, ".")}
+			first := mustPlan(t, r).Deps
+			time.Sleep(time.Hour)
+			soon := mustPlan(t, r).Deps
+			time.Sleep(7 * 24 * time.Hour)
+			if later := mustPlan(t, r).Deps; !reflect.DeepEqual(first, soon) || reflect.DeepEqual(first, later) == renewed {
+				t.Errorf("with %s the layer is %+v, an hour later %+v and a week later %+v", lock, first, soon, later)
+			}
+		})
 	}
 }
 

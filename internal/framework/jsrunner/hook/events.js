@@ -85,9 +85,10 @@ function startedByTest() {
  */
 function startRunner(framework, file) {
   if (claimed !== framework) {
-    if (claimed || process.env.GSD_TEST_FILE || !isMainThread || !open() || startedByTest()) return false;
+    if (claimed || process.env.GSD_TEST_FILE || !isMainThread || !open()) return false;
+    if (process.env.GSD_RUNNER !== String(process.ppid) && startedByTest()) return false; // `node --test` has looked for its files
     claimed = framework;
-    if (framework !== 'node') process.env.GSD_RUNNER = runner; // for its workers
+    if (!file) process.env.GSD_RUNNER = runner; // for its workers
   }
   emit('runner_start', { framework, test_file: file });
   return true;

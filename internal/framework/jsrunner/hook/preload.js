@@ -25,7 +25,7 @@ function awaitOtherRunners() {
   onRequire(MOCHA, (exported) => require('../mocha/run.js').attach(exported));
   onRequire(/^(node:)?child_process$/, (exported) => require('./spawn.js').keepPreload(exported));
   if (/\/vitest(\.mjs)?$/.test(program)) require('../vitest/run.js').attach(program);
-  if (/\/_?mocha(\.js)?$/.test(program)) require('../mocha/run.js').runOnce();
+  if (/\/_?mocha(\.js)?$/.test(program)) onRequire(/[\\/]options(\.cjs)?$/, require('../mocha/run.js').runOnce);
 }
 
 /** Below a runner, only its own workers have anything to report. They are its children or its threads. */

@@ -22,10 +22,13 @@ let active;
 let current;
 let lastFile = '';
 
-/** Keeps mocha's command from watching, whether its arguments or its configuration say to. */
-function runOnce() {
-  const [node, program, ...args] = process.argv;
-  process.argv = [node, program, '--no-watch', ...args.filter((arg) => !/^(-w|--watch(=true)?)$/.test(arg))];
+/**
+ * Keeps mocha's command from watching, whether its arguments or its configuration say to.
+ * @param {any} options the module that reads both
+ */
+function runOnce(options) {
+  const { loadOptions } = options;
+  if (loadOptions) options.loadOptions = (/** @type {unknown[]} */ ...args) => ({ ...loadOptions(...args), watch: false });
 }
 
 /**
