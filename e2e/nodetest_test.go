@@ -73,6 +73,19 @@ func TestNodeTestScriptThatWatchesRunsOnce(t *testing.T) {
 		gsd("run", "--timeout", "20s").wantPass(1)
 }
 
+// The texts are those of ava and tap, whose passed tests look like mocha's and node:test's.
+func TestOtherRunnersAreJudgedByExitCode(t *testing.T) {
+	p := newProject(t, files{
+		"package.json": `{}`,
+		"ava":          "  ✔ adds\n  ─\n\n  1 test passed\n",
+		"tap":          "TAP version 14\n1..1\n# Subtest: a.js\n    ok 1 - adds\n    1..1\nok 1 - a.js # time=16.6ms\n# { total: 1, pass: 1 }\n",
+	})
+	for _, runner := range []string{"ava", "tap"} {
+		r := p.gsd("run", "--", "cat", runner).want(spec.Passed, "")
+		r.require(!r.verdict().Counted, "the text was taken for a known runner's")
+	}
+}
+
 func tapTotal(log, key string) (n int) {
 	_, rest, _ := strings.Cut(log, "\n# "+key+" ")
 	_, _ = fmt.Sscan(rest, &n) // a missing total is a wrong count

@@ -28,13 +28,15 @@ type Framework struct {
 	Toolchain string
 	// Text makes a parser for the framework's ordinary output.
 	Text func() transcript.Parser
+	// Lookalikes says that other runners print passed tests as it does, so only its summary shows that it ran.
+	Lookalikes bool
 }
 
 var frameworks = []Framework{
-	{Name: "node", Toolchain: "node", Text: nodetest.NewTextParser},
+	{Name: "node", Toolchain: "node", Text: nodetest.NewTextParser, Lookalikes: true},
 	{Name: "vitest", Toolchain: "node", Text: vitest.NewTextParser},
 	{Name: "jest", Toolchain: "node", Text: jest.NewTextParser},
-	{Name: "mocha", Toolchain: "node", Text: mocha.NewTextParser},
+	{Name: "mocha", Toolchain: "node", Text: mocha.NewTextParser, Lookalikes: true},
 	{Name: "pytest", Toolchain: "python", Text: pytest.NewTextParser},
 	{Name: "go", Toolchain: "go", Text: gotest.NewTextParser},
 	{Name: "cargo", Toolchain: "rust", Text: cargo.NewTextParser},
@@ -68,6 +70,12 @@ func ParseText(r io.Reader, framework string, maxFailures int) (transcript.Summa
 		formats = append(formats, transcript.Format{Name: f.Name, New: f.Text})
 	}
 	return transcript.Read(r, formats, maxFailures)
+}
+
+// HasLookalikes reports the Lookalikes of a framework.
+func HasLookalikes(name string) bool {
+	row, _ := lookup(name) // an unknown one has none
+	return row.Lookalikes
 }
 
 func lookup(name string) (Framework, error) {

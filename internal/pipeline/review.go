@@ -48,6 +48,9 @@ func (j *journal) parseLog(cell, framework string) *spec.Parsed {
 	if err != nil || !summary.Parsed {
 		return nil
 	}
+	if framework == "" && !summary.Complete && len(summary.Failures) == 0 && catalog.HasLookalikes(summary.Framework) {
+		return nil
+	}
 	parsed := &spec.Parsed{Framework: summary.Framework, Complete: summary.Complete, Uncounted: summary.Uncounted}
 	parsed.Passed, parsed.Failed, parsed.Skipped = summary.Verdict()
 	parsed.Total = parsed.Passed + parsed.Failed + parsed.Skipped

@@ -15,7 +15,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 		return toolchain.Plan{}, err
 	}
 	w.windows = r.OS == spec.Windows
-	p := toolchain.Plan{Env: w.env(), Private: []string{"node_modules", ".nyc_output", ".turbo", ".nx", ".yarn"}}
+	p := toolchain.Plan{Env: w.env(), Private: []string{"node_modules", ".nyc_output", ".tap", ".turbo", ".nx", ".yarn"}}
 	if err := w.planInstall(&p, !r.NoInstall); err != nil {
 		return p, err
 	}
