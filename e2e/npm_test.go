@@ -82,6 +82,16 @@ console.log('told', JSON.stringify(told.sort()), require('./made.js'));
 	compare([]string{"a.test.js"})
 }
 
+func TestNpmRerunsAFailureInACompiledFile(t *testing.T) {
+	p := newProject(t, files{
+		"package.json": `{"scripts": {"test": "mkdir dist && cp a.src dist/a.js && node --test dist/a.js"}}`,
+		".gitignore":   "dist\n",
+		"a.src":        nodeTest(passes + `test('fails', () => assert.fail('no'));`),
+	})
+	p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0)
+	p.gsd("run", "--failed").want(spec.Failed, spec.TestsFailed).wantCounts(0, 1, 0)
+}
+
 func TestNpmBuildsANativeAddon(t *testing.T) {
 	newProject(t, nodeProject(`test('loads', () => require('./build/Release/addon.node'));`).with(files{
 		"binding.gyp": `{"targets": [{"target_name": "addon", "sources": ["addon.c"]}]}`,

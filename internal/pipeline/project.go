@@ -130,7 +130,8 @@ func (p Project) failuresOf(result spec.Result) ([]spec.TestRef, error) {
 	var tests []spec.TestRef
 	seen := map[spec.TestRef]bool{}
 	add := func(test spec.TestRef) {
-		gone := test.File != "" && !p.Files().Has(test.File) && len(p.Files().Under(test.File)) == 0
+		gone := test.File != "" && !p.Files().Has(test.File) && len(p.Files().Under(test.File)) == 0 &&
+			!p.Files().Ignores(test.File) // a build may make it again
 		if !seen[test] && !gone && test != (spec.TestRef{}) {
 			seen[test] = true
 			tests = append(tests, test)
