@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"gsd/internal/home"
 	"gsd/spec"
 )
 
@@ -58,6 +60,8 @@ func TestTheRightFiles(t *testing.T) {
 			p.sh(`git checkout -q -b other; git add -A -- ':!nested'; git commit -qm second; echo 3 > mode`)
 			p.wantSameTree()
 			p.in("nested").wantSameTree()
+			p.sh(`git checkout -qf main`)
+			p.wantSameTree()
 		})
 	}
 }
@@ -72,6 +76,30 @@ func TestSourceLayerFollowsDrift(t *testing.T) {
 	first, second := p.gsd(count...), p.gsd(count...)
 	second.require(first.stdout == "903\n" && second.stdout == first.stdout, "files are missing")
 	second.require(!first.leg(spec.LegSync).Cached && second.leg(spec.LegSync).Cached && second.cell().Sync.BytesSent == 0, "the layer was not rebased")
+}
+
+func TestLargeTreeOutlivesItsCaches(t *testing.T) {
+	p := newProject(t, files{"id": unique()})
+	p = p.withEnv("XDG_CACHE_HOME=" + p.home)
+	// Each run gets a base of its own, while those before it are still at work.
+	count := []string{"--raw", "--", "sh", "-c", "cat many/* | sort -u"}
+	var ids []string
+	for version := range 2 {
+		p.sh(fmt.Sprintf("mkdir -p many; for i in $(seq 450); do echo %d > many/$i; done", version))
+		ids = append(ids, p.dispatch(count...))
+	}
+	p.sh("rm -r " + filepath.Join(p.home, "gsd-test", "bases"))
+	for version, id := range ids {
+		r := p.gsd("wait", id).wantCode(0)
+		r.require(r.stdout == fmt.Sprintln(version), "it did not test its own snapshot")
+		p.awaitNoContainer(id)
+	}
+
+	ours := "docker images -q --filter label=sh.gsd-test.project=" + home.Key(filepath.Join(p.dir, ".git")) + " gsd-test/source"
+	p.sh(ours + " | xargs docker rmi")
+	t.Cleanup(func() { p.sh(ours + " | xargs docker rmi -f || true") })
+	r := p.gsd(append([]string{"run"}, count...)...).wantCode(0)
+	r.require(r.stdout == "1\n" && !r.leg(spec.LegSync).Cached, "the layer was not made again")
 }
 
 func TestUnusualRepositories(t *testing.T) {

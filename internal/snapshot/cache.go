@@ -13,12 +13,13 @@ import (
 	"gsd/internal/home"
 )
 
-const baseVersion = 1
+const baseVersion = 2
 
 // baseIndex describes a base. The zero value is the empty base of a small tree.
 type baseIndex struct {
 	Version int
 	Digest  string
+	Bytes   int64 // of the archive, which has no end marker to show that it is whole
 	Files   []file
 	Repos   map[string]string // from prefix to state
 }
@@ -51,6 +52,10 @@ func (c cache) open() (*baseIndex, *os.File) {
 	if err != nil {
 		return &baseIndex{}, nil
 	}
+	if info, err := archive.Stat(); err != nil || info.Size() != base.Bytes {
+		_ = archive.Close() // only opened
+		return &baseIndex{}, nil
+	}
 	_ = os.Chtimes(c.dir, time.Time{}, time.Now()) // tells Prune that the base is in use
 	return base, archive
 }
@@ -78,7 +83,10 @@ func (c cache) replace(base *baseIndex, objects map[string][]string, write func(
 		return nil, err
 	}
 	defer os.Remove(tmp.Name()) //nolint:errcheck // gone once renamed
-	if err := errors.Join(write(tmp), tmp.Sync(), tmp.Close()); err != nil {
+	if err = write(tmp); err == nil {
+		base.Bytes, err = tmp.Seek(0, io.SeekCurrent)
+	}
+	if err := errors.Join(err, tmp.Sync(), tmp.Close()); err != nil {
 		return nil, err
 	}
 	name := c.path(base.Digest + ".tar")

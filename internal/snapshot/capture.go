@@ -36,11 +36,8 @@ func (t *Tree) Capture(ctx context.Context, cacheDir string) (*Snapshot, error) 
 	if len(t.repos) > 0 && t.repos[0].commit != "" {
 		s.Commit = t.repos[0].commit
 		// Nothing waits for this before the result, so it runs beside the container's start.
-		root := t.Root // so that the snapshot does not keep the whole tree in memory
-		s.dirty = sync.OnceValue(func() bool {
-			dirty, err := isDirty(ctx, root)
-			return dirty || err != nil
-		})
+		root, unwatched := t.Root, t.unwatched() // so that the snapshot does not keep the whole tree in memory
+		s.dirty = sync.OnceValue(func() bool { return isDirty(ctx, root, unwatched) })
 		defer func() { go s.dirty() }()
 	}
 

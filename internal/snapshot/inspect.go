@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"runtime"
@@ -16,14 +15,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-
-	"gsd/spec"
-)
-
-// Limits on a tree, set above the largest monorepos that are tested whole.
-const (
-	maxFiles = 1_000_000
-	maxBytes = 16 << 30
 )
 
 // candidate is a path that may or may not be on disk.
@@ -60,8 +51,8 @@ func stampOf(info fs.FileInfo, now time.Time) stamp {
 
 // inspect keeps the candidates that are on disk, as they are there.
 func (t *Tree) inspect(found []candidate) error {
-	if len(found) > maxFiles {
-		return tooLarge(fmt.Sprintf("more than %d files", maxFiles), len(found), func(i int) (string, int64) { return found[i].path, 1 }, "%d files")
+	if err := checkCount(found); err != nil {
+		return err
 	}
 	now := time.Now()
 	folders := &folders{tree: t, foldCase: len(t.repos) > 0 && t.repos[0].config["ignorecase"] == "true"}
@@ -82,17 +73,12 @@ func (t *Tree) inspect(found []candidate) error {
 
 	var sparse int
 	var empty []string
-	var size int64
 	for i, f := range files {
-		size += f.Stamp.Size
 		if f.Path == "" && found[i].sparse {
 			sparse++
 		} else if f.Mode == modeFolder {
 			empty = append(empty, f.Path)
 		}
-	}
-	if size > maxBytes {
-		return tooLarge(fmt.Sprintf("more than %d GiB", maxBytes>>30), len(files), func(i int) (string, int64) { return files[i].Path, files[i].Stamp.Size >> 10 }, "%d KiB")
 	}
 	if sparse > 0 {
 		t.notes = append(t.notes, fmt.Sprintf("this is a sparse checkout: %d tracked files are missing from the snapshot", sparse))
@@ -108,7 +94,7 @@ func (t *Tree) inspect(found []candidate) error {
 	for i, f := range t.files {
 		t.paths[i] = f.Path
 	}
-	return nil
+	return checkSize(t.files)
 }
 
 // stat returns the zero file for a candidate that is gone or cannot be shipped.
@@ -196,23 +182,6 @@ func (f *folders) open(dir string) *folder {
 		}
 	}
 	return found
-}
-
-// tooLarge refuses a tree, naming the folders that weigh most.
-func tooLarge(what string, n int, item func(i int) (name string, weight int64), unit string) error {
-	weights := map[string]int64{}
-	for i := range n {
-		name, weight := item(i)
-		top, _, _ := strings.Cut(name, "/")
-		weights[top] += weight
-	}
-	names := slices.SortedFunc(maps.Keys(weights), func(a, b string) int { return cmp.Compare(weights[b], weights[a]) })
-	var largest []string
-	for _, name := range names[:min(len(names), 3)] {
-		largest = append(largest, fmt.Sprintf("%s ("+unit+")", name, weights[name]))
-	}
-	return spec.WithHint(fmt.Errorf("the project has %s; the most is in %s", what, strings.Join(largest, ", ")),
-		"leave out what the tests do not need, in .gitignore or with exclude = [%q] in gsd.toml", names[0])
 }
 
 // some names the first of a list and counts the rest.

@@ -32,6 +32,7 @@ type indexEntry struct {
 	path, mode, oid string
 	stage           byte
 	skipWorktree    bool
+	assumed         bool // to be unchanged
 }
 
 // Modes in git's index.
@@ -43,9 +44,9 @@ const (
 
 func (r *repo) index(yield func(indexEntry) bool) {
 	for record := range strings.SplitSeq(r.listing, "\x00") {
-		// TAG SP MODE SP OID SP STAGE TAB PATH
+		// TAG SP MODE SP OID SP STAGE TAB PATH, with the tag in lower case for an assumed entry
 		head, name, ok := strings.Cut(record, "\t")
-		if ok && !yield(indexEntry{name, head[2:8], head[9 : len(head)-2], head[len(head)-1] - '0', head[0] == 'S'}) {
+		if ok && !yield(indexEntry{name, head[2:8], head[9 : len(head)-2], head[len(head)-1] - '0', head[0] == 'S' || head[0] == 's', head[0] >= 'a'}) {
 			return
 		}
 	}
@@ -70,7 +71,7 @@ func (t *Tree) listRepo(ctx context.Context, prefix string) ([]candidate, error)
 		return err
 	})
 	g.Go(func() (err error) {
-		r.listing, err = git.Run(ctx, r.dir, "ls-files", "-z", "-t", "--stage")
+		r.listing, err = git.Run(ctx, r.dir, "ls-files", "-z", "-v", "--stage")
 		return err
 	})
 	g.Go(func() error { return r.readHead(ctx) })
@@ -173,11 +174,4 @@ func withoutInstalls(names []string) []string {
 func isWorktree(dir string) bool {
 	link, err := os.ReadFile(filepath.Join(dir, ".git"))
 	return err == nil && path.Base(path.Dir(filepath.ToSlash(strings.TrimSpace(string(link))))) == "worktrees"
-}
-
-// isDirty reports whether anything in a working tree differs from the commit.
-func isDirty(ctx context.Context, dir string) (bool, error) {
-	out, err := git.Run(ctx, dir, "-c", "core.trustctime=true", "-c", "core.checkStat=default",
-		"status", "--porcelain", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none")
-	return out != "", err
 }

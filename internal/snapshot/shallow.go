@@ -73,7 +73,7 @@ func (t *Tree) absent(r *repo, entry indexEntry) bool {
 // indexFile encodes the index in version 3 of git's format. With no stat data
 // in it, git compares content, and the same entries give the same bytes.
 func (t *Tree) indexFile(r *repo) []byte {
-	const extended, skipWorktree = 0x4000, 0x4000
+	const assumed, extended, skipWorktree = 0x8000, 0x4000, 0x4000
 	be := binary.BigEndian
 	data := be.AppendUint32([]byte("DIRC\x00\x00\x00\x03"), uint32(strings.Count(r.listing, "\x00")))
 	for entry := range r.index {
@@ -82,6 +82,9 @@ func (t *Tree) indexFile(r *repo) []byte {
 		data = be.AppendUint32(append(data, make([]byte, 24)...), uint32(mode))
 		data, _ = hex.AppendDecode(append(data, make([]byte, 12)...), []byte(entry.oid))
 		flags := uint16(entry.stage)<<12 | uint16(min(len(entry.path), 0xfff))
+		if entry.assumed {
+			flags |= assumed
+		}
 		if t.absent(r, entry) {
 			data = be.AppendUint16(be.AppendUint16(data, flags|extended), skipWorktree)
 		} else {
@@ -141,7 +144,7 @@ func (r *repo) pack(ctx context.Context, a *archive, dir string, objects []strin
 	// git writes a pack in its object folder first, so that must not be the user's.
 	name, err := git.Command{Dir: r.dir, Stdin: strings.Join(objects, "\n") + "\n", Env: []string{
 		"GIT_OBJECT_DIRECTORY=" + scratch,
-		`GIT_ALTERNATE_OBJECT_DIRECTORIES="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(r.commonDir, "objects")) + `"`,
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + git.Quote(filepath.Join(r.commonDir, "objects")),
 	}}.Run(ctx, "-c", "core.fsync=none", "-c", "pack.packSizeLimit=0", "pack-objects", "-q", "--window=0", "--compression=1", filepath.Join(scratch, "pack"))
 	if err != nil {
 		return fmt.Errorf("copy the commit: %w", err)

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -30,6 +31,10 @@ func write(root, name, text string) {
 	must(0, os.WriteFile(filepath.Join(root, name), []byte(text), 0o644))
 }
 
+func inGit(t *testing.T, dir string, args ...string) string {
+	return must(git.Run(t.Context(), dir, append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgSign=false"}, args...)...))
+}
+
 // contents describes every file below root but for those in .git.
 func contents(root string) map[string]string {
 	all := map[string]string{}
@@ -54,10 +59,7 @@ func TestSnapshotsFollowRandomEdits(t *testing.T) {
 		t.Skip("needs links and the exec bit")
 	}
 	root, cache := t.TempDir(), t.TempDir()
-	inGit := func(dir string, args ...string) string {
-		return must(git.Run(t.Context(), dir, append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgSign=false"}, args...)...))
-	}
-	inGit(root, "init", "-q")
+	inGit(t, root, "init", "-q")
 	for i := range deltaFiles + 1 {
 		write(root, fmt.Sprint("bulk/", i), "x")
 	}
@@ -85,9 +87,9 @@ func TestSnapshotsFollowRandomEdits(t *testing.T) {
 			case 2:
 				_ = os.Chmod(full, 0o755)
 			case 3:
-				inGit(root, "add", "-A")
+				inGit(t, root, "add", "-A")
 			case 4:
-				inGit(root, "commit", "-q", "--allow-empty", "-m", "m")
+				inGit(t, root, "commit", "-q", "--allow-empty", "-m", "m")
 			default:
 				vacate()
 				write(root, name, fmt.Sprint(random.IntN(3)))
@@ -106,11 +108,11 @@ func TestSnapshotsFollowRandomEdits(t *testing.T) {
 		if !maps.Equal(contents(copied), contents(root)) {
 			t.Fatalf("round %d: the files differ", round)
 		}
-		status := inGit(root, "status", "--porcelain")
-		if got := inGit(copied, "status", "--porcelain"); got != status || loaded.Tested().Dirty != (status != "" || s.Commit == "") {
+		status := inGit(t, root, "status", "--porcelain")
+		if got := inGit(t, copied, "status", "--porcelain"); got != status || loaded.Tested().Dirty != (status != "" || s.Commit == "") {
 			t.Fatalf("round %d: git says\n%s\nin the copy, and\n%s\nin the tree", round, got, status)
 		}
-		inGit(copied, "fsck", "--connectivity-only")
+		inGit(t, copied, "fsck", "--connectivity-only")
 		if digest := must(Digest(t.Context(), s.Options, t.TempDir())); digest != s.Digest {
 			t.Fatalf("round %d: the digest depends on the cache", round)
 		}
@@ -150,13 +152,96 @@ func TestFolderOutsideGit(t *testing.T) {
 	}
 }
 
-func TestTooLargeATreeIsRefused(t *testing.T) {
-	found := make([]candidate, maxFiles+1)
+func TestTooManyFilesAreRefused(t *testing.T) {
+	found := make([]candidate, maxFiles+5)
 	for i := range found {
-		found[i].path = []string{"data/x", "data/y", "src/z"}[i%3]
+		found[i].path = []string{"app/[data]/x/1", "app/[data]/x/2", "app/[data]/y", "app/[data]/z", "src/a/1"}[i%5]
 	}
+	found[0].path = "app/main.js"
 	err := (&Tree{}).inspect(found)
-	if err == nil || !strings.Contains(err.Error(), "data (666668 files), src") || !strings.Contains(spec.HintOf(err), `exclude = ["data"]`) {
+	if err == nil || !strings.Contains(err.Error(), "app/[data] (800003 files), src") || !strings.Contains(spec.HintOf(err), `exclude = ["app/\\[data]"] in`) {
 		t.Errorf("got %v; %s", err, spec.HintOf(err))
+	}
+}
+
+func TestHintBringsATreeWithinItsSize(t *testing.T) {
+	err := checkSize([]file{
+		{Path: "assets/a", Stamp: stamp{Size: 9 << 30}}, {Path: "assets/b", Stamp: stamp{Size: 9 << 30}},
+		{Path: "pkg/db/dump.sql", Stamp: stamp{Size: 20 << 30}}, {Path: "pkg/db/db.go", Stamp: stamp{Size: 100}}, {Path: "go.mod", Stamp: stamp{Size: 10}},
+	})
+	if err == nil || !strings.Contains(err.Error(), "more than 16GiB; the most is in pkg/db/dump.sql (20GiB), assets (18GiB)") ||
+		!strings.Contains(spec.HintOf(err), `exclude = ["pkg/db/dump.sql", "assets"] in`) {
+		t.Errorf("got %v; %s", err, spec.HintOf(err))
+	}
+}
+
+// The walk stops at the limit on files, so one that counted what is excluded would leave out what comes after it.
+func TestWalkPassesOverWhatIsExcluded(t *testing.T) {
+	root := t.TempDir()
+	write(root, "data/x", "")
+	write(root, "test/x", "")
+	if found := must((&Tree{Options: Options{Root: root, Exclude: []string{"data"}}}).walk()); !slices.Equal(found, []candidate{{path: "test/x"}}) {
+		t.Errorf("got %v", found)
+	}
+}
+
+func TestDamagedBaseIsMadeAgain(t *testing.T) {
+	root, cache := t.TempDir(), t.TempDir()
+	for i := range deltaFiles + 1 {
+		write(root, fmt.Sprint(i), "x")
+	}
+	for name, damage := range map[string]func(archive string) error{
+		"removed": os.Remove,
+		"emptied": func(archive string) error { return os.Truncate(archive, 0) },
+		"cut":     func(archive string) error { return os.Truncate(archive, 1024) },
+	} {
+		first := must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), cache))
+		whole := must(first.Base()).Size()
+		must(0, errors.Join(first.Close(), damage(first.base.Name())))
+		second := must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), cache))
+		if size := must(second.Base()).Size(); size != whole {
+			t.Errorf("%s: the base has %d of %d bytes", name, size, whole)
+		}
+		must(0, second.Close())
+	}
+}
+
+// With core.ignoreCase, git goes on listing a path as it was spelled before.
+func TestRenameOfCaseAloneInALargeTree(t *testing.T) {
+	root, cache, copied := t.TempDir(), t.TempDir(), t.TempDir()
+	for i := range deltaFiles + 1 {
+		write(root, fmt.Sprint("bulk/", i), "x")
+	}
+	write(root, "Dir/File", "x")
+	inGit(t, root, "init", "-q")
+	inGit(t, root, "config", "core.ignoreCase", "true")
+	inGit(t, root, "add", "-A")
+	must(0, must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), cache)).Close())
+
+	must(0, os.Rename(filepath.Join(root, "Dir/File"), filepath.Join(root, "Dir/file")))
+	must(0, os.Rename(filepath.Join(root, "Dir"), filepath.Join(root, "dir")))
+	s := must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), cache))
+	must(0, errors.Join(wire.Extract(io.MultiReader(must(s.Base()), s.Delta()), copied), s.Close()))
+	if !maps.Equal(contents(copied), contents(root)) || s.Delta().Size() == 0 {
+		t.Error("the delta does not bring the spelling that is on disk")
+	}
+}
+
+func TestEditsThatGitOverlooksAreDirty(t *testing.T) {
+	for _, flag := range []string{"--assume-unchanged", "--skip-worktree"} {
+		root := t.TempDir()
+		write(root, "local config", "committed")
+		inGit(t, root, "init", "-q")
+		inGit(t, root, "add", "-A")
+		inGit(t, root, "commit", "-qm", "m")
+		inGit(t, root, "update-index", flag, "local config")
+		for text, dirty := range map[string]bool{"committed": false, "edited": true} {
+			write(root, "local config", text)
+			s, copied := must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), t.TempDir())), t.TempDir()
+			must(0, wire.Extract(s.Delta(), copied))
+			if status := inGit(t, copied, "status", "--porcelain"); s.Tested().Dirty != dirty || status != "" {
+				t.Errorf("%s, %s: dirty = %v, and git says %q in the copy", flag, text, s.Tested().Dirty, status)
+			}
+		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"gsd/internal/git"
+	"gsd/spec"
 )
 
 // Options say what to list. Patterns are globs from the root; one that matches
@@ -102,9 +103,11 @@ func (t *Tree) Refresh(ctx context.Context) (err error) {
 	t.repos, t.notes = nil, nil
 	var found []candidate
 	if _, noGit := exec.LookPath("git"); noGit == nil && isRepo(t.Root) {
-		found, err = t.listRepo(ctx, ".")
+		if found, err = t.listRepo(ctx, "."); err != nil {
+			err = spec.WithHint(err, "mend the repository until `git status` works in it; a nested one can be listed under `exclude` in gsd.toml")
+		}
 	} else {
-		found, err = walk(t.Root)
+		found, err = t.walk()
 	}
 	if err != nil {
 		return err

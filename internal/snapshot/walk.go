@@ -12,22 +12,23 @@ import (
 )
 
 // walk lists a project that is not in git, honouring its .gitignore files all the same.
-func walk(root string) ([]candidate, error) {
+// What is excluded does not count towards the limit at which it stops.
+func (t *Tree) walk() ([]candidate, error) {
 	var found []candidate
 	var enter func(dir string, rules ignoreRules) error
 	enter = func(dir string, rules ignoreRules) error {
-		entries, err := os.ReadDir(filepath.Join(root, dir))
+		entries, err := os.ReadDir(t.abs(dir))
 		if err != nil {
 			return err
 		}
 		if dir != "." && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return marksInstall(e.Name()) }) {
 			return nil
 		}
-		rules = slices.Concat(rules, readIgnoreFile(root, dir))
+		rules = slices.Concat(rules, readIgnoreFile(t.Root, dir))
 		for _, entry := range entries {
 			name := path.Join(dir, entry.Name())
 			switch {
-			case entry.Name() == ".git" || entry.Name() == "node_modules" || rules.ignores(name, entry.IsDir()):
+			case entry.Name() == ".git" || entry.Name() == "node_modules" || rules.ignores(name, entry.IsDir()) || t.excluded(name):
 			case !entry.IsDir():
 				found = append(found, candidate{path: name})
 			case len(found) <= maxFiles: // past it, the tree is refused whatever else it holds
@@ -75,7 +76,7 @@ func readIgnoreFile(root, dir string) ignoreRules {
 		if !strings.Contains(line, "/") {
 			line = "**/" + line
 		}
-		rule.glob = path.Join(strings.NewReplacer(`[`, `\[`, `{`, `\{`, `*`, `\*`, `?`, `\?`).Replace(dir), line)
+		rule.glob = path.Join(quoteGlob(dir), line)
 		rules = append(rules, rule)
 	}
 	return rules

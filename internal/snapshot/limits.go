@@ -1,0 +1,97 @@
+package snapshot
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gsd/spec"
+)
+
+// Limits on a tree, set above the largest monorepos that are tested whole.
+const (
+	maxFiles = 1_000_000
+	maxBytes = 16 << 30
+)
+
+// weights yields paths, each with what it counts towards a limit.
+type weights = iter.Seq2[string, int64]
+
+func checkCount(found []candidate) error {
+	return checkLimit(maxFiles, func(n int64) string { return fmt.Sprintf("%d files", n) }, func(yield func(string, int64) bool) {
+		for i := 0; i < len(found) && yield(found[i].path, 1); i++ {
+		}
+	})
+}
+
+func checkSize(files []file) error {
+	return checkLimit(maxBytes, func(n int64) string { return spec.Size(n).String() }, func(yield func(string, int64) bool) {
+		for i := 0; i < len(files) && yield(files[i].Path, files[i].Stamp.Size); i++ {
+		}
+	})
+}
+
+// checkLimit refuses a tree that is past a limit. It names the heaviest parts, and how to exclude enough of them.
+func checkLimit(limit int64, spell func(int64) string, all weights) error {
+	var total int64
+	for _, weight := range all {
+		total += weight
+	}
+	if total <= limit {
+		return nil
+	}
+	var named, patterns []string
+	parts := partsOf("", all)
+	for _, p := range parts[:min(len(parts), 3)] {
+		p = p.core(all)
+		named = append(named, fmt.Sprintf("%s (%s)", p.path, spell(p.weight)))
+		if total > limit {
+			total -= p.weight
+			patterns = append(patterns, strconv.Quote(quoteGlob(p.path)))
+		}
+	}
+	return spec.WithHint(fmt.Errorf("the project has more than %s; the most is in %s", spell(limit), strings.Join(named, ", ")),
+		"leave out what the tests do not need, in .gitignore or with exclude = [%s] in gsd.toml", strings.Join(patterns, ", "))
+}
+
+// part is a file, or a folder with all below it.
+type part struct {
+	path   string
+	weight int64
+}
+
+// partsOf returns what is directly in a folder, heaviest first. The prefix is "" or ends in a slash.
+func partsOf(prefix string, all weights) (parts []part) {
+	sums := map[string]int64{}
+	for name, weight := range all {
+		if rest, ok := strings.CutPrefix(name, prefix); ok && weight > 0 {
+			top, _, _ := strings.Cut(rest, "/")
+			sums[top] += weight
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(sums)) {
+		parts = append(parts, part{prefix + name, sums[name]})
+	}
+	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.weight, a.weight) })
+	return parts
+}
+
+// core narrows a part to the deepest one that has most of its weight, so that excluding it spares the code around it.
+func (p part) core(all weights) part {
+	for most := p.weight * 3 / 4; ; {
+		inner := partsOf(p.path+"/", all)
+		if len(inner) == 0 || inner[0].weight <= most {
+			return p
+		}
+		p = inner[0]
+	}
+}
+
+// quoteGlob returns the glob that matches just one path.
+func quoteGlob(name string) string {
+	return strings.NewReplacer(`\`, `\\`, `[`, `\[`, `{`, `\{`, `}`, `\}`, `*`, `\*`, `?`, `\?`).Replace(name)
+}
