@@ -18,9 +18,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/docker/docker/api/types/container"
+
 	"gsd/images"
 	"gsd/internal/bench"
 	"gsd/reaper"
+	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
@@ -109,6 +112,33 @@ func TestRunsWaitTheirTurn(t *testing.T) {
 	p.gsd("wait", second, "--timeout", "7s").want(spec.Running, "").wantText("waits its turn")
 	p.gsd("cancel", first).wantCode(0)
 	p.gsd("wait", second).want(spec.Passed, "")
+}
+
+// smallDisk puts the project of each container that is created through a proxy on a disk of 64 MiB.
+func smallDisk(proxy http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var request container.CreateRequest
+		if strings.HasSuffix(r.URL.Path, "/containers/create") && json.NewDecoder(r.Body).Decode(&request) == nil {
+			request.HostConfig.Tmpfs = map[string]string{wire.ProjectDir: "size=64m,uid=4242"}
+			data, _ := json.Marshal(request)
+			r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))
+		}
+		proxy.ServeHTTP(w, r)
+	}
+}
+
+func TestLegsAreStoppedShortOfAFullDisk(t *testing.T) {
+	p := newProject(t, nil)
+	server := engineProxy(t, nil)
+	server.Config.Handler = smallDisk(server.Config.Handler)
+	server.Start()
+	p.configure(benchEntry("small", dockerURL(server), 64))
+	const fill = "head -c 62000000 /dev/zero > full; sleep 600"
+	p.gsd("run", "--", "sh", "-c", fill).want(spec.Failed, spec.CommandFailed).wantDiagnosis("disk-full")
+	p.write(files{"gsd.toml": "build = '" + fill + "'"})
+	p.gsd("run", "--", "true").wantLegFailure(spec.LegBuild, 14).wantDiagnosis("disk-full")
+	p.sh("truncate -s 62000000 sources")
+	p.gsd("run", "--", "true").wantLegFailure(spec.LegSync, 11).wantDiagnosis("disk-full")
 }
 
 func TestDockerContextWithTLS(t *testing.T) {

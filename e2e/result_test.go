@@ -158,6 +158,15 @@ func TestFilesComeBack(t *testing.T) {
 	p.sh(`test "$(cat changed)" = 3 && test ! -e ../outside/file`)
 }
 
+func TestFolderThatTheTestsMoveComesBack(t *testing.T) {
+	p := newProject(t, files{"old/a": "committed", "old/deep/b": "b", "next/c": "new", "current/c": "stale"})
+	p.write(files{"old/a": "edited", "old/untracked": "u"})
+	p.gsd("run", "--write-back", "--", "sh", "-c", "mv old new; rm -r current; mv next current").wantCode(0)
+	if got := p.sh("cat new/a new/deep/b new/untracked current/c; test ! -e old/a"); got != "editedbunew" {
+		t.Errorf("the tree has %q", got)
+	}
+}
+
 func TestDiagnosesAreDrawnFromTheTree(t *testing.T) {
 	p := newProject(t, nodeProject(`test('reads', () => fs.readFileSync('.env.test'));`).with(files{".gitignore": ".env.test\n", ".env.test": "A=1"}))
 	p.gsd("run").want(spec.Failed, spec.TestsFailed).wantDiagnosis("ignored-file")

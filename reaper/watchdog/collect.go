@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -62,19 +63,31 @@ func (w *watchdog) collect(ctx context.Context, since time.Time) error {
 		return fmt.Errorf("the collect patterns match %w", err)
 	}
 
-	var changed []string
-	touched := false
+	changed, deleted := w.changes(ctx, since)
+	if err := w.send(without(changed, collected), false); err != nil {
+		w.log.write(wire.Record{Kind: wire.KindNote, Text: "the files that the tests changed were not saved: " + err.Error()})
+		return nil
+	}
+	for _, name := range deleted {
+		w.log.writeBulk(wire.Record{Kind: wire.KindFile, Path: name, File: &wire.File{Deleted: true}})
+	}
+	return nil
+}
+
+// changes lists the files that may have changed since a time and are not ignored, and the tracked ones that are gone.
+func (w *watchdog) changes(ctx context.Context, since time.Time) (changed, deleted []string) {
+	folders := map[string]bool{}
 	walk(w.job.Private, untouchedBefore(w.started), func(name string, isDir bool, changedAt time.Time) {
-		if changedAt.Before(since) {
-			return
-		}
-		touched = true
-		if _, sent := slices.BinarySearch(collected, name); !isDir && !sent {
+		switch {
+		case changedAt.Before(since):
+		case isDir:
+			folders[name] = true
+		default:
 			changed = append(changed, name)
 		}
 	})
-	if !touched {
-		return nil
+	if len(changed)+len(folders) == 0 {
+		return nil, nil
 	}
 	// Without git in the image or the project, nothing is ignored and nothing is known to be gone.
 	git := func(input []string, args ...string) []string {
@@ -82,21 +95,38 @@ func (w *watchdog) collect(ctx context.Context, since time.Time) error {
 		return slices.Sorted(strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }))
 	}
 	if len(changed) > 0 {
-		ignored := git(changed, "check-ignore", "-z", "--stdin")
-		changed = slices.DeleteFunc(changed, func(name string) bool {
-			_, found := slices.BinarySearch(ignored, name)
-			return found
-		})
+		changed = without(changed, git(changed, "check-ignore", "-z", "--stdin"))
+	}
+	if deleted = git(nil, "ls-files", "-z", "--deleted"); len(deleted) > 0 {
+		// They may have moved with their folder, which changes no file's time.
+		for _, name := range git(nil, "ls-files", "-z", "--others", "--modified", "--exclude-standard") {
+			if w.mayHaveMoved(name, folders) {
+				changed = append(changed, name)
+			}
+		}
 	}
 	slices.Sort(changed)
-	if err := w.send(changed, false); err != nil {
-		w.log.write(wire.Record{Kind: wire.KindNote, Text: "the files that the tests changed were not saved: " + err.Error()})
-		return nil
+	return slices.Compact(changed), deleted
+}
+
+// mayHaveMoved reports whether a regular file lies below one of the folders that have changed, and in no private one.
+func (w *watchdog) mayHaveMoved(name string, folders map[string]bool) (below bool) {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if slices.Contains(w.job.Private, path.Base(dir)) {
+			return false
+		}
+		below = below || folders[dir]
 	}
-	for _, name := range git(nil, "ls-files", "-z", "--deleted") {
-		w.log.writeBulk(wire.Record{Kind: wire.KindFile, Path: name, File: &wire.File{Deleted: true}})
-	}
-	return nil
+	info, err := os.Lstat(filepath.Join(wire.ProjectDir, name))
+	return below && err == nil && info.Mode().IsRegular()
+}
+
+// without drops from names those in a sorted list.
+func without(names, sorted []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool {
+		_, found := slices.BinarySearch(sorted, name)
+		return found
+	})
 }
 
 // matching lists the files that match the job's patterns, in order. It enters

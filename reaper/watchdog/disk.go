@@ -26,13 +26,16 @@ func newDiskGuard(free func() int64) *diskGuard {
 	return &diskGuard{free: free, reserve: min(free()/10, maxReserve)}
 }
 
-// exceeded reports whether the reserve is in use.
-func (g *diskGuard) exceeded() bool {
+// fits reports whether size more bytes would leave the reserve alone.
+func (g *diskGuard) fits(size int64) bool {
 	free := g.free()
-	low := free >= 0 && free < g.reserve
-	g.tripped = g.tripped || low
-	return low
+	fits := free < 0 || free-size >= g.reserve
+	g.tripped = g.tripped || !fits
+	return fits
 }
+
+// exceeded reports whether the reserve is in use.
+func (g *diskGuard) exceeded() bool { return !g.fits(0) }
 
 // full reports whether the disk is full, or a leg was stopped short of that.
 func (g *diskGuard) full() bool {

@@ -99,7 +99,7 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 	}{
 		{wire.LegSync, true, func() error {
 			defer func() { go synced() }()
-			return unpack(in, w.job.ArchiveBytes)
+			return w.unpack(in)
 		}},
 		{wire.LegInstall, len(w.job.Install) > 0, func() error {
 			if err := w.runSteps(setup, wire.LegInstall, w.job.Install); err != nil {
@@ -135,10 +135,13 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 	return end
 }
 
-// unpack lays the archive in the next size bytes of r over the project.
-func unpack(r io.Reader, size int64) error {
-	archive := &io.LimitedReader{R: r, N: size}
-	err := asUser(func() error { return wire.Extract(archive, wire.ProjectDir) })
+// unpack lays the job's archive, which comes next in r, over the project.
+func (w *watchdog) unpack(r io.Reader) error {
+	archive := &io.LimitedReader{R: r, N: w.job.ArchiveBytes}
+	err := errDiskFull
+	if w.disk.fits(archive.N) {
+		err = asUser(func() error { return wire.Extract(archive, wire.ProjectDir) })
+	}
 	// The client is still sending, and reads the log only when it has finished.
 	_, _ = io.Copy(io.Discard, archive)
 	if archive.N > 0 {
