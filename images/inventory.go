@@ -149,7 +149,7 @@ func (f family) caches(needed map[string]bool) (caches []*Cache) {
 		}
 		// The listing comes first: with the containerd store, Docker 28 measures an image otherwise when asked for it alone.
 		noted, _ := strconv.ParseInt(img.Labels[labelParentBytes], 10, 64) // not every kind has the label
-		if len(img.RepoTags) > 0 && !strings.HasPrefix(img.RepoTags[0], namespace) {
+		if named(img) && !strings.HasPrefix(slices.Concat(img.RepoTags, img.RepoDigests)[0], namespace) {
 			noted = 0 // a pulled image has brought its base along
 		}
 		inherited := cmp.Or(f.images[img.Labels[labelParent]].Size, noted, f.beneath(img).Size)

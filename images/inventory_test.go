@@ -56,3 +56,13 @@ func TestPulledTesterImagesAreCaches(t *testing.T) {
 		t.Errorf("with no repository: %+v", caches[0])
 	}
 }
+
+func TestPulledImageThatHasLostItsTagKeepsItsSize(t *testing.T) {
+	caches := newFamily([]image.Summary{{
+		ID: "sha256:stale", Size: 110, RepoDigests: []string{"example.com/gsd@sha256:1"},
+		Labels: map[string]string{labelKind: string(KindTester), labelParent: "sha256:elsewhere", labelParentBytes: "100"},
+	}}, "example.com/gsd").caches(nil)
+	if len(caches) != 1 || caches[0].Bytes != 110 {
+		t.Errorf("want one cache of 110 bytes: %+v", caches)
+	}
+}

@@ -91,6 +91,9 @@ func (a *app) imagesCommand() *cobra.Command {
 				} else {
 					image, _, err = store.Tester(cmd.Context(), recipe)
 				}
+				if err == nil {
+					store.Touch(cmd.Context(), []images.Image{image}, nil) // or a pulled one is as old as its build, and the first to be evicted
+				}
 				return image, "", err
 			})
 		},
