@@ -47,6 +47,8 @@ func TestBadRequestsAreRefusedBeforeDocker(t *testing.T) {
 	// The latest run is the one that was refused, never an earlier one.
 	refused := p.in("..").gsd("run", "--nope", "--source", p.dir).verdict().RunID
 	p.gsd("rnu").want(spec.InfraError, spec.Usage).wantText("gsd run")
+	p.gsd("a.test.js").want(spec.InfraError, spec.Usage).wantText("`gsd run a.test.js`")
+	p.gsd("version").want(spec.InfraError, spec.Usage).wantText("`gsd --version`")
 	p.gsd("wait").want(spec.InfraError, spec.Usage).wantText(refused)
 
 	p.write(files{"gsd.toml": "\n\nimgae = 'x'\n"})
@@ -56,9 +58,29 @@ func TestBadRequestsAreRefusedBeforeDocker(t *testing.T) {
 	p.gsdWithInput(`{"repo": ".", "tagret": "linux"}`, "submit", "--execute").want(spec.InfraError, spec.Usage).wantText("tagret")
 }
 
+func TestSubmitPrintsTheSpecNormalised(t *testing.T) {
+	p := newFolder(t, nil)
+	p.gsdWithInput(`{"repo": ".", "targets": ["Linux"]}`, "submit").wantCode(0).wantText(`"target":"linux"`, `"overrunFactor":1.5`)
+	p.gsdWithInput(`{"repo": ".", "framework": "jets"}`, "submit").wantCode(2).wantText(`unknown framework "jets"`)
+}
+
 func TestDetectGoesByTheConfiguredCommand(t *testing.T) {
 	newFolder(t, files{"package.json": `{"scripts": {"test": "mocha"}}`, "gsd.toml": `test = "node --test"`}).
 		gsd("detect", "--json").wantCode(0).wantText(`"framework":"node"`)
+}
+
+func TestProjectFileInAFolderIsNotPassedOverInSilence(t *testing.T) {
+	p := newFolder(t, files{"api/gsd.toml": "test = 'false'"}).withEnv("DOCKER_HOST=unix:///nonexistent")
+	p.sh("git init -q")
+	p.in("api").gsd("run", "--", "true").wantText("api/gsd.toml is not read")
+}
+
+func TestTreePastTheLimitIsRefused(t *testing.T) {
+	p := newFolder(t, nodeProject(passes).with(files{"db/schema.sql": "x"})).withEnv("DOCKER_HOST=unix:///nonexistent")
+	p.sh("truncate -s 17G db/dump.sql")
+	p.gsd("run").wantLegFailure(spec.LegSnapshot, 18).wantText("db/dump.sql (17GiB)", `exclude = ["db/dump.sql"]`)
+	p.write(files{"gsd.toml": `exclude = ["db/dump.sql"]`})
+	p.gsd("run").wantLegFailure(spec.LegConnect, 20)
 }
 
 func TestNothingDetected(t *testing.T) {

@@ -125,6 +125,27 @@ func TestDependencyLayerCannotLie(t *testing.T) {
 	p.gsd("run", "--no-cache").wantPass(1).wantCached(false)
 }
 
+func TestPrepareScriptIsNeverStale(t *testing.T) {
+	p := dependent(t, "true")
+	p.write(files{"package.json": `{"dependencies": {"dep": "file:dep.tgz"}, "scripts": {"prepare": "cp source compiled"}}`, ".gitignore": "compiled"})
+	for i, text := range []string{"one", "two"} {
+		p.write(files{"source": text})
+		r := p.gsd("run", "--raw", "--", "cat", "compiled").wantCode(0).wantCached(i > 0)
+		r.require(r.stdout == text, "the output is stale")
+	}
+}
+
+func TestClientKilledInTheImageLegLeavesNoBuild(t *testing.T) {
+	mark := unique()
+	p := newProject(t, files{"gsd.toml": "dockerfile = 'Dockerfile'\ntest = 'true'", "Dockerfile": "FROM debian:bookworm-slim\nRUN sleep 600 # " + mark})
+	building := func() bool { return strings.Contains(p.sh("docker ps -a --no-trunc"), mark) }
+	client := p.start("run")
+	eventually(t, "the build is under way", building)
+	check(t, client.cmd.Process.Kill())
+	client.wait()
+	eventually(t, "the build has ended", func() bool { return !building() })
+}
+
 func TestLayerRemovedBehindOurBack(t *testing.T) {
 	p := dependent(t, "true")
 	p.ownImages()

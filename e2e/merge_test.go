@@ -44,3 +44,11 @@ func TestMergeKeepsTheConfigAndMovesSubmodules(t *testing.T) {
 	p.gsd("--raw").wantCode(0).wantText("2\nedited\n")
 	p.gsd("run", "--raw", "--head", "work").wantCode(0).wantText("1\nb\n")
 }
+
+func TestMergeShipsWhatTheBaseNoLongerExcludes(t *testing.T) {
+	p := newProject(t, files{"gsd.toml": "test = 'cat slow/*'\nexclude = ['slow']", "slow/a": "committed\n"})
+	p.sh(`git branch work; echo "test = 'cat slow/*'" > gsd.toml; git commit -qam all; git checkout -q work; echo edited > slow/a`)
+	r := p.gsd("--raw").wantCode(0)
+	r.require(r.stdout == "edited\n" && !r.verdict().Tested.ChangedSince, "the folder is not as it is in the work")
+	p.gsd("run", "--raw", "--head", "main").wantCode(0).wantText("committed\n")
+}

@@ -165,6 +165,8 @@ func TestSpec(t *testing.T) {
 		`{"repo": ".", "runId": "../x"}`:                  "runId",
 		`{"repo": ".", "base": "--upload-pack=x"}`:        "base",
 		`{"repo": ".", "env": {"A=B": ""}}`:               "env",
+		`{"repo": ".", "memory": "lots"}`:                 "memory must be a size",
+		`[]`:                                              "must be a JSON object",
 		`{"repo": ".", "pids": 1.5}`:                      "pids must be a whole number",
 		`{"repo": ".", "budget": {"hardCapMs": -1}}`:      "hardCapMs",
 		`{"repo": ".", "budget": {"overrunFactor": 0.5}}`: "overrunFactor",

@@ -167,6 +167,8 @@ func isText(t reflect.Type) bool {
 // kindOf names a type as a user would.
 func kindOf(t reflect.Type) string {
 	switch kind := t.Kind(); {
+	case t == reflect.TypeFor[Size]():
+		return `a size such as "512m" or "4g"`
 	case kind == reflect.String || isText(t):
 		return "text in quotes"
 	case kind == reflect.Pointer:

@@ -91,7 +91,9 @@ func explainJSON(err error, data []byte) error {
 		return WithHint(fmt.Errorf("run spec: unknown field %q", name),
 			"did you mean %q?", Nearest(name, keysOf(reflect.TypeFor[Spec](), "json", "")))
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field == "" {
+		return WithHint(fmt.Errorf("run spec: it must be a JSON object, not %s", wrong.Value), example)
+	} else if ok {
 		return WithHint(fmt.Errorf("run spec: %s must be %s, not %s",
 			strings.TrimPrefix(wrong.Field, "Limits."), kindOf(wrong.Type), wrong.Value), example)
 	}

@@ -1,7 +1,10 @@
 package spec
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -48,9 +51,12 @@ func (s *Size) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// UnmarshalJSON accepts a number of bytes as well as a text.
+// UnmarshalJSON accepts a number of bytes as well as a text. Its error is of the one type that the decoder adds the field's name to.
 func (s *Size) UnmarshalJSON(data []byte) error {
-	return s.UnmarshalText([]byte(strings.Trim(string(data), `"`)))
+	if string(data) != "null" && s.UnmarshalText(bytes.Trim(data, `"`)) != nil {
+		return &json.UnmarshalTypeError{Value: string(data), Type: reflect.TypeFor[Size]()}
+	}
+	return nil
 }
 
 func (s Size) String() string { return units.BytesSize(float64(s)) }

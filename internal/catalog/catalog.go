@@ -59,7 +59,7 @@ func Names() []string {
 func ParseText(r io.Reader, framework string, maxFailures int) (transcript.Summary, error) {
 	rows := frameworks
 	if framework != "" {
-		row, err := lookup(framework)
+		row, err := Lookup(framework)
 		if err != nil {
 			return transcript.Summary{}, err
 		}
@@ -74,11 +74,12 @@ func ParseText(r io.Reader, framework string, maxFailures int) (transcript.Summa
 
 // HasLookalikes reports the Lookalikes of a framework.
 func HasLookalikes(name string) bool {
-	row, _ := lookup(name) // an unknown one has none
+	row, _ := Lookup(name) // an unknown one has none
 	return row.Lookalikes
 }
 
-func lookup(name string) (Framework, error) {
+// Lookup returns the framework that has a name.
+func Lookup(name string) (Framework, error) {
 	for _, f := range frameworks {
 		if f.Name == name {
 			return f, nil

@@ -40,7 +40,7 @@ type Choice struct {
 func Choose(p toolchain.Project, framework string, command []string) (Choice, error) {
 	candidates := Toolchains()
 	if framework != "" {
-		row, err := lookup(framework)
+		row, err := Lookup(framework)
 		if err != nil {
 			return Choice{}, err
 		}

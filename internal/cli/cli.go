@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -134,11 +135,7 @@ func (a *app) rootCommand() *cobra.Command {
 			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
 				return nil
 			}
-			var names []string
-			for _, sub := range cmd.Commands() {
-				names = append(names, sub.Name())
-			}
-			return spec.WithHint(fmt.Errorf("%w %q", errUnknownCommand, args[0]), "did you mean `gsd %s`? Paths go after `gsd run`", spec.Nearest(args[0], names))
+			return spec.WithHint(fmt.Errorf("%w %q", errUnknownCommand, args[0]), "%s", suggest(cmd, args[0]))
 		},
 		SilenceErrors: true, SilenceUsage: true,
 	}, true)
@@ -162,6 +159,20 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Coding agents", a.installHooksCommand(), a.hookCommand(), a.mcpCommand())
 	root.AddCommand(a.workerCommand())
 	return root
+}
+
+// suggest says what may have been meant by a word that is no command.
+func suggest(root *cobra.Command, word string) string {
+	if _, err := os.Stat(word); err == nil || strings.ContainsAny(word, `./\*`) {
+		return fmt.Sprintf("paths go after the command, as in `gsd run %s`", word)
+	}
+	names := []string{"--version"}
+	for _, sub := range root.Commands() {
+		if !sub.Hidden {
+			names = append(names, sub.Name())
+		}
+	}
+	return fmt.Sprintf("did you mean `gsd %s`? `gsd run` runs the tests, and `gsd --help` lists the commands", spec.Nearest(word, names))
 }
 
 // printJSON writes v to stdout on one line.

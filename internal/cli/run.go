@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"gsd/internal/catalog"
 	"gsd/internal/pipeline"
 	"gsd/internal/report"
 	"gsd/spec"
@@ -97,6 +98,9 @@ func (a *app) submitCommand() *cobra.Command {
 			}
 			if execute {
 				return a.start(cmd.Context(), pipeline.Request{Spec: s, Async: async, Display: spec.Display{Mode: spec.ModeEnvelope}})
+			}
+			if _, err := catalog.Lookup(s.Framework); err != nil && s.Framework != "" {
+				return fmt.Errorf("run spec: %w", err)
 			}
 			if len(s.Targets) == 0 {
 				s.Target = cmp.Or(s.Target, spec.Linux)

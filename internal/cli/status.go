@@ -106,7 +106,7 @@ func (a *app) cancelCommand() *cobra.Command {
 func (a *app) lsCommand() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
-		Use: "ls", Short: "List the stored runs, newest first", Example: "  gsd ls\n  gsd ls --limit 0 --json", Args: cobra.NoArgs,
+		Use: "ls", Short: "List the stored runs, newest first", Example: "  gsd ls\n  gsd ls --limit 5 --json", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			runs, damage := store.List()
 			if limit > 0 {

@@ -13,7 +13,6 @@ import (
 	"gsd/executor"
 	"gsd/internal/history"
 	"gsd/internal/home"
-	"gsd/internal/merge"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
 	"gsd/spec"
@@ -92,55 +91,15 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	return nil
 }
 
-// merge returns the project to test in place of the working tree, and what it was made from.
-func (p *preparation) merge(ctx context.Context, working Project) (_ Project, from *spec.Tested, release func(), err error) {
-	start, release := time.Now(), func() {}
-	plan, err := merge.Resolve(ctx, working.Tree.Root, p.Spec.Base, p.Spec.PRBranch, p.Spec.Check)
-	if err != nil {
-		return working, nil, release, err
-	}
-	p.meta.Tested.Base = plan.Base
-	if plan.BaseName == "" && p.Spec.Check {
-		p.note("found no base branch to merge onto, so the work is tested as it is; --base names one")
-	}
-	if !plan.Needed() {
-		return working, nil, release, nil
-	}
-	work, err := working.Tree.Capture(ctx, p.cacheDir)
-	if err != nil {
-		return working, nil, release, spec.LegSnapshot.Fail(err)
-	}
-	defer work.Close() //nolint:errcheck // only read
-	from = new(work.Tested())
-	if plan.Head != "" {
-		from = &spec.Tested{Commit: plan.Head}
-	}
-	dir, release, err := plan.Apply(ctx, work, working.Tree.Repositories(), p.cacheDir)
-	if err != nil {
-		return working, nil, nil, spec.LegMerge.Fail(err)
-	}
-	configured := dir
-	if working.Tree.LeftBehind(spec.ProjectFile) {
-		configured = working.Tree.Root // an ignored gsd.toml holds all the same
-	}
-	merged, err := openAt(ctx, dir, working.Dir, configured)
-	if err != nil {
-		release()
-		return working, nil, nil, err
-	}
-	if plan.BaseName != "" {
-		p.note("testing the work merged onto %s (%.8s)", plan.BaseName, plan.Base)
-	}
-	p.took(spec.LegMerge, start)
-	return merged, from, release, nil
-}
-
 // plan fills in the work, and all of the run's description that does not need the snapshot.
 func (p *preparation) plan(project Project, config spec.Config) (err error) {
 	s, root := p.Spec, p.meta.Tree.Root
 	planner := planner{Project: project, spec: s, config: config}
 	if planner.request.Paths, err = project.selectPaths(root, s.TestPathPatterns); err != nil {
 		return err
+	}
+	if nearest, ok := project.Files().Nearest(spec.ProjectFile); ok && nearest != spec.ProjectFile {
+		p.note("%s is not read: only the %s at the project root, %s, counts", nearest, spec.ProjectFile, root)
 	}
 	if s.Failed {
 		if planner.request.Failed, err = p.rerun(project, &s); err != nil {

@@ -62,18 +62,25 @@ func Open(ctx context.Context, folder string) (Project, error) {
 // openAt lists the project at root, with the gsd.toml in the folder configured.
 func openAt(ctx context.Context, root, dir, configured string) (p Project, err error) {
 	p.Dir = dir
-	file, err := os.OpenInRoot(configured, spec.ProjectFile)
-	if err == nil {
-		defer file.Close()
-		p.Config, err = spec.ParseProject(file)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if p.Config, err = readProjectFile(configured); err != nil {
 		return p, err
 	}
 	if p.Tree, err = snapshot.List(ctx, snapshot.Options{Root: root, Include: p.Config.Include, Exclude: p.Config.Exclude}); err != nil {
 		return p, spec.LegSnapshot.Fail(err)
 	}
 	return p, nil
+}
+
+func readProjectFile(folder string) (spec.Project, error) {
+	file, err := os.OpenInRoot(folder, spec.ProjectFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return spec.Project{}, nil
+	}
+	if err != nil {
+		return spec.Project{}, spec.WithHint(err, "make %s a file that you can read, or a link to one inside the project", spec.ProjectFile)
+	}
+	defer file.Close()
+	return spec.ParseProject(file)
 }
 
 // Files returns the project as toolchains see it.
