@@ -81,7 +81,7 @@ func TestSecondTier(t *testing.T) {
 func TestLabelsAndCaps(t *testing.T) {
 	p := newProject(t, nodeProject(waits).with(files{"gsd.toml": "[limits]\nmemory = '900t'\npids = 500"}))
 	p.sh("git checkout -q -b feature/Ünïcode")
-	id := p.dispatch("--timeout", "10m", "--setup-timeout", "10m")
+	id := p.dispatch("--timeout", "10m", "--setup-timeout", "10m", "--cpus", "0.5")
 	p.awaitLeg(spec.LegTest)
 	var name string
 	var deadline, memory, swap, pids, benchMemory int64
@@ -93,6 +93,10 @@ func TestLabelsAndCaps(t *testing.T) {
 	}
 	if memory != benchMemory/2 || swap != memory || pids != 500 {
 		t.Errorf("memory %d of %d, swap %d, pids %d", memory, benchMemory, swap, pids)
+	}
+	const want = "500000000 800 false" // half a CPU, first to die, no TTY
+	if got := p.sh("docker inspect -f '{{.HostConfig.NanoCpus}} {{.HostConfig.OomScoreAdj}} {{.Config.Tty}}' " + name); got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 	p.gsd("cancel").wantCode(0).wantText("state=done", "outcome=infra_error")
 	if left := p.containers(id); len(left) > 0 {

@@ -161,7 +161,8 @@ func TestFilesComeBack(t *testing.T) {
 func TestFolderThatTheTestsMoveComesBack(t *testing.T) {
 	p := newProject(t, files{"old/a": "committed", "old/deep/b": "b", "next/c": "new", "current/c": "stale"})
 	p.write(files{"old/a": "edited", "old/untracked": "u"})
-	p.gsd("run", "--write-back", "--", "sh", "-c", "mv old new; rm -r current; mv next current").wantCode(0)
+	p.gsd("run", "--write-back", "--", "sh", "-c", `mv old new; rm -r current; mv next current; echo > "$(printf 'bad\377')"`).
+		wantCode(0).wantText(`"bad\xff" did not come back`)
 	if got := p.sh("cat new/a new/deep/b new/untracked current/c; test ! -e old/a"); got != "editedbunew" {
 		t.Errorf("the tree has %q", got)
 	}

@@ -201,5 +201,6 @@ func (p Plan) merge(ctx context.Context, dir string) error {
 		return spec.WithHint(fmt.Errorf("the merge onto %s conflicts in: %s", p.BaseName, strings.Join(files, ", ")),
 			"merge or rebase onto %s and settle the conflicts; `gsd run` tests the working tree as it is", p.BaseName)
 	}
-	return spec.WithHint(fmt.Errorf("merge onto %s: %w", p.BaseName, err), "choose the branch with --base; a shallow clone may need `git fetch --unshallow`")
+	return spec.WithHint(fmt.Errorf("merge onto %s: %w", p.BaseName, err),
+		"choose the branch with --base; gsd does not fetch, so a shallow clone may need `git fetch --unshallow`, and a partial one `git diff --stat HEAD...%s`", p.BaseName)
 }

@@ -84,7 +84,7 @@ func (t *Tree) inspect(found []candidate) error {
 		t.notes = append(t.notes, fmt.Sprintf("this is a sparse checkout: %d tracked files are missing from the snapshot", sparse))
 	}
 	if len(empty) > 0 {
-		t.notes = append(t.notes, fmt.Sprintf("submodule %s is empty; `git submodule update --init` fills it", some(empty)))
+		t.notes = append(t.notes, fmt.Sprintf("submodule %s is empty or has no .git, so none of it is shipped; `git submodule update --init` fills it", some(empty)))
 	}
 
 	files = slices.DeleteFunc(files, func(f file) bool { return f.Path == "" })

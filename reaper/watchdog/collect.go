@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"gsd/reaper/watchdog/wire"
 )
@@ -164,7 +165,9 @@ func (w *watchdog) send(names []string, collected bool) error {
 	}
 	buf := make([]byte, 256<<10)
 	for _, name := range names {
-		if err := w.sendFile(name, collected, buf); err != nil {
+		if !utf8.ValidString(name) { // the log would spell it as another file's name
+			w.log.write(wire.Record{Kind: wire.KindNote, Text: fmt.Sprintf("%q did not come back, as its name is not UTF-8", name)})
+		} else if err := w.sendFile(name, collected, buf); err != nil {
 			return fmt.Errorf("a file that cannot be read: %w", err)
 		}
 	}
