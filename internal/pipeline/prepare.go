@@ -13,7 +13,6 @@ import (
 	"gsd/executor"
 	"gsd/internal/history"
 	"gsd/internal/home"
-	"gsd/internal/snapshot"
 	"gsd/internal/store"
 	"gsd/spec"
 )
@@ -201,16 +200,7 @@ func (p *preparation) open(view View) (err error) {
 }
 
 func (p *preparation) capture(ctx context.Context, project Project) (err error) {
-	const attempts = 3
-	for range attempts {
-		if p.sources, err = project.Tree.Capture(ctx, p.cacheDir); !errors.Is(err, snapshot.ErrMoving) {
-			break
-		}
-		if err := project.Tree.Refresh(ctx); err != nil {
-			return spec.LegSnapshot.Fail(err)
-		}
-	}
-	if err != nil {
+	if p.sources, err = project.Tree.Capture(ctx, p.cacheDir); err != nil {
 		return spec.LegSnapshot.Fail(err)
 	}
 	for _, text := range p.sources.Notes {

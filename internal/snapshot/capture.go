@@ -31,7 +31,20 @@ const (
 )
 
 // Capture reads the tree into a snapshot. Bases are kept under cacheDir.
+// If a file has gone since the listing, as an editor's temporary ones do, it lists the tree again.
 func (t *Tree) Capture(ctx context.Context, cacheDir string) (*Snapshot, error) {
+	for retries := 3; ; retries-- {
+		s, err := t.capture(ctx, cacheDir)
+		if !errors.Is(err, errMoving) || retries == 0 {
+			return s, err
+		}
+		if err := t.list(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (t *Tree) capture(ctx context.Context, cacheDir string) (*Snapshot, error) {
 	s := &Snapshot{Options: t.Options, Files: len(t.files), dirty: func() bool { return true }}
 	if len(t.repos) > 0 && t.repos[0].commit != "" {
 		s.Commit = t.repos[0].commit
@@ -210,12 +223,12 @@ func (t *Tree) read(f *file, a *archive) (err error) {
 	return a.err
 }
 
-// ErrMoving means that a file was deleted between the listing and the capture, so both must be done again.
-var ErrMoving = errors.New("a file was deleted while the snapshot was taken")
+// errMoving means that a file was deleted between the listing and the capture, so both must be done again.
+var errMoving = errors.New("a file was deleted while the snapshot was taken")
 
 func vanished(f *file, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return spec.WithHint(fmt.Errorf("%w: %s", ErrMoving, f.Path), "ignore temporary files in .gitignore, or try again")
+		return spec.WithHint(fmt.Errorf("%w: %s", errMoving, f.Path), "ignore temporary files in .gitignore, or try again")
 	}
 	return err
 }

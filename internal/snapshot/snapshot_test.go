@@ -135,6 +135,16 @@ func TestWhatWasReadIsWhatIsShipped(t *testing.T) {
 	}
 }
 
+func TestFileThatGoesAfterTheListing(t *testing.T) {
+	root := t.TempDir()
+	write(root, "a.tmp", "saved")
+	tree := must(List(t.Context(), Options{Root: root}))
+	must(0, os.Rename(filepath.Join(root, "a.tmp"), filepath.Join(root, "a")))
+	if sums := must(must(tree.Capture(t.Context(), t.TempDir())).Sums(map[string]bool{"a": true, "a.tmp": true})); len(sums) != 1 || sums["a"] == "" {
+		t.Errorf("the snapshot has %q", sums)
+	}
+}
+
 func TestFolderOutsideGit(t *testing.T) {
 	root := t.TempDir()
 	for name, text := range map[string]string{

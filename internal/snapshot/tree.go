@@ -92,14 +92,14 @@ func ignores(ctx context.Context, dir, name string) bool {
 // List finds the files of a project.
 func List(ctx context.Context, opts Options) (*Tree, error) {
 	t := &Tree{Options: opts, pinned: map[string][]byte{}}
-	if err := t.Refresh(ctx); err != nil {
+	if err := t.list(ctx); err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-// Refresh lists the files again.
-func (t *Tree) Refresh(ctx context.Context) (err error) {
+// list finds the files as they are now.
+func (t *Tree) list(ctx context.Context) (err error) {
 	t.repos, t.notes = nil, nil
 	var found []candidate
 	if _, noGit := exec.LookPath("git"); noGit == nil && isRepo(t.Root) {
