@@ -23,14 +23,20 @@ type weights = iter.Seq2[string, int64]
 
 func checkCount(found []candidate) error {
 	return checkLimit(maxFiles, func(n int64) string { return fmt.Sprintf("%d files", n) }, func(yield func(string, int64) bool) {
-		for i := 0; i < len(found) && yield(found[i].path, 1); i++ {
+		for _, c := range found {
+			if !yield(c.path, 1) {
+				return
+			}
 		}
 	})
 }
 
 func checkSize(files []file) error {
 	return checkLimit(maxBytes, func(n int64) string { return spec.Size(n).String() }, func(yield func(string, int64) bool) {
-		for i := 0; i < len(files) && yield(files[i].Path, files[i].Stamp.Size); i++ {
+		for _, f := range files {
+			if !yield(f.Path, f.Stamp.Size) {
+				return
+			}
 		}
 	})
 }
