@@ -221,7 +221,7 @@ func together(all []contender) contender {
 	}}
 }
 
-// injection compares test legs. Gsd's hooks get in through the environment, so an empty one keeps them out.
+// injection compares test legs. Gsd's hooks get in through NODE_OPTIONS and PATH; the rest of the environment is the same for both.
 func (b *bench) injection(ctx context.Context) error {
 	p, err := b.nodeProject(ctx, "injection", suite(appTestFiles, testsPerFile, ""), appTestFiles*testsPerFile)
 	if err != nil {
@@ -237,7 +237,7 @@ func (b *bench) injection(ctx context.Context) error {
 			return sample{took: float64(leg.DurationMs) / 1000}, nil
 		}}
 	}
-	got, err := b.race(ctx, testLeg("with hooks", "npm", "test"), testLeg("without", "env", "-i", "PATH=/usr/local/bin:/usr/bin:/bin", "npm", "test"))
+	got, err := b.race(ctx, testLeg("with hooks", "npm", "test"), testLeg("without", "env", "-u", "NODE_OPTIONS", "PATH=/usr/local/bin:/usr/bin:/bin", "npm", "test"))
 	if err != nil {
 		return err
 	}
