@@ -39,6 +39,14 @@ func (a *archive) begin(header *tar.Header) bool {
 
 func (a *archive) remove(name string) { a.begin(&tar.Header{Name: name, Typeflag: wire.TypeRemove}) }
 
+// patch adds a file as its difference from the one that the receiver has.
+func (a *archive) patch(name string, from, to []string) {
+	patch := wire.Patch(from, to)
+	if a.begin(&tar.Header{Name: name, Typeflag: wire.TypePatch, Size: int64(len(patch))}) {
+		_, a.err = a.tar.Write(patch)
+	}
+}
+
 func (a *archive) add(name string, mode fs.FileMode, data []byte) {
 	header := &tar.Header{Name: name, Mode: int64(mode.Perm())}
 	switch mode {

@@ -13,7 +13,7 @@ import (
 	"gsd/internal/home"
 )
 
-const baseVersion = 2
+const baseVersion = 3
 
 // baseIndex describes a base. The zero value is the empty base of a small tree.
 type baseIndex struct {
@@ -25,7 +25,7 @@ type baseIndex struct {
 }
 
 // cache is the folder with one working tree's base: its index, and the archive
-// and list of git objects that are named for its digest. Whatever is missing or
+// and account of its repositories that are named for its digest. Whatever is missing or
 // damaged there only costs a new base.
 type cache struct{ dir, scratch string }
 
@@ -60,21 +60,18 @@ func (c cache) open() (*baseIndex, *os.File) {
 	return base, archive
 }
 
-// objects returns the git objects that a repository has in the base.
-func (c cache) objects(base *baseIndex, prefix string) map[string]bool {
-	var all map[string][]string
-	_ = readGob(c.path(base.Digest+".objects"), &all) // without the list, every object is sent
-	has := make(map[string]bool, len(all[prefix]))
-	for _, oid := range all[prefix] {
-		has[oid] = true
+// repos returns what the base has of each repository, by prefix.
+func (c cache) repos(base *baseIndex) (repos map[string]repoCopy) {
+	if readGob(c.path(base.Digest+".repos"), &repos) != nil {
+		return nil // so all of each is sent
 	}
-	return has
+	return repos
 }
 
 func (c cache) save(base *baseIndex) error { return writeGob(c.path("index"), base) }
 
-// replace stores a new base. Write produces its archive, and fills in base and objects.
-func (c cache) replace(base *baseIndex, objects map[string][]string, write func(io.Writer) error) (*os.File, error) {
+// replace stores a new base. Write produces its archive, and fills in base and repos.
+func (c cache) replace(base *baseIndex, repos map[string]repoCopy, write func(io.Writer) error) (*os.File, error) {
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -96,7 +93,7 @@ func (c cache) replace(base *baseIndex, objects map[string][]string, write func(
 	if err != nil {
 		return nil, errors.Join(renameErr, err)
 	}
-	if err := errors.Join(writeGob(c.path(base.Digest+".objects"), objects), c.save(base)); err != nil {
+	if err := errors.Join(writeGob(c.path(base.Digest+".repos"), repos), c.save(base)); err != nil {
 		return archive, err
 	}
 	// A young file may be that of a run that is doing the same beside this one.

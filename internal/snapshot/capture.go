@@ -154,11 +154,12 @@ func (t *Tree) difference(ctx context.Context, s *Snapshot, base *baseIndex, cac
 	if spare < 0 {
 		return errOverflow
 	}
+	inBase := sync.OnceValue(func() map[string]repoCopy { return cache.repos(base) })
 	for _, r := range t.repos {
 		if base.Repos[r.prefix] == t.state(r) {
 			continue
 		}
-		if _, err := t.writeRepo(ctx, a, r, cache.objects(base, r.prefix)); err != nil {
+		if _, err := t.writeRepo(ctx, a, r, inBase()[r.prefix]); err != nil {
 			return err
 		}
 	}
@@ -174,8 +175,8 @@ func (t *Tree) difference(ctx context.Context, s *Snapshot, base *baseIndex, cac
 // rebase archives the whole tree as its new base.
 func (t *Tree) rebase(ctx context.Context, cache cache) (*baseIndex, *os.File, error) {
 	base := &baseIndex{Version: baseVersion, Files: t.files, Repos: map[string]string{}}
-	objects := map[string][]string{}
-	file, err := cache.replace(base, objects, func(w io.Writer) error {
+	repos := map[string]repoCopy{}
+	file, err := cache.replace(base, repos, func(w io.Writer) error {
 		buffered := bufio.NewWriterSize(w, 1<<20)
 		a := &archive{tar: tar.NewWriter(buffered), scratch: cache.scratch, room: 4 * maxBytes}
 		for i := range t.files {
@@ -186,11 +187,11 @@ func (t *Tree) rebase(ctx context.Context, cache cache) (*baseIndex, *os.File, e
 		identity := sha256.New()
 		fmt.Fprintln(identity, t.digest())
 		for _, r := range t.repos {
-			written, err := t.writeRepo(ctx, a, r, nil)
+			written, err := t.writeRepo(ctx, a, r, repoCopy{})
 			if err != nil {
 				return err
 			}
-			objects[r.prefix], base.Repos[r.prefix] = written, t.state(r)
+			repos[r.prefix], base.Repos[r.prefix] = written, t.state(r)
 			fmt.Fprintln(identity, r.prefix, base.Repos[r.prefix])
 		}
 		base.Digest = hex.EncodeToString(identity.Sum(nil))

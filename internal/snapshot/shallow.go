@@ -25,9 +25,14 @@ func (t *Tree) state(r *repo) string {
 	return home.Key(r.commit, r.ref, r.configText(), strings.Join(t.Exclude, "\x00"), r.listing)
 }
 
-// writeRepo archives a repository, without the objects that the receiver has,
-// and returns the objects that it did write.
-func (t *Tree) writeRepo(ctx context.Context, a *archive, r *repo, has map[string]bool) ([]string, error) {
+// repoCopy is the bulk of what was archived of a repository.
+type repoCopy struct {
+	Index   []string // the records of the file
+	Objects []string
+}
+
+// writeRepo archives a repository, less what the receiver has of it.
+func (t *Tree) writeRepo(ctx context.Context, a *archive, r *repo, has repoCopy) (written repoCopy, err error) {
 	head, refs := "ref: "+r.ref, ""
 	if r.ref == "" {
 		head = r.commit
@@ -40,18 +45,21 @@ func (t *Tree) writeRepo(ctx context.Context, a *archive, r *repo, has map[strin
 	a.add(dir+"HEAD", modePlain, []byte(head+"\n"))
 	a.add(dir+"config", modePlain, []byte(r.configText()))
 	a.add(dir+"packed-refs", modePlain, []byte(refs))
-	a.add(dir+"index", modePlain, t.indexFile(r))
+	if written.Index = t.indexFile(r); has.Index != nil {
+		a.patch(dir+"index", has.Index, written.Index)
+	} else {
+		a.add(dir+"index", modePlain, []byte(strings.Join(written.Index, "")))
+	}
 	if r.commit != "" {
 		a.add(dir+"shallow", modePlain, []byte(r.commit+"\n"))
 	}
 	if a.err != nil {
-		return nil, a.err
+		return written, a.err
 	}
-	objects, err := t.objects(ctx, r, has)
-	if err != nil || len(objects) == 0 {
-		return nil, err
+	if written.Objects, err = t.objects(ctx, r, has.Objects); err != nil || len(written.Objects) == 0 {
+		return written, err
 	}
-	return objects, r.pack(ctx, a, dir+"objects/pack/", objects)
+	return written, r.pack(ctx, a, dir+"objects/pack/", written.Objects)
 }
 
 func (r *repo) configText() string {
@@ -70,14 +78,22 @@ func (t *Tree) absent(r *repo, entry indexEntry) bool {
 	return entry.skipWorktree || t.excluded(r.join(entry.path))
 }
 
-// indexFile encodes the index in version 3 of git's format. With no stat data
-// in it, git compares content, and the same entries give the same bytes.
-func (t *Tree) indexFile(r *repo) []byte {
+// indexFile encodes the index in version 3 of git's format, as its header, entries and checksum.
+// With no stat data in it, git compares content, and the same entries give the same bytes.
+func (t *Tree) indexFile(r *repo) (records []string) {
 	const assumed, extended, skipWorktree = 0x8000, 0x4000, 0x4000
 	be := binary.BigEndian
 	data := be.AppendUint32([]byte("DIRC\x00\x00\x00\x03"), uint32(strings.Count(r.listing, "\x00")))
+	checksum := sha1.New()
+	if r.format == "sha256" {
+		checksum = sha256.New()
+	}
+	endRecord := func() {
+		checksum.Write(data)
+		records, data = append(records, string(data)), data[:0]
+	}
+	endRecord()
 	for entry := range r.index {
-		start := len(data)
 		mode, _ := strconv.ParseUint(entry.mode, 8, 32)
 		data = be.AppendUint32(append(data, make([]byte, 24)...), uint32(mode))
 		data, _ = hex.AppendDecode(append(data, make([]byte, 12)...), []byte(entry.oid))
@@ -91,22 +107,21 @@ func (t *Tree) indexFile(r *repo) []byte {
 			data = be.AppendUint16(data, flags)
 		}
 		data = append(data, entry.path...)
-		data = append(data, make([]byte, 8-(len(data)-start)%8)...)
+		data = append(data, make([]byte, 8-len(data)%8)...)
+		endRecord()
 	}
-	checksum := sha1.New()
-	if r.format == "sha256" {
-		checksum = sha256.New()
-	}
-	checksum.Write(data)
-	return checksum.Sum(data)
+	return append(records, string(checksum.Sum(nil)))
 }
 
-// objects lists what the commit and the index refer to.
-func (t *Tree) objects(ctx context.Context, r *repo, has map[string]bool) ([]string, error) {
+// objects lists what the commit and the index refer to, less those that the receiver has.
+func (t *Tree) objects(ctx context.Context, r *repo, has []string) ([]string, error) {
 	var objects []string
-	seen, absent := map[string]bool{}, map[string]bool{}
+	seen, absent := make(map[string]bool, len(has)), map[string]bool{}
+	for _, oid := range has {
+		seen[oid] = true
+	}
 	want := func(oid string) {
-		if !has[oid] && !seen[oid] {
+		if !seen[oid] {
 			seen[oid] = true
 			objects = append(objects, oid)
 		}

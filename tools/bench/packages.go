@@ -103,10 +103,18 @@ func (r *registry) manifests() lab.Files {
 	return lab.Files{"package.json": string(manifest), "package-lock.json": string(lockfile)}
 }
 
-// appProject is a suite that loads every one of a registry's packages.
-func (b *bench) appProject(ctx context.Context, r *registry) (project, error) {
+// appProject is a suite that loads every one of the packages of a registry, which the caller closes.
+func (b *bench) appProject(ctx context.Context) (project, *registry, error) {
+	r, err := b.newRegistry(ctx)
+	if err != nil {
+		return project{}, nil, err
+	}
 	files := suite(appTestFiles, testsPerFile, "Object.keys(require('../package.json').dependencies).forEach((name) => require(name));")
 	maps.Copy(files, r.manifests())
 	files[".npmrc"] += fmt.Sprintf("registry=http://%s/\n", r.Addr())
-	return b.nodeProject(ctx, b.workload, files, appTestFiles*testsPerFile)
+	p, err := b.nodeProject(ctx, b.workload, files, appTestFiles*testsPerFile)
+	if err != nil {
+		return p, nil, errors.Join(err, r.Close())
+	}
+	return p, r, nil
 }

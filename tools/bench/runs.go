@@ -38,15 +38,11 @@ func (b *bench) tiny(ctx context.Context) error {
 }
 
 func (b *bench) app(ctx context.Context) error {
-	r, err := b.newRegistry(ctx)
+	p, r, err := b.appProject(ctx)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	p, err := b.appProject(ctx, r)
-	if err != nil {
-		return err
-	}
 	if _, err := p.Run(ctx, "sh", "-c", "npm ci"); err != nil {
 		return err
 	}
@@ -60,15 +56,11 @@ func (b *bench) app(ctx context.Context) error {
 }
 
 func (b *bench) lockfile(ctx context.Context) error {
-	r, err := b.newRegistry(ctx)
+	p, r, err := b.appProject(ctx)
 	if err != nil {
 		return err
 	}
 	defer r.Close()
-	p, err := b.appProject(ctx, r)
-	if err != nil {
-		return err
-	}
 	patch := 0
 	p.edit = func() error {
 		patch++
@@ -98,7 +90,18 @@ func (b *bench) big(ctx context.Context) error {
 	b.atMost("gsd ÷ gsd on tiny", got["gsd"].took/got["gsd on tiny"].took, 1.4, times)
 	b.atMost("sent", got["gsd"].sent, 1e6, megabytes)
 	b.beatsPeer(got, 8)
-	return nil
+
+	if _, err := p.Run(ctx, "git", "-c", "user.name=lab", "-c", "user.email=lab@localhost", "commit", "--all", "--message=edit"); err != nil {
+		return err
+	}
+	if got, err = b.race(ctx, p.gsd(), tiny.gsd().as("gsd on tiny")); err != nil {
+		return err
+	}
+	b.atMost("after a commit: gsd ÷ gsd on tiny", got["gsd"].took/got["gsd on tiny"].took, 1.4, times)
+	b.atMost("after a commit: sent", got["gsd"].sent, 1e6, megabytes)
+	// Other workloads share the project.
+	_, err = p.Run(ctx, "git", "reset", "HEAD~")
+	return err
 }
 
 // huge has ten times the files of big, in the same number of bytes.

@@ -63,6 +63,8 @@ func create(name string, entry *tar.Header, content io.Reader, buf []byte) error
 		return os.MkdirAll(name, 0o755)
 	case tar.TypeSymlink:
 		return os.Symlink(entry.Linkname, name)
+	case TypePatch:
+		return applyPatch(name, content)
 	}
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, entry.FileInfo().Mode().Perm())
 	if err != nil {
