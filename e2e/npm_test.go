@@ -57,12 +57,13 @@ func TestNpmWorkspaces(t *testing.T) {
 // A script that is run without npm, and a part of one, must see what npm would have told it.
 func TestNpmVariables(t *testing.T) {
 	p := newProject(t, nodeProject(`test('sees', () => {
-const told = Object.entries(process.env).filter(([name]) => /^(NODE$|npm_(package|\w*execpath|lifecycle_event|config_(user_agent|node_gyp|own)))/.test(name));
+const told = Object.entries(process.env).filter(([name]) => /^(NODE$|npm_(package|\w*execpath|lifecycle_event|config_(user_agent|node_gyp|own|save|package)))/.test(name));
 console.log('told', JSON.stringify(told.sort()), require('./made.js'));
 });`).with(files{
 		"package.json": `{"name": "@a/b", "bin": "./cli.js", "config": {"ports": [80, false]}, "engines": {"node": "*"},
 			"scripts": {"pretest": "echo module.exports=2 >made.js", "test": "node --test"}}`,
 		"made.js": "module.exports=1",
+		".npmrc":  "save-exact = true\npackage-lock=false\n",
 	}))
 	told := func(args ...string) string {
 		_, rest, _ := strings.Cut(p.gsd(append([]string{"run"}, args...)...).wantPass(1).log(spec.LegTest), "told ")

@@ -2,13 +2,11 @@ package node
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"gsd/internal/toolchain"
 )
@@ -24,11 +22,6 @@ func (w *workspace) planInstall(p *toolchain.Plan, withPackages bool) (err error
 	d := &toolchain.Deps{Caches: []string{"npm"}, Settings: []string{"NPM_", "PNPM_", "YARN_"}}
 	if m.source != "" {
 		d.Steps = []toolchain.Step{{Argv: []string{"npm", "install", "--global", "--prefix=" + toolsDir, m.source}, Env: env}}
-	}
-	if !w.locked() {
-		// A variable is part of the layer's key, so versions that nothing pins are resolved again each week.
-		year, week := time.Now().UTC().ISOWeek()
-		env = append(slices.Clip(env), toolchain.Var{Name: "GSD_RESOLVED_IN", Value: fmt.Sprintf("%d-W%02d", year, week)})
 	}
 	var install []toolchain.Step
 	if withPackages {
@@ -58,11 +51,6 @@ func (w *workspace) planInstall(p *toolchain.Plan, withPackages bool) (err error
 		p.Deps = d
 	}
 	return err
-}
-
-// locked reports whether a lockfile pins what the install brings.
-func (w *workspace) locked() bool {
-	return slices.ContainsFunc(w.manager.locks, func(lock string) bool { return w.Has(w.inRoot(lock)) })
 }
 
 // copiedMembers lists the workspace's packages of which the install puts a copy, and no link, among the dependencies.

@@ -3,13 +3,10 @@ package node
 import (
 	"maps"
 	"os/exec"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -134,6 +131,28 @@ func TestTestScript(t *testing.T) {
 	}
 }
 
+func TestNpmRunsWhatItsSettingsMayChange(t *testing.T) {
+	const direct, byNpm = ".: npm-run test jest", ".: npm run test"
+	for npmrc, want := range map[string]string{
+		"\ufeff# mine\r\nsave-exact = true\r\n\r\n@a:registry=http://a/\r\n//a/:_authToken=${TOKEN}\r\n": direct,
+		"script-shell=bash": byNpm, "fund=false\nnode-options=--expose-gc": byNpm, "registry=${MIRROR}": byNpm, "fund": byNpm,
+	} {
+		p := mustPlan(t, toolchain.Request{Project: at(tree{"package.json": `{"scripts":{"test":"jest"}}`, ".npmrc": npmrc}, ".")})
+		if got := describe(p.Test); got != want {
+			t.Errorf("%q: got %q, want %q", npmrc, got, want)
+		}
+	}
+}
+
+func TestGitHooksAreInstalledWithoutTheManager(t *testing.T) {
+	for prepare, want := range map[string]string{"husky": ".: npm-run prepare husky", "husky && tsc": ".: pnpm run prepare"} {
+		manifest := `{"packageManager":"pnpm@10.0.0","scripts":{"test":"jest","prepare":"` + prepare + `"}}`
+		if got := describe(mustPlan(t, toolchain.Request{Project: at(tree{"package.json": manifest}, ".")}).Install...); got != want {
+			t.Errorf("%s: got %q, want %q", prepare, got, want)
+		}
+	}
+}
+
 func TestNothingToInstall(t *testing.T) {
 	p := mustPlan(t, toolchain.Request{Project: at(tree{"package.json": `{"scripts":{"test":"node --test"}}`, "package-lock.json": "{}"}, ".")})
 	if p.Deps != nil || len(p.Install)+len(p.Build)+len(p.Caches) > 0 {
@@ -192,21 +211,6 @@ func TestLayerHoldsPatchesAndCopiedMembers(t *testing.T) {
 	p := mustPlan(t, toolchain.Request{Project: at(injecting, "."), Command: []string{"true"}})
 	if got := describe(p.Install...); len(p.Deps.Files) > 0 || !strings.HasPrefix(got, ".: pnpm install") {
 		t.Errorf("a copy that a script completes is kept in a layer; the install is %q", got)
-	}
-}
-
-func TestOnlyUnpinnedVersionsAreResolvedAgain(t *testing.T) {
-	for lock, renewed := range map[string]bool{"package-lock.json": false, "README.md": true} {
-		synctest.Test(t, func(t *testing.T) {
-			r := toolchain.Request{Project: at(tree{"package.json": `{"dependencies":{"jest":"^30"}}`, lock: "{}"}, ".")}
-			first := mustPlan(t, r).Deps
-			time.Sleep(time.Hour)
-			soon := mustPlan(t, r).Deps
-			time.Sleep(7 * 24 * time.Hour)
-			if later := mustPlan(t, r).Deps; !reflect.DeepEqual(first, soon) || reflect.DeepEqual(first, later) == renewed {
-				t.Errorf("with %s the layer is %+v, an hour later %+v and a week later %+v", lock, first, soon, later)
-			}
-		})
 	}
 }
 

@@ -3,6 +3,7 @@ package node
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,22 +12,30 @@ import (
 
 // runScript returns the step that runs a script with its pre and post scripts.
 func (w *workspace) runScript(p *pkg, name string) toolchain.Step {
-	argv := []string{npmStandIn()}
+	var scripts []string
 	for _, event := range []string{"pre" + name, name, "post" + name} {
 		if script := p.scripts[event]; script != "" {
-			argv = append(argv, event, script)
+			scripts = append(scripts, event, script)
 		}
 	}
-	if w.needsManager(argv[1:]...) {
+	// These scripts, which many projects run on every install, ask only for their program on PATH.
+	onlyGitHooks := len(scripts) == 2 && slices.Contains([]string{"husky", "husky install", "simple-git-hooks", "lefthook install"}, scripts[1])
+	if w.needsManager(scripts...) && (!onlyGitHooks || w.windows || w.manager.berry) {
 		return toolchain.Step{Argv: []string{w.manager.name, "run", name}, Dir: p.dir}
 	}
-	return toolchain.Step{Argv: argv, Dir: p.dir, Env: w.scriptEnv(p)}
+	return w.withoutNpm(p, scripts...)
+}
+
+// withoutNpm returns the step in which npmStandIn runs scripts, each given after its event.
+func (w *workspace) withoutNpm(p *pkg, scripts ...string) toolchain.Step {
+	settings, _ := w.npmrcEnv()
+	return toolchain.Step{Argv: append([]string{npmStandIn()}, scripts...), Dir: p.dir, Env: append(w.scriptEnv(p), settings...)}
 }
 
 // runLine returns the step that runs a line of shell as if it were p's test script.
 func (w *workspace) runLine(p *pkg, line string) toolchain.Step {
 	if !w.needsManager(line) {
-		return toolchain.Step{Argv: []string{npmStandIn(), "test", line}, Dir: p.dir, Env: w.scriptEnv(p)}
+		return w.withoutNpm(p, "test", line)
 	}
 	if w.manager.berry { // which has a shell of its own
 		return toolchain.Step{Argv: w.manager.exec([]string{"npm_lifecycle_event=test; " + line}), Dir: p.dir}
@@ -51,7 +60,8 @@ func npmStandIn() string { return toolchain.HookDir("jsrunner") + "/npm-run" }
 // needsManager reports whether scripts could tell npmStandIn from the package manager.
 func (w *workspace) needsManager(scripts ...string) bool {
 	text := strings.Join(scripts, " ")
-	return w.windows || w.manager.name != "npm" || len(w.members) > 0 || w.Has(w.inRoot(".npmrc")) ||
+	_, plainSettings := w.npmrcEnv()
+	return w.windows || w.manager.name != "npm" || len(w.members) > 0 || !plainSettings ||
 		strings.Contains(text, "npm_config_") || strings.Contains(text, "wireit")
 }
 

@@ -183,9 +183,3 @@ func (w *workspace) all() []*pkg { return w.inOrder(append(slices.Clone(w.member
 
 // inRoot returns the path of a file in the root package.
 func (w *workspace) inRoot(name string) string { return path.Join(w.root.dir, name) }
-
-// npmrcMentions reports whether the project's .npmrc has one of these settings.
-func (w *workspace) npmrcMentions(settings ...string) bool {
-	text := strings.NewReplacer(" ", "", "\t", "").Replace("\n" + w.Text(w.inRoot(".npmrc")))
-	return slices.ContainsFunc(settings, func(setting string) bool { return strings.Contains(text, "\n"+setting) })
-}
