@@ -2,13 +2,13 @@
 package home
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/robustio"
@@ -95,8 +95,16 @@ func Writable(dir string) error {
 
 // Key returns a short name for a combination of texts, fit for a file or a Docker object.
 func Key(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:12])
+	hash := sha256.New()
+	buffered := bufio.NewWriter(hash) // takes a long text without copying it whole, and cannot fail
+	for i, part := range parts {
+		if i > 0 {
+			_ = buffered.WriteByte(0)
+		}
+		_, _ = buffered.WriteString(part)
+	}
+	_ = buffered.Flush()
+	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
 // WriteFile replaces a private file in one step: a reader sees the old content

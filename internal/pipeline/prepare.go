@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -202,6 +203,10 @@ func (p *preparation) open(view View) (err error) {
 func (p *preparation) capture(ctx context.Context, project Project) (err error) {
 	if p.sources, err = project.Tree.Capture(ctx, p.cacheDir); err != nil {
 		return spec.LegSnapshot.Fail(err)
+	}
+	if p.sources.BaseDigest != "" {
+		// Otherwise the heap may grow to twice what the capture of a large tree needed.
+		go runtime.GC()
 	}
 	for _, text := range p.sources.Notes {
 		p.note("%s", text)

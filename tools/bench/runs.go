@@ -91,7 +91,7 @@ func (b *bench) big(ctx context.Context) error {
 	b.atMost("sent", got["gsd"].sent, 1e6, megabytes)
 	b.beatsPeer(got, 8)
 
-	if _, err := p.Run(ctx, "git", "-c", "user.name=lab", "-c", "user.email=lab@localhost", "commit", "--all", "--message=edit"); err != nil {
+	if _, err := p.Run(ctx, "git", "commit", "--all", "--message=edit"); err != nil {
 		return err
 	}
 	if got, err = b.race(ctx, p.gsd(), tiny.gsd().as("gsd on tiny")); err != nil {

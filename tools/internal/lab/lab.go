@@ -65,7 +65,8 @@ func (l *Lab) NewProject(ctx context.Context, name string, files Files) (Project
 	if err := p.Write(files); err != nil {
 		return p, err
 	}
-	_, err := p.Run(ctx, "sh", "-c", `git init -qb "$0" && git add -A && git -c gc.auto=0 -c maintenance.auto=false -c user.name=lab -c user.email=lab@localhost commit -qm first`, l.Branch)
+	_, err := p.Run(ctx, "sh", "-c", `git init -qb "$0" && git config gc.auto 0 && git config maintenance.auto false &&
+		git config user.name lab && git config user.email lab@localhost && git add -A && git commit -qm first`, l.Branch)
 	return p, err
 }
 
