@@ -55,6 +55,14 @@ func TestAsyncRunSurvivesItsWorker(t *testing.T) {
 		kill(p, p.awaitLeg(spec.LegInstall).PID)
 		p.awaitNoContainer(p.gsd("wait").wantPass(1).verdict().RunID)
 	})
+	t.Run("but not another version's plan", func(t *testing.T) {
+		p := dependent(t, "sleep 30")
+		id := p.dispatch()
+		kill(p, p.awaitLeg(spec.LegInstall).PID)
+		p.sh(`sed -i 's/sha256:/other:/g' "$XDG_STATE_HOME"/gsd-test/runs/` + id + "/*/work.json")
+		p.gsd("wait").wantLegFailure(spec.LegImage, 10).wantText("run the tests again")
+		p.awaitNoContainer(id)
+	})
 	for _, leg := range []spec.Leg{spec.LegBuild, spec.LegTest} {
 		t.Run(string(leg), func(t *testing.T) {
 			p := newProject(t, nodeProject(passes+`test('late', async () => { await new Promise((done) => setTimeout(done, 3000)); fs.writeFileSync('made', ''); assert.fail('late'); });`).

@@ -74,6 +74,9 @@ func (l legLog) Write(p []byte) (int, error) {
 // run runs the cell from its beginning. It moves to another bench if one dies
 // before the tests begin; tests that have begun are never run again.
 func (c *cellRun) run(ctx context.Context) error {
+	if c.PlannedFor != c.Recipe.Digest() {
+		return spec.LegImage.Fail(spec.WithHint(errors.New("gsd was replaced by another version before this run's tests began"), "run the tests again"))
+	}
 	candidates := slices.Clone(c.Benches)
 	for retried := false; ; {
 		err := c.attempt(ctx, candidates)

@@ -80,6 +80,7 @@ func (p planner) cells() ([]executor.Cell, error) {
 				return nil, err
 			}
 			p.complete(&cell.Plan, request.OS)
+			cell.PlannedFor = cell.Recipe.Digest()
 			cells = append(cells, cell)
 		}
 	}
