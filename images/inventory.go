@@ -152,9 +152,12 @@ func (f family) caches(needed map[string]bool) (caches []*Cache) {
 		if named(img) && !strings.HasPrefix(slices.Concat(img.RepoTags, img.RepoDigests)[0], namespace) {
 			noted = 0 // a pulled image has brought its base along
 		}
-		inherited := cmp.Or(f.images[img.Labels[labelParent]].Size, noted, f.beneath(img).Size)
+		kind, inherited := Kind(img.Labels[labelKind]), cmp.Or(f.images[img.Labels[labelParent]].Size, noted, f.beneath(img).Size)
+		if below := f.beneath(img); kind == KindTester && !named(img) && named(below) && below.ID != img.Labels[labelParent] {
+			kind, inherited = KindBuilder, below.Size // Podman puts a build's labels on each of its stages
+		}
 		c := &Cache{
-			Kind: Kind(img.Labels[labelKind]), Name: fmt.Sprintf("%.12s", strings.TrimPrefix(id, "sha256:")),
+			Kind: kind, Name: fmt.Sprintf("%.12s", strings.TrimPrefix(id, "sha256:")),
 			Bytes: max(img.Size-inherited, 0), LastUsed: time.Unix(img.Created, 0).UTC(),
 			id: id, tags: img.RepoTags, steps: f.ownSteps(img), project: img.Labels[labelProject],
 		}

@@ -24,6 +24,17 @@ func TestCachesAsPodmanListsThem(t *testing.T) {
 	}
 }
 
+func TestBuilderAsPodmanLabelsIt(t *testing.T) {
+	caches := newFamily([]image.Summary{
+		{ID: "sha256:base", RepoTags: []string{"docker.io/library/node:24"}, Size: 100},
+		{ID: "sha256:go", RepoTags: []string{"docker.io/library/golang:1.26"}, Size: 200},
+		{ID: "sha256:stage", ParentID: "go", Size: 208, Labels: map[string]string{labelKind: string(KindTester), labelParent: "sha256:base"}},
+	}, "").caches(nil)
+	if len(caches) != 1 || caches[0].Kind != KindBuilder || caches[0].Bytes != 8 {
+		t.Errorf("%+v", caches)
+	}
+}
+
 // The listing has the form that Docker 28 gives with the containerd store, after a shared step has gone.
 func TestCachesInTheContainerdStore(t *testing.T) {
 	caches := newFamily([]image.Summary{
