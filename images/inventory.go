@@ -89,8 +89,8 @@ func newFamily(listed []image.Summary, repository string) family {
 }
 
 // shortNames drops Docker's placeholder for no name, and shortens the rest.
-func shortNames(names []string) (short []string) {
-	for _, name := range names {
+func shortNames(long []string) (short []string) {
+	for _, name := range long {
 		if !strings.HasPrefix(name, "<none>") {
 			short = append(short, shortName(name))
 		}
@@ -102,6 +102,8 @@ func shortNames(names []string) (short []string) {
 func shortName(name string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(name, "docker.io/"), "localhost/")
 }
+
+func names(img image.Summary) []string { return slices.Concat(img.RepoTags, img.RepoDigests) }
 
 func named(img image.Summary) bool { return len(img.RepoTags)+len(img.RepoDigests) > 0 }
 
@@ -131,13 +133,27 @@ func (f family) ours(img image.Summary) bool {
 		return false
 	}
 	if named(img) {
-		return !slices.ContainsFunc(slices.Concat(img.RepoTags, img.RepoDigests), func(name string) bool {
+		return !slices.ContainsFunc(names(img), func(name string) bool {
 			// A digest shows that the registry has had the image, so it can be pulled again.
 			pulled := len(img.RepoDigests) > 0 && (strings.HasPrefix(name, f.pulled+":") || strings.HasPrefix(name, f.pulled+"@"))
 			return !pulled && !strings.HasPrefix(name, namespace)
 		})
 	}
 	return f.beneath(img).Labels[labelKind] != img.Labels[labelKind]
+}
+
+// classify returns the kind of one of gsd's images, and how many of its bytes are those of what it was made from.
+func (f family) classify(img image.Summary) (kind Kind, inherited int64) {
+	kind, parent, below := Kind(img.Labels[labelKind]), img.Labels[labelParent], f.beneath(img)
+	noted, _ := strconv.ParseInt(img.Labels[labelParentBytes], 10, 64) // not every kind has the label
+	switch {
+	case !named(img) && kind == KindTester && named(below) && below.ID != parent:
+		return KindBuilder, below.Size // Podman puts a build's labels on each of its stages
+	case named(img) && !strings.HasPrefix(names(img)[0], namespace):
+		noted = 0 // a pulled image has brought its base along
+	}
+	// The listing comes first: with the containerd store, Docker 28 measures an image otherwise when asked for it alone.
+	return kind, cmp.Or(f.images[parent].Size, noted, below.Size)
 }
 
 // caches returns gsd's images. It holds those that are needed, by id or name, or are beneath one that is, or beneath another's image.
@@ -147,15 +163,7 @@ func (f family) caches(needed map[string]bool) (caches []*Cache) {
 		if f.steps[id] || !f.ours(img) {
 			continue
 		}
-		// The listing comes first: with the containerd store, Docker 28 measures an image otherwise when asked for it alone.
-		noted, _ := strconv.ParseInt(img.Labels[labelParentBytes], 10, 64) // not every kind has the label
-		if named(img) && !strings.HasPrefix(slices.Concat(img.RepoTags, img.RepoDigests)[0], namespace) {
-			noted = 0 // a pulled image has brought its base along
-		}
-		kind, inherited := Kind(img.Labels[labelKind]), cmp.Or(f.images[img.Labels[labelParent]].Size, noted, f.beneath(img).Size)
-		if below := f.beneath(img); kind == KindTester && !named(img) && named(below) && below.ID != img.Labels[labelParent] {
-			kind, inherited = KindBuilder, below.Size // Podman puts a build's labels on each of its stages
-		}
+		kind, inherited := f.classify(img)
 		c := &Cache{
 			Kind: kind, Name: fmt.Sprintf("%.12s", strings.TrimPrefix(id, "sha256:")),
 			Bytes: max(img.Size-inherited, 0), LastUsed: time.Unix(img.Created, 0).UTC(),

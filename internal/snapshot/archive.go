@@ -37,29 +37,28 @@ func (a *archive) begin(header *tar.Header) bool {
 	return a.err == nil
 }
 
+func (a *archive) write(header *tar.Header, content []byte) {
+	if header.Size = int64(len(content)); a.begin(header) {
+		_, a.err = a.tar.Write(content)
+	}
+}
+
 func (a *archive) remove(name string) { a.begin(&tar.Header{Name: name, Typeflag: wire.TypeRemove}) }
 
 // patch adds a file as its difference from the one that the receiver has.
 func (a *archive) patch(name string, from, to []string) {
-	patch := wire.Patch(from, to)
-	if a.begin(&tar.Header{Name: name, Typeflag: wire.TypePatch, Size: int64(len(patch))}) {
-		_, a.err = a.tar.Write(patch)
-	}
+	a.write(&tar.Header{Name: name, Typeflag: wire.TypePatch}, wire.Patch(from, to))
 }
 
 func (a *archive) add(name string, mode fs.FileMode, data []byte) {
 	header := &tar.Header{Name: name, Mode: int64(mode.Perm())}
 	switch mode {
 	case modeFolder:
-		header.Typeflag = tar.TypeDir
+		header.Typeflag, data = tar.TypeDir, nil
 	case modeLink:
-		header.Typeflag, header.Linkname = tar.TypeSymlink, string(data)
-	default:
-		header.Size = int64(len(data))
+		header.Typeflag, header.Linkname, data = tar.TypeSymlink, string(data), nil
 	}
-	if a.begin(header) && header.Size > 0 {
-		_, a.err = a.tar.Write(data)
-	}
+	a.write(header, data)
 }
 
 // addFile streams a file from disk, and returns the sum of what it wrote.

@@ -27,7 +27,7 @@ func (w *workspace) npmrcEnv() (env []toolchain.Var, complete bool) {
 		if key == "" || strings.ContainsAny(key[:1], "#;@/") { // a comment, or a registry's setting, which npm keeps to itself
 			continue
 		}
-		if !assigned || !slices.Contains(strings.Fields(inertSettings), key) || strings.ContainsAny(value, `$"'#;\`) {
+		if !assigned || !among(key, inertSettings) || strings.ContainsAny(value, `$"'#;\`) {
 			return nil, false
 		}
 		if value == "false" {
