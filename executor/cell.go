@@ -10,6 +10,7 @@ import (
 
 	"gsd/images"
 	"gsd/internal/bench"
+	"gsd/internal/toolchain"
 	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -190,6 +191,12 @@ func (c *cellRun) startTests(ctx context.Context, image images.Image, install []
 		Detached: c.Async, Install: install, Build: c.Plan.Build, Test: &c.Plan.Test,
 		TestMs: c.Deadlines.Test.Milliseconds(), QuietMs: c.Deadlines.Quiet.Milliseconds(), IdleMs: c.Deadlines.Idle.Milliseconds(),
 		WholeOutput: c.Raw, Redact: secrets, Private: c.Plan.Private,
+	}
+	if !c.Select.IsWhole() {
+		job.Selection = &wire.Selection{Paths: map[string][]string{}, Pattern: c.Select.Pattern}
+		for name, tests := range c.Select.Paths {
+			job.Selection.Paths[toolchain.InContainer(name)] = tests
+		}
 	}
 	for _, glob := range c.Collect {
 		job.Collect = append(job.Collect, globToRegexp(glob))

@@ -38,6 +38,7 @@ type Cell struct {
 	Benches []spec.Bench // those that may run it
 	Recipe  images.Recipe
 	Plan    toolchain.Plan // with the whole environment in each step
+	Select  spec.Selection
 	// PlannedFor is the recipe's digest in the gsd that made the plan, which names that gsd's hooks.
 	PlannedFor string
 

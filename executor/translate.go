@@ -50,6 +50,7 @@ func (m pathMapper) fromHook(raw []byte) spec.Event {
 		TestFile  string         `json:"test_file"`
 		Test      *spec.Test     `json:"test"`
 		Leak      *spec.Leak     `json:"leak"`
+		Files     []string       `json:"files"`
 	}
 	if json.Unmarshal(raw, &said) != nil {
 		return spec.Event{Type: spec.EventLost}
@@ -58,6 +59,11 @@ func (m pathMapper) fromHook(raw []byte) spec.Event {
 	switch {
 	case said.Type == spec.EventRunnerStart || said.Type == spec.EventRunnerEnd:
 		ev.Framework, ev.TestFile = said.Framework, Relative(said.TestFile)
+	case said.Type == spec.EventRunnerFiles:
+		for _, file := range said.Files {
+			ev.Files = append(ev.Files, Relative(file))
+		}
+	case said.Type == spec.EventLinger || said.Type == spec.EventGate:
 	case said.Type == spec.EventLeak && said.Leak != nil:
 		ev.Leak = said.Leak
 		ev.Leak.File = Relative(ev.Leak.File)

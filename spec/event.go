@@ -30,6 +30,9 @@ const (
 const (
 	EventRunnerStart EventType = "runner_start" // Runner, Framework, TestFile
 	EventRunnerEnd   EventType = "runner_end"   // Runner
+	EventRunnerFiles EventType = "runner_files" // Runner, Files: those that it will run under a selection
+	EventLinger      EventType = "linger"       // Runner, Leak: its tests are over, and it has not exited
+	EventGate        EventType = "gate"         // Text: a check that was skipped under a selection
 	EventTestStart   EventType = "test_start"   // Runner, Test
 	EventTestEnd     EventType = "test_end"     // Runner, Test
 	EventLeak        EventType = "leak"         // Leak
@@ -53,9 +56,10 @@ type Event struct {
 	Text       string `json:"text,omitempty"`
 	Bytes      []byte `json:"bytes,omitempty"` // output that is not UTF-8
 
-	Runner    string `json:"runner,omitempty"`
-	Framework string `json:"framework,omitempty"`
-	TestFile  string `json:"test_file,omitempty"` // of a runner that runs only one
+	Runner    string   `json:"runner,omitempty"`
+	Framework string   `json:"framework,omitempty"`
+	TestFile  string   `json:"test_file,omitempty"` // of a runner that runs only one
+	Files     []string `json:"files,omitempty"`
 
 	Test      *Test        `json:"test,omitempty"`
 	Leak      *Leak        `json:"leak,omitempty"`

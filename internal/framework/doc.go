@@ -16,8 +16,10 @@
 //	{"type":"runner_start","runner":R,"framework":"jest","test_file":F}
 //	{"type":"test_start","runner":R,"test":{"id":I,"file":F,"name":N,"line":L}}
 //	{"type":"test_end","runner":R,"test":{"id":I,"file":F,"name":N,"line":L,"status":"failed","duration_ms":1.5,"problem":{…}}}
-//	{"type":"leak","leak":{"file":F,"handles":["Timeout"]}}
+//	{"type":"runner_files","runner":R,"files":[F,…]}
+//	{"type":"gate","text":"the coverage threshold"}
 //	{"type":"runner_end","runner":R}
+//	{"type":"linger","runner":R,"pid":P,"leak":{"file":F,"handles":["Timeout"],"exit_flag":"--forceExit"}}
 //	{"type":"probe","runner":R,"pid":P,"argv":[…],"pipes":[…]}
 //
 // R is any text that is unique in the container, such as a process id. The
@@ -31,9 +33,32 @@
 // that is in the project's own code. Stacks list the innermost frame first, as
 // PATH:LINE or as Python's `File "PATH", line LINE`.
 //
+// # Selection
+//
+// The project's command always runs as it is written. If [wire.SelectionFile]
+// exists, the hook meets the runner after that has found its files, drops those
+// that were not chosen, and lists the rest in runner_files (at most 1,000 in one
+// event). A selection only ever narrows what the command would run, and set-up
+// files stay. A runner that is left with nothing exits 0, since another call in
+// the script may hold the chosen tests. The judge sees to it that some runner
+// ran each chosen path. Where a chosen name gives no result, gsd runs the whole
+// file instead; a hook need not.
+//
+// Under a selection, a hook skips what it knows to be a gate, such as a coverage
+// threshold, and says so with a gate event.
+//
+// # A runner that lingers
+//
+// A hook never ends a process, and never changes its exit code to do so. If the
+// tests are over and process P is still there a second later, the hook writes
+// linger, with what holds the process and the runner's own flag for exiting
+// anyway, if it has one. The watchdog reaps the run if P is still alive after
+// [wire.LingerLimit] with no event and no test in flight.
+//
+// # Probes
+//
 // A probe is for the watchdog. If process P is alive at the deadline, argv is
 // run as the tests' user, and has three seconds to print P's stack and, if it can, a
 // line "handles: A, B". Pipes, if given, are the inodes of P's stdout and
-// stderr: once P is gone, an orphan that holds one is killed as a leak, since
-// the runner would wait for it for ever. See also [wire.TestFileVar].
+// stderr: once P is gone, an orphan that holds one makes the runner linger. See also [wire.TestFileVar].
 package framework

@@ -30,6 +30,13 @@ func (p planner) cells() ([]executor.Cell, error) {
 	request := p.request
 	request.Project, request.Framework, request.Name = p.Files(), p.spec.Framework, p.spec.TestNamePattern
 	request.Command, request.Build, request.NoInstall = p.spec.TestCommand, p.spec.Build, p.Config.Install != nil
+	request.Select, request.Frozen = spec.Selection{Pattern: request.Name, Paths: map[string][]string{}}, p.spec.Check
+	for _, name := range request.Paths {
+		request.Select.Paths[name] = nil
+	}
+	for _, test := range request.Failed {
+		request.Select.Add(test.File, test.Name)
+	}
 	var configured spec.Command
 	switch {
 	case len(request.Command) > 0:
@@ -66,7 +73,7 @@ func (p planner) cells() ([]executor.Cell, error) {
 			request.Command = argvOn(request.OS, configured)
 		}
 		for _, request.Version = range versions {
-			cell := executor.Cell{Name: target + "-" + choice.Toolchain.Name, Target: target, Benches: benches, Limits: limits, Ceiling: ceiling}
+			cell := executor.Cell{Name: target + "-" + choice.Toolchain.Name, Target: target, Benches: benches, Limits: limits, Ceiling: ceiling, Select: request.Select}
 			if choice.Toolchain.Matrix != nil {
 				cell.Name += request.Version
 			}

@@ -63,6 +63,8 @@ type Request struct {
 	Paths     []string       // files and folders to test, relative to the root; each exists
 	Name      string         // the framework's own kind of test name pattern
 	Failed    []spec.TestRef // run only these; one with no Name stands for its whole file
+	Select    spec.Selection // which the hooks apply; the project's own command is never changed for it
+	Frozen    bool           // refuse a lockfile that is out of date, as CI does
 	Build     *bool          // nil lets the toolchain decide
 	NoInstall bool           // the project installs for itself: provide only the package manager
 }

@@ -4,7 +4,10 @@ package watchdog
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +28,9 @@ const (
 
 // runTests runs the test command under its deadlines, and leaves no process behind.
 func (w *watchdog) runTests(ctx context.Context, end *wire.End) error {
+	if err := writeSelection(w.job.Selection); err != nil {
+		return err
+	}
 	events, err := openEvents(w.log)
 	if err != nil {
 		return err
@@ -56,6 +62,18 @@ func (w *watchdog) runTests(ctx context.Context, end *wire.End) error {
 	w.procs.killAll()
 	<-cmd.drained
 	return events.finish()
+}
+
+// writeSelection puts a selection where the hooks look for it.
+func writeSelection(selection *wire.Selection) error {
+	if selection == nil {
+		return nil
+	}
+	data, err := json.Marshal(selection)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.FromSlash(wire.SelectionFile), data, 0o644)
 }
 
 // watch waits for the command's exit code, or for a limit to pass.

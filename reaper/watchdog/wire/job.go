@@ -52,6 +52,8 @@ type Job struct {
 	Build   []Step   `json:"build,omitempty"`
 	Test    *Step    `json:"test,omitempty"`
 
+	Selection *Selection `json:"selection,omitempty"` // nil for the whole suite
+
 	SetupMs int64 `json:"setupMs"` // for sync, install and build together
 	TestMs  int64 `json:"testMs"`
 	QuietMs int64 `json:"quietMs,omitempty"` // longest time with no output and no event

@@ -8,6 +8,9 @@ import (
 // BeatInterval is the longest that a working watchdog stays silent.
 const BeatInterval = 2 * time.Second
 
+// LingerLimit is how long a runner whose tests are over may take to exit.
+const LingerLimit = 30 * time.Second
+
 // Kind says which fields of a [Record] are set.
 type Kind string
 
