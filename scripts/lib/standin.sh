@@ -31,7 +31,7 @@ describe_standin() {
 		;;
 	python:*)
 		recipe=(python "$version") cmd=python3 needs=micromamba
-		env=({PIP,UV}"_FIND_LINKS=/opt/wheels" PIP_NO_INDEX=1 UV_OFFLINE=1)
+		env=(PIP_CERT="$image_ca")
 		;;
 	rust:*)
 		recipe=(rust) needs=micromamba
@@ -63,10 +63,7 @@ standin_inputs() {
 	local parent recipe env cmd needs
 	describe_standin "$1"
 	echo "${recipe[*]} ${env[*]} $cmd $(<"$lib/recipes/${recipe[0]}.sh")"
-	case ${recipe[0]} in
-	golang) go env GOVERSION ;;
-	python) cat "$lib/recipes/repack_wheels.py" ;;
-	esac
+	if [[ ${recipe[0]} == golang ]]; then go env GOVERSION; fi
 	if [[ $parent ]]; then standin_inputs "$parent"; else cat "$machine_ca"; fi
 }
 

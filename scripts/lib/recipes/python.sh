@@ -1,11 +1,6 @@
 # shellcheck shell=bash
-# conda-forge's Python in /usr/local, and a folder of wheels that takes PyPI's place.
+# conda-forge's Python in /usr/local.
 version=$1
-
-# The packages stay out of the image's Python; only their wheels remain.
-/tmp/micromamba create -y -c conda-forge -p /tmp/packages "python=$version" \
-	hatchling editables pip pytest pytest-cov pytest-xdist setuptools uv wheel
-/tmp/packages/bin/python /tmp/recipes/repack_wheels.py /opt/wheels
 
 mkdir /usr/local/conda-meta
 touch /usr/local/conda-meta/history
