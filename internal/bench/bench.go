@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/docker/docker/api/types/system"
@@ -27,6 +28,7 @@ type Bench struct {
 
 	skew     time.Duration // the bench's clock minus ours
 	endpoint endpoint
+	noIPv6   atomic.Bool // a container has failed to start for want of it
 }
 
 // Connect reaches a bench and learns what it is. Its errors are failures of the connect leg.

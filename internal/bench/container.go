@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/strslice"
+	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/api/types/volume"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -37,15 +39,18 @@ type Volume struct {
 	Labels       map[string]string
 }
 
-const (
-	lowCPUWeight = 128 // an ordinary process has 1024
-	// firstToDie makes the kernel kill our processes before others when the bench is short of memory.
-	firstToDie = 800
-)
+// firstToDie makes the kernel kill our processes before others when the bench is short of memory.
+const firstToDie = 800
+
+// defaultMemory is half of a bench's. A small bench, such as Colima's default
+// VM, gives more than half, since an install or a compiler needs about 2 GiB.
+func defaultMemory(total int64) spec.Size {
+	return spec.Size(max(total/2, min(2<<30, total/100*85)))
+}
 
 // Limits fills in the bench's defaults, and lowers the result to ceiling.
 func (b *Bench) Limits(limits, ceiling spec.Limits) spec.Limits {
-	limits.Memory = spec.Lower(cmp.Or(limits.Memory, spec.Size(b.Info.MemTotal/2)), ceiling.Memory)
+	limits.Memory = spec.Lower(cmp.Or(limits.Memory, defaultMemory(b.Info.MemTotal)), ceiling.Memory)
 	limits.Pids = spec.Lower(cmp.Or(limits.Pids, spec.DefaultPids), ceiling.Pids)
 	if b.ContainerOS() == spec.Windows {
 		limits.Pids = 0 // it has no such cap
@@ -105,22 +110,25 @@ func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) 
 	}
 	place := func(name string) string { return name }
 	if b.ContainerOS() == spec.Windows {
-		// Its engine refuses caps on swap and processes, and a CPU weight beside a CPU cap.
+		// Its engine refuses caps on swap and processes.
 		place = wire.OnWindows
 		config.Entrypoint, config.User = strslice.StrSlice{place(wire.Program) + ".exe"}, "ContainerAdministrator"
 	} else {
 		config.Entrypoint, config.User = strslice.StrSlice{wire.Program}, "0:0"
-		host.SecurityOpt, host.OomScoreAdj = []string{"no-new-privileges"}, firstToDie
+		host.OomScoreAdj = firstToDie
 		host.ShmSize = 1 << 30 // browsers need more than the default; it counts against the memory cap
 		host.MemorySwap, host.PidsLimit = host.Memory, &r.Limits.Pids
-		if b.Info.CPUShares {
-			host.CPUShares = lowCPUWeight
+		if b.turnsIPv6Off(host.NetworkMode) {
+			host.Sysctls = map[string]string{"net.ipv6.conf.lo.disable_ipv6": "0"}
 		}
 	}
 	config.WorkingDir = place("/")
 	if r.Claim.Async {
 		// The log is the result, so neither the engine's default driver nor its rotation will do.
-		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "4g", "max-file": "1", "mode": "blocking"}}
+		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{
+			"max-size": "4g", "max-file": "1", "mode": "blocking",
+			"compress": "false", // the engine's own setting would apply, and it refuses to compress a single file
+		}}
 	}
 	for _, v := range r.Volumes {
 		host.Mounts = append(host.Mounts, mount.Mount{
@@ -130,6 +138,15 @@ func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) 
 	}
 	return config, host
 }
+
+// turnsIPv6Off reports whether a container would have no ::1, as on Docker before 26.
+func (b *Bench) turnsIPv6Off(network container.NetworkMode) bool {
+	ownNetwork := !network.IsHost() && !network.IsContainer()
+	return ownNetwork && !b.noIPv6.Load() && !b.isPodman() && versions.LessThan(b.Docker.ClientVersion(), "1.45")
+}
+
+// ErrCreateAgain means that the container cannot start as it was created, and that a new one can.
+var ErrCreateAgain = errors.New("the bench's kernel has no IPv6")
 
 // Start starts a container, feeds it input, and returns its output.
 func (b *Bench) Start(ctx context.Context, id string, input io.Reader) (*Stream, error) {
@@ -147,6 +164,9 @@ func (b *Bench) Start(ctx context.Context, id string, input io.Reader) (*Stream,
 	}()
 	if err := b.Docker.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
 		attached.Close()
+		if strings.Contains(err.Error(), "disable_ipv6") && !b.noIPv6.Swap(true) {
+			return nil, ErrCreateAgain
+		}
 		return nil, fmt.Errorf("start the container on %s: %w", b.Name, err)
 	}
 	return newStream(attached.Reader, attached.Conn), nil

@@ -57,7 +57,7 @@ func (w *watchdog) startWith(step wire.Step, stdin *os.File, out copier) (*comma
 	if err := asUser(func() error { return os.MkdirAll(dir, 0o755) }); err != nil {
 		return nil, err
 	}
-	env := environment(append(os.Environ(), userEnv()...), step.Env)
+	env := environment(append(os.Environ(), userEnv()...), slices.Concat(w.job.Proxies, w.trusted, step.Env))
 	program, err := findProgram(step.Argv[0], dir, lookup(env, "PATH"))
 	if err != nil {
 		return nil, err

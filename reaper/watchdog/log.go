@@ -13,9 +13,11 @@ import (
 // backlog is how far the log may run ahead of its reader before bulk writers wait.
 const backlog = 1 << 20
 
-// log numbers records and writes them out. Writing one never blocks, so a
-// client that has stopped reading cannot hold up a deadline.
+// log numbers records, blanks the secrets in them, and writes them out. Writing
+// one never blocks, so a client that has stopped reading cannot hold up a deadline.
 type log struct {
+	secrets secrets
+
 	mu      sync.Mutex
 	changed *sync.Cond
 	pending []byte
@@ -23,10 +25,13 @@ type log struct {
 	closed  bool
 	err     error
 	flushed chan struct{}
+
+	file     blanker // of the file that is being sent
+	fileName string
 }
 
-func newLog(w io.Writer) *log {
-	l := &log{flushed: make(chan struct{})}
+func newLog(w io.Writer, secretValues []string) *log {
+	l := &log{secrets: newSecrets(secretValues), flushed: make(chan struct{})}
 	l.changed = sync.NewCond(&l.mu)
 	go l.flush(w)
 	go l.beat()
@@ -36,9 +41,35 @@ func newLog(w io.Writer) *log {
 func (l *log) write(rec wire.Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if rec.File != nil || rec.Kind == wire.KindLegEnd {
+		l.endFile()
+	}
+	if rec.File != nil {
+		l.file, l.fileName = blanker{secrets: l.secrets}, rec.Path
+	}
+	if rec.Kind == wire.KindFile {
+		rec.Data = l.file.next(rec.Data, false)
+	}
+	l.queue(rec)
+}
+
+// endFile sends what was held back of the last file, and says so if the file is not as the tests left it.
+func (l *log) endFile() {
+	rest := l.file.next(nil, true)
+	if len(rest) > 0 {
+		l.queue(wire.Record{Kind: wire.KindFile, Data: rest})
+	}
+	if l.file.found {
+		l.queue(wire.Record{Kind: wire.KindNote, Text: l.fileName + " came back with " + blank + " in place of a secret"})
+	}
+	l.file = blanker{}
+}
+
+func (l *log) queue(rec wire.Record) {
 	if l.closed || l.err != nil {
 		return
 	}
+	rec = l.secrets.record(rec)
 	l.seq++
 	rec.Seq = l.seq
 	l.pending, l.err = wire.AppendRecord(l.pending, rec)

@@ -3,7 +3,6 @@
 package watchdog
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"sync"
@@ -22,11 +21,10 @@ const (
 // output logs what a leg prints. When capped it logs the head as it comes, and
 // the tail when the leg ends.
 type output struct {
-	log     *log
-	leg     string
-	secrets []string
-	capped  bool
-	total   atomic.Int64
+	log    *log
+	leg    string
+	capped bool
+	total  atomic.Int64
 
 	mu       sync.Mutex
 	head     int
@@ -37,22 +35,18 @@ type output struct {
 	closed   bool
 }
 
-func newOutput(log *log, leg string, secrets []string, capped bool) *output {
-	return &output{log: log, leg: leg, secrets: secrets, capped: capped}
+func newOutput(log *log, leg string, capped bool) *output {
+	return &output{log: log, leg: leg, capped: capped}
 }
 
 // copy logs r until it ends.
 func (o *output) copy(r io.Reader, stderr bool) {
 	buf := make([]byte, 64<<10)
-	var held []byte
+	stream := blanker{secrets: o.log.secrets}
 	for {
 		n, err := r.Read(buf)
 		o.total.Add(int64(n))
-		data := buf[:n]
-		if len(o.secrets) > 0 {
-			data, held = redact(append(held, data...), o.secrets, err != nil)
-		}
-		o.add(data, stderr)
+		o.add(stream.next(buf[:n], err != nil), stderr)
 		if err != nil {
 			return
 		}
@@ -60,23 +54,6 @@ func (o *output) copy(r io.Reader, stderr bool) {
 			time.Sleep(time.Millisecond) // lets a stream of short lines gather into fewer records
 		}
 	}
-}
-
-// redact blanks secrets in data. Unless this is the last of the stream, it holds
-// back an ending that could be the start of one.
-func redact(data []byte, secrets []string, last bool) (clean, held []byte) {
-	keep := 0
-	for _, secret := range secrets {
-		data = bytes.ReplaceAll(data, []byte(secret), []byte("[secret]"))
-	}
-	for _, secret := range secrets {
-		for n := min(len(secret)-1, len(data)); n > keep && !last; n-- {
-			if string(data[len(data)-n:]) == secret[:n] {
-				keep = n
-			}
-		}
-	}
-	return data[:len(data)-keep], bytes.Clone(data[len(data)-keep:])
 }
 
 func (o *output) add(data []byte, stderr bool) {

@@ -32,6 +32,9 @@ type processes struct {
 }
 
 func superviseProcesses() (*processes, error) {
+	if err := forbidNewPrivileges(); err != nil {
+		return nil, err
+	}
 	if os.Getpid() != 1 {
 		// Signalling everyone is safe only in a PID namespace of our own.
 		return nil, errors.New("must be the first process of a container")

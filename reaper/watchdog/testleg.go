@@ -35,7 +35,7 @@ func (w *watchdog) runTests(ctx context.Context, end *wire.End) error {
 	if err != nil {
 		return err
 	}
-	out := newOutput(w.log, wire.LegTest, w.job.Redact, !w.job.WholeOutput)
+	out := newOutput(w.log, wire.LegTest, !w.job.WholeOutput)
 	defer out.close()
 
 	services := w.procs.list()

@@ -1,6 +1,7 @@
 package watchdog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,8 +24,23 @@ const (
 	groupID = 100
 )
 
+// gitIdentity lets tests commit, as they can for anyone who has set up git.
+const gitIdentity = "[user]\n\tname = gsd\n\temail = gsd@example.com\n"
+
+// userEnv returns what a login would set. An image's own locale is kept.
 func userEnv() []string {
-	return []string{"HOME=" + wire.HomeDir, "USER=" + userName, "LOGNAME=" + userName}
+	locale := cmp.Or(os.Getenv("LANG"), "C.UTF-8")
+	return []string{"HOME=" + wire.HomeDir, "USER=" + userName, "LOGNAME=" + userName, "LANG=" + locale}
+}
+
+// forbidNewPrivileges keeps a setuid program from making any later process root.
+// The engine has an option for this, but with it snap's Docker can start no container.
+func forbidNewPrivileges() error {
+	const setNoNewPrivs = 38
+	if _, _, errno := syscall.AllThreadsSyscall(syscall.SYS_PRCTL, setNoNewPrivs, 1, 0); errno != 0 {
+		return fmt.Errorf("forbid new privileges: %w", errno)
+	}
+	return nil
 }
 
 func sameVariable(a, b string) bool { return a == b }
@@ -49,6 +65,10 @@ func setUpImage() error {
 		if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chown(dir, userID, groupID)); err != nil {
 			return err
 		}
+	}
+	gitConfig := filepath.Join(wire.HomeDir, ".gitconfig")
+	if err := asUser(func() error { return os.WriteFile(gitConfig, []byte(gitIdentity), 0o644) }); err != nil {
+		return err
 	}
 	return os.MkdirAll(filepath.Dir(wire.EventsFile), 0o755)
 }

@@ -16,6 +16,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -53,7 +54,7 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	}
 	failsafe.Reset(millis(job.SetupMs+job.TestMs) + lastWord)
 
-	w := &watchdog{job: job, log: newLog(stdout), procs: procs, disk: newDiskGuard(freeDisk), started: time.Now()}
+	w := &watchdog{job: job, log: newLog(stdout, job.Redact), procs: procs, disk: newDiskGuard(freeDisk), started: time.Now()}
 	end := w.run(ctx, in, func() {
 		if !job.Detached {
 			_, _ = io.Copy(io.Discard, in) // returns when stdin ends, however it ends
@@ -80,6 +81,7 @@ type watchdog struct {
 	procs   *processes
 	disk    *diskGuard
 	started time.Time
+	trusted []wire.Var // the variables that name the job's authorities
 }
 
 // run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.
@@ -97,9 +99,10 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 		wanted bool
 		run    func() error
 	}{
-		{wire.LegSync, true, func() error {
+		{wire.LegSync, true, func() (err error) {
 			defer func() { go synced() }()
-			return w.unpack(in)
+			w.trusted, err = trust([]byte(w.job.Authorities), filepath.Dir(wire.EventsFile))
+			return errors.Join(err, w.unpack(in))
 		}},
 		{wire.LegInstall, len(w.job.Install) > 0, func() error {
 			if err := w.runSteps(setup, wire.LegInstall, w.job.Install); err != nil {
@@ -153,7 +156,7 @@ func (w *watchdog) unpack(r io.Reader) error {
 // runSteps runs the steps of a set-up leg until one fails. A service that a
 // step leaves running is kept for the tests.
 func (w *watchdog) runSteps(ctx context.Context, leg string, steps []wire.Step) error {
-	out := newOutput(w.log, leg, w.job.Redact, true)
+	out := newOutput(w.log, leg, true)
 	defer out.close()
 	for _, step := range steps {
 		cmd, err := w.start(step, out)

@@ -47,6 +47,10 @@ type Job struct {
 
 	ArchiveBytes int64 `json:"archiveBytes"`
 
+	// These let every step reach the network as the workstation does. No layer's key depends on them.
+	Proxies     []Var  `json:"proxies,omitempty"`
+	Authorities string `json:"authorities,omitempty"` // certificates to trust besides the image's, as PEM
+
 	Install []Step   `json:"install,omitempty"`
 	Discard []string `json:"discard,omitempty"` // project paths to delete after the install
 	Build   []Step   `json:"build,omitempty"`
@@ -60,7 +64,7 @@ type Job struct {
 	IdleMs  int64 `json:"idleMs,omitempty"`  // longest time with no test starting or ending
 
 	WholeOutput bool     `json:"wholeOutput,omitempty"` // do not cap the test leg's output
-	Redact      []string `json:"redact,omitempty"`      // secrets to blank in output
+	Redact      []string `json:"redact,omitempty"`      // secrets to blank in all of the log
 	Collect     []string `json:"collect,omitempty"`     // regular expressions for files to send back
 	Private     []string `json:"private,omitempty"`     // names of folders whose changes are of no interest
 }
