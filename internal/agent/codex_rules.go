@@ -36,6 +36,11 @@ func codexGuards(dir, home string) ([]rule, error) {
 			rules = append(rules, more...)
 		}
 	}
+	// Codex does not see past "command", so a rewrite would slip by a rule that guards gsd itself.
+	guards := func(argv ...string) bool { return slices.ContainsFunc(rules, func(r rule) bool { return r(argv) }) }
+	if guards("gsd", "run") && !guards("command", "gsd", "run") {
+		rules = append(rules, prefixRule(nil))
+	}
 	return rules, nil
 }
 

@@ -64,7 +64,7 @@ func before(t testing.TB, command string) string {
 func TestRepliesToATestCommand(t *testing.T) {
 	s := sandbox(t, nil)
 	const (
-		reason   = `"Tests run in a container here. Run this instead:\ngsd run -- npm test"`
+		reason   = `"Tests run in a container here. Run this instead:\ncommand gsd run -- npm test"`
 		input    = `"tool_input":{"command":"npm test"}`
 		claudish = `"hook_event_name":"PreToolUse",` + input
 		cursors  = `{"permission":"deny","user_message":` + reason + `,"agent_message":` + reason + `}`
@@ -73,9 +73,9 @@ func TestRepliesToATestCommand(t *testing.T) {
 	)
 	for _, c := range []struct{ agent, fields, want string }{
 		{"claude", `"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"npm test","timeout":600000,"description":"é"}`,
-			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","updatedInput":{"command":"gsd run -- npm test","timeout":600000,"description":"é"}}}`},
+			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","updatedInput":{"command":"command gsd run -- npm test","timeout":600000,"description":"é"}}}`},
 		{"codex", `"tool_name":"Bash",` + claudish,
-			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"gsd run -- npm test"}}}`},
+			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"command gsd run -- npm test"}}}`},
 		{"gemini", `"hook_event_name":"BeforeTool","tool_name":"run_shell_command",` + input, `{"decision":"deny","reason":` + reason + `}`},
 		{"cursor", `"hook_event_name":"preToolUse","tool_name":"Shell",` + input, cursors},
 		{"copilot", `"toolName":"bash","toolArgs":{"command":"npm test"}`, copilots},
@@ -188,7 +188,7 @@ func TestCodexRequirements(t *testing.T) {
 
 func TestCodexIsToldTheFolderThatPathsAreRelativeTo(t *testing.T) {
 	s := sandbox(t, nil)
-	if got := answer(t, s, "codex", before(t, "pytest DIR/a.py")); !strings.Contains(got, "from "+s.Project+`:\ngsd run -- pytest ./a.py`) {
+	if got := answer(t, s, "codex", before(t, "pytest DIR/a.py")); !strings.Contains(got, "from "+s.Project+`:\ncommand gsd run -- pytest ./a.py`) {
 		t.Errorf("got %s", got)
 	}
 }

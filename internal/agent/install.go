@@ -45,6 +45,10 @@ func (r Request) Do() (Report, error) {
 	if fault := pathFault(); fault != nil && !r.Uninstall {
 		report.Todo = append(report.Todo, fault.Problem+": "+fault.Mend+".")
 	}
+	if !r.Uninstall && exists(filepath.Join(r.Home, ".oh-my-zsh")) {
+		report.Todo = append(report.Todo,
+			"oh-my-zsh makes gsd an alias for `git svn dcommit`: add `unalias gsd` at the end of ~/.zshrc.")
+	}
 	for _, a := range agents {
 		report.Agents = append(report.Agents, a.Name)
 		l := a.layout(r.Scope)

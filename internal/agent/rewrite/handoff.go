@@ -28,6 +28,9 @@ type handoff struct {
 
 // plan fills h.edits, or reports that the command needs the workstation.
 func (h *handoff) plan(io streams) bool {
+	if h.test.start > 0 && !h.here.installsForItself() {
+		return false // gsd does not install from the lockfiles of Poetry, Pipenv or PDM
+	}
 	h.there = h.runnerFolder()
 	argv, ok := h.portArguments()
 	if !ok || !h.passEnv() {
@@ -47,9 +50,24 @@ func (h *handoff) plan(io streams) bool {
 		return false
 	}
 	at := h.words[h.first+h.test.start].start
-	prefix := slices.Concat([]string{"gsd", "run"}, h.flags, []string{"-- "})
+	prefix := slices.Concat([]string{h.gsdWord(), "run"}, h.flags, []string{"-- "})
 	h.edits = append(h.edits, edit{at, at, strings.Join(prefix, " ")})
 	return true
+}
+
+// gsdWord spells gsd so that no alias applies: oh-my-zsh makes it one for `git svn dcommit`.
+func (h *handoff) gsdWord() string {
+	for _, i := range slices.Backward(h.command.starts) {
+		wrapper := h.words[i]
+		switch {
+		case slices.ContainsFunc(h.folded, func(w word) bool { return w.start == wrapper.start }):
+		case wrapper.name() == "time":
+			return `\gsd` // as a keyword, time takes an alias; as a program, it takes no builtin
+		default:
+			return "gsd" // a shell looks for no alias among a program's arguments
+		}
+	}
+	return "command gsd"
 }
 
 func (h *handoff) runnerFolder() folder {

@@ -115,7 +115,7 @@ func (t *test) program(i int) bool {
 		}
 		return t.program(t.options(i+1, valued, "--directory"))
 	case "poetry", "pipenv", "pdm":
-		// The container's virtualenv is on PATH already.
+		// The project's install command fills the container's virtualenv, which is on PATH.
 		t.start = i + 2
 		return i == 0 && t.at(i+1) == "run" && t.program(i+2)
 	case "bundle":

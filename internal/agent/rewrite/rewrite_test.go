@@ -76,7 +76,7 @@ func TestAnchored(t *testing.T) {
 
 func TestAProjectWithAnAwkwardName(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "it's a,b=c")
-	if got := Line("pytest "+quote(root+"/a.py"), root, "/").Line; got != "gsd run -- pytest ./a.py" {
+	if got := Line("pytest "+quote(root+"/a.py"), root, "/").Line; got != "command gsd run -- pytest ./a.py" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -90,8 +90,8 @@ func TestTheProjectIsTheOneThatGsdRunFinds(t *testing.T) {
 	}
 	for _, c := range []struct{ dir, line, want string }{
 		{"outer/inner", "pytest ../sub/a.py", "pytest ../sub/a.py"},
-		{"outer/inner", "A=$PWD/a pytest", "gsd run --env A=/work/project/a -- pytest"},
-		{"link", "pytest ../a.py", "gsd run -- pytest ../a.py"},
+		{"outer/inner", "A=$PWD/a pytest", "command gsd run --env A=/work/project/a -- pytest"},
+		{"link", "pytest ../a.py", "command gsd run -- pytest ../a.py"},
 	} {
 		if got := Line(c.line, filepath.Join(home, c.dir), home).Line; got != c.want {
 			t.Errorf("%s in %s: %s", c.line, c.dir, got)
@@ -127,7 +127,7 @@ func TestRewriteChangesNothingElse(t *testing.T) {
 			frame, joint := frames.Draw(t, "frame"), joints.Draw(t, "joint")
 			command, prefix := others.Draw(t, "other"), ""
 			if rapid.Bool().Draw(t, "is a test") {
-				command, prefix = tests.Draw(t, "test"), "gsd run -- "
+				command, prefix = tests.Draw(t, "test"), "command gsd run -- "
 			}
 			line += frame[0] + command + frame[1] + joint
 			want += frame[0] + prefix + command + frame[1] + joint
@@ -157,7 +157,7 @@ func TestValuesKeepTheirMeaning(t *testing.T) {
 		"a", "é", `\ `, `\$`, "*", "{a,b}", "'x  y'", `"it's"`, `"\"\a"`, "$x", "${x}", `"$x"`, "$(echo 1  2)", "$((1+1))", `$'\t'`, "=", "!", "#", "''",
 	}), 0, 5)
 	var script strings.Builder
-	script.WriteString(`x='p  *'; pytest() { echo "V=$V"; }; gsd() { [[ $3 == V ]] && pytest || echo "$3"; }` + "\n")
+	script.WriteString(`x='p  *'; pytest() { echo "V=$V"; }; command() { [[ $4 == V ]] && pytest || echo "$4"; }` + "\n")
 	var lines []string
 	rapid.Check(t, func(t *rapid.T) {
 		line := "V=" + strings.Join(pieces.Draw(t, "value"), "") + " pytest"
@@ -178,5 +178,33 @@ func TestValuesKeepTheirMeaning(t *testing.T) {
 		if pair[0] != pair[1] {
 			t.Errorf("%s: %q natively, %q rewritten", lines[i], pair[0], pair[1])
 		}
+	}
+}
+
+func TestNoAliasCapturesARewrite(t *testing.T) {
+	bin := t.TempDir()
+	if err := os.WriteFile(filepath.Join(bin, "gsd"), []byte("#!/bin/sh\necho program\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{
+		"npm test", "A=$HOME pytest", "time pytest", "A=1 time pytest", "timeout 5 pytest", "env A=1 pytest",
+		"env A=$RANDOM pytest", "nice pytest", "exec pytest", "command pytest", "true && (pytest)",
+	} {
+		routed := Line(line, "/", "/").Line
+		bash := exec.CommandContext(t.Context(), "bash", "-O", "expand_aliases", "-c", "alias gsd='echo alias'\n"+routed)
+		bash.Env = append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"))
+		if out, err := bash.Output(); err != nil || string(out) != "program\n" {
+			t.Errorf("%s printed %q: %v", routed, out, err)
+		}
+	}
+}
+
+func TestPoetryIsRoutedOnlyWithAnInstallCommand(t *testing.T) {
+	home, root := project(t)
+	if err := os.WriteFile(filepath.Join(root, "gsd.toml"), []byte("install = 'poetry install'"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if got := Line("poetry run pytest -q", root, home).Line; got != "command gsd run -- pytest -q" {
+		t.Errorf("got %s", got)
 	}
 }
