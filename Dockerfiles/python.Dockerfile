@@ -2,3 +2,5 @@ FROM ${BASE}
 COPY install-packages.sh /opt/gsd/
 # Packages with no wheel need make and g++.
 RUN sh /opt/gsd/install-packages.sh ca-certificates git procps make g++
+# The official image has no bytecode, and the tests' user could not save any. Some files fail to compile on purpose.
+RUN python3 -m compileall -qq -j0 -x '/(test|site-packages)/' "$(python3 -c 'import os; print(os.path.dirname(os.__file__))')" || true

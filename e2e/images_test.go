@@ -83,7 +83,8 @@ func TestOwnImage(t *testing.T) {
 func TestOwnDockerfileAndPackages(t *testing.T) {
 	p := newProject(t, files{
 		"gsd.toml":      "dockerfile = 'ci/Dockerfile'\npackages = ['git']\ntest = 'cat /motto; git --version'",
-		"ci/Dockerfile": "FROM node:24-bookworm-slim\nCOPY motto /motto\n", "motto": unique(),
+		"ci/Dockerfile": "FROM node:24-bookworm-slim\nARG TARGETOS\nCOPY --chmod=644 motto* /\nRUN test $TARGETOS = linux -a ! -e /motto.key\n",
+		"motto":         unique(), "motto.key": "", ".dockerignore": "*.key",
 	})
 	p.ownImages()
 	p.gsd("run", "--raw").wantCode(0).wantText(p.read("motto"), "git version")
@@ -137,8 +138,8 @@ func TestPrepareScriptIsNeverStale(t *testing.T) {
 
 func TestClientKilledInTheImageLegLeavesNoBuild(t *testing.T) {
 	mark := unique()
-	p := newProject(t, files{"gsd.toml": "dockerfile = 'Dockerfile'\ntest = 'true'", "Dockerfile": "FROM debian:bookworm-slim\nRUN sleep 600 # " + mark})
-	building := func() bool { return strings.Contains(p.sh("docker ps -a --no-trunc"), mark) }
+	p := newProject(t, files{"gsd.toml": "dockerfile = 'Dockerfile'\ntest = 'true'", "Dockerfile": "FROM debian:bookworm-slim\nRUN sleep 600; true # " + mark})
+	building := func() bool { return strings.Contains(p.sh("cat /proc/[0-9]*/cmdline 2>/dev/null || true"), mark) }
 	client := p.start("run")
 	eventually(t, "the build is under way", building)
 	check(t, client.cmd.Process.Kill())

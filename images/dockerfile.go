@@ -1,59 +1,136 @@
 package images
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"gsd/spec"
+	"github.com/moby/buildkit/frontend/dockerfile/parser"
+	"github.com/moby/buildkit/frontend/dockerfile/shell"
 )
 
-// startsFrom lists what a Dockerfile's FROM instructions name: images, or its own stages.
-func startsFrom(dockerfile []byte) (names []string) {
-	for line := range strings.Lines(strings.TrimPrefix(string(dockerfile), "\ufeff")) {
-		words := slices.DeleteFunc(strings.Fields(line), func(w string) bool { return strings.HasPrefix(w, "--") })
-		if len(words) > 1 && strings.EqualFold(words[0], "FROM") {
-			names = append(names, words[1])
-		}
-	}
-	return names
+// needs is what a build of a Dockerfile takes from outside that file.
+type needs struct {
+	images  []string // those that it starts from, copies from or mounts
+	sources []string // patterns for the files of the context that it may read
 }
 
-// CopiedBy returns those of a project's files that a Dockerfile's COPY and ADD
-// instructions may name. Only they are sent to the builder, so that only a
-// change to them builds the image again.
-func CopiedBy(dockerfile string, files []string) ([]string, error) {
-	var patterns []string
-	for line := range strings.Lines(strings.ReplaceAll(dockerfile, "\\\n", " ")) {
-		words := strings.Fields(line)
-		if len(words) < 2 || strings.HasPrefix(words[0], "#") {
-			continue
+// dockerfileReader gathers the needs of one Dockerfile.
+type dockerfileReader struct {
+	needs
+	lexer  *shell.Lex
+	args   []string // NAME=VALUE, for the names of images
+	stages []string // the name and the number of each stage so far
+	count  int      // of those stages
+}
+
+// needsOf reads a Dockerfile, whose arguments it takes to have their default values.
+func needsOf(dockerfile []byte) (needs, error) {
+	dockerfile = bytes.TrimPrefix(dockerfile, []byte("\ufeff"))
+	parsed, err := parser.Parse(bytes.NewReader(dockerfile))
+	if err != nil {
+		return needs{}, err
+	}
+	r := dockerfileReader{lexer: shell.NewLex(parsed.EscapeToken)}
+	if frontend, _, _, ok := parser.DetectSyntax(dockerfile); ok {
+		r.images = append(r.images, frontend)
+	}
+	for _, instruction := range parsed.AST.Children {
+		r.read(instruction)
+	}
+	r.images = slices.DeleteFunc(r.images, func(name string) bool {
+		return name == "" || name == "scratch" || slices.Contains(r.stages, strings.ToLower(name))
+	})
+	return r.needs, nil
+}
+
+func (r *dockerfileReader) read(instruction *parser.Node) {
+	var words []string
+	for word := instruction.Next; word != nil; word = word.Next {
+		words = append(words, word.Value)
+	}
+	switch strings.ToUpper(instruction.Value) {
+	case "ARG":
+		if r.count == 0 { // only these can be part of an image's name
+			r.declare(words)
 		}
-		if strings.Contains(line, namespace+string(KindDeps)) || strings.Contains(line, namespace+string(KindSource)) {
-			return nil, spec.WithHint(fmt.Errorf("the Dockerfile uses one of gsd's cache images: %s", strings.TrimSpace(line)),
-				"start from an ordinary image, such as node:24-bookworm")
-		}
-		fromStage := slices.ContainsFunc(words, func(w string) bool { return strings.HasPrefix(w, "--from=") })
-		if verb := strings.ToUpper(words[0]); verb != "COPY" && verb != "ADD" || fromStage {
-			continue
-		}
-		args := slices.DeleteFunc(words[1:], func(w string) bool { return strings.HasPrefix(w, "--") })
-		var listed []string
-		if json.Unmarshal([]byte(strings.Join(args, " ")), &listed) == nil {
-			args = listed
-		}
-		for _, source := range args[:max(len(args)-1, 0)] {
-			if source = path.Join(".", source); source == "." || strings.Contains(source, "$") {
-				source = "**"
+	case "FROM":
+		r.startStage(words)
+	case "COPY", "ADD":
+		r.copy(instruction.Flags, words)
+	case "RUN":
+		for _, flag := range instruction.Flags {
+			if options, ok := strings.CutPrefix(flag, "--mount="); ok {
+				r.mount(strings.Split(options, ","))
 			}
-			patterns = append(patterns, source, source+"/**")
+		}
+	case "ONBUILD":
+		if instruction.Next != nil && len(instruction.Next.Children) > 0 {
+			r.read(instruction.Next.Children[0])
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(files), func(name string) bool {
-		return !slices.ContainsFunc(patterns, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) })
-	}), nil
+}
+
+func (r *dockerfileReader) declare(words []string) {
+	for _, word := range words {
+		if strings.Contains(word, "=") {
+			r.args = append(r.args, r.expand(word))
+		}
+	}
+}
+
+func (r *dockerfileReader) startStage(words []string) {
+	if len(words) > 0 {
+		r.images = append(r.images, r.expand(words[0]))
+	}
+	if len(words) == 3 && !strings.EqualFold(words[0], words[2]) { // IMAGE AS NAME
+		r.stages = append(r.stages, strings.ToLower(words[2]))
+	}
+	r.stages = append(r.stages, fmt.Sprint(r.count))
+	r.count++
+}
+
+func (r *dockerfileReader) copy(flags, words []string) {
+	if from := option(flags, "--from"); from != "" {
+		r.images = append(r.images, r.expand(from))
+		return
+	}
+	for _, source := range words[:max(len(words)-1, 0)] {
+		r.addSource(source)
+	}
+}
+
+func (r *dockerfileReader) mount(options []string) {
+	kind, from := option(options, "type"), option(options, "from")
+	switch {
+	case from != "":
+		r.images = append(r.images, r.expand(from))
+	case kind == "" || kind == "bind":
+		r.addSource(option(options, "source") + option(options, "src"))
+	}
+}
+
+func (r *dockerfileReader) addSource(source string) {
+	name := strings.TrimPrefix(path.Join("/", r.expand(source)), "/")
+	if name == "" || strings.Contains(source, "$") { // a variable may come from the base image
+		name = "**"
+	}
+	r.sources = append(r.sources, name)
+}
+
+func (r *dockerfileReader) expand(word string) string {
+	expanded, _, _ := r.lexer.ProcessWord(word, shell.EnvsFromSlice(r.args)) // the builder explains a bad word best
+	return expanded
+}
+
+// option returns the value of NAME=VALUE in a list, or "".
+func option(list []string, name string) string {
+	for _, entry := range list {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
 }

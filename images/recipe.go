@@ -3,14 +3,11 @@
 package images
 
 import (
-	"archive/tar"
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io/fs"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 
@@ -56,10 +53,9 @@ type Recipe struct {
 	Toolchain string // the name of its file in Dockerfiles/
 	Base      string // the toolchain's official image, or the user's own
 
-	Custom     bool              // Base is the user's own
-	Dockerfile string            // if set, the path in Context of the file that Base is built from
-	Context    map[string][]byte // the project's files that Dockerfile copies
-	Executable []string          // those of them that are
+	Custom     bool    // Base is the user's own
+	Dockerfile string  // if set, the path in Context of the file that Base is built from
+	Context    Context // the project's files that Dockerfile reads
 	Packages   []string
 
 	Version    string // the expected image-version sentinel
@@ -83,7 +79,7 @@ func (r Recipe) Ref(platform string) string {
 
 // Digest returns the recipe sentinel: a digest of the Dockerfile, the watchdog and the hooks.
 func (r Recipe) Digest() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%q\n%s", embedded().digest, r.base(), r.Packages, r.dockerfile()))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\n%s\n%q\n%s", embedded().Digest, r.base(), r.Packages, r.dockerfile()))
 	return "sha256:" + hex.EncodeToString(sum[:])
 }
 
@@ -92,7 +88,7 @@ func (r Recipe) base() string {
 	if r.Dockerfile == "" {
 		return r.Base
 	}
-	return namespace + string(KindCustom) + ":" + home.Key(r.Dockerfile, digestOf(r.Context), strings.Join(r.Executable, "\x00"))
+	return namespace + string(KindCustom) + ":" + home.Key(r.Dockerfile, r.Context.Digest)
 }
 
 // dockerfile joins the parts that Dockerfiles/README.md describes.
@@ -116,13 +112,8 @@ func (r Recipe) dockerfile() []byte {
 	return text
 }
 
-type buildFiles struct {
-	files  map[string][]byte
-	digest string
-}
-
 // embedded lays out the build context: Go sources in src/, hooks in hooks/, scripts at the top.
-var embedded = sync.OnceValue(func() buildFiles {
+var embedded = sync.OnceValue(func() Context {
 	files := map[string][]byte{"src/go.mod": []byte("module gsd\n\ngo 1.26\n")}
 	_ = fs.WalkDir(gsd.Recipes, ".", func(name string, entry fs.DirEntry, _ error) error { // an embedded tree cannot fail
 		target := ""
@@ -140,33 +131,12 @@ var embedded = sync.OnceValue(func() buildFiles {
 		}
 		return nil
 	})
-	return buildFiles{files, digestOf(files)}
+	modes := map[string]fs.FileMode{}
+	for name, content := range files {
+		modes[name] = 0o644
+		if bytes.HasPrefix(content, []byte("#!")) {
+			modes[name] = 0o755
+		}
+	}
+	return newContext(files, modes)
 })
-
-func digestOf(files map[string][]byte) string {
-	hash := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(hash, "%q %d\n", name, len(files[name]))
-		hash.Write(files[name])
-	}
-	return hex.EncodeToString(hash.Sum(nil))
-}
-
-// buildContext archives files for the builder.
-func buildContext(files map[string][]byte, executable func(name string) bool) (*bytes.Buffer, error) {
-	var buf bytes.Buffer
-	archive := tar.NewWriter(&buf)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		header := &tar.Header{Name: name, Mode: 0o644, Size: int64(len(files[name]))}
-		if executable(name) {
-			header.Mode = 0o755
-		}
-		if err := archive.WriteHeader(header); err != nil {
-			return nil, err
-		}
-		if _, err := archive.Write(files[name]); err != nil {
-			return nil, err
-		}
-	}
-	return &buf, archive.Close()
-}

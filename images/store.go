@@ -19,6 +19,7 @@ type Image struct {
 	LastUsed time.Time
 
 	platform string
+	created  time.Time
 }
 
 // Store is the images of one bench, as one cell or command sees them.
@@ -27,6 +28,7 @@ type Store struct {
 	Dir   string       // the workstation's cache, for locks and the record of use
 	Log   io.Writer    // takes the output of builds and pulls
 	Note  func(string) // takes a line for the user
+	Pull  bool         // look for newer base images even if the Tester Image is current
 
 	made  bool
 	ahead sync.Map // from a reference to its look-up under way, a chan lookUp
@@ -73,6 +75,7 @@ func (s *Store) inspect(ctx context.Context, ref string) (Image, error) {
 		return Image{}, fmt.Errorf("look up %s on %s: %w", ref, s.Bench.Name, err)
 	}
 	image := Image{Ref: ref, ID: found.ID, Size: found.Size, LastUsed: found.Metadata.LastTagTime, platform: found.Os + "/" + found.Architecture}
+	image.created, _ = time.Parse(time.RFC3339Nano, found.Created) // with no date it counts as old
 	if found.Config != nil {
 		image.Labels = found.Config.Labels
 	}

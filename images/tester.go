@@ -1,15 +1,15 @@
 package images
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
+	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -21,12 +21,13 @@ import (
 // Missing is the flaw of an image that the bench does not have.
 const Missing = "missing"
 
-// compiler names the image that the recipe's watchdog.Dockerfile starts from.
-func (r Recipe) compiler() string {
-	if r.OS == spec.Windows {
-		return "golang:1.26-windowsservercore-ltsc2022"
-	}
-	return "golang:1.26-alpine"
+// anyAge accepts an image however old it is.
+const anyAge = time.Duration(math.MaxInt64)
+
+// ownImages lists the images that the project's Dockerfile uses, if the recipe has one.
+func (r Recipe) ownImages() []string {
+	wanted, _ := needsOf(r.Context.Files[r.Dockerfile]) // ReadContext has refused a file that cannot be read
+	return wanted.images
 }
 
 // Refs returns the images that Check looks up.
@@ -69,8 +70,8 @@ func (s *Store) Check(ctx context.Context, r Recipe) (image Image, flaw string, 
 // origins stands for the images that a recipe's own Dockerfile starts from, as the bench has them now.
 func (s *Store) origins(ctx context.Context, r Recipe) string {
 	var ids []string
-	for _, name := range startsFrom(r.Context[r.Dockerfile]) {
-		image, _ := s.find(ctx, name) // a stage, or a name with a variable in it, has no id
+	for _, name := range r.ownImages() {
+		image, _ := s.find(ctx, name) // one that the bench lacks has no id
 		ids = append(ids, image.ID)
 	}
 	return home.Key(ids...)
@@ -79,6 +80,11 @@ func (s *Store) origins(ctx context.Context, r Recipe) string {
 // Tester returns a recipe's image, current: built or pulled if it was not.
 func (s *Store) Tester(ctx context.Context, r Recipe) (image Image, cached bool, err error) {
 	ref := r.Ref(s.Bench.Platform)
+	if s.Pull {
+		if err := s.pullBases(ctx, r); err != nil {
+			return Image{}, false, err
+		}
+	}
 	image, cached, err = s.ensure(ctx, KindTester, ref,
 		func() (Image, string, error) { return s.Check(ctx, r) },
 		func(flaw string) error {
@@ -100,6 +106,20 @@ func (s *Store) Tester(ctx context.Context, r Recipe) (image Image, cached bool,
 		err = spec.WithHint(err, "publish this gsd's images with `gsd images build --push`, or set [versions] to one that it published")
 	}
 	return image, cached, err
+}
+
+// pullBases fetches the newest of the images that a recipe starts from.
+func (s *Store) pullBases(ctx context.Context, r Recipe) error {
+	names := r.ownImages()
+	if r.Dockerfile == "" && !r.Pulled() {
+		names = []string{r.Base}
+	}
+	for _, name := range names {
+		if err := s.pull(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Publish builds a recipe's image and pushes it to the recipe's repository.
@@ -126,11 +146,17 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.pullIfMissing(ctx, r.compiler()); err != nil {
+	wanted, err := needsOf(r.dockerfile()) // with no BASE, these are the images of the tools
+	if err != nil {
 		return err
 	}
-	files := maps.Clone(embedded().files)
-	files["Dockerfile"] = r.dockerfile()
+	for _, name := range wanted.images {
+		if _, err := s.provide(ctx, name, anyAge); err != nil {
+			return err
+		}
+	}
+	files := Context{Files: maps.Clone(embedded().Files), Modes: maps.Clone(embedded().Modes)}
+	files.Files["Dockerfile"], files.Modes["Dockerfile"] = r.dockerfile(), 0o644
 	args := map[string]*string{"BASE": &base.Ref}
 	if len(r.Packages) > 0 {
 		args["PACKAGES"] = new(strings.Join(r.Packages, " "))
@@ -148,25 +174,42 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 		ocispec.AnnotationVersion:       r.Version,
 		ocispec.AnnotationBaseImageName: base.Ref,
 	})
-	return s.build(ctx, buildRequest{
-		ref: ref, dockerfile: "Dockerfile", files: files, args: args, labels: labels,
-		executable: func(name string) bool { return bytes.HasPrefix(files[name], []byte("#!")) },
+	return s.build(ctx, buildRequest{ref: ref, dockerfile: "Dockerfile", context: files, args: args, labels: labels})
+}
+
+// buildOwn builds the project's Dockerfile.
+func (s *Store) buildOwn(ctx context.Context, r Recipe) error {
+	var unavailable error
+	for _, name := range r.ownImages() {
+		_, err := s.provide(ctx, name, anyAge) // a stage that is never built may do without its image
+		unavailable = errors.Join(unavailable, err)
+	}
+	err := s.build(ctx, buildRequest{
+		ref: r.base(), dockerfile: r.Dockerfile, context: r.Context, own: true,
+		labels: map[string]string{labelKind: string(KindCustom)},
 	})
+	switch {
+	case err == nil:
+		return nil
+	case unavailable != nil:
+		return errors.Join(unavailable, err)
+	}
+	return spec.WithHint(err, "fix %s, whose paths are relative to the project root; "+
+		"if it needs build secrets or arguments, build it yourself and set `image`", r.Dockerfile)
 }
 
 // baseImage provides the image that a recipe starts from.
 func (s *Store) baseImage(ctx context.Context, r Recipe) (Image, error) {
 	if r.Dockerfile != "" {
-		err := s.build(ctx, buildRequest{
-			ref: r.base(), dockerfile: r.Dockerfile, files: r.Context, private: true,
-			labels:     map[string]string{labelKind: string(KindCustom)},
-			executable: func(name string) bool { return slices.Contains(r.Executable, name) },
-		})
-		if err != nil {
-			return Image{}, spec.WithHint(err, "mend %s; its paths are relative to the project root", r.Dockerfile)
+		if err := s.buildOwn(ctx, r); err != nil {
+			return Image{}, err
 		}
 	}
-	base, err := s.pullIfMissing(ctx, r.base())
+	maxAge := baseLife
+	if r.Custom {
+		maxAge = anyAge // it may have been built on the bench
+	}
+	base, err := s.provide(ctx, r.base(), maxAge)
 	if err != nil {
 		return Image{}, err
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/distribution/reference"
 	"github.com/docker/cli/cli/config"
-	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
 	"github.com/docker/go-units"
@@ -19,50 +18,30 @@ import (
 	"gsd/spec"
 )
 
-type buildRequest struct {
-	ref, dockerfile string
-	files           map[string][]byte
-	executable      func(name string) bool
-	args            map[string]*string
-	labels          map[string]string
-	private         bool // it may start from images that need the user's credentials
-}
+// baseLife is how old the bench's copy of an official image may be before gsd looks for a newer one.
+const baseLife = 30 * 24 * time.Hour
 
-func (s *Store) build(ctx context.Context, r buildRequest) error {
-	archive, err := buildContext(r.files, r.executable)
-	if err != nil {
-		return err
-	}
-	options := build.ImageBuildOptions{
-		Version: build.BuilderV1, Tags: []string{r.ref}, Dockerfile: r.dockerfile, Platform: s.Bench.Platform,
-		BuildArgs: r.args, Labels: r.labels, Remove: true, ForceRemove: true,
-	}
-	if r.private {
-		all, _ := config.LoadDefaultConfigFile(io.Discard).GetAllCredentials() // public images need none
-		options.AuthConfigs = map[string]registry.AuthConfig{}
-		for server, auth := range all {
-			options.AuthConfigs[server] = registry.AuthConfig(auth)
-		}
-	}
-	response, err := s.Bench.Docker.ImageBuild(ctx, archive, options)
-	if err == nil {
-		err = s.relay(response.Body)
-	}
-	if err != nil {
-		return fmt.Errorf("build %s on %s: %w", r.ref, s.Bench.Name, err)
-	}
-	return nil
-}
-
-func (s *Store) pullIfMissing(ctx context.Context, ref string) (Image, error) {
+// provide returns an image that a build needs. It is pulled if it is missing, and
+// also, where a registry answers, if it is for another processor or older than maxAge.
+func (s *Store) provide(ctx context.Context, ref string, maxAge time.Duration) (Image, error) {
 	found, err := s.find(ctx, ref)
-	if err != nil || found.ID != "" && (s.Bench.Platform == "" || strings.HasPrefix(s.Bench.Platform, found.platform)) {
+	if err != nil {
 		return found, err
 	}
-	if err := s.pull(ctx, ref); err != nil {
-		return Image{}, spec.WithHint(err, "check the image's name and the bench's way to its registry; a private one needs `docker login` here")
+	fits := found.ID != "" && strings.HasPrefix(s.Bench.NativePlatform(), found.platform)
+	if fits && time.Since(found.created) < maxAge {
+		return found, nil
 	}
-	return s.find(ctx, ref)
+	err = s.pull(ctx, ref)
+	switch {
+	case err == nil:
+		return s.find(ctx, ref)
+	case ctx.Err() == nil && (fits || found.ID != "" && s.Bench.Platform == ""):
+		fmt.Fprintf(s.Log, "using the %s that the bench has: %v\n", ref, err)
+		return found, nil
+	}
+	return Image{}, spec.WithHint(err,
+		"check the image's name and the bench's way to its registry; a private one needs `docker login` here")
 }
 
 func (s *Store) pull(ctx context.Context, ref string) error {
@@ -110,9 +89,11 @@ func (s *Store) transfer(verb, ref string, start func(auth string) (io.ReadClose
 func (s *Store) relay(messages io.ReadCloser) error {
 	defer messages.Close()
 	var shown time.Time
+	trace := traceLog{out: s.Log, shown: map[string]bool{}}
 	for dec := json.NewDecoder(messages); ; {
 		var m struct {
 			Stream, Status, ID string
+			Aux                json.RawMessage
 			ProgressDetail     struct{ Current, Total float64 }
 			ErrorDetail        struct{ Message string }
 		}
@@ -124,6 +105,10 @@ func (s *Store) relay(messages io.ReadCloser) error {
 		switch progress := m.ProgressDetail; {
 		case m.ErrorDetail.Message != "":
 			return errors.New(m.ErrorDetail.Message)
+		case m.ID == "moby.buildkit.trace":
+			var status []byte
+			_ = json.Unmarshal(m.Aux, &status) // progress that cannot be read is no fault of the build
+			trace.write(status)
 		case m.Stream != "":
 			fmt.Fprint(s.Log, m.Stream)
 		case progress.Total == 0 && m.Status != "":

@@ -109,6 +109,15 @@ func (b *Bench) Key() string {
 // isPodman tells by a log driver that only Podman has, which costs no request.
 func (b *Bench) isPodman() bool { return slices.Contains(b.Info.Plugins.Log, "k8s-file") }
 
+// HasBuildKit reports whether the engine can be asked for that builder. Podman's only one reads the same syntax.
+func (b *Bench) HasBuildKit() bool { return b.ContainerOS() != spec.Windows && !b.isPodman() }
+
+// NativePlatform returns the platform that the bench is configured for, or else the engine's own.
+func (b *Bench) NativePlatform() string {
+	goNames := strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64")
+	return cmp.Or(b.Platform, b.Info.OSType+"/"+goNames.Replace(b.Info.Architecture))
+}
+
 // Reachable reports whether the engine still answers.
 func (b *Bench) Reachable(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)

@@ -45,7 +45,7 @@ func stateOfImage(b *bench.Bench, recipe images.Recipe, image images.Image, flaw
 func (a *app) imagesCommand() *cobra.Command {
 	var choice pipeline.ImageChoice
 	var benchName string
-	var push bool
+	var push, pull bool
 
 	// each calls act for each wanted image on each bench, and prints what it returns.
 	each := func(ctx context.Context, act func(*images.Store, images.Recipe) (images.Image, string, error)) error {
@@ -56,7 +56,7 @@ func (a *app) imagesCommand() *cobra.Command {
 		states := []imageState{}
 		_, err = a.onBenches(ctx, benchName, pipeline.SweepPolicy(), func(config spec.Config, b *bench.Bench) error {
 			recipes, err := pipeline.Recipes(ctx, ".", config, b.Bench, choice)
-			store := &images.Store{Bench: b, Dir: cacheDir, Log: plainWriter{a.stderr}, Note: func(text string) { fmt.Fprintln(a.stderr, "gsd:", text) }}
+			store := &images.Store{Bench: b, Dir: cacheDir, Pull: pull, Log: plainWriter{a.stderr}, Note: func(text string) { fmt.Fprintln(a.stderr, "gsd:", text) }}
 			for _, recipe := range recipes {
 				image, flaw, err := act(store, recipe)
 				if err != nil {
@@ -99,6 +99,7 @@ func (a *app) imagesCommand() *cobra.Command {
 		},
 	}
 	build.Flags().BoolVar(&push, "push", false, "publish them to [images] repository")
+	build.Flags().BoolVar(&pull, "pull", false, "fetch the newest base images first")
 	build.Flags().BoolVar(&choice.All, "all", false, "every toolchain at its default version, and each Node of the matrix")
 
 	cmd := &cobra.Command{

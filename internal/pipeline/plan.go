@@ -15,9 +15,6 @@ import (
 	"gsd/spec"
 )
 
-// maxContext bounds what a project's Dockerfile may copy.
-const maxContext = 128 << 20
-
 // planner works out a run's cells from the spec, the two configuration files and the project's own.
 type planner struct {
 	Project
@@ -126,26 +123,9 @@ func (p planner) recipe(t toolchain.Toolchain, toolVersion, target string) (imag
 	if r.Base = cmp.Or(p.spec.Image, p.Config.Image); r.Base != "" {
 		return r, nil
 	}
-	files := p.Files()
-	if r.Dockerfile = p.Config.Dockerfile; !files.Has(r.Dockerfile) {
-		return r, spec.WithHint(fmt.Errorf("%s: dockerfile: %s is not among the project's files", spec.ProjectFile, r.Dockerfile),
-			"give its path from the project root; an ignored file must be listed under `include`")
-	}
-	copied, err := images.CopiedBy(files.Text(r.Dockerfile), files.Paths())
-	if err != nil {
-		return r, err
-	}
-	var size int64
-	for _, name := range copied {
-		bytes, executable := p.Tree.Stat(name)
-		if size += bytes; executable {
-			r.Executable = append(r.Executable, name)
-		}
-	}
-	if size > maxContext {
-		return r, spec.WithHint(fmt.Errorf("%s copies more than %d MiB", r.Dockerfile, maxContext>>20), "copy only what the image needs; gsd brings the sources itself")
-	}
-	r.Context, err = files.Files(append(copied, r.Dockerfile)...)
+	var err error
+	r.Dockerfile = p.Config.Dockerfile
+	r.Context, err = images.ReadContext(p.Files(), r.Dockerfile)
 	return r, err
 }
 

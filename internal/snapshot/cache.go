@@ -103,6 +103,7 @@ func (c cache) replace(base *baseIndex, repos map[string]repoCopy, write func(io
 
 // Prune removes the bases that no run has used for a while, and what killed runs left.
 func Prune(cacheDir string, unused time.Duration) {
+	home.RemoveOlder(filepath.Join(cacheDir, searchesFolder), unused, nil)
 	home.RemoveOlder(filepath.Join(cacheDir, basesFolder), unused, nil)
 	home.RemoveOlder(cacheDir, time.Hour, func(name string) bool { return strings.HasPrefix(name, ".pack") })
 }

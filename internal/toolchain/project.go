@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,14 @@ type Tree interface {
 	Paths() []string
 	// Read returns a file's content, following links that stay in the tree.
 	Read(name string) ([]byte, error)
+	// Entry returns a file as it is shipped: its mode, and its content or, for a link, its target.
+	Entry(name string) ([]byte, fs.FileMode, error)
+	// IsLink reports whether a file is a symbolic link.
+	IsLink(name string) bool
+	// Stat returns a file's size, and whether it is executable.
+	Stat(name string) (size int64, executable bool)
+	// Search lists the files whose name ends in suffix and whose content matches, without reading them all each time.
+	Search(suffix string, pattern *regexp.Regexp) []string
 	// LeftBehind reports whether a file or folder exists on the workstation but is not shipped.
 	LeftBehind(name string) bool
 	// Ignores reports whether git would ignore a path, whether or not it exists.
@@ -100,17 +109,6 @@ func (p Project) Files(names ...string) (map[string][]byte, error) {
 	return files, nil
 }
 
-// ToolVersion returns the version that the nearest .tool-versions gives to one of tools, or "".
-func (p Project) ToolVersion(tools ...string) string {
-	file, _ := p.Nearest(".tool-versions")
-	for line := range strings.Lines(p.Text(file)) {
-		if f := strings.Fields(line); len(f) > 1 && slices.Contains(tools, f[0]) {
-			return f[1]
-		}
-	}
-	return ""
-}
-
 // InContainer returns the absolute path of a project file in the container.
 func InContainer(name string) string { return path.Join(wire.ProjectDir, name) }
 
@@ -149,6 +147,25 @@ func (m MapTree) Read(name string) ([]byte, error) {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
 	}
 	return []byte(text), nil
+}
+
+// Entry implements Tree.
+func (m MapTree) Entry(name string) ([]byte, fs.FileMode, error) {
+	data, err := m.Read(name)
+	return data, 0o644, err
+}
+
+// IsLink implements Tree.
+func (MapTree) IsLink(string) bool { return false }
+
+// Stat implements Tree.
+func (m MapTree) Stat(name string) (int64, bool) { return int64(len(m[name])), false }
+
+// Search implements Tree.
+func (m MapTree) Search(suffix string, pattern *regexp.Regexp) []string {
+	return slices.DeleteFunc(m.Paths(), func(name string) bool {
+		return !strings.HasSuffix(name, suffix) || !pattern.MatchString(m[name])
+	})
 }
 
 // LeftBehind implements Tree.

@@ -5,6 +5,7 @@
 package toolchain
 
 import (
+	"io/fs"
 	"slices"
 
 	"gsd/reaper/watchdog/wire"
@@ -110,7 +111,8 @@ func (p Plan) AllCaches() []string {
 // It runs in a container that holds Files and nothing else of the project, so
 // the layer is a function of this value and the Tester Image.
 type Deps struct {
-	Files map[string][]byte // by path from the root; deleted again before the layer is saved
+	Files map[string][]byte      // by path from the root; deleted again before the layer is saved
+	Modes map[string]fs.FileMode // of those that may not be plain files
 	Steps []Step
 	// Discard lists other paths that must not stay, such as a generated lockfile.
 	Discard []string

@@ -74,13 +74,16 @@ func TestLayerHoldsEachModuleThatIsUsed(t *testing.T) {
 }
 
 func TestOnlyCodeThatCgoCannotSeeRenewsItsCache(t *testing.T) {
-	const cgo = "package a\nimport \"C\"\n"
+	const cgo = "package a\n// #include \"a.h\"\nimport \"C\"\n"
 	for _, c := range []struct {
 		want bool
 		tree toolchain.MapTree
 	}{
 		{false, toolchain.MapTree{"a/a.go": "package a", "include/a.h": ""}},
 		{false, toolchain.MapTree{"a/a.go": cgo, "a/a.h": ""}},
+		{false, toolchain.MapTree{"a/a.go": cgo, "unused/b.h": ""}},
+		{true, toolchain.MapTree{"a/a.go": cgo, "a/a.h": "#include <v.def>", "a/v.def": ""}},
+		{true, toolchain.MapTree{"a/a.go": cgo, "a/a.c": "#include CONFIG", "other/b.h": ""}},
 		{true, toolchain.MapTree{"a/a.go": cgo, "a/include/a.h": ""}},
 		{true, toolchain.MapTree{"a/a.go": cgo, "a/a.h": "", "b/b.go": cgo}},
 	} {
