@@ -86,7 +86,7 @@ func TestTreePastTheLimitIsRefused(t *testing.T) {
 func TestNothingDetected(t *testing.T) {
 	newFolder(t, files{"notes.txt": ""}).gsd("run").want(spec.InfraError, spec.Usage).wantText("found no tests", "--framework")
 	p := newFolder(t, files{"api/go.mod": "module api", "api/a_test.go": "package api"})
-	p.gsd("detect").wantCode(2).wantText("api/ (go)")
+	p.gsd("detect").wantCode(0).wantText("api/go.mod")
 	p.gsd("detect", "api", "--json").wantCode(0).wantText(`"framework":"go"`)
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"gsd/images"
-	"gsd/internal/bench"
 	"gsd/internal/toolchain"
 	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
@@ -21,8 +20,6 @@ var (
 	errReaped = errors.New("reaped from outside")
 	// errNeverBegan means that an earlier process's container did not get as far as the tests.
 	errNeverBegan = errors.New("the container never began the tests")
-	// errImageGone means that an image was removed between its check and its use.
-	errImageGone = errors.New("an image was removed while the run was starting")
 )
 
 // setupSlack leaves a watchdog the time to report on a set-up leg that it has ended.
@@ -33,8 +30,8 @@ type cellRun struct {
 	*Executor
 	Cell
 
-	bench      *bench.Bench
-	store      *images.Store
+	bench      Runtime
+	store      ImageSource
 	info       spec.CellInfo
 	setupEnd   time.Time   // when the set-up budget is spent
 	setupTimer *time.Timer // ends the set-up, setupSlack after that
@@ -84,11 +81,11 @@ func (c *cellRun) run(ctx context.Context) error {
 		switch {
 		case err == nil || c.testsBegan() || c.bench == nil || ctx.Err() != nil || errors.Is(err, errReaped):
 			return err
-		case errors.Is(err, errImageGone) && !retried:
+		case errors.Is(err, ErrImageGone) && !retried:
 			retried = true
 		case len(candidates) > 1 && !c.bench.Reachable(ctx):
-			c.note("lost bench %s; %s moves to another", c.bench.Name, c.Name)
-			candidates = slices.DeleteFunc(candidates, func(b spec.Bench) bool { return b.Name == c.bench.Name })
+			c.note("lost bench %s; %s moves to another", c.bench.Describe().Name, c.Name)
+			candidates = slices.DeleteFunc(candidates, func(b spec.Bench) bool { return b.Name == c.bench.Describe().Name })
 		default:
 			return err
 		}
@@ -111,7 +108,7 @@ func (c *cellRun) attempt(ctx context.Context, candidates []spec.Bench) error {
 		return err
 	}
 	defer c.leave()
-	c.info.Bench, c.info.Limits = c.bench.Name, c.bench.Limits(c.Limits, c.Ceiling)
+	c.info.Bench, c.info.Limits = c.bench.Describe().Name, c.bench.Limits(c.Limits, c.Ceiling)
 	c.setupEnd = time.Now().Add(c.Deadlines.Setup)
 	c.store = c.storeOn(c.bench)
 
@@ -121,20 +118,33 @@ func (c *cellRun) attempt(ctx context.Context, candidates []spec.Bench) error {
 	c.setupTimer = time.AfterFunc(c.Deadlines.Setup+setupSlack, cancel)
 	box, used, err := c.setUp(setup)
 	if overran := !c.setupTimer.Stop(); err != nil && overran {
-		return c.outOfTime(c.Journal.Progress(c.Name).Leg, "bench "+c.bench.Name+" was not ready")
+		return c.outOfTime(c.Journal.Progress(c.Name).Leg, "bench "+c.bench.Describe().Name+" was not ready")
 	}
 	if err != nil {
 		return err
 	}
-	store, volumes := c.store, c.volumes(c.Plan)
-	c.chore(ctx, briefChore, func(ctx context.Context) { store.Touch(ctx, used, volumes) })
-	c.trim(ctx)
+	for _, task := range c.store.Upkeep(c.cacheUse(used)) {
+		c.startTask(ctx, task)
+	}
 	return c.conclude(ctx, box, 0)
+}
+
+// cacheUse says which caches the cell, and the rest of its run, need on the cell's bench.
+func (c *cellRun) cacheUse(used []images.Image) CacheUse {
+	use := CacheUse{
+		Project: c.Project, Async: c.Async, Images: used, Caches: c.Plan.AllCaches(), Repository: c.Recipe.Repository,
+	}
+	for _, cell := range c.Cells {
+		other := &cellRun{Executor: c.Executor, Cell: cell}
+		use.AllRefs = append(use.AllRefs, other.imageRefs(c.store)...)
+		use.AllCaches = append(use.AllCaches, cell.Plan.AllCaches()...)
+	}
+	return use
 }
 
 // setUp starts the test container, and returns it with the images that it stands on.
 func (c *cellRun) setUp(ctx context.Context) (*container, []images.Image, error) {
-	c.store.LookAhead(ctx, c.imageRefs(c.bench)...)
+	c.store.LookAhead(ctx, c.imageRefs(c.store)...)
 	image, err := c.testerImage(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -158,8 +168,8 @@ func (c *cellRun) setUp(ctx context.Context) (*container, []images.Image, error)
 	return box, append(used, image), err
 }
 
-func (c *cellRun) storeOn(b *bench.Bench) *images.Store {
-	return &images.Store{Bench: b, Dir: c.CacheDir, Log: legLog{c, spec.LegImage}, Note: func(text string) { c.note("%s", text) }}
+func (c *cellRun) storeOn(b Runtime) ImageSource {
+	return b.Images(legLog{c, spec.LegImage}, func(text string) { c.note("%s", text) })
 }
 
 func (c *cellRun) testerImage(ctx context.Context) (image images.Image, err error) {
@@ -188,7 +198,7 @@ func (c *cellRun) startTests(ctx context.Context, image images.Image, install []
 		return nil, err
 	}
 	job := wire.Job{
-		Detached: c.Async, Install: install, Build: c.Plan.Build, Test: &c.Plan.Test,
+		Detached: c.Async, Install: install, Build: c.Plan.Build, BuildGuessed: c.Plan.BuildGuessed, Test: &c.Plan.Test,
 		TestMs: c.Deadlines.Test.Milliseconds(), QuietMs: c.Deadlines.Quiet.Milliseconds(), IdleMs: c.Deadlines.Idle.Milliseconds(),
 		WholeOutput: c.Raw, Redact: secrets, Private: c.Plan.Private,
 	}
@@ -223,7 +233,7 @@ func (c *cellRun) resume(ctx context.Context, progress spec.Progress) error {
 		return nil // its whole log is saved; a sweep removes the container if it is still there
 	}
 	var err error
-	if c.bench, err = c.Pool.Get(c.Benches[i]); err != nil {
+	if c.bench, err = c.Pool.Open(c.Benches[i]); err != nil {
 		return outOfReachError{err}
 	}
 	c.info, c.setupEnd = progress.CellInfo, time.Now().Add(c.Deadlines.Setup)

@@ -3,9 +3,11 @@ package executor
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"time"
 
+	"gsd/internal/evidence"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
@@ -56,6 +58,7 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 		box.stream = stream
 	}
 	files := &returned{dir: filepath.Join(c.FilesDir, c.Name)}
+	_ = os.RemoveAll(files.dir) // an earlier attempt's; what is left of them is written over or never named
 	defer files.close()
 	seq := 0
 	emit := func(events ...spec.Event) {
@@ -69,12 +72,12 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 		}
 	}
 
-	paths := pathMapper{private: c.Plan.Private}
+	translator := evidence.Translator{Private: c.Plan.Private}
 	end, err := c.follow(ctx, box, func(rec wire.Record) error {
 		if rec.Kind == wire.KindFile {
 			return files.add(rec)
 		}
-		emit(paths.translate(rec)...)
+		emit(translator.Events(rec)...)
 		return nil
 	})
 	if err != nil {
@@ -95,8 +98,8 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 		closing = append(closing, spec.Event{Type: spec.EventError, Error: c.legFailure(end)})
 	}
 	if end.Kill != nil {
-		closing = append(closing, paths.killEvent(end.Kill, c.Deadlines.Reason))
+		closing = append(closing, translator.KillEvent(end.Kill, c.Deadlines.Reason))
 	}
-	emit(append(closing, exitEvent(end))...)
+	emit(append(closing, evidence.ExitEvent(end))...)
 	return end, nil
 }

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"gsd/images"
-	"gsd/internal/bench"
-	"gsd/internal/toolchain"
 	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -27,8 +25,8 @@ var errWedged = errors.New("the container's watchdog has stopped answering")
 type container struct {
 	id      string
 	async   bool
-	resumed bool          // an earlier process started it
-	stream  *bench.Stream // nil until its log is opened
+	resumed bool   // an earlier process started it
+	stream  Stream // nil until its log is opened
 
 	records   int
 	testStart time.Time // zero before the test leg
@@ -37,27 +35,24 @@ type container struct {
 
 // launch creates and starts a container, once the bench has room, and hands it a job.
 func (c *cellRun) launch(ctx context.Context, suffix string, image images.Image, caches []string, job wire.Job, archive []*io.SectionReader, created func(id string)) (*container, error) {
-	request := bench.Request{Name: containerName(c.Branch, c.Name, c.RunID) + suffix, ImageID: image.ID, Limits: c.info.Limits}
-	for _, name := range caches {
-		request.Volumes = append(request.Volumes, images.CacheVolume(c.Project, name, toolchain.CacheDir(name)))
+	sandbox := Sandbox{
+		Name: containerName(c.Branch, c.Name, c.RunID) + suffix, Image: image, Limits: c.info.Limits,
+		Project: c.Project, Caches: caches,
 	}
 	box := &container{async: job.Detached}
 	var warnings []string
 	err := c.admit(ctx, func() (err error) {
 		job.SetupMs = max(time.Until(c.setupEnd).Milliseconds(), 1)
 		life := time.Duration(job.SetupMs+job.TestMs)*time.Millisecond + labelGrace
-		request.Claim = reaper.Claim{RunID: c.RunID, Target: c.Target, Branch: c.Branch, Deadline: c.bench.Now().Add(life), Async: box.async}
-		box.id, warnings, err = c.bench.Create(ctx, request)
+		sandbox.Claim = reaper.Claim{RunID: c.RunID, Target: c.Target, Branch: c.Branch, Deadline: c.bench.Now().Add(life), Async: box.async}
+		box.id, warnings, err = c.bench.Create(ctx, sandbox)
 		return err
 	})
-	if bench.IsNotFound(err) && strings.Contains(strings.ToLower(err.Error()), "image") {
-		return nil, errors.Join(errImageGone, err)
-	}
 	if err != nil {
 		return nil, err
 	}
 	for _, warning := range warnings {
-		c.note("bench %s: %s", c.bench.Name, warning)
+		c.note("bench %s: %s", c.bench.Describe().Name, warning)
 	}
 
 	var line bytes.Buffer
@@ -103,7 +98,7 @@ func (c *cellRun) dispose(ctx context.Context, box *container) {
 	case !box.ended:
 		remove()
 	case box.async:
-		c.chores.Go(remove)
+		c.tasks.Go(remove)
 	} // any other exits as its stdin closes, and the engine removes it
 }
 
@@ -147,7 +142,7 @@ func (c *cellRun) lost(ctx context.Context, box *container, cause error) error {
 	}
 	running, err := c.bench.Running(ctx, box.id)
 	if err != nil || running && !errors.Is(cause, errWedged) {
-		err = spec.WithHint(fmt.Errorf("lost the connection to bench %s", c.bench.Name), "check the link and the engine with `gsd doctor`; an --async run survives a lost link")
+		err = spec.WithHint(fmt.Errorf("lost the connection to bench %s", c.bench.Describe().Name), "check the link and the engine with `gsd doctor`; an --async run survives a lost link")
 		if box.async {
 			return outOfReachError{err}
 		}

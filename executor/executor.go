@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gsd/images"
-	"gsd/internal/bench"
 	"gsd/internal/snapshot"
 	"gsd/internal/toolchain"
 	"gsd/spec"
@@ -31,14 +30,12 @@ type Work struct {
 	Secrets []string // names of the variables of this process that the install gets
 }
 
-// Cell is one target OS with one toolchain version.
+// Cell is a unit of the plan, with all that it takes to run it.
 type Cell struct {
-	Name    string
-	Target  string
+	spec.Unit
 	Benches []spec.Bench // those that may run it
 	Recipe  images.Recipe
 	Plan    toolchain.Plan // with the whole environment in each step
-	Select  spec.Selection
 	// PlannedFor is the recipe's digest in the gsd that made the plan, which names that gsd's hooks.
 	PlannedFor string
 
@@ -52,23 +49,23 @@ type Journal interface {
 	Emit(events ...spec.Event)
 	// Progress tells how far a cell has come, in this process or an earlier one.
 	Progress(cell string) spec.Progress
-	// End closes a cell that has emitted all its events.
-	End(cell Cell)
+	// End takes an attempt at a cell that has emitted all its events. It closes the
+	// cell, or asks for another attempt, whose differences are then in the Progress.
+	End(cell Cell) (retry bool)
 }
 
 // Executor runs one Work.
 type Executor struct {
 	Work
-	Sources    *snapshot.Snapshot
-	Pool       *bench.Pool
-	Journal    Journal
-	CacheDir   string
-	CacheLimit spec.Size // on each bench
-	FilesDir   string    // takes the files that come back, in a folder for each cell
+	Sources  *snapshot.Snapshot
+	Pool     Benches
+	Journal  Journal
+	CacheDir string
+	FilesDir string // takes the files that come back, in a folder for each cell
 
 	placing  sync.Mutex
 	assigned map[string]int // by bench: this run's cells that are there
-	chores   sync.WaitGroup
+	tasks    sync.WaitGroup
 	over     chan struct{} // closed when the cells have ended
 }
 
@@ -86,7 +83,21 @@ func (e *Executor) Run(ctx context.Context) error {
 }
 
 // Wait waits for the tidying up that Run left for after the result.
-func (e *Executor) Wait() { e.chores.Wait() }
+func (e *Executor) Wait() { e.tasks.Wait() }
+
+// startTask runs a task beside the cells, and cuts it off once they have been over for its grace.
+func (e *Executor) startTask(ctx context.Context, task Task) {
+	ctx, cancel := context.WithCancel(ctx)
+	e.tasks.Go(func() {
+		defer cancel()
+		task.Run(ctx)
+	})
+	e.tasks.Go(func() {
+		defer cancel()
+		<-e.over
+		_ = sleep(ctx, task.Grace) // it ends early when the task does
+	})
+}
 
 // outOfReachError is the failure to hear from an async container that may well be healthy.
 type outOfReachError struct{ error }
@@ -97,6 +108,9 @@ func (e *Executor) runCell(ctx context.Context, cell Cell) error {
 	progress := e.Journal.Progress(cell.Name)
 	if progress.Done {
 		return nil
+	}
+	if progress.Retry != nil {
+		cell.Select = progress.Retry.Select
 	}
 	c := &cellRun{Executor: e, Cell: cell}
 	err := errNeverBegan
@@ -117,6 +131,8 @@ func (e *Executor) runCell(ctx context.Context, cell Cell) error {
 	default:
 		c.emit(spec.Event{Type: spec.EventError, Error: e.Journal.Progress(cell.Name).Leg.Fail(err)})
 	}
-	e.Journal.End(cell)
+	if e.Journal.End(cell) {
+		return e.runCell(ctx, cell)
+	}
 	return nil
 }

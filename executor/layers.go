@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"gsd/images"
-	"gsd/internal/bench"
+	"gsd/internal/evidence"
 	"gsd/internal/home"
 	"gsd/internal/snapshot"
 	"gsd/reaper/watchdog/wire"
@@ -24,11 +24,16 @@ import (
 // retryLayerAfter is how long an install that needed the sources is not tried without them.
 const retryLayerAfter = time.Hour
 
+// needsSourcesFolder, in the workstation's cache, holds a mark for each such install.
+const needsSourcesFolder = "needs-sources"
+
+// Prune removes the executor's outdated records from the workstation's cache.
+func Prune(cacheDir string) {
+	home.RemoveOlder(filepath.Join(cacheDir, needsSourcesFolder), retryLayerAfter, nil)
+}
+
 // errInstallFailed marks a failure of the installer itself, which the sources may mend.
 var errInstallFailed = errors.New("the install failed")
-
-// layered reports whether the cell's bench can save layers. Windows cannot save a running container.
-func (c *cellRun) layered() bool { return c.Recipe.OS != spec.Windows }
 
 func (c *cellRun) depsLayer() images.Layer {
 	deps := c.Plan.Deps
@@ -46,8 +51,8 @@ func (c *cellRun) sourceLayer() images.Layer {
 }
 
 // imageRefs names the images that a warm run of the cell finds on a bench.
-func (c *cellRun) imageRefs(b *bench.Bench) []string {
-	refs := c.Recipe.Refs(b.Platform)
+func (c *cellRun) imageRefs(source ImageSource) []string {
+	refs := source.Refs(c.Recipe)
 	top := refs[0]
 	if c.Plan.Deps != nil {
 		top = c.depsLayer().Ref(top)
@@ -65,7 +70,7 @@ func (c *cellRun) imageRefs(b *bench.Bench) []string {
 func (c *cellRun) dependencies(ctx context.Context, tester images.Image) (image images.Image, install []wire.Step, err error) {
 	deps, layer := c.Plan.Deps, c.depsLayer()
 	failed := filepath.Join(c.CacheDir, needsSourcesFolder, home.Key(layer.Ref(tester.ID)))
-	if info, err := os.Stat(failed); !c.layered() || err == nil && !c.NoCache && time.Since(info.ModTime()) < retryLayerAfter {
+	if info, err := os.Stat(failed); !c.bench.Describe().Layers || err == nil && !c.NoCache && time.Since(info.ModTime()) < retryLayerAfter {
 		return tester, deps.Whole, nil
 	}
 	err = c.leg(spec.LegInstall, func() (cached bool, err error) {
@@ -98,7 +103,7 @@ func (c *cellRun) sources(ctx context.Context, parent images.Image) (image image
 	if err != nil {
 		return image, nil, spec.LegSync.Fail(err)
 	}
-	if base.Size() == 0 || !c.layered() {
+	if base.Size() == 0 || !c.bench.Describe().Layers {
 		return parent, []*io.SectionReader{base, c.Sources.Delta()}, nil
 	}
 	err = c.leg(spec.LegSync, func() (cached bool, err error) {
@@ -113,7 +118,7 @@ func (c *cellRun) sources(ctx context.Context, parent images.Image) (image image
 // fill runs a job in a container of its own, and saves the container if it succeeds.
 func (c *cellRun) fill(ctx context.Context, leg spec.Leg, parent images.Image, caches []string, job wire.Job, archive *io.SectionReader, save func(string) error) error {
 	box, err := c.launch(ctx, "-"+string(leg), parent, caches, job, []*io.SectionReader{archive}, func(string) {})
-	if errors.Is(err, errImageGone) {
+	if errors.Is(err, ErrImageGone) {
 		return err
 	} else if err != nil {
 		return spec.LegStart.Fail(err)
@@ -132,7 +137,7 @@ func (c *cellRun) fill(ctx context.Context, leg spec.Leg, parent images.Image, c
 		return fmt.Errorf("%w: %s", errInstallFailed, end.Message)
 	}
 	if end.FailedLeg != "" {
-		c.emit(exitEvent(end))
+		c.emit(evidence.ExitEvent(end))
 		return c.legFailure(end)
 	}
 	return save(box.id)

@@ -1,10 +1,11 @@
 package executor
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
-	"gsd/internal/bench"
 	"gsd/internal/home"
 	"gsd/spec"
 )
@@ -18,12 +19,13 @@ func (c *cellRun) place(ctx context.Context, candidates []spec.Bench) error {
 	if err != nil {
 		return err
 	}
-	warmth := map[*bench.Bench]int{}
+	warmth := map[Runtime]int{}
 	counting, cancel := context.WithTimeout(ctx, 5*time.Second) // a bench that is slow to say counts as cold
 	defer cancel()
 	for _, b := range benches {
 		if len(benches) > 1 {
-			warmth[b] = c.storeOn(b).Count(counting, c.imageRefs(b)...)
+			source := c.storeOn(b)
+			warmth[b] = source.Count(counting, c.imageRefs(source)...)
 		}
 	}
 	for waited := false; !c.take(ctx, benches, warmth); waited = true {
@@ -38,8 +40,8 @@ func (c *cellRun) place(ctx context.Context, candidates []spec.Bench) error {
 }
 
 // reach returns those of the candidates that answer.
-func (c *cellRun) reach(candidates []spec.Bench) ([]*bench.Bench, error) {
-	benches, failures := c.Pool.GetAny(candidates)
+func (c *cellRun) reach(candidates []spec.Bench) ([]Runtime, error) {
+	benches, failures := openAny(c.Pool, candidates)
 	if len(benches) == 0 {
 		return nil, failures[0]
 	}
@@ -49,9 +51,50 @@ func (c *cellRun) reach(candidates []spec.Bench) ([]*bench.Bench, error) {
 	return benches, nil
 }
 
+// slowBench is how long the other benches are waited for once one has answered.
+const slowBench = 3 * time.Second
+
+// openAny connects to benches side by side. It returns those that answer, and why the others did not.
+func openAny(pool Benches, configs []spec.Bench) (benches []Runtime, failures []error) {
+	type answer struct {
+		index int
+		bench Runtime
+		err   error
+	}
+	answers := make(chan answer, len(configs))
+	for i, config := range configs {
+		go func() {
+			b, err := pool.Open(config)
+			answers <- answer{i, b, err}
+		}()
+	}
+	got := make([]answer, len(configs))
+	var enough <-chan time.Time
+collect:
+	for range configs {
+		select {
+		case a := <-answers:
+			got[a.index] = a
+			if a.err == nil && enough == nil {
+				enough = time.After(slowBench)
+			}
+		case <-enough:
+			break collect
+		}
+	}
+	for i, a := range got {
+		if a.bench != nil {
+			benches = append(benches, a.bench)
+		} else {
+			failures = append(failures, cmp.Or(a.err, fmt.Errorf("bench %s is slow to answer", configs[i].Name)))
+		}
+	}
+	return benches, failures
+}
+
 // take assigns the cell to the best bench that has room. With only one bench
 // there is no choice to make, and the cell waits there.
-func (c *cellRun) take(ctx context.Context, benches []*bench.Bench, warmth map[*bench.Bench]int) bool {
+func (c *cellRun) take(ctx context.Context, benches []Runtime, warmth map[Runtime]int) bool {
 	c.placing.Lock()
 	defer c.placing.Unlock()
 	bestFree := 0
@@ -60,7 +103,8 @@ func (c *cellRun) take(ctx context.Context, benches []*bench.Bench, warmth map[*
 		if len(benches) > 1 {
 			// Containers of this run are counted as assigned, since some do not exist yet.
 			others, err := b.Busy(ctx, c.RunID)
-			if free = b.Capacity - others - c.assigned[b.Name]; err != nil && c.bench == nil {
+			free = b.Describe().Capacity - others - c.assigned[b.Describe().Name]
+			if err != nil && c.bench == nil {
 				c.bench, warmth[b] = b, -1 // its failure is dealt with when it is used
 				continue
 			}
@@ -70,7 +114,7 @@ func (c *cellRun) take(ctx context.Context, benches []*bench.Bench, warmth map[*
 		}
 	}
 	if c.bench != nil {
-		c.assigned[c.bench.Name]++
+		c.assigned[c.bench.Describe().Name]++
 	}
 	return c.bench != nil
 }
@@ -78,7 +122,7 @@ func (c *cellRun) take(ctx context.Context, benches []*bench.Bench, warmth map[*
 func (c *cellRun) leave() {
 	c.placing.Lock()
 	defer c.placing.Unlock()
-	c.assigned[c.bench.Name]--
+	c.assigned[c.bench.Describe().Name]--
 }
 
 // admit calls create once the bench has room for one more container. The wait
@@ -86,16 +130,16 @@ func (c *cellRun) leave() {
 // no two take the last place.
 func (c *cellRun) admit(ctx context.Context, create func() error) error {
 	slow := time.AfterFunc(2*time.Second, func() {
-		c.note("bench %s is at its capacity of %d containers; %s waits its turn", c.bench.Name, c.bench.Capacity, c.Name)
+		c.note("bench %s is at its capacity of %d containers; %s waits its turn", c.bench.Describe().Name, c.bench.Describe().Capacity, c.Name)
 	})
 	defer slow.Stop()
 	try := func() (admitted bool, err error) {
-		unlock, err := home.Lock(ctx, c.CacheDir, "admit", c.bench.Key(), nil)
+		unlock, err := home.Lock(ctx, c.CacheDir, "admit", c.bench.Describe().Key, nil)
 		if err != nil {
 			return false, err
 		}
 		defer unlock()
-		if busy, err := c.bench.Busy(ctx, ""); err != nil || busy >= c.bench.Capacity {
+		if busy, err := c.bench.Busy(ctx, ""); err != nil || busy >= c.bench.Describe().Capacity {
 			return false, err
 		}
 		slow.Stop()

@@ -23,6 +23,7 @@ const (
 	EventParsed    EventType = "parsed"     // Parsed: what the runner's text said
 	EventDiagnosis EventType = "diagnosis"  // Diagnosis
 	EventWroteBack EventType = "wrote_back" // Text
+	EventRetry     EventType = "retry"      // Retry, Text: the attempt so far counts for nothing
 	EventCellEnd   EventType = "cell_end"
 )
 
@@ -32,6 +33,7 @@ const (
 	EventRunnerEnd   EventType = "runner_end"   // Runner
 	EventRunnerFiles EventType = "runner_files" // Runner, Files: those that it will run under a selection
 	EventLinger      EventType = "linger"       // Runner, Leak: its tests are over, and it has not exited
+	EventUncounted   EventType = "uncounted"    // Text: the name of a runner that has no hook
 	EventGate        EventType = "gate"         // Text: a check that was skipped under a selection
 	EventTestStart   EventType = "test_start"   // Runner, Test
 	EventTestEnd     EventType = "test_end"     // Runner, Test
@@ -72,6 +74,7 @@ type Event struct {
 	Reason    Reason       `json:"reason,omitempty"`
 	Parsed    *Parsed      `json:"parsed,omitempty"`
 	Diagnosis *Diagnosis   `json:"diagnosis,omitempty"`
+	Retry     *Retry       `json:"retry,omitempty"`
 }
 
 // OutputEvent returns the event for a piece of a leg's output.

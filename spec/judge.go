@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
-	"time"
 )
 
 // Result judges the cell by its events so far.
@@ -20,21 +18,28 @@ func (c *CellTally) Result() Cell {
 		unfinished: c.lost || len(c.runners) > 0 || len(c.inFlight) > 0,
 	}
 	if p := c.parsed; p != nil {
-		cell.Counts, cell.Framework = p.Counts, cmp.Or(cell.Framework, p.Framework)
+		cell.add(p.Counts)
+		cell.Framework = cmp.Or(cell.Framework, p.Framework)
 		cell.Failures = slices.Clone(cell.Failures)
 		for _, t := range p.Failures {
 			if f, ok := FailureOf(t); ok {
 				cell.Failures = append(cell.Failures, f)
 			}
 		}
-		e.runner, e.ran, e.testFailed = true, p.Passed+p.Failed, p.Failed > 0
+		e.runner = true
+		e.ran += p.Passed + p.Failed
+		e.testFailed = e.testFailed || p.Failed > 0
 		if p.Uncounted {
 			e.ran++
 		}
 		e.failed = e.failed || p.Failed > 0 || len(p.Failures) > 0
 		e.unfinished = e.unfinished || !p.Complete
 	}
-	cell.Counted = e.runner
+	cell.Counted = e.runner && !c.uncounted
+	if c.cell.Error == nil {
+		cell.NotRun = c.omissions()
+	}
+	e.omitted = len(cell.NotRun) > 0
 	cell.Outcome, cell.Reason = c.judge(e)
 	if cell.Reason == Incomplete {
 		cell.Failures = slices.Concat(cell.Failures, c.unfinished())
@@ -49,6 +54,7 @@ type evidence struct {
 	testFailed bool
 	failed     bool // a test, a file, a suite or a hook
 	unfinished bool
+	omitted    bool // something in the plan gave no result
 }
 
 // Exit codes by which a shell says that it could not start a command.
@@ -57,7 +63,7 @@ const (
 	notFound      = 127
 )
 
-// judge is the one place that gives a pass, and it does so only when nothing else is left.
+// judge is the one place that gives a cell a pass, and it does so only when nothing else is left.
 func (c *CellTally) judge(e evidence) (Outcome, Reason) {
 	switch {
 	case c.cell.Error != nil:
@@ -77,14 +83,35 @@ func (c *CellTally) judge(e evidence) (Outcome, Reason) {
 		return Failed, TestsFailed
 	case !e.runner && (code == notFound || code == notExecutable):
 		return InfraError, TestsNeverStarted
-	case e.runner && e.ran == 0 && !c.rules.AllowNoTests:
+	}
+
+	empty := e.runner && e.ran == 0 && !c.uncounted
+	mayBeEmpty := c.rules.AllowNoTests || c.unit.MayBeEmpty
+	switch {
+	case code != 0 && len(c.unit.Select.Paths) > 0:
+		return Failed, CommandFailed // a runner that a selection leaves with nothing exits 0
+	case code == 0 && e.omitted && !c.rules.AllowNoTests:
+		return InfraError, NotRun
+	case empty && !mayBeEmpty:
 		return InfraError, NoTests
-	case e.runner && e.ran == 0 && code == noTestsExit[c.cell.Framework]:
+	case empty && code == noTestsExit[c.cell.Framework]:
 		return Passed, ""
 	case code != 0:
 		return Failed, CommandFailed
-	case !e.runner && c.cell.Framework != "" && !c.rules.AllowNoTests:
+	case !e.runner && c.cell.Framework != "" && !mayBeEmpty:
 		return InfraError, NoTests // the command names a runner, and nothing shows that it ran
+	}
+	return Passed, ""
+}
+
+// judgeWhole judges a run whose cells have all passed.
+func (t *Tally) judgeWhole() (Outcome, Reason) {
+	if len(t.plan.NotRun) > 0 {
+		return InfraError, NotRun
+	}
+	hasTests := func(c *CellTally) bool { return !c.unit.MayBeEmpty || c.ran > 0 || value(c.parsed).Total > 0 }
+	if !t.plan.Rules.AllowNoTests && !slices.ContainsFunc(t.cells, hasTests) {
+		return InfraError, NoTests
 	}
 	return Passed, ""
 }
@@ -110,73 +137,4 @@ func (c *CellTally) unfinished() []Failure {
 		}
 	}
 	return failures
-}
-
-// flights lists the tests in flight, longest-running first.
-func (c *CellTally) flights() []flight {
-	return slices.SortedFunc(maps.Values(c.inFlight), func(a, b flight) int { return a.order - b.order })
-}
-
-// innermost is flights without the tests that are only waiting for a subtest.
-func (c *CellTally) innermost() []flight {
-	type test struct{ runner, file, name string }
-	all, parents := c.flights(), map[test]bool{}
-	for _, f := range all {
-		for name := f.Name; strings.Contains(name, " > "); {
-			name = name[:strings.LastIndex(name, " > ")]
-			parents[test{f.runner, f.File, name}] = true
-		}
-	}
-	return slices.DeleteFunc(all, func(f flight) bool { return parents[test{f.runner, f.File, f.Name}] })
-}
-
-// LongestRunning returns the test that has been in flight for longest, and when it started.
-func (c *CellTally) LongestRunning() (TestRef, time.Time, bool) {
-	if flights := c.innermost(); len(flights) > 0 {
-		return flights[0].TestRef, flights[0].since, true
-	}
-	return TestRef{}, time.Time{}, false
-}
-
-// blame adds to a kill the test that was stuck and the line that it was stuck on.
-// The test that has run for longest is the suspect: the others may be healthy.
-func (c *CellTally) blame(kill Kill, probes []Probe) *Kill {
-	kill.InFlightTests = []TestRef{}
-	for _, f := range c.flights() {
-		kill.InFlightTests = append(kill.InFlightTests, f.TestRef)
-	}
-	var suspect flight
-	if flights := c.innermost(); len(flights) > 0 {
-		suspect = flights[0]
-	} else {
-		// No test is running, so a file is loading or a hook is stuck.
-		for _, runner := range slices.Sorted(maps.Keys(c.runners)) {
-			if file := c.runners[runner]; file != "" && suspect.File == "" {
-				suspect = flight{TestRef: TestRef{File: file}, runner: runner}
-			}
-		}
-	}
-
-	inFile := func(f Frame) bool { return f.File == suspect.File }
-	relevance := func(p Probe) (score int) {
-		for _, point := range []bool{slices.ContainsFunc(p.Frames, inFile), p.Runner == suspect.runner, len(p.Frames) > 0, p.Stack != ""} {
-			if score *= 2; point {
-				score++
-			}
-		}
-		return score
-	}
-	if len(probes) > 0 {
-		best := slices.MaxFunc(probes, func(a, b Probe) int { return relevance(a) - relevance(b) })
-		kill.Stack, kill.Handles = best.Stack, best.Handles
-		if i := slices.IndexFunc(best.Frames, inFile); i >= 0 {
-			suspect.Line = best.Frames[i].Line
-		} else if suspect.File == "" && len(best.Frames) > 0 {
-			suspect.File, suspect.Line = best.Frames[0].File, best.Frames[0].Line
-		}
-	}
-	if suspect.TestRef != (TestRef{}) {
-		kill.LastActiveTest = &suspect.TestRef
-	}
-	return &kill
 }

@@ -21,6 +21,12 @@ const ProjectFile = "gsd.toml"
 // repository, so it is untrusted: it reaches nothing outside the project, and
 // can lower a limit but never raise one.
 type Project struct {
+	Settings
+	Suites []SuiteConfig `toml:"suites"`
+}
+
+// Settings are the keys that gsd.toml takes both at its top level and for a suite.
+type Settings struct {
 	Image      string   `toml:"image"`
 	Dockerfile string   `toml:"dockerfile"`
 	Packages   []string `toml:"packages"`
@@ -35,6 +41,13 @@ type Project struct {
 
 	Env    map[string]string `toml:"env"`
 	Limits Caps              `toml:"limits"`
+}
+
+// SuiteConfig is an entry of [[suites]]. Its keys replace the top-level ones for that suite.
+type SuiteConfig struct {
+	Name string `toml:"name"`
+	Dir  string `toml:"dir"`
+	Settings
 }
 
 // Command is a leg's command in a configuration file: a shell line, an argv, or false to skip the leg.
@@ -80,7 +93,23 @@ func ParseProject(r io.Reader) (Project, error) {
 	}
 	var faults []error
 	fault := func(key string, err error) { faults = append(faults, doc.fault(key, err)) }
+	p.check(fault)
+	p.checkSuites(fault)
+	faults = append(faults, p.Limits.check(doc))
+	for _, suite := range p.Suites {
+		faults = append(faults, suite.Limits.check(doc))
+	}
+	for _, err := range faults {
+		if err != nil {
+			return Project{}, err
+		}
+	}
+	return p, nil
+}
 
+// check reports what is wrong with each key, and cleans the paths.
+func (p *Settings) check(fault func(key string, err error)) {
+	var err error
 	if p.Image != "" && p.Dockerfile != "" {
 		fault("dockerfile", WithHint(errors.New("image is set too"), "keep one of the two"))
 	}
@@ -113,7 +142,6 @@ func ParseProject(r io.Reader) (Project, error) {
 	if n := strings.ToLower(p.Limits.Network); n == "host" || !madeOf(n, "._-") || n != "" && strings.Trim(n, "0123456789abcdef") == "" {
 		fault("limits.network", WithHint(fmt.Errorf("a project may not choose the network %q", n), "if you trust its tests, pass it with --network"))
 	}
-	return p, cmp.Or(append(faults, p.Limits.check(doc))...)
 }
 
 // CleanPattern turns a glob that is relative to dir into one that is relative

@@ -54,9 +54,11 @@ const (
 	Timeout         Reason = "timeout"
 	HardCap         Reason = "hard_cap"
 	Stalled         Reason = "stalled"
+	Leaked          Reason = "leaked"
 	ExternalReaper  Reason = "external_reaper"
 
 	NoTests           Reason = "no_tests"
+	NotRun            Reason = "not_run"
 	Cancelled         Reason = "cancelled"
 	Usage             Reason = "usage"
 	LegFailed         Reason = "leg_failed"
@@ -89,9 +91,9 @@ type Summary struct {
 	RunID   string  `json:"run_id"`
 	Outcome Outcome `json:"outcome"`
 	Reason  Reason  `json:"reason,omitempty"`
-	// Counted is false if no known runner was seen, so that only the exit code decided.
+	// Counted is false if the counts may leave tests out, since a runner was one that gsd cannot count.
 	Counted bool `json:"counted"`
-	// Partial is true if only an earlier run's failures were run.
+	// Partial is true if only some of the tests were chosen.
 	Partial bool `json:"partial,omitempty"`
 	Counts
 	DurationMs     int64                  `json:"duration_ms"`
@@ -105,6 +107,7 @@ type Summary struct {
 	Kill           *Kill                  `json:"kill,omitempty"`
 	Leaks          []Leak                 `json:"leaks,omitempty"`
 	Diagnoses      []Diagnosis            `json:"diagnoses,omitempty"`
+	NotRun         []Omission             `json:"not_run,omitempty"`
 }
 
 // Verdict is the last line of a run's output.
@@ -164,9 +167,10 @@ type Sync struct {
 	BytesSent int64 `json:"bytes_sent"`
 }
 
-// Cell is the result of one target OS with one toolchain version.
+// Cell is the result of one unit of the plan.
 type Cell struct {
-	Name string `json:"cell"`
+	Name  string `json:"cell"`
+	Suite string `json:"suite,omitempty"`
 	CellInfo
 	ExitCode *int    `json:"exit_code"`
 	Outcome  Outcome `json:"outcome"`
@@ -182,6 +186,7 @@ type Cell struct {
 	Leaks           []Leak        `json:"leaks"`
 	ChangedFiles    []ChangedFile `json:"changed_files"`
 	Diagnoses       []Diagnosis   `json:"diagnoses"`
+	NotRun          []Omission    `json:"not_run,omitempty"`
 	Error           *LegError     `json:"error,omitempty"`
 	Kill            *Kill         `json:"kill,omitempty"`
 }
@@ -206,6 +211,8 @@ type Leak struct {
 	File    string   `json:"file"`
 	Handles []string `json:"handles,omitempty"`
 	Process string   `json:"process,omitempty"`
+	// ExitFlag is the runner's own flag for exiting in spite of the leak.
+	ExitFlag string `json:"exit_flag,omitempty"`
 }
 
 // What says what leaked.
@@ -243,4 +250,5 @@ type Kill struct {
 	Stack               string    `json:"stack"`
 	Handles             []string  `json:"handles,omitempty"`
 	SignalChain         []string  `json:"signal_chain"`
+	Hint                string    `json:"hint,omitempty"`
 }

@@ -34,16 +34,19 @@ type Spec struct {
 	Exclude []string `json:"exclude,omitempty"` // benches
 	Image   string   `json:"image,omitempty"`
 
+	Suites           []string          `json:"suites,omitempty"`
 	Framework        string            `json:"framework,omitempty"`
 	TestCommand      []string          `json:"testCommand,omitempty"`
 	TestPathPatterns []string          `json:"testPathPatterns,omitempty"` // relative to Repo
 	TestNamePattern  string            `json:"testNamePattern,omitempty"`
 	Failed           bool              `json:"failed,omitempty"`
 	Env              map[string]string `json:"env,omitempty"`
-	InstallSecrets   []string          `json:"installSecrets,omitempty"` // names of variables, never their values
-	Build            *bool             `json:"build,omitempty"`
-	NoCache          bool              `json:"noCache,omitempty"`
-	AllowNoTests     bool              `json:"allowNoTests,omitempty"`
+	// InheritEnv names variables that take their value from gsd's own environment. They are never stored.
+	InheritEnv     []string `json:"inheritEnv,omitempty"`
+	InstallSecrets []string `json:"installSecrets,omitempty"` // names of variables, never their values
+	Build          *bool    `json:"build,omitempty"`
+	NoCache        bool     `json:"noCache,omitempty"`
+	AllowNoTests   bool     `json:"allowNoTests,omitempty"`
 
 	Budget Budget `json:"budget,omitzero"`
 	Limits
@@ -138,7 +141,7 @@ func (s *Spec) checkWork() error {
 			return WithHint(fmt.Errorf("%s: %q is not a valid name", field, ref), "a name has no spaces and does not start with -")
 		}
 	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(s.Env)), s.InstallSecrets) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(s.Env)), s.InheritEnv, s.InstallSecrets) {
 		if err := checkEnvName(name); err != nil {
 			return fmt.Errorf("env: %w", err)
 		}
@@ -147,12 +150,12 @@ func (s *Spec) checkWork() error {
 	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "\x00") }) {
 		return WithHint(errors.New("a command, pattern or variable holds a NUL character"), "remove it; no process can be given one")
 	}
-	selects := len(s.TestPathPatterns) > 0 || s.TestNamePattern != ""
+	selects := len(s.TestPathPatterns) > 0 || s.TestNamePattern != "" || len(s.Suites) > 0
 	switch {
 	case len(s.TestCommand) > 0 && s.TestCommand[0] == "":
 		return WithHint(errors.New("testCommand: the program's name is empty"), `give the command word by word, as in ["npm", "test"]`)
 	case s.Failed && (selects || len(s.TestCommand) > 0):
-		return WithHint(errors.New("--failed chooses the tests itself"), "give it no path, name pattern or command")
+		return WithHint(errors.New("--failed chooses the tests itself"), "give it no path, name pattern, suite or command")
 	}
 	return nil
 }

@@ -6,17 +6,9 @@ import (
 	"time"
 )
 
-// Rules say what a cell must show to pass, beyond what every cell must.
-type Rules struct {
-	// AllowNoTests lets a run in which no test ran pass.
-	AllowNoTests bool `json:"allow_no_tests,omitempty"`
-	// Partial says that only an earlier run's failures are run.
-	Partial bool `json:"partial,omitempty"`
-}
-
 // Tally folds a run's events into its result.
 type Tally struct {
-	rules Rules
+	plan  Plan
 	cells []*CellTally
 
 	// What happened before the cells began.
@@ -24,11 +16,11 @@ type Tally struct {
 	failure Event
 }
 
-// NewTally returns the tally of a run of the named cells, before any event.
-func NewTally(cells []string, rules Rules) *Tally {
-	t := &Tally{rules: rules}
-	for _, name := range cells {
-		t.cells = append(t.cells, newCellTally(name, rules))
+// NewTally returns the tally of a run, before any event.
+func NewTally(plan Plan) *Tally {
+	t := &Tally{plan: plan}
+	for _, unit := range plan.Units {
+		t.cells = append(t.cells, newCellTally(unit, plan.Rules))
 	}
 	return t
 }
@@ -63,13 +55,15 @@ const maxTop = 5
 // Result judges the events so far.
 func (t *Tally) Result() Result {
 	r := Result{SchemaVersion: SchemaVersion, Cells: []Cell{}}
-	r.Outcome, r.Counted, r.Partial = Passed, len(t.cells) > 0, t.rules.Partial
+	r.Outcome, r.Counted, r.Partial = Passed, len(t.cells) > 0, t.plan.Rules.Partial
 	r.PerOS, r.Top = map[string]CellSummary{}, []TopFailure{}
 	if t.failure.Error != nil || len(t.cells) == 0 {
 		r.Outcome, r.Reason, r.Error = InfraError, cmp.Or(t.failure.Reason, LegFailed), t.failure.Error
 	}
+	r.NotRun = slices.Clone(t.plan.NotRun)
 	for _, tally := range t.cells {
 		c := tally.Result()
+		r.NotRun = appendNew(r.NotRun, c.NotRun, func(o Omission) string { return o.What })
 		c.Legs = append(append([]LegTime{}, t.legs...), c.Legs...)
 		r.Cells = append(r.Cells, c)
 		r.add(c.Counts)
@@ -82,6 +76,9 @@ func (t *Tally) Result() Result {
 		r.Error, r.Kill = cmp.Or(r.Error, c.Error), cmp.Or(r.Kill, c.Kill)
 		r.Leaks = appendNew(r.Leaks, c.Leaks, func(l Leak) string { return l.File + "\x00" + l.Process })
 		r.Diagnoses = appendNew(r.Diagnoses, c.Diagnoses, func(d Diagnosis) string { return d.Kind })
+	}
+	if r.Outcome == Passed {
+		r.Outcome, r.Reason = t.judgeWhole()
 	}
 	failures := r.Failures()
 	r.UniqueFailures = len(failures)
@@ -108,8 +105,10 @@ func appendNew[T any](list, items []T, key func(T) string) []T {
 
 // CellTally is the state of one cell.
 type CellTally struct {
+	unit  Unit
 	rules Rules
 	cell  Cell
+	retry *Retry
 
 	leg      Leg
 	legSince time.Time
@@ -119,9 +118,12 @@ type CellTally struct {
 	exit      *Exit
 	errReason Reason
 	parsed    *Parsed
+	reached   reached
+	uncounted bool // a runner that has no hook was started
 
 	runners     map[string]string // those that have not ended, with their test file
 	sawRunner   bool
+	hooked      []string // the frameworks whose hooks have reported
 	inFlight    map[flightKey]flight
 	starts      int
 	ran         int // tests, rather than files or suites, that passed or failed
@@ -141,11 +143,12 @@ type flight struct {
 	since  time.Time
 }
 
-func newCellTally(name string, rules Rules) *CellTally {
+func newCellTally(unit Unit, rules Rules) *CellTally {
 	return &CellTally{
-		rules: rules, runners: map[string]string{}, inFlight: map[flightKey]flight{},
+		unit: unit, rules: rules, reached: newReached(),
+		runners: map[string]string{}, inFlight: map[flightKey]flight{},
 		cell: Cell{
-			Name: name, Legs: []LegTime{}, Failures: []Failure{}, PerTest: []TestResult{},
+			Name: unit.Name, Suite: unit.Suite.Name, Legs: []LegTime{}, Failures: []Failure{}, PerTest: []TestResult{},
 			Leaks: []Leak{}, ChangedFiles: []ChangedFile{}, Diagnoses: []Diagnosis{},
 		},
 	}
@@ -154,8 +157,12 @@ func newCellTally(name string, rules Rules) *CellTally {
 func (c *CellTally) add(ev Event) {
 	c.seq = max(c.seq, ev.Seq)
 	switch ev.Type {
+	case EventRetry:
+		c.retry = ev.Retry
+		c.unit.Select = value(ev.Retry).Select
+		c.reset()
 	case EventCellStart:
-		*c = *newCellTally(c.cell.Name, c.rules)
+		c.reset()
 		c.cell.StartedAt = ev.Time
 		fallthrough
 	case EventCellInfo:
@@ -167,6 +174,15 @@ func (c *CellTally) add(ev Event) {
 	case EventRunnerStart:
 		c.runners[ev.Runner], c.sawRunner = ev.TestFile, true
 		c.cell.Framework = cmp.Or(c.cell.Framework, ev.Framework)
+		if !slices.Contains(c.hooked, ev.Framework) {
+			c.hooked = append(c.hooked, ev.Framework)
+		}
+	case EventRunnerFiles:
+		for _, file := range ev.Files {
+			c.reached.addPath(file)
+		}
+	case EventUncounted:
+		c.uncounted = true
 	case EventRunnerEnd:
 		delete(c.runners, ev.Runner)
 	case EventTestStart:
@@ -198,6 +214,13 @@ func (c *CellTally) add(ev Event) {
 	}
 }
 
+// reset forgets an attempt at the cell.
+func (c *CellTally) reset() {
+	retry := c.retry
+	*c = *newCellTally(c.unit, c.rules)
+	c.retry = retry
+}
+
 func value[T any](p *T) (v T) {
 	if p != nil {
 		v = *p
@@ -217,6 +240,7 @@ func (c *CellTally) addLegTime(t LegTime) {
 
 func (c *CellTally) addTest(t Test) {
 	c.testEvents++
+	c.reached.addTest(t, c.unit.Select)
 	if t.Status != StatusPassed && t.Status != StatusSkipped {
 		t.Status = StatusFailed
 	}
@@ -258,6 +282,10 @@ type Progress struct {
 	Exited bool
 	// SawTests says that live events have told of a test, file or suite.
 	SawTests bool
+	// Hooked lists the frameworks whose hooks have reported.
+	Hooked []string
+	// Retry is set in a cell's second attempt.
+	Retry *Retry
 }
 
 // Exit returns the watchdog's account of the end, as far as there is one.
@@ -268,5 +296,6 @@ func (c *CellTally) Progress() Progress {
 	return Progress{
 		Cell: c.cell.Name, CellInfo: c.cell.CellInfo, Counts: c.cell.Counts, Done: c.done,
 		Leg: c.leg, LegSince: c.legSince, Seq: c.seq, Exited: c.exit != nil, SawTests: c.testEvents+c.starts > 0,
+		Hooked: c.hooked, Retry: c.retry,
 	}
 }

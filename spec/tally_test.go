@@ -8,7 +8,7 @@ import (
 )
 
 func judged(rules Rules, events ...Event) Result {
-	tally := NewTally([]string{"cell"}, rules)
+	tally := NewTally(Plan{Units: []Unit{{Name: "cell"}}, Rules: rules})
 	for _, ev := range events {
 		ev.Cell = "cell"
 		tally.Add(ev)
@@ -107,7 +107,7 @@ func TestBlame(t *testing.T) {
 }
 
 func TestWorstCellDecides(t *testing.T) {
-	tally := NewTally([]string{"a", "b", "c"}, Rules{})
+	tally := NewTally(Plan{Units: []Unit{{Name: "a"}, {Name: "b"}, {Name: "c"}}})
 	fail := ended("t", StatusFailed, ScopeTest)
 	for cell, events := range map[string][]Event{"a": {onePass, exited(0)}, "b": {fail, fail, exited(1)}, "c": {fail, {Type: EventKill, Kill: &Kill{Reason: Stalled}}}} {
 		for _, ev := range events {

@@ -193,6 +193,8 @@ func Headline(cell spec.Cell) string {
 		return exit + ", though no test failed"
 	case cell.Reason == spec.Incomplete:
 		return "a runner ended before its tests did; " + exit
+	case cell.Reason == spec.NotRun:
+		return "not all that was asked for ran; " + exit
 	case cell.Reason == spec.NoTests:
 		return "no test ran; " + exit
 	case cell.Reason == spec.TestsNeverStarted:
@@ -206,6 +208,13 @@ func Headline(cell spec.Cell) string {
 
 func reapedHeadline(kill *spec.Kill) string {
 	limit := Span(kill.EffectiveDeadlineMs)
+	if kill.Reason == spec.Leaked {
+		text := "the tests ended, but their runner had not exited " + limit + " later"
+		if kill.LastActiveTest != nil {
+			text += ", in " + kill.LastActiveTest.File
+		}
+		return text
+	}
 	text := map[spec.Reason]string{
 		spec.EstimateOverrun: "overran their estimate, and were killed at " + limit,
 		spec.Timeout:         "were killed at the timeout of " + limit,

@@ -1,9 +1,7 @@
 package bench
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -33,46 +31,6 @@ func NewPool(ctx context.Context, policy reaper.Policy, swept func(*Bench, []rea
 
 // Get returns the connection to a bench. A failure to make it stands for the rest of the run.
 func (p *Pool) Get(config spec.Bench) (*Bench, error) { return p.Begin(config)() }
-
-// patience is how long the other benches are waited for once one has answered.
-const patience = 3 * time.Second
-
-// GetAny connects to benches side by side. It returns those that answer, and why the others did not.
-func (p *Pool) GetAny(configs []spec.Bench) (benches []*Bench, failures []error) {
-	type answer struct {
-		index int
-		bench *Bench
-		err   error
-	}
-	answers := make(chan answer, len(configs))
-	for i, config := range configs {
-		go func() {
-			b, err := p.Get(config)
-			answers <- answer{i, b, err}
-		}()
-	}
-	got := make([]answer, len(configs))
-	var enough <-chan time.Time
-collect:
-	for range configs {
-		select {
-		case a := <-answers:
-			if got[a.index] = a; a.err == nil && enough == nil {
-				enough = time.After(patience)
-			}
-		case <-enough:
-			break collect
-		}
-	}
-	for i, a := range got {
-		if a.bench != nil {
-			benches = append(benches, a.bench)
-		} else {
-			failures = append(failures, cmp.Or(a.err, fmt.Errorf("bench %s is slow to answer", configs[i].Name)))
-		}
-	}
-	return benches, failures
-}
 
 // Begin starts to connect to a bench, and returns a function that waits for the connection.
 func (p *Pool) Begin(config spec.Bench) func() (*Bench, error) {

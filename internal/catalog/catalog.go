@@ -4,6 +4,7 @@ package catalog
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"gsd/internal/framework/cargo"
@@ -26,6 +27,8 @@ type Framework struct {
 	Name string
 	// Toolchain is the name of its language.
 	Toolchain string
+	// Direct is the command that runs the files which follow it, whatever the project's script would run.
+	Direct string
 	// Text makes a parser for the framework's ordinary output.
 	Text func() transcript.Parser
 	// Lookalikes says that other runners print passed tests as it does, so only its summary shows that it ran.
@@ -33,16 +36,16 @@ type Framework struct {
 }
 
 var frameworks = []Framework{
-	{Name: "node", Toolchain: "node", Text: nodetest.NewTextParser, Lookalikes: true},
-	{Name: "vitest", Toolchain: "node", Text: vitest.NewTextParser},
-	{Name: "jest", Toolchain: "node", Text: jest.NewTextParser},
-	{Name: "mocha", Toolchain: "node", Text: mocha.NewTextParser, Lookalikes: true},
-	{Name: "pytest", Toolchain: "python", Text: pytest.NewTextParser},
-	{Name: "go", Toolchain: "go", Text: gotest.NewTextParser},
+	{Name: "node", Toolchain: "node", Direct: "node --test", Text: nodetest.NewTextParser, Lookalikes: true},
+	{Name: "vitest", Toolchain: "node", Direct: "npx vitest run", Text: vitest.NewTextParser},
+	{Name: "jest", Toolchain: "node", Direct: "npx jest", Text: jest.NewTextParser},
+	{Name: "mocha", Toolchain: "node", Direct: "npx mocha", Text: mocha.NewTextParser, Lookalikes: true},
+	{Name: "pytest", Toolchain: "python", Direct: "python -m pytest", Text: pytest.NewTextParser},
+	{Name: "go", Toolchain: "go", Direct: "go test", Text: gotest.NewTextParser},
 	{Name: "cargo", Toolchain: "rust", Text: cargo.NewTextParser},
-	{Name: "phpunit", Toolchain: "php", Text: phpunit.NewTextParser},
-	{Name: "rspec", Toolchain: "ruby", Text: rspec.NewTextParser},
-	{Name: "minitest", Toolchain: "ruby", Text: minitest.NewTextParser},
+	{Name: "phpunit", Toolchain: "php", Direct: "vendor/bin/phpunit", Text: phpunit.NewTextParser},
+	{Name: "rspec", Toolchain: "ruby", Direct: "bundle exec rspec", Text: rspec.NewTextParser},
+	{Name: "minitest", Toolchain: "ruby", Direct: "bundle exec ruby -Itest", Text: minitest.NewTextParser},
 }
 
 // Names returns the names of all frameworks.
@@ -65,6 +68,18 @@ func ParseText(r io.Reader, framework string, maxFailures int) (transcript.Summa
 		}
 		rows = []Framework{row}
 	}
+	return ParseAmong(r, rows, maxFailures)
+}
+
+// FrameworksOf returns the frameworks of a toolchain. An image of no known toolchain may hold any.
+func FrameworksOf(toolchain string) []Framework {
+	return slices.DeleteFunc(slices.Clone(frameworks), func(f Framework) bool {
+		return toolchain != Plain && f.Toolchain != toolchain
+	})
+}
+
+// ParseAmong is ParseText for the output of any of the given frameworks.
+func ParseAmong(r io.Reader, rows []Framework, maxFailures int) (transcript.Summary, error) {
 	var formats []transcript.Format
 	for _, f := range rows {
 		formats = append(formats, transcript.Format{Name: f.Name, New: f.Text})

@@ -1,12 +1,12 @@
 package catalog
 
 import (
-	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"gsd/internal/shell"
 	"gsd/internal/toolchain"
 	"gsd/internal/toolchain/golang"
 	"gsd/internal/toolchain/node"
@@ -45,33 +45,39 @@ func Choose(p toolchain.Project, framework string, command []string) (Choice, er
 			return Choice{}, err
 		}
 		candidates = slices.DeleteFunc(candidates, func(t toolchain.Toolchain) bool { return t.Name != row.Toolchain })
-	} else if len(command) > 0 {
-		launches := func(t toolchain.Toolchain) bool { return slices.Contains(t.Launchers, path.Base(command[0])) }
-		if i := slices.IndexFunc(candidates, launches); i >= 0 {
-			candidates = candidates[i : i+1]
-		}
+	} else if called := CalledBy(shell.Script(command)); len(called) > 0 {
+		candidates = called[:1]
 	}
 
 	leaders, err := lead(p, candidates)
 	switch {
 	case err != nil:
 		return Choice{}, err
-	case len(leaders) == 1:
+	case len(leaders) > 0:
 		return leaders[0], nil
-	case len(leaders) > 1:
-		var found []string
-		for _, c := range leaders {
-			found = append(found, fmt.Sprintf("%s (%s)", c.Toolchain.Name, c.Reason))
-		}
-		return Choice{}, spec.WithHint(fmt.Errorf("found several languages, and none leads: %s", strings.Join(found, "; ")),
-			"choose with --framework (%s), or run gsd from the folder of one of them", strings.Join(Names(), ", "))
 	case len(candidates) == 1 && (framework != "" || len(command) > 0):
 		return Choice{Toolchain: candidates[0]}, nil
 	case len(command) > 0:
 		return Choice{Toolchain: plainToolchain()}, nil
 	}
-	return Choice{}, spec.WithHint(errors.New("found no tests to run: "+survey(p)),
+	return Choice{}, spec.WithHint(fmt.Errorf(
+		"found no tests to run: none of the %d files here is a manifest or a test of a known framework", len(p.Under(p.Dir))),
 		"run gsd from the project's folder, choose with --framework (%s), or give the command: gsd run -- COMMAND", strings.Join(Names(), ", "))
+}
+
+// CalledBy returns the toolchains whose programs a script starts, in the order of their first call.
+func CalledBy(script string) []toolchain.Toolchain {
+	var called []toolchain.Toolchain
+	rest := Toolchains()
+	for _, words := range shell.Commands(script) {
+		program := path.Base(shell.Unwrap(words)[0])
+		i := slices.IndexFunc(rest, func(t toolchain.Toolchain) bool { return slices.Contains(t.Launchers, program) })
+		if i >= 0 {
+			called = append(called, rest[i])
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	return called
 }
 
 // lead returns the detections that no other outranks.
@@ -97,31 +103,13 @@ func lead(p toolchain.Project, candidates []toolchain.Toolchain) ([]Choice, erro
 	return leaders, nil
 }
 
-// survey says what there is in a folder where nothing was detected.
-func survey(p toolchain.Project) string {
-	var projects []string
-	last := ""
-	for _, name := range p.Under(p.Dir) {
-		rest := strings.TrimPrefix(name, p.Dir+"/")
-		sub, _, nested := strings.Cut(rest, "/")
-		if !nested || sub == last || len(projects) == 5 {
-			continue
-		}
-		last = sub
-		if found, _ := lead(toolchain.Project{Tree: p.Tree, Dir: path.Join(p.Dir, sub)}, Toolchains()); len(found) > 0 {
-			projects = append(projects, fmt.Sprintf("%s/ (%s)", sub, found[0].Toolchain.Name))
-		}
-	}
-	if len(projects) > 0 {
-		return "this folder is not a project, but these are: " + strings.Join(projects, ", ")
-	}
-	return fmt.Sprintf("none of the %d files here is a manifest or a test of a known framework", len(p.Under(p.Dir)))
-}
+// Plain is the name of the toolchain for a project of no known language.
+const Plain = "plain"
 
 // plainToolchain runs an explicit command in a project of no known language.
 func plainToolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
-		Name:      "plain",
+		Name:      Plain,
 		Version:   func(toolchain.Project) (string, error) { return "", nil },
 		BaseImage: func(string) string { return "debian:bookworm-slim" },
 		Plan: func(r toolchain.Request) (toolchain.Plan, error) {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gsd/internal/pipeline"
 	"gsd/internal/plain"
 	"gsd/internal/store"
+	"gsd/internal/writeback"
 	"gsd/spec"
 )
 
@@ -29,7 +29,7 @@ func (a *app) applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		applied, err := pipeline.Apply(run, result, cell)
+		applied, err := writeback.Apply(run, result, cell)
 		if err != nil {
 			return err
 		}
@@ -39,16 +39,16 @@ func (a *app) applyCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printApplied(run *store.Run, applied []pipeline.Applied) error {
+func (a *app) printApplied(run *store.Run, applied []writeback.Applied) error {
 	var text strings.Builder
 	code := 0
 	for _, file := range applied {
 		fmt.Fprintf(&text, "%-9s %s", file.Action, plain.Line(file.Path, 400))
 		switch file.Action {
-		case pipeline.Refused:
+		case writeback.Refused:
 			fmt.Fprintf(&text, ": %s; the tests' version is in %s", plain.Line(file.Reason, 400), run.Path(store.FilesFolder))
 			code = 1
-		case pipeline.Replaced:
+		case writeback.Replaced:
 			fmt.Fprintf(&text, ": the old one is in %s", run.Path(store.ReplacedFolder))
 		}
 		text.WriteString("\n")

@@ -12,6 +12,7 @@ import (
 	"gsd/internal/bench"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
+	"gsd/internal/userconfig"
 	"gsd/reaper"
 	"gsd/spec"
 )
@@ -19,7 +20,7 @@ import (
 // onBenches connects to the configured benches, or to the one named, side by
 // side, and then calls act for each in turn. It says what failed, and goes on.
 func (a *app) onBenches(ctx context.Context, name string, policy reaper.Policy, act func(spec.Config, *bench.Bench) error) (map[string][]reaper.Reaped, error) {
-	config, err := pipeline.LoadConfig(a.configFile)
+	config, err := userconfig.Load(a.configFile)
 	if err != nil {
 		return nil, err
 	}

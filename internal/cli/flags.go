@@ -78,7 +78,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.BoolVar(&f.async, "async", false, "return as soon as the snapshot is taken; \"gsd wait\" gives the result")
 	flags.StringVarP(&s.TestNamePattern, "name", "t", "", "run the tests whose name matches the framework's kind of `pattern`")
-	flags.BoolVar(&s.Failed, "failed", false, "run only the last run's failures")
+	flags.BoolVar(&s.Failed, "failed", false, "run only the last run's failures, under its conditions")
+	flags.StringSliceVar(&s.Suites, "suite", nil, "run only these `suites`; \"gsd detect\" lists them")
 	flags.StringVar(&s.Framework, "framework", "", "use this `framework`: "+strings.Join(catalog.Names(), ", "))
 	flags.StringVar(&s.Repo, "source", ".", "act as if in this `folder`")
 	flags.StringArrayVar(&f.env, "env", nil, "set a variable for the tests, as `K=V`, or K to pass yours on")
@@ -137,11 +138,11 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, a *app) (req pipel
 	s.Raw, s.Env = f.raw, map[string]string{}
 	for _, entry := range f.env {
 		name, value, given := strings.Cut(entry, "=")
-		if !given {
-			value, given = os.LookupEnv(name)
-		}
-		if given { // a variable that is not set here is not set there
+		_, set := os.LookupEnv(name)
+		if given {
 			s.Env[name] = value
+		} else if set { // a variable that is not set here is not set there
+			s.InheritEnv = append(s.InheritEnv, name)
 		}
 	}
 	req = pipeline.Request{Spec: s, Async: f.async}

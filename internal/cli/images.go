@@ -14,6 +14,8 @@ import (
 	"gsd/internal/home"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
+	"gsd/internal/plan"
+	"gsd/internal/project"
 	"gsd/spec"
 )
 
@@ -43,7 +45,7 @@ func stateOfImage(b *bench.Bench, recipe images.Recipe, image images.Image, flaw
 }
 
 func (a *app) imagesCommand() *cobra.Command {
-	var choice pipeline.ImageChoice
+	var choice plan.ImageChoice
 	var benchName string
 	var push, pull bool
 
@@ -55,7 +57,8 @@ func (a *app) imagesCommand() *cobra.Command {
 		}
 		states := []imageState{}
 		_, err = a.onBenches(ctx, benchName, pipeline.SweepPolicy(), func(config spec.Config, b *bench.Bench) error {
-			recipes, err := pipeline.Recipes(ctx, ".", config, b.Bench, choice)
+			open := func() (project.Project, error) { return project.Open(ctx, ".") }
+			recipes, err := plan.Recipes(open, config, b.Bench, choice)
 			store := &images.Store{Bench: b, Dir: cacheDir, Pull: pull, Log: plainWriter{a.stderr}, Note: func(text string) { fmt.Fprintln(a.stderr, "gsd:", text) }}
 			for _, recipe := range recipes {
 				image, flaw, err := act(store, recipe)

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"gsd/internal/agent"
-	"gsd/internal/pipeline"
 	"gsd/internal/plain"
+	"gsd/internal/project"
 )
 
 func (a *app) installHooksCommand() *cobra.Command {
@@ -66,7 +66,7 @@ func hookScope(ctx context.Context, global bool) (agent.Scope, error) {
 	if err != nil || global {
 		return agent.Scope{Home: home}, err
 	}
-	root, _, err := pipeline.Locate(ctx, ".")
+	root, _, err := project.Locate(ctx, ".")
 	return agent.Scope{Project: root, Home: home}, err
 }
 

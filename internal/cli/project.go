@@ -11,36 +11,53 @@ import (
 	"gsd/internal/artifact"
 	"gsd/internal/history"
 	"gsd/internal/home"
-	"gsd/internal/pipeline"
 	"gsd/internal/plain"
+	"gsd/internal/plan"
+	"gsd/internal/project"
+	"gsd/spec"
 )
 
 func (a *app) detectCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "detect [DIR]",
-		Short:   "Say how a project would be tested",
+		Short:   "List a project's suites, and say how each would be tested",
 		Example: "  gsd detect\n  gsd detect packages/api --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			project, err := pipeline.Open(cmd.Context(), append(args, ".")[0])
+			p, err := project.Open(cmd.Context(), append(args, ".")[0])
 			if err != nil {
 				return err
 			}
-			choice, err := project.Detect()
+			found, err := plan.Describe(plan.InputFor(p, spec.Spec{}, spec.Config{}))
 			if err != nil {
 				return err
 			}
 			if a.json {
-				return a.printJSON(choice)
+				return a.printJSON(found)
 			}
-			for _, field := range [][2]string{
-				{"framework", cmp.Or(choice.Framework, "none that gsd knows")}, {"command", strings.Join(choice.Command, " ")},
-				{"package manager", choice.PackageManager}, {"reason", choice.Reason},
-			} {
-				fmt.Fprintf(a.stdout, "%-16s %s\n", field[0]+":", plain.Line(field[1], 400))
-			}
+			a.printSuites(found)
 			return nil
 		},
+	}
+}
+
+func (a *app) printSuites(found plan.Description) {
+	field := func(name, value string) { fmt.Fprintf(a.stdout, "%-16s %s\n", name+":", plain.Line(value, 400)) }
+	for i, s := range found.Suites {
+		if i > 0 {
+			fmt.Fprintln(a.stdout)
+		}
+		field("suite", s.Name)
+		field("framework", cmp.Or(s.Framework, "none that gsd knows"))
+		field("command", strings.Join(s.Command, " "))
+		field("package manager", s.PackageManager)
+		field("reason", s.Reason)
+	}
+	if len(found.PassedOver) > 0 {
+		fmt.Fprintln(a.stdout, "\nPassed over:")
+	}
+	for _, omitted := range found.PassedOver {
+		fmt.Fprintf(a.stdout, "  %s: %s\n", plain.Line(omitted.What, 200), plain.Line(omitted.Why, 200))
 	}
 }
 
@@ -51,11 +68,11 @@ func (a *app) statsCommand() *cobra.Command {
 		Example: "  gsd stats\n  gsd stats --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			project, err := pipeline.Open(cmd.Context(), ".")
+			p, err := project.Open(cmd.Context(), ".")
 			if err != nil {
 				return err
 			}
-			past, err := history.Load(home.Key(project.Tree.ID()))
+			past, err := history.Load(home.Key(p.Tree.ID()))
 			if err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ import (
 	"gsd/internal/home"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
+	"gsd/internal/userconfig"
 	"gsd/spec"
 )
 
@@ -81,7 +82,7 @@ func (a *app) pruneCommand() *cobra.Command {
 }
 
 func (a *app) pruneWorkstation(cacheDir string, all bool) (*prunedWorkstation, error) {
-	config, err := pipeline.LoadConfig(a.configFile)
+	config, err := userconfig.Load(a.configFile)
 	if err != nil {
 		return nil, err
 	}

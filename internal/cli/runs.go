@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +41,12 @@ func (a *app) waitCommand() *cobra.Command {
 		Example:     "  gsd wait\n  gsd wait 3f9c --timeout 50s   # exits 3 if it is still running",
 		Annotations: endsInVerdict,
 	}, func(cmd *cobra.Command, run *store.Run) error {
+		if cmd.Flags().NArg() == 0 {
+			var err error
+			if run, err = a.runToWaitFor(cmd.Context()); err != nil {
+				return err
+			}
+		}
 		display, err := flags.display(cmd, run.Display, a.json)
 		if err != nil {
 			return err
@@ -55,6 +62,15 @@ func (a *app) waitCommand() *cobra.Command {
 	cmd.Flags().Var(textFlag{&timeout, "duration"}, "timeout", "give up waiting after this long; the run goes on")
 	flags.register(cmd)
 	return cmd
+}
+
+// runToWaitFor returns the run that a bare `gsd wait` means, and names the others that nobody has collected.
+func (a *app) runToWaitFor(ctx context.Context) (*store.Run, error) {
+	run, others, err := pipeline.FindToWait(ctx, ".")
+	for _, other := range others[:min(len(others), 5)] {
+		fmt.Fprintf(a.stderr, "gsd: nobody has collected run %s either: %s\n", other.ID, spec.WaitCommand(other.ID))
+	}
+	return run, err
 }
 
 func (a *app) logsCommand() *cobra.Command {

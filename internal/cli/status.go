@@ -49,8 +49,11 @@ func stateOf(run *store.Run) (runState, error) {
 		}
 		return s, err
 	}
-	tally := spec.NewTally(run.Cells, run.Rules)
-	err := run.Events().Drain(tally.Add)
+	tally, err := run.NewTally()
+	if err != nil {
+		return s, err
+	}
+	err = run.Events().Drain(tally.Add)
 	s.PID, s.Leg, s.Counts, s.DurationMs = run.PID(), spec.LegSnapshot, tally.Result().Counts, time.Since(run.Created).Milliseconds()
 	for _, cell := range tally.Cells() {
 		if p := cell.Progress(); !p.Done {
@@ -98,6 +101,7 @@ func (a *app) cancelCommand() *cobra.Command {
 			if err := cmp.Or(run.Cancel(), pipeline.Follow(ctx, run, func(spec.Event) {}, func() {})); err != nil {
 				return spec.WithHint(fmt.Errorf("run %s has not stopped yet: %w", run.ID, err), "`gsd reap --all` removes all your containers")
 			}
+			run.MarkCollected()
 		}
 		return a.printState(run)
 	})

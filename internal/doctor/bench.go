@@ -8,10 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"gsd/executor"
 	"gsd/images"
 	"gsd/internal/bench"
-	"gsd/internal/pipeline"
+	"gsd/internal/docker"
+	"gsd/internal/plan"
+	"gsd/internal/project"
 	"gsd/spec"
 )
 
@@ -54,7 +55,8 @@ func (c *chart) bench(ctx context.Context, b *bench.Bench, config spec.Config, f
 
 // images checks the images that the project needs, and looks at the disk from a container of one.
 func (c *chart) images(ctx context.Context, b *bench.Bench, config spec.Config, folder string) {
-	recipes, _ := pipeline.Recipes(ctx, folder, config, b.Bench, pipeline.ImageChoice{}) // a fault in the project has its own check
+	open := func() (project.Project, error) { return project.Open(ctx, folder) }
+	recipes, _ := plan.Recipes(open, config, b.Bench, plan.ImageChoice{}) // a fault in the project has its own check
 	store := &images.Store{Bench: b, Log: io.Discard}
 	current := ""
 	for _, recipe := range recipes {
@@ -72,7 +74,7 @@ func (c *chart) images(ctx context.Context, b *bench.Bench, config spec.Config, 
 		c.warn("disk", "not measured, as that takes a Tester Image", "run `gsd images build`")
 		return
 	}
-	switch free, err := executor.FreeDisk(ctx, b, current); {
+	switch free, err := docker.FreeDisk(ctx, b, current); {
 	case err != nil:
 		c.fault("container", spec.WithHint(err, "check that `docker run` works on the bench, and that its disk is not full"))
 	case free < lowDisk:

@@ -14,6 +14,9 @@ import (
 	"gsd/internal/bench"
 	"gsd/internal/home"
 	"gsd/internal/pipeline"
+	"gsd/internal/plan"
+	"gsd/internal/project"
+	"gsd/internal/userconfig"
 	"gsd/reaper"
 	"gsd/spec"
 )
@@ -58,7 +61,7 @@ func (c *chart) fault(name string, err error) {
 // Examine checks this machine, the project that folder is in, and every bench.
 func Examine(ctx context.Context, configFile, folder string) []Check {
 	machine := &chart{subject: "this machine"}
-	config, err := pipeline.LoadConfig(configFile)
+	config, err := userconfig.Load(configFile)
 	if err != nil {
 		machine.fault("config", err)
 	} else {
@@ -122,20 +125,22 @@ func (c *chart) tools() {
 }
 
 func (c *chart) project(ctx context.Context, folder string) {
-	project, err := pipeline.Open(ctx, folder)
+	p, err := project.Open(ctx, folder)
 	if err != nil {
 		c.fault("files", err)
 		return
 	}
-	c.ok("files", "%d in %s", len(project.Tree.Paths()), project.Tree.Root)
-	if choice, err := project.Detect(); err != nil {
+	c.ok("files", "%d in %s", len(p.Tree.Paths()), p.Tree.Root)
+	found, err := plan.Describe(plan.InputFor(p, spec.Spec{}, spec.Config{}))
+	if err != nil {
 		c.warn("tests", err.Error(), spec.HintOf(err))
-	} else {
-		c.ok("tests", "`%s` (%s)", strings.Join(choice.Command, " "), choice.Reason)
+	}
+	for _, s := range found.Suites {
+		c.ok("tests", "`%s` (%s)", strings.Join(s.Command, " "), s.Reason)
 	}
 
 	user, _ := os.UserHomeDir() // without one there are no hooks of the user's
-	hooks := agent.Inspect(project.Tree.Root, user)
+	hooks := agent.Inspect(p.Tree.Root, user)
 	if len(hooks) == 0 {
 		c.ok("hooks", "none; `gsd install-agent-hooks` routes a coding agent's tests to gsd")
 	}

@@ -12,6 +12,7 @@ import (
 
 	"gsd/internal/artifact"
 	"gsd/internal/store"
+	"gsd/internal/writeback"
 	"gsd/spec"
 )
 
@@ -34,7 +35,10 @@ type journal struct {
 
 // openJournal continues from whatever events the run has.
 func openJournal(run *store.Run, view View) (_ *journal, err error) {
-	j := &journal{run: run, view: view, tally: spec.NewTally(run.Cells, run.Rules), logs: map[string]*os.File{}}
+	j := &journal{run: run, view: view, logs: map[string]*os.File{}}
+	if j.tally, err = run.NewTally(); err != nil {
+		return nil, err
+	}
 	if j.events, err = run.AppendEvents(j.take); err != nil {
 		j.close()
 		return nil, err
@@ -80,6 +84,11 @@ func (j *journal) take(ev spec.Event) {
 		j.log(ev.Cell, ev.Leg, ev.Output())
 	case ev.Type == spec.EventLegStart && ev.Leg == spec.LegTest:
 		j.log(ev.Cell, ev.Leg, nil)
+	case ev.Type == spec.EventRetry:
+		// The next attempt's output starts the log afresh.
+		name := j.run.LogPath(ev.Cell, spec.LegTest)
+		_ = j.logs[name].Close()
+		delete(j.logs, name)
 	case ev.Type == spec.EventError && ev.Error != nil && ev.Error.Leg != "":
 		j.log(ev.Cell, ev.Error.Leg, fmt.Appendf(nil, "gsd: %s\n", ev.Error.Message))
 	}
@@ -128,7 +137,7 @@ func (j *journal) finish(changedSince bool) spec.Result {
 	result := j.tally.Result()
 	j.mu.Unlock()
 	if j.run.WriteBack && len(result.Cells) > 0 {
-		j.writeBack(result)
+		writeback.AtFinish(j.run, result, j.Emit)
 	}
 
 	j.mu.Lock()

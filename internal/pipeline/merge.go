@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"gsd/internal/merge"
+	"gsd/internal/project"
 	"gsd/internal/snapshot"
 	"gsd/spec"
 )
 
 // merge returns the project to test in place of the working tree, and what it was made from.
-func (p *preparation) merge(ctx context.Context, working Project) (_ Project, from *spec.Tested, release func(), err error) {
+func (p *preparation) merge(ctx context.Context, working project.Project) (_ project.Project, from *spec.Tested, release func(), err error) {
 	start := time.Now()
 	plan, err := merge.Resolve(ctx, working.Tree.Root, p.Spec.Base, p.Spec.PRBranch, p.Spec.Check)
 	if err != nil {
@@ -49,7 +50,7 @@ func (p *preparation) merge(ctx context.Context, working Project) (_ Project, fr
 }
 
 // applyMerge opens a merged copy of the working tree, which lasts until release is called.
-func (p *preparation) applyMerge(ctx context.Context, plan merge.Plan, working Project) (merged Project, from *spec.Tested, release func(), err error) {
+func (p *preparation) applyMerge(ctx context.Context, plan merge.Plan, working project.Project) (merged project.Project, from *spec.Tested, release func(), err error) {
 	work, err := working.Tree.Capture(ctx, p.cacheDir)
 	if err != nil {
 		return merged, nil, nil, spec.LegSnapshot.Fail(err)
@@ -67,7 +68,7 @@ func (p *preparation) applyMerge(ctx context.Context, plan merge.Plan, working P
 	if working.Tree.LeftBehind(spec.ProjectFile) {
 		configured = working.Tree.Root // an ignored gsd.toml holds all the same
 	}
-	if merged, err = openAt(ctx, dir, working.Dir, configured); err != nil {
+	if merged, err = project.OpenAt(ctx, dir, working.Dir, configured); err != nil {
 		release()
 		return merged, nil, nil, err
 	}

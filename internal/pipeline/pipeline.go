@@ -1,6 +1,6 @@
 // Package pipeline is the one path of a run, whoever asks for it:
 //
-//	spec → snapshot → cells → executor → events → result
+//	spec → plan → snapshot → executor → events → result
 //
 // [Run] takes a spec along it, or saves it half way for a worker, which calls
 // [Work]. [Wait] shows a run from its saved events.
@@ -8,14 +8,9 @@ package pipeline
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"strings"
 	"time"
 
-	"gsd/internal/home"
+	"gsd/internal/project"
 	"gsd/internal/store"
 	"gsd/spec"
 )
@@ -55,23 +50,6 @@ type Request struct {
 	Display    spec.Display
 }
 
-// LoadConfig reads the user's configuration.
-func LoadConfig(name string) (spec.Config, error) {
-	usual := name == ""
-	if usual {
-		name = home.ConfigFile()
-	}
-	file, err := os.Open(name)
-	if usual && errors.Is(err, fs.ErrNotExist) {
-		return spec.ParseConfig(name, strings.NewReader(""))
-	}
-	if err != nil {
-		return spec.Config{}, spec.WithHint(fmt.Errorf("configuration: %w", err), "check the path and who may read the file")
-	}
-	defer file.Close()
-	return spec.ParseConfig(name, file)
-}
-
 // Run runs a request. It returns once the view has ended and the tidying up is done.
 func Run(ctx context.Context, req Request, view View) spec.Result {
 	p := &preparation{Request: req, started: time.Now()}
@@ -90,7 +68,7 @@ func Run(ctx context.Context, req Request, view View) spec.Result {
 func Refuse(ctx context.Context, dir string, err error, view View) spec.Result {
 	p := &preparation{started: time.Now()}
 	defer p.close()
-	p.meta.Tree.Root, _, _ = Locate(ctx, dir) // without a root it is nobody's latest run
+	p.meta.Tree.Root, _, _ = project.Locate(ctx, dir) // without a root it is nobody's latest run
 	return p.refuse(ctx, err, view)
 }
 
@@ -105,7 +83,7 @@ func (p *preparation) refuse(ctx context.Context, err error, view View) spec.Res
 	}
 	if p.journal == nil {
 		p.meta.ID = store.NewID() // an id that the user chose stays free for the mended request
-		p.meta.Cells = nil
+		p.meta.Cells, p.planned = nil, store.Planned{}
 		if err := p.open(view); err != nil {
 			return Unstored(p.meta.ID, ev, view)
 		}
@@ -116,7 +94,7 @@ func (p *preparation) refuse(ctx context.Context, err error, view View) spec.Res
 
 // Unstored shows an error event as the whole of a run that has nothing in the store.
 func Unstored(runID string, ev spec.Event, view View) spec.Result {
-	tally := spec.NewTally(nil, spec.Rules{})
+	tally := spec.NewTally(spec.Plan{})
 	tally.Add(ev)
 	result := tally.Result()
 	result.RunID = runID

@@ -2,190 +2,150 @@ package pipeline
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"gsd/executor"
-	"gsd/images"
-	"gsd/internal/catalog"
-	"gsd/internal/toolchain"
+	"gsd/internal/history"
+	"gsd/internal/home"
+	"gsd/internal/plan"
+	"gsd/internal/project"
+	"gsd/internal/store"
 	"gsd/spec"
 )
 
-// planner works out a run's cells from the spec, the two configuration files and the project's own.
-type planner struct {
-	Project
-	spec    spec.Spec
-	config  spec.Config
-	request toolchain.Request // with the selection filled in
+// settleSpec checks the spec and, for --failed, lays it over that of the run which failed.
+// It returns the project's root, and the user's folder from there.
+func (p *preparation) settleSpec(ctx context.Context) (root, dir string, err error) {
+	root, dir, err = project.Locate(ctx, cmp.Or(p.Spec.Repo, "."))
+	p.meta.Tree.Root = root
+	if invalid := p.Spec.Normalise(); invalid != nil {
+		return "", "", invalid
+	}
+	if err != nil {
+		return "", "", err
+	}
+	if p.Spec.Failed {
+		if p.rerun, err = lastFailures(root); err != nil {
+			return "", "", err
+		}
+		if p.Spec, err = p.rerun.Repeat(p.Spec); err != nil {
+			return "", "", err
+		}
+		if root, dir, err = project.Locate(ctx, p.Spec.Repo); err != nil {
+			return "", "", err
+		}
+	}
+	p.Spec.Repo = filepath.Join(root, dir)
+	_, err = executor.ReadSecrets(p.Spec.InstallSecrets)
+	return root, dir, err
 }
 
-func (p planner) cells() ([]executor.Cell, error) {
-	request := p.request
-	request.Project, request.Framework, request.Name = p.Files(), p.spec.Framework, p.spec.TestNamePattern
-	request.Command, request.Build, request.NoInstall = p.spec.TestCommand, p.spec.Build, p.Config.Install != nil
-	request.Select, request.Frozen = spec.Selection{Pattern: request.Name, Paths: map[string][]string{}}, p.spec.Check
-	for _, name := range request.Paths {
-		request.Select.Paths[name] = nil
-	}
-	for _, test := range request.Failed {
-		request.Select.Add(test.File, test.Name)
-	}
-	var configured spec.Command
-	switch {
-	case len(request.Command) > 0:
-	case p.Config.Test != nil:
-		configured, request.Dir = p.Config.Test, "."
-	default:
-		configured = p.config.Testing.Command
-	}
-	if configured != nil {
-		request.Command = spec.Argv(configured)
-	}
-	if p.Config.Build != nil {
-		request.Build = new(false) // the project's own takes its place
-	} else if p.spec.Check && request.Build == nil {
-		request.Build = new(true)
-	}
-	choice, err := catalog.Choose(request.Project, request.Framework, request.Command)
+// lastFailures reads the last run of a working tree that got as far as its tests.
+func lastFailures(root string) (*plan.Rerun, error) {
+	last, err := store.LastTested(root)
 	if err != nil {
 		return nil, err
 	}
-
-	var cells []executor.Cell
-	_, limits, ceiling := spec.Settle(p.spec, p.config.Limits, p.Config.Limits)
-	for _, target := range p.config.TargetsFor(p.spec) {
-		benches, err := p.config.BenchesFor(p.spec, target)
-		if err != nil {
-			return nil, err
-		}
-		versions, err := p.versions(choice.Toolchain, request.Project, target)
-		if err != nil {
-			return nil, err
-		}
-		if request.OS = spec.ContainerOS(target); configured != nil {
-			request.Command = argvOn(request.OS, configured)
-		}
-		for _, request.Version = range versions {
-			cell := executor.Cell{Name: target + "-" + choice.Toolchain.Name, Target: target, Benches: benches, Limits: limits, Ceiling: ceiling, Select: request.Select}
-			if choice.Toolchain.Matrix != nil {
-				cell.Name += request.Version
-			}
-			if cell.Recipe, err = p.recipe(choice.Toolchain, request.Version, target); err != nil {
-				return nil, err
-			}
-			if err := cell.Recipe.Buildable(); err != nil {
-				return nil, err
-			}
-			if cell.Plan, err = choice.Toolchain.Plan(request); err != nil {
-				return nil, err
-			}
-			p.complete(&cell.Plan, request.OS)
-			cell.PlannedFor = cell.Recipe.Digest()
-			cells = append(cells, cell)
-		}
+	planned, err := last.Planned()
+	if err != nil {
+		return nil, err
 	}
-	return cells, nil
+	if planned.Spec == nil {
+		return nil, spec.WithHint(fmt.Errorf("run %s cannot be repeated, as an earlier gsd stored it", last.ID),
+			"run the tests once more, and then --failed works: gsd run")
+	}
+	result, err := last.Result()
+	return &plan.Rerun{Spec: *planned.Spec, Plan: planned.Plan, Result: result}, err
 }
 
-func (p Project) hasOwnImage() bool { return p.Config.Image != "" || p.Config.Dockerfile != "" }
-
-func (p planner) ownImage() bool { return p.spec.Image != "" || p.hasOwnImage() }
-
-func (p planner) versions(t toolchain.Toolchain, files toolchain.Project, target string) ([]string, error) {
-	switch {
-	case len(p.spec.Node) > 0 && t.Matrix == nil:
-		return nil, spec.WithHint(fmt.Errorf("--node does not apply to a %s project", t.Name), "leave it out")
-	case len(p.spec.Node) > 0 && p.ownImage():
-		return nil, spec.WithHint(errors.New("--node cannot change the Node in an image of your own"), "give one of the two")
-	case len(p.spec.Node) > 0:
-		return p.spec.Node, nil
-	case !p.spec.Check || t.Matrix == nil || p.ownImage():
-		pinned, err := t.Version(files)
-		return []string{pinned}, err
-	case len(p.config.Node[target]) > 0:
-		return p.config.Node[target], nil
-	default:
-		return t.Matrix(files)
-	}
-}
-
-func (p planner) recipe(t toolchain.Toolchain, toolVersion, target string) (images.Recipe, error) {
-	r := stockRecipe(p.config, t, toolVersion, target)
-	r.Packages = p.Config.Packages
-	if !p.ownImage() {
-		return r, nil
-	}
-	r.Name, r.Custom = "custom", true
-	if r.Base = cmp.Or(p.spec.Image, p.Config.Image); r.Base != "" {
-		return r, nil
-	}
-	var err error
-	r.Dockerfile = p.Config.Dockerfile
-	r.Context, err = images.ReadContext(p.Files(), r.Dockerfile)
-	return r, err
-}
-
-// complete lays the project's own commands and the user's environment over a toolchain's plan.
-func (p planner) complete(plan *toolchain.Plan, system string) {
-	if plan.Display == nil {
-		plan.Display = plan.Test.Argv
-	}
-	if argv := argvOn(system, p.Config.Install); argv != nil {
-		plan.Install = append(plan.Install, toolchain.Step{Argv: argv})
-		if plan.Deps != nil {
-			plan.Deps.Whole = append(slices.Clip(plan.Deps.Whole), toolchain.Step{Argv: argv})
-		}
-	}
-	if argv := argvOn(system, p.Config.Build); argv != nil && (p.spec.Build == nil || *p.spec.Build) {
-		plan.Build = []toolchain.Step{{Argv: argv}}
-	}
-
+// withInherited returns the spec with the values of its inherited variables among the others.
+func withInherited(s spec.Spec) (spec.Spec, error) {
 	env := map[string]string{}
-	if p.spec.Check {
-		env["CI"] = "true"
-	}
-	maps.Copy(env, p.Config.Env)
-	maps.Copy(env, p.spec.Env)
-	plan.Install, plan.Build = withEnv(plan.Env, env, plan.Install...), withEnv(plan.Env, env, plan.Build...)
-	plan.Test = withEnv(plan.Env, env, plan.Test)[0]
-	if deps := plan.Deps; deps != nil {
-		// As in a shell, `X=1 npm test` does not install again for the sake of X.
-		installEnv := map[string]string{}
-		maps.Copy(installEnv, p.Config.Env)
-		for name, value := range p.spec.Env {
-			upper := strings.ToUpper(name)
-			if strings.HasSuffix(upper, "_PROXY") || slices.ContainsFunc(deps.Settings, func(prefix string) bool { return strings.HasPrefix(upper, prefix) }) {
-				installEnv[name] = value
-			}
+	maps.Copy(env, s.Env)
+	for _, name := range s.InheritEnv {
+		value, set := os.LookupEnv(name)
+		if !set {
+			return s, spec.WithHint(fmt.Errorf("the tests get %s from your environment, where it is not set", name),
+				"export it, or give its value: gsd run --failed --env %s=VALUE", name)
 		}
-		deps.Steps, deps.Whole = withEnv(plan.Env, installEnv, deps.Steps...), withEnv(plan.Env, env, deps.Whole...)
+		env[name] = value
 	}
-	if system == spec.Windows {
-		respellPathLists(plan)
+	s.Env = env
+	return s, nil
+}
+
+// plan fills in the work, and all of the run's description that does not need the snapshot.
+func (p *preparation) plan(tested project.Project, config spec.Config) error {
+	s, err := withInherited(p.Spec)
+	if err != nil {
+		return err
+	}
+	in := plan.InputFor(tested, s, config)
+	in.Rerun = p.rerun
+	if in.Chosen, err = tested.Choose(p.meta.Tree.Root, s.TestPathPatterns); err != nil {
+		return err
+	}
+	p.noteSurprises(tested, config)
+	p.work.Collect = slices.Clone(tested.Config.Collect)
+	for _, pattern := range s.Collect {
+		if pattern, err = spec.CleanPattern(tested.Dir, pattern); err != nil {
+			return fmt.Errorf("collect: %w", err)
+		}
+		p.work.Collect = append(p.work.Collect, pattern)
+	}
+	made, err := plan.Make(in)
+	if err != nil {
+		return err
+	}
+	p.planned = store.Planned{Spec: &p.Spec, Plan: made.Plan}
+	p.work.Cells = made.Cells
+
+	m := &p.meta
+	m.ID, m.Command, m.Cells, m.Rules = p.work.RunID, made.Units[0].Suite.Command, made.CellNames(), made.Rules
+	m.WriteBack, m.Keep = s.WriteBack, s.Keep
+	var selections []spec.Selection
+	for _, unit := range made.Units {
+		selections = append(selections, unit.Select)
+		if !slices.Contains(m.Targets, unit.Target) {
+			m.Targets = append(m.Targets, unit.Target)
+		}
+	}
+	m.Selection = home.Key(fmt.Sprintf("%q %q %q", tested.Dir, m.Command, selections))
+	m.Conditions = home.Key(fmt.Sprint(s.Env, s.Check, s.Base, s.PRBranch, s.Image, s.Limits, s.TestCommand))
+	p.setDeadlines(made.Budgets)
+	return nil
+}
+
+// noteSurprises tells of what the user may expect, and will not get.
+func (p *preparation) noteSurprises(tested project.Project, config spec.Config) {
+	if nearest, ok := tested.Files().Nearest(spec.ProjectFile); ok && nearest != spec.ProjectFile {
+		p.note("%s is not read: only the %s at the project root, %s, counts", nearest, spec.ProjectFile, p.meta.Tree.Root)
+	}
+	skipped := slices.DeleteFunc(slices.Clone(config.Defaults.Targets), func(target string) bool {
+		return slices.Contains(config.TargetsFor(p.Spec), target)
+	})
+	if p.Spec.Check && p.Spec.Bench != "" && len(skipped) > 0 {
+		p.note("bench %s does not run %s, so this check leaves that out", p.Spec.Bench, strings.Join(skipped, " or "))
 	}
 }
 
-// withEnv gives steps their whole environment. The user's variables replace
-// the toolchain's, but for those that add to a list, as hooks do.
-func withEnv(common []toolchain.Var, user map[string]string, steps ...toolchain.Step) []toolchain.Step {
-	steps = slices.Clone(steps)
-	for i := range steps {
-		var sets, additions []toolchain.Var
-		for _, v := range slices.Concat(common, steps[i].Env) {
-			if v.Sep == "" {
-				sets = append(sets, v)
-			} else {
-				additions = append(additions, v)
-			}
-		}
-		for _, name := range slices.Sorted(maps.Keys(user)) {
-			sets = append(sets, toolchain.Var{Name: name, Value: user[name]})
-		}
-		steps[i].Env = slices.Concat(sets, additions)
+// setDeadlines gives each cell the limits that its budget and its history make.
+func (p *preparation) setDeadlines(budgets []spec.Budget) {
+	past, err := history.Load(p.meta.Project)
+	if err != nil {
+		p.note("%v; %s", err, spec.HintOf(err))
 	}
-	return steps
+	for i, budget := range budgets {
+		if p.Capped {
+			budget.TimeoutMs = min(budget.TimeoutMs, budget.HardCapMs)
+		}
+		cell := &p.work.Cells[i]
+		cell.Deadlines = budget.Deadlines(past.Pace(p.meta.Selection, cell.Name))
+	}
 }

@@ -3,6 +3,8 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"sync"
@@ -10,60 +12,91 @@ import (
 	"gsd/executor"
 	"gsd/internal/catalog"
 	"gsd/internal/diagnose"
+	"gsd/internal/evidence"
+	"gsd/internal/shell"
 	"gsd/internal/snapshot"
-	"gsd/internal/transcript"
+	"gsd/internal/toolchain"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
-// End implements executor.Journal. Before it closes a cell it reads the cell's
-// log: for the runner's own account where no live event came, and for the cause of a failure.
-func (j *journal) End(cell executor.Cell) {
-	if p := j.Progress(cell.Name); !p.SawTests && p.Exited {
-		if parsed := j.parseLog(cell.Name, p.Framework); parsed != nil {
-			j.Emit(spec.Event{Type: spec.EventParsed, Cell: cell.Name, Parsed: parsed})
-		}
+// End implements executor.Journal. Before it closes a cell it reads the cell's log:
+// for the account of a runner that has no hook, and for the cause of a failure.
+func (j *journal) End(cell executor.Cell) (retry bool) {
+	if parsed := j.parseLog(cell); parsed != nil {
+		j.Emit(spec.Event{Type: spec.EventParsed, Cell: cell.Name, Parsed: parsed})
 	}
 
 	j.mu.Lock()
-	result, exit := j.tally.Cell(cell.Name).Result(), j.tally.Cell(cell.Name).Exit()
+	tally := j.tally.Cell(cell.Name)
+	result, exit, missing, progress := tally.Result(), tally.Exit(), tally.MissingNames(), tally.Progress()
 	j.mu.Unlock()
+	if len(missing) > 0 && progress.Retry == nil && exit.Code != nil && result.Error == nil && len(progress.Hooked) > 0 {
+		j.Emit(retryWholeFiles(cell, missing))
+		return true
+	}
+
 	var events []spec.Event
 	if result.Outcome != spec.Passed && result.Reason != spec.Cancelled {
-		for _, d := range j.diagnose(result, exit) {
+		diagnoses := j.diagnose(result, exit)
+		if result.Reason == spec.NotRun {
+			diagnoses = append(diagnoses, adviseOnNotRun(cell, result))
+		}
+		for _, d := range diagnoses {
 			events = append(events, spec.Event{Type: spec.EventDiagnosis, Cell: cell.Name, Diagnosis: &d})
 		}
 	}
 	j.Emit(append(events, spec.Event{Type: spec.EventCellEnd, Cell: cell.Name})...)
+	return false
 }
 
-// parseLog returns what the test leg's text says, or nil if it is no known runner's.
-func (j *journal) parseLog(cell, framework string) *spec.Parsed {
-	log, err := os.Open(j.run.LogPath(cell, spec.LegTest))
+// retryWholeFiles returns the event that runs the whole file of each test whose name was not found again.
+func retryWholeFiles(cell executor.Cell, missing []spec.TestRef) spec.Event {
+	wider := spec.Selection{Paths: maps.Clone(cell.Select.Paths), Pattern: cell.Select.Pattern}
+	for _, test := range missing {
+		wider.Add(test.File, "")
+	}
+	return spec.Event{
+		Type: spec.EventRetry, Cell: cell.Name, Retry: &spec.Retry{Select: wider},
+		Text: fmt.Sprintf("%s no longer has a test named %q, so the whole file is run", missing[0].File, missing[0].Name),
+	}
+}
+
+// adviseOnNotRun gives the command that would run the first thing which a cell left out.
+func adviseOnNotRun(cell executor.Cell, result spec.Cell) spec.Diagnosis {
+	what := result.NotRun[0].What
+	command := "COMMAND"
+	if framework, _ := catalog.Lookup(result.Framework); framework.Direct != "" && len(cell.Select.Paths) > 0 {
+		command = framework.Direct + " " + shell.Quote(toolchain.Arg(cell.Suite.Dir, what))
+	}
+	advice := "to run it, type: gsd run -- " + command
+	if cell.Suite.Dir != "." {
+		advice = fmt.Sprintf("to run it, type this in %s: gsd run -- %s", cell.Suite.Dir, command)
+	}
+	if cell.Select.IsWhole() {
+		advice = "run gsd from its folder, or give it a [[suites]] entry in " + spec.ProjectFile
+	}
+	return spec.Diagnosis{
+		Kind:    "not_run",
+		Summary: fmt.Sprintf("`%s` does not run %s", shell.Script(result.Command), what),
+		Advice:  advice, Evidence: []string{},
+	}
+}
+
+// parseLog returns what the test leg's text adds to the hooks' events, or nil.
+func (j *journal) parseLog(cell executor.Cell) *spec.Parsed {
+	j.mu.Lock()
+	progress, exit := j.tally.Cell(cell.Name).Progress(), j.tally.Cell(cell.Name).Exit()
+	j.mu.Unlock()
+	if exit.Code == nil {
+		return nil
+	}
+	log, err := os.Open(j.run.LogPath(cell.Name, spec.LegTest))
 	if err != nil {
 		return nil
 	}
 	defer log.Close()
-	summary, err := catalog.ParseText(log, framework, 0)
-	if err != nil || !summary.Parsed {
-		return nil
-	}
-	if framework == "" && !summary.Complete && len(summary.Failures) == 0 && catalog.HasLookalikes(summary.Framework) {
-		return nil
-	}
-	parsed := &spec.Parsed{Framework: summary.Framework, Complete: summary.Complete, Uncounted: summary.Uncounted}
-	parsed.Passed, parsed.Failed, parsed.Skipped = summary.Verdict()
-	parsed.Total = parsed.Passed + parsed.Failed + parsed.Skipped
-	if summary.Errors > 0 && len(summary.Failures) == 0 {
-		summary.Failures = []transcript.Failure{{Name: "outside any test", Message: "the runner reported an error"}}
-	}
-	for _, f := range summary.Failures {
-		parsed.Failures = append(parsed.Failures, spec.Test{
-			TestRef: spec.TestRef{File: executor.Relative(f.File), Name: executor.Relative(f.Name), Line: f.Line},
-			Status:  spec.StatusFailed, Problem: &spec.Problem{Message: f.Message},
-		})
-	}
-	return parsed
+	return evidence.FromText(log, cell.Recipe.Toolchain, progress, *exit.Code)
 }
 
 func (j *journal) diagnose(cell spec.Cell, exit spec.Exit) []spec.Diagnosis {
@@ -85,7 +118,7 @@ func (j *journal) diagnose(cell spec.Cell, exit spec.Exit) []spec.Diagnosis {
 	if exit.Code != nil {
 		code = cmp.Or(*exit.Code, code)
 	}
-	evidence := diagnose.Evidence{
+	facts := diagnose.Evidence{
 		Output: text.String(), ExitCode: &code, InContainer: leg != spec.LegConnect, Root: wire.ProjectDir,
 		OOMKills: exit.OOMKills, PidsLimitHits: exit.PidsLimitHits, DiskFull: exit.DiskFull,
 		MemoryLimit: int64(cell.Limits.Memory), PidsLimit: int(cell.Limits.Pids),
@@ -96,12 +129,12 @@ func (j *journal) diagnose(cell spec.Cell, exit spec.Exit) []spec.Diagnosis {
 		}
 		return &snapshot.Tree{}
 	})
-	evidence.Shipped = func() []string { return tree().Paths() }
-	evidence.Ignored = func(name string) bool { return tree().LeftBehind(name) && tree().Ignores(name) }
-	evidence.FirstLine = func(name string) string {
+	facts.Shipped = func() []string { return tree().Paths() }
+	facts.Ignored = func(name string) bool { return tree().LeftBehind(name) && tree().Ignores(name) }
+	facts.FirstLine = func(name string) string {
 		data, _ := tree().Read(name) // a file that cannot be read has no first line
 		line, _, _ := strings.Cut(string(data[:min(len(data), 256)]), "\n")
 		return line
 	}
-	return diagnose.Explain(evidence)
+	return diagnose.Explain(facts)
 }

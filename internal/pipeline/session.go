@@ -10,6 +10,7 @@ import (
 
 	"gsd/executor"
 	"gsd/internal/bench"
+	"gsd/internal/docker"
 	"gsd/internal/history"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
@@ -87,8 +88,9 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 	})
 	s.journal.testsOver = func() { go changed() }
 	ex := &executor.Executor{
-		Work: s.work, Sources: s.sources, Pool: s.pool, Journal: s.journal,
-		CacheDir: s.cacheDir, CacheLimit: s.storage.CacheLimit, FilesDir: s.run.Path(store.FilesFolder),
+		Work: s.work, Sources: s.sources, Journal: s.journal,
+		Pool:     docker.Benches{Pool: s.pool, CacheDir: s.cacheDir, CacheLimit: s.storage.CacheLimit},
+		CacheDir: s.cacheDir, FilesDir: s.run.Path(store.FilesFolder),
 	}
 	defer ex.Wait()
 	err := ex.Run(ctx)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"gsd/executor"
+	"gsd/internal/docker"
 	"gsd/internal/merge"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
@@ -27,5 +28,6 @@ func Tidy(storage spec.Storage, cacheDir string, all bool) int {
 	snapshot.Prune(cacheDir, unused)
 	merge.Prune(cacheDir)
 	executor.Prune(cacheDir)
+	docker.Prune(cacheDir)
 	return store.Prune(storage, time.Now())
 }

@@ -3,9 +3,11 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"gsd/internal/home"
+	"gsd/internal/project"
 	"gsd/internal/store"
 	"gsd/spec"
 )
@@ -15,7 +17,7 @@ const (
 	// closePoll takes its place for a tick after a cell's tests, when the result is about to come.
 	closePoll = time.Millisecond
 	// Limits on the workers that one wait starts: those that give up, and all.
-	maxSetbacks = 3
+	maxFailures = 3
 	maxWorkers  = 20
 )
 
@@ -24,22 +26,39 @@ func Find(ctx context.Context, id, folder string) (*store.Run, error) {
 	if id != "" {
 		return store.Find(id)
 	}
-	root, _, err := Locate(ctx, folder)
+	root, _, err := project.Locate(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
 	return store.Latest(root)
 }
 
+// FindToWait returns the run that a bare `gsd wait` means, and the tree's other uncollected runs.
+// That is the latest, but a blocking run never displaces an async one whose result nobody has had.
+func FindToWait(ctx context.Context, folder string) (run *store.Run, others []*store.Run, err error) {
+	run, err = Find(ctx, "", folder)
+	if err != nil {
+		return nil, nil, err
+	}
+	others = store.Uncollected(run.Tree.Root)
+	if !run.Async && len(others) > 0 {
+		run = others[0]
+	}
+	return run, slices.DeleteFunc(others, func(other *store.Run) bool { return other.ID == run.ID }), nil
+}
+
 // Wait shows a run from its first event to its result, or until ctx ends. The run goes on either way.
 func Wait(ctx context.Context, run *store.Run, view View) spec.Result {
 	stale := run.Finished()
 	view.Begin(run.ID, run.Targets, run.Cells)
-	tally := spec.NewTally(run.Cells, run.Rules)
-	err := Follow(ctx, run, func(ev spec.Event) {
-		tally.Add(ev)
-		view.Event(ev)
-	}, func() { view.Tick(tally) })
+	tally, err := run.NewTally()
+	if err == nil {
+		show := func(ev spec.Event) {
+			tally.Add(ev)
+			view.Event(ev)
+		}
+		err = Follow(ctx, run, show, func() { view.Tick(tally) })
+	}
 
 	var result spec.Result
 	if err == nil {
@@ -68,7 +87,7 @@ func Wait(ctx context.Context, run *store.Run, view View) spec.Result {
 // between looks. Whenever no process is at work on the run, it starts one.
 func Follow(ctx context.Context, run *store.Run, visit func(spec.Event), idle func()) error {
 	events := run.Events()
-	nurse := nurse{run: run}
+	keeper := supervisor{run: run}
 	var checked, closing time.Time
 	see := func(ev spec.Event) {
 		if ev.Leg == spec.LegCollect {
@@ -83,7 +102,7 @@ func Follow(ctx context.Context, run *store.Run, visit func(spec.Event), idle fu
 		}
 		if time.Since(checked) >= tick {
 			checked = time.Now()
-			if err := nurse.check(); err != nil {
+			if err := keeper.check(); err != nil {
 				return err
 			}
 			idle()
@@ -118,34 +137,36 @@ func Revive(ctx context.Context, run *store.Run) error {
 	return nil
 }
 
-// nurse keeps a process at work on a run.
-type nurse struct {
+// supervisor keeps a process at work on a run.
+type supervisor struct {
 	run               *store.Run
 	worker            <-chan struct{} // of the last one that it started
-	workers, setbacks int
+	workers, failures int
 }
 
-func (n *nurse) check() (err error) {
-	if n.worker != nil {
+func (s *supervisor) check() (err error) {
+	if s.worker != nil {
 		select {
-		case <-n.worker:
+		case <-s.worker:
 		default:
 			return nil
 		}
 	}
-	if n.run.Attended() || n.run.Finished() {
+	if s.run.Attended() || s.run.Finished() {
 		return nil
 	}
-	var trouble spec.LegError
-	if n.worker != nil && n.run.ReadJSON(troubleFile, &trouble) == nil {
-		if n.setbacks++; n.setbacks == maxSetbacks {
-			return &trouble
+	var lastError spec.LegError
+	if s.worker != nil && s.run.ReadJSON(troubleFile, &lastError) == nil {
+		s.failures++
+		if s.failures == maxFailures {
+			return &lastError
 		}
 	}
-	if n.workers++; n.workers > maxWorkers {
+	s.workers++
+	if s.workers > maxWorkers {
 		return spec.WithHint(errors.New("every worker that gsd starts on this run ends without a result"),
-			"check that %s can be written from here, and wait again", n.run.Dir)
+			"check that %s can be written from here, and wait again", s.run.Dir)
 	}
-	n.worker, err = startWorker(n.run)
+	s.worker, err = startWorker(s.run)
 	return err
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -81,9 +82,9 @@ func (r *Reporter) failures(result spec.Result, room int) []row {
 		share := min(left, max(left/(len(shown)-i), leastShare))
 		where := fmt.Sprintf("  at %s · %s", plain.Line(artifact.Place(f.File, f.Line), 200), f.Class)
 		block := []row{nil, {{red, "✗ "}, {bold, plain.Line(f.Name, 200)}}, {{cyan, where}}}
-		if len(result.Cells) > 1 && len(f.Cells) < len(result.Cells) {
+		if cells := cellsOfSuite(result, f.Cells[0]); len(f.Cells) < cells {
 			block[2] = append(block[2], piece{yellow, " · only on " + strings.Join(f.Cells, ", ")})
-		} else if len(result.Cells) > 1 {
+		} else if cells > 1 {
 			block[2] = append(block[2], piece{dim, " · on every cell"})
 		}
 		if i > 0 && left < size(block)+leastShare/3 {
@@ -105,6 +106,18 @@ func (r *Reporter) failures(result spec.Result, room int) []row {
 		rows = append(rows, nil, row{{dim, fmt.Sprintf("… and %d more; all are in %s", more, result.Artifacts.FailuresJSON)}})
 	}
 	return rows
+}
+
+// cellsOfSuite counts the cells that ran the same suite as the named one.
+func cellsOfSuite(result spec.Result, name string) int {
+	perSuite, suite := map[string]int{}, ""
+	for _, cell := range result.Cells {
+		perSuite[cell.Suite]++
+		if cell.Name == name {
+			suite = cell.Suite
+		}
+	}
+	return perSuite[suite]
 }
 
 // endings explains each cell that ended otherwise than by its tests' results. Cells that ended alike are shown once.
@@ -159,12 +172,12 @@ func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row 
 		if n := len(cell.Kill.InFlightTests); n > 1 {
 			label("in flight", fmt.Sprintf("%d tests; see kill.in_flight_tests in %s", n, dir))
 		}
-		label("hint", "mend what is stuck; if the tests are only slow, give them longer with --timeout")
+		label("hint", cmp.Or(cell.Kill.Hint, "fix what is stuck; if the tests are only slow, give them longer with --timeout"))
 	case cell.Reason == spec.NoTests:
 		label("hint", "check the paths and the name pattern; --allow-no-tests accepts a run with none")
 	}
 
-	if o := r.output[cell.Name]; len(body) == 0 && o != nil && o.leg == leg && (r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest) {
+	if o := r.output[cell.Name]; len(body) == 0 && cell.Reason != spec.NotRun && o != nil && o.leg == leg && (r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest) {
 		lines := slices.DeleteFunc(artifact.Lines(string(o.tail)), func(line string) bool {
 			return strings.TrimSpace(line) == "" || cell.Kill != nil && answersProbe(line)
 		})
@@ -198,6 +211,12 @@ func (r *Reporter) remarks(result spec.Result) (rows []row) {
 	}
 	if result.Tested.ChangedSince {
 		remark("the working tree has changed since this run's snapshot")
+	}
+	for _, omitted := range result.NotRun[:min(len(result.NotRun), listed)] {
+		remark("not run: %s (%s)", omitted.What, omitted.Why)
+	}
+	if more := len(result.NotRun) - listed; more > 0 {
+		remark("%d more were not run; all are in %s", more, result.Artifacts.ResultJSON)
 	}
 	var changed []string
 	for _, cell := range result.Cells {
@@ -286,7 +305,9 @@ func (r *Reporter) summary(result spec.Result) []row {
 	case result.Outcome == spec.Running:
 		last = append(last, piece{none, " · `" + spec.WaitCommand(result.RunID) + "` goes on waiting"})
 	case result.Partial:
-		last = append(last, piece{yellow, " · partial: only the last run's failures"})
+		last = append(last, piece{yellow, " · partial: only the chosen tests"})
+	case !result.Counted && result.Outcome == spec.Passed && result.Total > 0:
+		last = append(last, piece{yellow, " · and more that gsd cannot count, by exit code alone"})
 	case !result.Counted && result.Outcome == spec.Passed:
 		last = append(last, piece{yellow, " · by exit code alone: no known runner was seen"})
 	}

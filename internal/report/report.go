@@ -94,8 +94,15 @@ func (r *Reporter) Event(ev spec.Event) {
 	case spec.EventWroteBack:
 		r.wroteBack = true
 		r.showNote(ev.Text)
-	case spec.EventNote:
+	case spec.EventNote, spec.EventRetry:
 		r.showNote(ev.Text)
+	case spec.EventGate:
+		r.showNote("skipped " + ev.Text + ", as only some tests were chosen")
+	case spec.EventLinger:
+		if ev.Leak != nil {
+			r.showNote(fmt.Sprintf("the tests of %s are over, but the runner is waiting on %s",
+				cmp.Or(ev.Leak.File, "the test command"), cmp.Or(ev.Leak.What(), "something that it does not name")))
+		}
 	case spec.EventTestEnd:
 		if ev.Test != nil {
 			r.showFailure(ev.Cell, *ev.Test)

@@ -23,7 +23,7 @@ func TestOutputIsBoundedAndEndsInTheVerdict(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		cells := []string{"linux-node22", "linux-node24", "linux-node26"}[:rapid.IntRange(1, 3).Draw(t, "cells")]
 		var out bytes.Buffer
-		r, tally := New(&out, &out, spec.Display{}), spec.NewTally(cells, spec.Rules{})
+		r, tally := New(&out, &out, spec.Display{}), tallyOf(cells...)
 		r.Begin("id", []string{spec.Linux}, cells)
 		name, body := text.Draw(t, "name"), text.Draw(t, "body")
 		for _, cell := range cells {
@@ -63,7 +63,7 @@ func TestOutputIsBoundedAndEndsInTheVerdict(t *testing.T) {
 
 func TestHeartbeat(t *testing.T) {
 	var out bytes.Buffer
-	r, tally, start := New(&out, &out, spec.Display{}), spec.NewTally([]string{"cell"}, spec.Rules{}), time.Now()
+	r, tally, start := New(&out, &out, spec.Display{}), tallyOf("cell"), time.Now()
 	r.pulse = newPulse(start)
 	tally.Add(spec.Event{Type: spec.EventLegStart, Cell: "cell", Leg: spec.LegTest, Time: start})
 	tally.Add(spec.Event{Type: spec.EventTestStart, Cell: "cell", Test: &spec.Test{TestRef: spec.TestRef{Name: "slow"}}, Time: start})
@@ -79,7 +79,7 @@ func TestHeartbeat(t *testing.T) {
 func TestKillWithNoStackHidesTheProbe(t *testing.T) {
 	cells := []string{"linux-node24"}
 	var out bytes.Buffer
-	r, tally := New(&out, &out, spec.Display{}), spec.NewTally(cells, spec.Rules{})
+	r, tally := New(&out, &out, spec.Display{}), tallyOf(cells...)
 	r.Begin("id", []string{spec.Linux}, cells)
 	for _, ev := range []spec.Event{
 		spec.OutputEvent(spec.LegTest, true, []byte("connecting\nDebugger listening on ws://127.0.0.1:9229/1\nFor help, see: https://nodejs.org/en/docs/inspector\nDebugger attached.\n")),
@@ -93,4 +93,12 @@ func TestKillWithNoStackHidesTheProbe(t *testing.T) {
 	if text := out.String(); !strings.Contains(text, "connecting") || strings.Contains(text, "Debugger") || strings.Contains(text, "For help") {
 		t.Fatal(text)
 	}
+}
+
+func tallyOf(cells ...string) *spec.Tally {
+	var plan spec.Plan
+	for _, name := range cells {
+		plan.Units = append(plan.Units, spec.Unit{Name: name})
+	}
+	return spec.NewTally(plan)
 }

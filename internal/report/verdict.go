@@ -42,6 +42,7 @@ func brief(s spec.Summary, size int) spec.Summary {
 	s.Leaks = cut(s.Leaks, items, func(l spec.Leak) spec.Leak {
 		return spec.Leak{File: file(l.File), Process: short(l.Process), Handles: cut(l.Handles, items, short)}
 	})
+	s.NotRun = cut(s.NotRun, items, func(o spec.Omission) spec.Omission { return spec.Omission{What: file(o.What), Why: short(o.Why)} })
 	s.Diagnoses = cut(s.Diagnoses, 3, func(d spec.Diagnosis) spec.Diagnosis {
 		return spec.Diagnosis{Kind: d.Kind, Summary: plain.Line(d.Summary, 2*size), Advice: plain.Line(d.Advice, 3*size), Evidence: cut(d.Evidence, 2, short)}
 	})
@@ -52,6 +53,7 @@ func brief(s spec.Summary, size int) spec.Summary {
 	if s.Kill != nil {
 		kill := *s.Kill
 		kill.InFlightTests, kill.Handles = cut(kill.InFlightTests, items, ref), cut(kill.Handles, 2*items, short)
+		kill.Hint = plain.Line(kill.Hint, 4*size)
 		kill.Stack = strings.Join(cut(artifact.Frames(kill.Stack), items, short), "\n")
 		if kill.LastActiveTest != nil {
 			kill.LastActiveTest = new(ref(*kill.LastActiveTest))

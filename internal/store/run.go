@@ -34,6 +34,7 @@ const (
 	PendingFolder = "pending"
 
 	metaFile      = "run.json"
+	planFile      = "plan.json"
 	eventsFile    = "events.jsonl"
 	verdictFile   = "verdict.json"
 	ownerFile     = "owner.json"
@@ -226,4 +227,5 @@ func (r *Run) Cancelled() bool { return r.has(cancelFile) }
 // MarkCollected records that someone has had the result of an async run.
 func (r *Run) MarkCollected() {
 	_ = home.WriteFile(r.Path(collectedFile), nil) // without the mark the run is only kept for longer
+	_ = os.Remove(r.pointer(uncollected + r.ID))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/robustio"
@@ -17,9 +18,10 @@ import (
 const (
 	treesFolder = "trees"
 
-	latest = "latest"
-	tested = "tested"  // the latest to finish with tests to tell of
-	active = "active." // followed by an id
+	latest      = "latest"
+	tested      = "tested"       // the latest to finish with tests to tell of
+	active      = "active."      // followed by an id
+	uncollected = "uncollected." // likewise: a run that was started with --async, and that nobody has waited for
 )
 
 func (r *Run) pointer(name string) string {
@@ -81,4 +83,30 @@ func (r *Run) Siblings() []string {
 		}
 	}
 	return ids
+}
+
+// MarkUncollected records that whoever started the run means to come back for its result.
+func (r *Run) MarkUncollected() error { return r.point(uncollected + r.ID) }
+
+// Uncollected opens a working tree's async runs whose result nobody has had, newest first.
+func Uncollected(root string) []*Run {
+	var runs []*Run
+	for _, state := range home.StateDirs() {
+		dir := filepath.Join(state, treesFolder, home.Key(root))
+		entries, _ := os.ReadDir(dir) // there may be no run yet
+		for _, entry := range entries {
+			id, ok := strings.CutPrefix(entry.Name(), uncollected)
+			if !ok {
+				continue
+			}
+			r, err := open(filepath.Join(state, runsFolder, id))
+			if err == nil && !r.has(collectedFile) {
+				runs = append(runs, r)
+			} else if locate(id) == "" {
+				_ = os.Remove(filepath.Join(dir, entry.Name())) // the run was pruned
+			}
+		}
+	}
+	slices.SortFunc(runs, func(a, b *Run) int { return b.Created.Compare(a.Created) })
+	return runs
 }

@@ -46,6 +46,9 @@ func (p Project) Has(name string) bool {
 	return ok
 }
 
+// Exists reports whether the tree has the file or the folder.
+func (p Project) Exists(name string) bool { return p.Has(name) || len(p.Under(name)) > 0 }
+
 // Under lists the files below a folder.
 func (p Project) Under(dir string) []string {
 	paths := p.Paths()

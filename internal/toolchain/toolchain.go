@@ -18,6 +18,15 @@ type Toolchain struct {
 	Name string
 	// Launchers are the programs that mark an explicit command as this toolchain's.
 	Launchers []string
+	// Manifests are the names of the files that mark a folder as a project of this language.
+	Manifests []string
+	// Extensions are those of the language's source files.
+	Extensions []string
+	// InlineTests says that any source file may hold tests, whatever its name.
+	InlineTests bool
+	// Covers, if set, says why a suite makes the project in a folder below it no suite of
+	// its own, or returns "" if it is one. Without it, a suite covers all below it.
+	Covers func(p Project, outer Detection, inner string) string
 	// Detect reports how the project would be tested from its Dir, if it uses this language.
 	Detect func(Project) (Detection, bool, error)
 	// Version returns the version that the project pins, or the default.
@@ -90,7 +99,11 @@ type Plan struct {
 	Deps    *Deps
 	Install []Step // after Deps, on every run: whatever reads the project's sources
 	Build   []Step
-	Test    Step // its Env injects the framework's hook
+	// BuildGuessed says that nobody asked for Build, so it may neither block the tests nor change tracked files.
+	BuildGuessed bool
+	Test         Step // its Env injects the framework's hook
+	// Expect lists the packages that a whole run of Test must reach.
+	Expect []spec.Expectation
 	// Display is the test command as the user knows it, where Test spells it otherwise.
 	Display []string
 

@@ -23,6 +23,7 @@ const (
 func Toolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
 		Name: "go", Launchers: []string{"go", "gotestsum"},
+		Manifests: []string{"go.mod", "go.work"}, Extensions: []string{".go"}, Covers: covers,
 		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
 	}
 }

@@ -18,13 +18,15 @@ import (
 // Toolchain returns Node's row of the catalog.
 func Toolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
-		Name:      "node",
-		Launchers: []string{"node", "npm", "npx", "pnpm", "yarn", "tsx", "c8", "nyc", "jest", "vitest", "mocha"},
-		Detect:    detect,
-		Version:   version,
-		Matrix:    matrix,
-		BaseImage: func(major string) string { return "node:" + major + "-bookworm-slim" },
-		Plan:      plan,
+		Name:       "node",
+		Launchers:  []string{"node", "npm", "npx", "pnpm", "yarn", "tsx", "c8", "nyc", "jest", "vitest", "mocha"},
+		Manifests:  []string{manifestName},
+		Extensions: []string{".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"},
+		Detect:     detect,
+		Version:    version,
+		Matrix:     matrix,
+		BaseImage:  func(major string) string { return "node:" + major + "-bookworm-slim" },
+		Plan:       plan,
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 func Toolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
 		Name: "php", Launchers: []string{"php", "composer", phpunit.Name, phpunit.Pest, "paratest"},
+		Manifests: []string{manifestName}, Extensions: []string{".php"},
 		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
 	}
 }

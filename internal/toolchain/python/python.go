@@ -20,7 +20,9 @@ const (
 func Toolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
 		Name: "python", Launchers: []string{"python", "python3", "pytest", "py.test", "uv", "pip", "coverage", "tox", "nox"},
-		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
+		Manifests:  []string{"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt"},
+		Extensions: []string{".py"},
+		Detect:     detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 func Toolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
 		Name: "ruby", Launchers: []string{"ruby", "bundle", "rake", "rails", rspec.Name},
+		Manifests: []string{"Gemfile"}, Extensions: []string{".rb"},
 		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
 	}
 }

@@ -26,6 +26,7 @@ const (
 func Toolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
 		Name: "rust", Launchers: []string{"cargo"},
+		Manifests: []string{manifestName}, Extensions: []string{".rs"}, InlineTests: true,
 		Detect: detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
 	}
 }

@@ -56,6 +56,9 @@ type Job struct {
 	Build   []Step   `json:"build,omitempty"`
 	Test    *Step    `json:"test,omitempty"`
 
+	// BuildGuessed lets the tests run even if Build fails, and undoes what it changes in tracked files.
+	BuildGuessed bool `json:"buildGuessed,omitempty"`
+
 	Selection *Selection `json:"selection,omitempty"` // nil for the whole suite
 
 	SetupMs int64 `json:"setupMs"` // for sync, install and build together

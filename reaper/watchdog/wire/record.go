@@ -67,7 +67,8 @@ type End struct {
 
 // Kill describes how the watchdog ended the test leg.
 type Kill struct {
-	Stalled   bool     `json:"stalled,omitempty"` // otherwise the deadline passed
+	Stalled   bool     `json:"stalled,omitempty"`
+	Lingered  bool     `json:"lingered,omitempty"` // a runner did not exit; with neither, the deadline passed
 	LimitMs   int64    `json:"limitMs"`
 	ElapsedMs int64    `json:"elapsedMs"`
 	Probes    []Probe  `json:"probes,omitempty"`

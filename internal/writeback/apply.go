@@ -1,4 +1,5 @@
-package pipeline
+// Package writeback writes the files that came back from a run to the working tree.
+package writeback
 
 import (
 	"cmp"
@@ -141,10 +142,10 @@ func replace(tree *os.Root, name, source string, mode fs.FileMode) error {
 	return err
 }
 
-// writeBack applies a run's files as it finishes, and says how that went.
-func (j *journal) writeBack(result spec.Result) {
+// AtFinish applies a run's files as it finishes, and emits how that went.
+func AtFinish(run *store.Run, result spec.Result, emit func(...spec.Event)) {
 	note := func(format string, args ...any) {
-		j.Emit(spec.Event{Type: spec.EventNote, Text: fmt.Sprintf(format, args...)})
+		emit(spec.Event{Type: spec.EventNote, Text: fmt.Sprintf(format, args...)})
 	}
 	if cell := result.Cells[0]; cell.ExitCode == nil || cell.Error != nil || cell.Reason == spec.Incomplete {
 		if len(cell.ChangedFiles) > 0 {
@@ -152,21 +153,21 @@ func (j *journal) writeBack(result spec.Result) {
 		}
 		return
 	}
-	applied, err := Apply(j.run, result, "")
+	applied, err := Apply(run, result, "")
 	if err != nil {
 		note("nothing was written back: %v", err)
 	}
 	written := 0
 	for _, a := range applied {
 		if a.Action == Refused {
-			note("did not write back %s: %s; the tests' version is in %s", a.Path, a.Reason, j.run.Path(store.FilesFolder))
+			note("did not write back %s: %s; the tests' version is in %s", a.Path, a.Reason, run.Path(store.FilesFolder))
 			continue
 		}
 		if written++; a.Action == Replaced {
-			note("ignored files were written over; their old content is in %s", j.run.Path(store.ReplacedFolder))
+			note("ignored files were written over; their old content is in %s", run.Path(store.ReplacedFolder))
 		}
 	}
 	if written > 0 {
-		j.Emit(spec.Event{Type: spec.EventWroteBack, Text: fmt.Sprintf("wrote back %d of %d files", written, len(applied))})
+		emit(spec.Event{Type: spec.EventWroteBack, Text: fmt.Sprintf("wrote back %d of %d files", written, len(applied))})
 	}
 }

@@ -1,22 +1,23 @@
-package executor
+// Package evidence turns what comes out of a container into events: the
+// watchdog's records, the hooks' reports and a runner's text. None of it is trusted.
+package evidence
 
 import (
 	"cmp"
 	"encoding/json"
-	"net/url"
-	"path"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
-// translate returns the events that a record stands for.
-func (m pathMapper) translate(rec wire.Record) []spec.Event {
+// Translator turns a container's records into events, and its paths into the project's.
+type Translator struct {
+	Private []string // names of folders that hold other people's code
+}
+
+// Events returns the events that a record stands for.
+func (m Translator) Events(rec wire.Record) []spec.Event {
 	var ev spec.Event
 	switch leg := spec.Leg(rec.Leg); rec.Kind {
 	case wire.KindLegStart:
@@ -42,7 +43,7 @@ func (m pathMapper) translate(rec wire.Record) []spec.Event {
 }
 
 // fromHook reads a hook's event. Any test can write one, so it may say only what hooks say.
-func (m pathMapper) fromHook(raw []byte) spec.Event {
+func (m Translator) fromHook(raw []byte) spec.Event {
 	var said struct {
 		Type      spec.EventType `json:"type"`
 		Runner    string         `json:"runner"`
@@ -51,6 +52,7 @@ func (m pathMapper) fromHook(raw []byte) spec.Event {
 		Test      *spec.Test     `json:"test"`
 		Leak      *spec.Leak     `json:"leak"`
 		Files     []string       `json:"files"`
+		Text      string         `json:"text"`
 	}
 	if json.Unmarshal(raw, &said) != nil {
 		return spec.Event{Type: spec.EventLost}
@@ -63,8 +65,9 @@ func (m pathMapper) fromHook(raw []byte) spec.Event {
 		for _, file := range said.Files {
 			ev.Files = append(ev.Files, Relative(file))
 		}
-	case said.Type == spec.EventLinger || said.Type == spec.EventGate:
-	case said.Type == spec.EventLeak && said.Leak != nil:
+	case said.Type == spec.EventGate || said.Type == spec.EventUncounted:
+		ev.Text = said.Text
+	case (said.Type == spec.EventLeak || said.Type == spec.EventLinger) && said.Leak != nil:
 		ev.Leak = said.Leak
 		ev.Leak.File = Relative(ev.Leak.File)
 	case (said.Type == spec.EventTestStart || said.Type == spec.EventTestEnd) && said.Test != nil:
@@ -85,18 +88,23 @@ func (m pathMapper) fromHook(raw []byte) spec.Event {
 	return ev
 }
 
-func exitEvent(end *wire.End) spec.Event {
+// ExitEvent returns the event for an end record.
+func ExitEvent(end *wire.End) spec.Event {
 	return spec.Event{Type: spec.EventExit, Exit: &spec.Exit{
 		Code: end.ExitCode, PeakMemoryBytes: end.PeakMemory, OOMKills: end.OOMKills, PidsLimitHits: end.PidsHits, DiskFull: end.DiskFull,
 	}}
 }
 
-func (m pathMapper) killEvent(kill *wire.Kill, atDeadline spec.Reason) spec.Event {
+// KillEvent returns the event for a kill by the watchdog. AtDeadline is its reason if the time was up.
+func (m Translator) KillEvent(kill *wire.Kill, atDeadline spec.Reason) spec.Event {
 	ev := spec.Event{Type: spec.EventKill, Kill: &spec.Kill{
 		Reason: atDeadline, ReapedBy: spec.InContainer, EffectiveDeadlineMs: kill.LimitMs, ElapsedMs: kill.ElapsedMs, SignalChain: kill.Signals,
 	}}
-	if kill.Stalled {
+	switch {
+	case kill.Stalled:
 		ev.Kill.Reason = spec.Stalled
+	case kill.Lingered:
+		ev.Kill.Reason = spec.Leaked
 	}
 	for _, answer := range kill.Probes {
 		probe := spec.Probe{Runner: answer.Runner}
@@ -112,46 +120,4 @@ func (m pathMapper) killEvent(kill *wire.Kill, atDeadline spec.Reason) spec.Even
 		ev.Probes = append(ev.Probes, probe)
 	}
 	return ev
-}
-
-// pathMapper turns the container's paths into the project's.
-type pathMapper struct {
-	private []string // names of folders that hold other people's code
-}
-
-// Relative returns a path or file URL of the container as a path from the project root, if it is in the project.
-func Relative(name string) string {
-	clean := name
-	if rest, isURL := strings.CutPrefix(name, "file://"); isURL {
-		rest, _, _ = strings.Cut(rest, "?")
-		if decoded, err := url.PathUnescape(rest); err == nil {
-			clean = strings.Replace(decoded, "/C:/", "/", 1)
-		}
-	} else if rest, onWindows := strings.CutPrefix(name, "C:"); onWindows {
-		clean = strings.ReplaceAll(rest, `\`, "/")
-	}
-	if rest, ok := strings.CutPrefix(clean, wire.ProjectDir+"/"); ok {
-		return path.Clean(rest)
-	}
-	return name
-}
-
-var framePattern = sync.OnceValue(func() *regexp.Regexp {
-	root := strings.ReplaceAll(wire.ProjectDir+"/", "/", `[/\\]`)
-	return regexp.MustCompile(`((?:file://)?(?:/?C:)?` + root + `[^\n]+?)(:|", line )(\d+)`)
-})
-
-// stack spells a stack's paths from the project root, and returns its frames in the project's own code.
-func (m pathMapper) stack(text string) (string, []spec.Frame) {
-	var frames []spec.Frame
-	text = framePattern().ReplaceAllStringFunc(text, func(match string) string {
-		parts := framePattern().FindStringSubmatch(match)
-		file := Relative(parts[1])
-		if !slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(dir string) bool { return slices.Contains(m.private, dir) }) {
-			line, _ := strconv.Atoi(parts[3])
-			frames = append(frames, spec.Frame{File: file, Line: line})
-		}
-		return file + parts[2] + parts[3]
-	})
-	return text, frames
 }

@@ -1,14 +1,15 @@
-package pipeline
+package plan
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"gsd/images"
 	"gsd/internal/catalog"
+	"gsd/internal/project"
+	"gsd/internal/suite"
 	"gsd/internal/toolchain"
 	"gsd/internal/version"
 	"gsd/spec"
@@ -33,8 +34,30 @@ func stockRecipe(config spec.Config, t toolchain.Toolchain, toolVersion, target 
 	return r
 }
 
-// Recipes returns the recipes of the chosen images for a bench, as seen from a folder.
-func Recipes(ctx context.Context, folder string, config spec.Config, bench spec.Bench, choice ImageChoice) ([]images.Recipe, error) {
+func (in Input) hasOwnImage(s suite.Suite) bool {
+	return in.Spec.Image != "" || s.Config.Image != "" || s.Config.Dockerfile != ""
+}
+
+// recipe returns the recipe of the image that a suite is tested in.
+func (in Input) recipe(s suite.Suite, toolVersion, target string) (images.Recipe, error) {
+	r := stockRecipe(in.User, s.Toolchain, toolVersion, target)
+	r.Packages = s.Config.Packages
+	if !in.hasOwnImage(s) {
+		return r, nil
+	}
+	r.Name, r.Custom = "custom", true
+	if r.Base = cmp.Or(in.Spec.Image, s.Config.Image); r.Base != "" {
+		return r, nil
+	}
+	var err error
+	r.Dockerfile = s.Config.Dockerfile
+	r.Context, err = images.ReadContext(in.Files, r.Dockerfile)
+	return r, err
+}
+
+// Recipes returns the recipes of the chosen images for a bench, as seen from a project.
+// It opens the project only if the choice names no image.
+func Recipes(open func() (project.Project, error), config spec.Config, bench spec.Bench, choice ImageChoice) ([]images.Recipe, error) {
 	var recipes []images.Recipe
 	add := func(r images.Recipe) {
 		if !slices.ContainsFunc(recipes, func(old images.Recipe) bool { return old.Ref("") == r.Ref("") }) {
@@ -46,23 +69,24 @@ func Recipes(ctx context.Context, folder string, config spec.Config, bench spec.
 		names = append(names, "node"+major)
 	}
 	if len(names) == 0 {
-		project, err := Open(ctx, folder)
+		p, err := open()
 		if err != nil {
 			return nil, err
 		}
-		plan := planner{Project: project, spec: spec.Spec{Bench: bench.Name}, config: config}
-		if project.hasOwnImage() {
-			plan.spec.TestCommand = []string{"true"} // its image is the same whatever its tests are
+		in := InputFor(p, spec.Spec{Bench: bench.Name}, config)
+		ownImage := p.Config.Image != "" || p.Config.Dockerfile != ""
+		if ownImage && len(p.Config.Suites) == 0 {
+			in.Spec.TestCommand = []string{"true"} // its image is the same whatever its tests are
 		}
 		// Where there are no tests to run, what is meant is the default image.
-		cells, err := plan.cells()
-		if err != nil && project.hasOwnImage() {
+		plan, err := Make(in)
+		if err != nil && ownImage {
 			return nil, err
 		}
-		for _, cell := range cells {
+		for _, cell := range plan.Cells {
 			add(cell.Recipe)
 		}
-		if len(cells) == 0 && !choice.All {
+		if len(plan.Cells) == 0 && !choice.All {
 			names = []string{"node"}
 		}
 	}

@@ -1,0 +1,113 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"gsd/images"
+	"gsd/reaper"
+	"gsd/spec"
+)
+
+// Benches opens the runtimes of the configured benches.
+type Benches interface {
+	// Open connects to a bench. Every call for one bench gives the same answer.
+	Open(spec.Bench) (Runtime, error)
+}
+
+// Runtime runs sandboxes on one bench.
+type Runtime interface {
+	// Describe returns what is fixed about the bench.
+	Describe() Description
+	// Limits fills in the bench's defaults, and lowers the result to ceiling.
+	Limits(limits, ceiling spec.Limits) spec.Limits
+	// Now returns the time on the bench's clock.
+	Now() time.Time
+	// Reachable reports whether the bench still answers.
+	Reachable(ctx context.Context) bool
+	// Busy counts every client's sandboxes, but not those of the run except.
+	Busy(ctx context.Context, except string) (int, error)
+	// Images returns the bench's images. Builds write their output to log, and lines for the user to note.
+	Images(log io.Writer, note func(string)) ImageSource
+
+	// Create makes a sandbox, and warns of each limit that the bench cannot keep.
+	// If the image is no longer there, the error is [ErrImageGone].
+	Create(ctx context.Context, sandbox Sandbox) (id string, warnings []string, err error)
+	// Start starts a sandbox, feeds its watchdog the input, and returns the watchdog's log.
+	Start(ctx context.Context, id string, input io.Reader) (Stream, error)
+	// Replay returns an async sandbox's log from its beginning, and follows it.
+	Replay(ctx context.Context, id string) (Stream, error)
+	// Running reports whether a sandbox whose log has ended is still at work.
+	Running(ctx context.Context, id string) (bool, error)
+	// Remove removes a sandbox, if it is still there, even after ctx has ended.
+	Remove(ctx context.Context, id string) error
+}
+
+// ErrImageGone means that an image was removed between its check and its use.
+var ErrImageGone = errors.New("an image was removed while the run was starting")
+
+// Description is what is fixed about a bench.
+type Description struct {
+	Name     string
+	Key      string // the same for every connection to the bench, whatever its name
+	Capacity int    // the most sandboxes that may run at once
+	Layers   bool   // whether it can save a sandbox as a layer
+}
+
+// Sandbox describes a container whose first process is the watchdog.
+type Sandbox struct {
+	Name    string
+	Image   images.Image
+	Claim   reaper.Claim
+	Limits  spec.Limits
+	Project string   // whose caches it gets
+	Caches  []string // their names
+}
+
+// Stream is a watchdog's log.
+type Stream interface {
+	io.Reader
+	// Stderr returns what the container said if the watchdog could not start.
+	Stderr() string
+	// Close unblocks Read, and ends a sandbox that is not async.
+	Close()
+}
+
+// ImageSource provides one cell with images on one bench.
+type ImageSource interface {
+	// Refs returns the names of the images that a recipe needs, its Tester Image first.
+	Refs(recipe images.Recipe) []string
+	// LookAhead starts to look up images that are about to be used.
+	LookAhead(ctx context.Context, refs ...string)
+	// Count returns how many of the images the bench has.
+	Count(ctx context.Context, refs ...string) int
+	// Tester returns a recipe's image, and whether it was already there.
+	Tester(ctx context.Context, recipe images.Recipe) (images.Image, bool, error)
+	// Layer returns a layer on top of parent, and whether it was already there. If it must
+	// be made, fill runs a sandbox of parent and, only if all went well, saves it by its id.
+	Layer(
+		ctx context.Context, layer images.Layer, parent images.Image, fill func(save func(id string) error) error,
+	) (images.Image, bool, error)
+	// Upkeep returns the work on the bench's caches that is due, to be done beside the tests.
+	Upkeep(use CacheUse) []Task
+}
+
+// CacheUse says which of a bench's caches a run needs.
+type CacheUse struct {
+	Project string
+	Async   bool
+	Images  []images.Image // that the cell stands on
+	Caches  []string       // that the cell mounts
+	// AllRefs and AllCaches are those that any cell of the run may still want.
+	AllRefs, AllCaches []string
+	Repository         string // that Tester Images are pulled from
+}
+
+// Task is work that the result does not wait for.
+type Task struct {
+	Run func(context.Context)
+	// Grace is how long it may go on once the cells have ended.
+	Grace time.Duration
+}

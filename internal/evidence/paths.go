@@ -1,0 +1,51 @@
+package evidence
+
+import (
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// Relative returns a path or file URL of the container as a path from the project root, if it is in the project.
+func Relative(name string) string {
+	clean := name
+	if rest, isURL := strings.CutPrefix(name, "file://"); isURL {
+		rest, _, _ = strings.Cut(rest, "?")
+		if decoded, err := url.PathUnescape(rest); err == nil {
+			clean = strings.Replace(decoded, "/C:/", "/", 1)
+		}
+	} else if rest, onWindows := strings.CutPrefix(name, "C:"); onWindows {
+		clean = strings.ReplaceAll(rest, `\`, "/")
+	}
+	if rest, ok := strings.CutPrefix(clean, wire.ProjectDir+"/"); ok {
+		return path.Clean(rest)
+	}
+	return name
+}
+
+var framePattern = sync.OnceValue(func() *regexp.Regexp {
+	root := strings.ReplaceAll(wire.ProjectDir+"/", "/", `[/\\]`)
+	return regexp.MustCompile(`((?:file://)?(?:/?C:)?` + root + `[^\n]+?)(:|", line )(\d+)`)
+})
+
+// stack spells a stack's paths from the project root, and returns its frames in the project's own code.
+func (m Translator) stack(text string) (string, []spec.Frame) {
+	var frames []spec.Frame
+	text = framePattern().ReplaceAllStringFunc(text, func(match string) string {
+		parts := framePattern().FindStringSubmatch(match)
+		file := Relative(parts[1])
+		if !slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(dir string) bool { return slices.Contains(m.Private, dir) }) {
+			line, _ := strconv.Atoi(parts[3])
+			frames = append(frames, spec.Frame{File: file, Line: line})
+		}
+		return file + parts[2] + parts[3]
+	})
+	return text, frames
+}

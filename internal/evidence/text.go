@@ -1,0 +1,56 @@
+package evidence
+
+import (
+	"io"
+	"slices"
+
+	"gsd/internal/catalog"
+	"gsd/internal/transcript"
+	"gsd/spec"
+)
+
+// FromText returns what a test leg's output says of the runners that no hook has reported on,
+// or nil if it says nothing. Only the frameworks of the cell's toolchain are looked for.
+func FromText(log io.Reader, toolchain string, cell spec.Progress, exitCode int) *spec.Parsed {
+	var candidates []catalog.Framework
+	for _, f := range catalog.FrameworksOf(toolchain) {
+		reported := cell.SawTests && slices.Contains(cell.Hooked, f.Name)
+		unexpected := !cell.SawTests && cell.Framework != "" && cell.Framework != f.Name
+		// Beside a hooked runner, a lookalike may well be that runner's own output.
+		if !reported && !unexpected && !(cell.SawTests && f.Lookalikes) {
+			candidates = append(candidates, f)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	summary, err := catalog.ParseAmong(log, candidates, 0)
+	if err != nil || !summary.Parsed {
+		return nil
+	}
+	failed := len(summary.Failures)+summary.Errors > 0
+	if cell.SawTests && (!summary.Complete || failed && exitCode == 0) {
+		return nil // a test printed it
+	}
+	if cell.Framework == "" && !summary.Complete && !failed && catalog.HasLookalikes(summary.Framework) {
+		return nil
+	}
+	return parsedFrom(summary)
+}
+
+func parsedFrom(summary transcript.Summary) *spec.Parsed {
+	parsed := &spec.Parsed{Framework: summary.Framework, Complete: summary.Complete, Uncounted: summary.Uncounted}
+	parsed.Passed, parsed.Failed, parsed.Skipped = summary.Verdict()
+	parsed.Total = parsed.Passed + parsed.Failed + parsed.Skipped
+	if summary.Errors > 0 && len(summary.Failures) == 0 {
+		summary.Failures = []transcript.Failure{{Name: "outside any test", Message: "the runner reported an error"}}
+	}
+	for _, f := range summary.Failures {
+		parsed.Failures = append(parsed.Failures, spec.Test{
+			TestRef: spec.TestRef{File: Relative(f.File), Name: Relative(f.Name), Line: f.Line},
+			Status:  spec.StatusFailed,
+			Problem: &spec.Problem{Message: f.Message},
+		})
+	}
+	return parsed
+}

@@ -1,0 +1,182 @@
+// Package plan works out what a run will do: which suites, on which targets and
+// versions, with which commands and which part of the tests. Planning is pure.
+// It reads the project's files, starts nothing, and returns a value.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"gsd/executor"
+	"gsd/internal/project"
+	"gsd/internal/suite"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// Input is all that a plan depends on.
+type Input struct {
+	Spec    spec.Spec
+	User    spec.Config
+	Project spec.Project
+	Files   toolchain.Project
+	// Chosen holds the paths and globs of the spec, resolved.
+	Chosen []spec.Expectation
+	// Rerun is set for --failed.
+	Rerun *Rerun
+}
+
+// InputFor returns the input of a run of a project, with nothing chosen yet.
+func InputFor(p project.Project, s spec.Spec, user spec.Config) Input {
+	return Input{Spec: s, User: user, Project: p.Config, Files: p.Files()}
+}
+
+// Plan is a stored plan with the steps that carry it out.
+type Plan struct {
+	spec.Plan
+	Cells []executor.Cell // one for each unit, but for its deadlines
+	// Budgets holds each cell's budget, from which history gives its deadlines.
+	Budgets []spec.Budget
+}
+
+// Make plans a run.
+func Make(in Input) (Plan, error) {
+	found, err := in.Suites()
+	if err != nil {
+		return Plan{}, err
+	}
+	parts, notRun, err := in.parts(found)
+	if err != nil {
+		return Plan{}, err
+	}
+	hasMatrix := func(p part) bool { return p.Toolchain.Matrix != nil }
+	if len(in.Spec.Node) > 0 && in.Rerun == nil && !slices.ContainsFunc(parts, hasMatrix) {
+		return Plan{}, spec.WithHint(fmt.Errorf("--node does not apply to a %s project", parts[0].Toolchain.Name),
+			"leave it out")
+	}
+
+	var plan Plan
+	plan.NotRun = notRun
+	plan.Rules = spec.Rules{
+		AllowNoTests: in.Spec.AllowNoTests,
+		Partial:      len(in.Chosen)+len(in.Spec.Suites) > 0 || in.Spec.TestNamePattern != "" || in.Rerun != nil,
+	}
+	for _, p := range parts {
+		p.alone = len(found.Suites) == 1
+		if err := in.addCells(&plan, p); err != nil {
+			return Plan{}, err
+		}
+	}
+	if in.Spec.WriteBack && len(plan.Cells) > 1 {
+		return Plan{}, spec.WithHint(errors.New("--write-back needs a single cell, and this run has several"),
+			"run one cell, or choose afterwards with `gsd apply --cell`")
+	}
+	return plan, nil
+}
+
+// Suites finds the project's suites, from the user's folder or, if a chosen path lies outside it, from further up.
+func (in Input) Suites() (suite.Found, error) {
+	query := suite.Query{Files: in.Files, Config: in.Project, Command: in.Spec.TestCommand, Framework: in.Spec.Framework}
+	if query.Config.Test == nil && len(query.Config.Suites) == 0 && len(query.Command) == 0 {
+		query.Command = spec.Argv(in.User.Testing.Command)
+	}
+	for _, choice := range in.Chosen {
+		query.Paths = append(query.Paths, choice.Paths...)
+	}
+	if in.Rerun != nil {
+		query.Paths = in.Rerun.chosenPaths()
+	}
+	for _, name := range query.Paths {
+		for len(query.Command) == 0 && !toolchain.Within(name, query.Files.Dir) {
+			query.Files.Dir = path.Dir(query.Files.Dir)
+		}
+	}
+	return suite.Find(query)
+}
+
+// addCells adds a cell for each target and toolchain version of a part.
+func (in Input) addCells(plan *Plan, p part) error {
+	budget, limits, ceiling := spec.Settle(in.Spec, in.User.Limits, p.Config.Limits)
+	for _, target := range in.User.TargetsFor(in.Spec) {
+		versions, err := in.versions(p.Suite, target)
+		if err != nil {
+			return err
+		}
+		for _, version := range in.Rerun.versions(p.Name, target, versions) {
+			cell, err := in.cell(p, target, version)
+			if err != nil {
+				return err
+			}
+			cell.Limits, cell.Ceiling = limits, ceiling
+			for slices.Contains(plan.CellNames(), cell.Name) {
+				cell.Name += "_" // the names of two suites differ only in what cannot stand in a cell's
+			}
+			plan.Units = append(plan.Units, cell.Unit)
+			plan.Cells = append(plan.Cells, cell)
+			plan.Budgets = append(plan.Budgets, budget)
+		}
+	}
+	return nil
+}
+
+func (in Input) cell(p part, target, version string) (cell executor.Cell, err error) {
+	if cell.Benches, err = in.User.BenchesFor(in.Spec, target); err != nil {
+		return cell, err
+	}
+	if cell.Recipe, err = in.recipe(p.Suite, version, target); err != nil {
+		return cell, err
+	}
+	if err := cell.Recipe.Buildable(); err != nil {
+		return cell, err
+	}
+	if cell.Plan, err = in.steps(p, version, spec.ContainerOS(target)); err != nil {
+		return cell, err
+	}
+	cell.PlannedFor = cell.Recipe.Digest()
+	cell.Unit = spec.Unit{
+		Name:   p.cellName(target, version),
+		Suite:  spec.Suite{Name: p.Name, Dir: p.Root(), Toolchain: p.Toolchain.Name, Command: cell.Plan.Display},
+		Target: target, Version: version,
+		Select: p.selection, Expect: p.expect, MayBeEmpty: p.mayBeEmpty,
+	}
+	if len(p.selection.Paths) == 0 {
+		cell.Expect = cell.Plan.Expect
+	}
+	return cell, nil
+}
+
+// cellName returns a name such as linux-node24 or, among several suites, linux-go-services-api.
+func (p part) cellName(target, version string) string {
+	name := target + "-" + p.Toolchain.Name
+	if p.Toolchain.Matrix != nil {
+		name += version
+	}
+	if p.alone || p.Name == p.Toolchain.Name {
+		return name
+	}
+	isOther := func(r rune) bool { return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyz0123456789_", r) }
+	words := strings.FieldsFunc(strings.ToLower(strings.TrimSuffix(p.Name, ":"+p.Toolchain.Name)), isOther)
+	return fmt.Sprintf("%s-%.60s", name, strings.Join(words, "-"))
+}
+
+// versions returns the versions of its toolchain that a suite is tested with on a target.
+func (in Input) versions(s suite.Suite, target string) ([]string, error) {
+	t, files := s.Toolchain, toolchain.Project{Tree: in.Files.Tree, Dir: s.From}
+	asked := len(in.Spec.Node) > 0 && t.Matrix != nil
+	switch {
+	case asked && in.hasOwnImage(s):
+		return nil, spec.WithHint(errors.New("--node cannot change the Node in an image of your own"), "give one of the two")
+	case asked:
+		return in.Spec.Node, nil
+	case !in.Spec.Check || t.Matrix == nil || in.hasOwnImage(s):
+		pinned, err := t.Version(files)
+		return []string{pinned}, err
+	case len(in.User.Node[target]) > 0:
+		return in.User.Node[target], nil
+	default:
+		return t.Matrix(files)
+	}
+}

@@ -1,0 +1,166 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"gsd/internal/suite"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// Rerun is the run whose failures --failed runs again.
+type Rerun struct {
+	Spec   spec.Spec
+	Plan   spec.Plan
+	Result spec.Result
+
+	sameCells bool
+}
+
+// Repeat returns the earlier run's spec, with whatever the new one sets laid over it.
+func (r *Rerun) Repeat(now spec.Spec) (spec.Spec, error) {
+	s := r.Spec
+	// These say what to do with one run, and are no conditions of its tests.
+	s.RunID, s.Collect, s.TestPathPatterns = "", nil, nil
+	s.WriteBack, s.Keep, s.Raw, s.NoCache = false, false, false, false
+	s.Env = maps.Clone(s.Env)
+	s.InheritEnv = slices.DeleteFunc(slices.Clone(s.InheritEnv), func(name string) bool {
+		_, given := now.Env[name]
+		return given
+	})
+	now.InheritEnv = slices.Concat(s.InheritEnv, now.InheritEnv)
+
+	newTargets := now.Target != "" || len(now.Targets) > 0 || now.Bench != ""
+	r.sameCells = !newTargets && len(now.Node) == 0 && now.Image == ""
+	if newTargets {
+		s.Target, s.Targets, s.Bench = "", nil, ""
+	}
+	now.Repo = s.Repo
+	given, err := json.Marshal(now) // which leaves out what is not set
+	if err != nil {
+		return s, err
+	}
+	return s, json.Unmarshal(given, &s)
+}
+
+// failed returns the units that did not pass, each with its result.
+func (r *Rerun) failed(yield func(spec.Unit, spec.Cell) bool) {
+	for _, cell := range r.Result.Cells {
+		i := slices.IndexFunc(r.Plan.Units, func(u spec.Unit) bool { return u.Name == cell.Name })
+		if i >= 0 && cell.Outcome != spec.Passed && !yield(r.Plan.Units[i], cell) {
+			return
+		}
+	}
+}
+
+// chosenPaths returns paths that lead to the earlier run's suites, wherever those were.
+func (r *Rerun) chosenPaths() []string {
+	var paths []string
+	for _, unit := range r.Plan.Units {
+		paths = slices.AppendSeq(paths, maps.Keys(unit.Select.Paths))
+	}
+	return paths
+}
+
+// versions returns those of a suite's versions on a target that had failures. Without a Rerun, it returns all.
+func (r *Rerun) versions(suite, target string, all []string) []string {
+	if r == nil || !r.sameCells {
+		return all
+	}
+	var versions []string
+	for unit := range r.failed {
+		if unit.Suite.Name == suite && unit.Target == target {
+			versions = append(versions, unit.Version)
+		}
+	}
+	if len(all) == 1 && len(versions) == 1 {
+		return all // the project may have changed its pin, as the fix
+	}
+	return versions
+}
+
+// parts returns the failures of each suite. Those that cannot be run any more are omissions.
+func (r *Rerun) parts(files toolchain.Project, suites []suite.Suite) (parts []part, notRun []spec.Omission, err error) {
+	earlier := map[string]spec.Unit{}
+	failures := map[string][]spec.Failure{}
+	anyFailure := false
+	for unit, cell := range r.failed {
+		earlier[unit.Suite.Name] = unit
+		failures[unit.Suite.Name] = append(failures[unit.Suite.Name], failuresOf(cell)...)
+		anyFailure = anyFailure || len(failures[unit.Suite.Name]) > 0
+	}
+	if !anyFailure {
+		return nil, nil, spec.WithHint(fmt.Errorf("the last run, %s, has no failed test to run again", r.Result.RunID),
+			"run without --failed")
+	}
+
+	for _, name := range slices.Sorted(maps.Keys(earlier)) {
+		i := slices.IndexFunc(suites, func(s suite.Suite) bool { return s.Name == name })
+		if i < 0 {
+			notRun = append(notRun, spec.Omission{What: "the suite " + name, Why: "it is no longer there"})
+			continue
+		}
+		p, gone := rerunPart(files, suites[i], earlier[name], failures[name])
+		notRun = append(notRun, gone...)
+		if p != nil {
+			parts = append(parts, *p)
+		}
+	}
+	if len(parts) == 0 {
+		return nil, nil, spec.WithHint(
+			fmt.Errorf("the failures of run %s cannot be run again: %s is no longer there", r.Result.RunID, notRun[0].What),
+			"run the tests without --failed: gsd run")
+	}
+	return parts, notRun, nil
+}
+
+// rerunPart returns the part that runs a suite's failures, or nil if all of their files are gone.
+func rerunPart(files toolchain.Project, s suite.Suite, earlier spec.Unit, failures []spec.Failure) (*part, []spec.Omission) {
+	p := part{Suite: s, selection: spec.Selection{Pattern: earlier.Select.Pattern}}
+	var gone []spec.Omission
+	// What fails outside any test file, such as a build or a global set-up, may fail any test.
+	everything := len(failures) == 0
+	for _, f := range failures {
+		file := f.TestFile
+		switch {
+		case file == "" || !spec.InProject(file) || f.Scope != spec.ScopeTest && !suite.IsTestFile(s.Toolchain, file):
+			everything = true
+		case !files.Exists(file) && !files.Ignores(file): // a build may make an ignored one again
+			if omission := (spec.Omission{What: file, Why: "it is no longer there"}); !slices.Contains(gone, omission) {
+				gone = append(gone, omission)
+			}
+		case f.Scope == spec.ScopeTest:
+			p.selection.Add(file, f.Name)
+		default:
+			p.selection.Add(file, "")
+		}
+	}
+	if everything {
+		return &part{Suite: s, selection: earlier.Select, expect: earlier.Expect}, gone
+	}
+	if len(p.selection.Paths) == 0 {
+		return nil, gone
+	}
+	for _, file := range slices.Sorted(maps.Keys(p.selection.Paths)) {
+		p.expect = append(p.expect, spec.Expectation{What: file, Paths: []string{file}})
+	}
+	return &p, gone
+}
+
+// failuresOf returns a cell's failures, with the test that was stuck and the files that kept a runner alive.
+func failuresOf(cell spec.Cell) []spec.Failure {
+	failures := slices.Clone(cell.Failures)
+	if cell.Kill != nil && cell.Kill.LastActiveTest != nil {
+		stuck := cell.Kill.LastActiveTest
+		failures = append(failures, spec.Failure{TestFile: stuck.File, Name: stuck.Name})
+	}
+	if cell.Reason == spec.Leaked {
+		for _, leak := range cell.Leaks {
+			failures = append(failures, spec.Failure{TestFile: leak.File})
+		}
+	}
+	return failures
+}

@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"gsd/internal/suite"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// steps returns the commands of a part's legs in a container of a system.
+func (in Input) steps(p part, version, system string) (toolchain.Plan, error) {
+	request := toolchain.Request{
+		Project: toolchain.Project{Tree: in.Files.Tree, Dir: p.From},
+		OS:      system, Version: version, Framework: in.Spec.Framework,
+		Command: in.command(p.Suite, system), Select: p.selection,
+		Build: in.Spec.Build, Frozen: in.Spec.Check, NoInstall: p.Config.Install != nil,
+	}
+	request.Name = p.selection.Pattern
+	for _, name := range slices.Sorted(maps.Keys(p.selection.Paths)) {
+		if in.Rerun == nil {
+			request.Paths = append(request.Paths, name)
+			continue
+		}
+		for _, test := range append(p.selection.Paths[name], "")[:max(1, len(p.selection.Paths[name]))] {
+			request.Failed = append(request.Failed, spec.TestRef{File: name, Name: test})
+		}
+	}
+	if p.Config.Build != nil {
+		request.Build = new(false) // the project's own takes its place
+	} else if in.Spec.Check && request.Build == nil {
+		request.Build = new(true)
+	}
+	plan, err := p.Toolchain.Plan(request)
+	if err != nil {
+		return plan, err
+	}
+	in.complete(&plan, p.Suite, system)
+	return plan, nil
+}
+
+// command returns the test command that the user gave or configured, or nil for the toolchain's own.
+func (in Input) command(s suite.Suite, system string) []string {
+	switch {
+	case len(in.Spec.TestCommand) > 0:
+		return in.Spec.TestCommand
+	case s.Config.Test != nil || len(in.Project.Suites) > 0:
+		return argvOn(system, s.Config.Test)
+	default:
+		return argvOn(system, in.User.Testing.Command)
+	}
+}
+
+// complete lays the project's own commands and the user's environment over a toolchain's plan.
+func (in Input) complete(plan *toolchain.Plan, s suite.Suite, system string) {
+	if plan.Display == nil {
+		plan.Display = plan.Test.Argv
+	}
+	if argv := argvOn(system, s.Config.Install); argv != nil {
+		plan.Install = append(plan.Install, toolchain.Step{Argv: argv, Dir: s.ConfigDir})
+		if plan.Deps != nil {
+			plan.Deps.Whole = append(slices.Clip(plan.Deps.Whole), toolchain.Step{Argv: argv, Dir: s.ConfigDir})
+		}
+	}
+	if argv := argvOn(system, s.Config.Build); argv != nil && (in.Spec.Build == nil || *in.Spec.Build) {
+		plan.Build = []toolchain.Step{{Argv: argv, Dir: s.ConfigDir}}
+	}
+
+	env := map[string]string{}
+	if in.Spec.Check {
+		env["CI"] = "true"
+	}
+	maps.Copy(env, s.Config.Env)
+	maps.Copy(env, in.Spec.Env)
+	plan.Install, plan.Build = withEnv(plan.Env, env, plan.Install...), withEnv(plan.Env, env, plan.Build...)
+	plan.Test = withEnv(plan.Env, env, plan.Test)[0]
+	if deps := plan.Deps; deps != nil {
+		// As in a shell, `X=1 npm test` does not install again for the sake of X.
+		installEnv := map[string]string{}
+		maps.Copy(installEnv, s.Config.Env)
+		for name, value := range in.Spec.Env {
+			upper := strings.ToUpper(name)
+			if strings.HasSuffix(upper, "_PROXY") || slices.ContainsFunc(deps.Settings, func(prefix string) bool { return strings.HasPrefix(upper, prefix) }) {
+				installEnv[name] = value
+			}
+		}
+		deps.Steps, deps.Whole = withEnv(plan.Env, installEnv, deps.Steps...), withEnv(plan.Env, env, deps.Whole...)
+	}
+	if system == spec.Windows {
+		respellPathLists(plan)
+	}
+}
+
+// withEnv gives steps their whole environment. The user's variables replace
+// the toolchain's, but for those that add to a list, as hooks do.
+func withEnv(common []toolchain.Var, user map[string]string, steps ...toolchain.Step) []toolchain.Step {
+	steps = slices.Clone(steps)
+	for i := range steps {
+		var sets, additions []toolchain.Var
+		for _, v := range slices.Concat(common, steps[i].Env) {
+			if v.Sep == "" {
+				sets = append(sets, v)
+			} else {
+				additions = append(additions, v)
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(user)) {
+			sets = append(sets, toolchain.Var{Name: name, Value: user[name]})
+		}
+		steps[i].Env = slices.Concat(sets, additions)
+	}
+	return steps
+}

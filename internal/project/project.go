@@ -1,0 +1,82 @@
+// Package project opens a working tree: its root, its files and its gsd.toml.
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"gsd/internal/snapshot"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// Locate returns the root of the project that a folder is in, and the folder's path from there.
+func Locate(ctx context.Context, folder string) (root, dir string, err error) {
+	abs, err := realPath(folder)
+	if err == nil {
+		if info, statErr := os.Stat(abs); statErr != nil || !info.IsDir() {
+			err = errors.New("not a folder")
+		}
+	}
+	if err != nil {
+		return "", "", spec.WithHint(fmt.Errorf("cannot use %s as the project: %w", folder, err), "give the project's folder, or a folder in it")
+	}
+	root = snapshot.FindRoot(ctx, abs)
+	dir, err = filepath.Rel(root, abs)
+	return root, filepath.ToSlash(dir), err
+}
+
+func realPath(name string) (string, error) {
+	abs, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(abs)
+}
+
+// Project is a working tree with its configuration.
+type Project struct {
+	Tree   *snapshot.Tree
+	Dir    string // the user's folder, from the root
+	Config spec.Project
+}
+
+// Open lists the project that a folder is in.
+func Open(ctx context.Context, folder string) (Project, error) {
+	root, dir, err := Locate(ctx, folder)
+	if err != nil {
+		return Project{}, err
+	}
+	return OpenAt(ctx, root, dir, root)
+}
+
+// OpenAt lists the project at root, with the gsd.toml in the folder configured.
+func OpenAt(ctx context.Context, root, dir, configured string) (p Project, err error) {
+	p.Dir = dir
+	if p.Config, err = readProjectFile(configured); err != nil {
+		return p, err
+	}
+	if p.Tree, err = snapshot.List(ctx, snapshot.Options{Root: root, Include: p.Config.Include, Exclude: p.Config.Exclude}); err != nil {
+		return p, spec.LegSnapshot.Fail(err)
+	}
+	return p, nil
+}
+
+func readProjectFile(folder string) (spec.Project, error) {
+	file, err := os.OpenInRoot(folder, spec.ProjectFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return spec.Project{}, nil
+	}
+	if err != nil {
+		return spec.Project{}, spec.WithHint(err, "make %s a file that you can read, or a link to one inside the project", spec.ProjectFile)
+	}
+	defer file.Close()
+	return spec.ParseProject(file)
+}
+
+// Files returns the project as toolchains see it.
+func (p Project) Files() toolchain.Project { return toolchain.Project{Tree: p.Tree, Dir: p.Dir} }

@@ -1,0 +1,100 @@
+package spec
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// flights lists the tests in flight, longest-running first.
+func (c *CellTally) flights() []flight {
+	return slices.SortedFunc(maps.Values(c.inFlight), func(a, b flight) int { return a.order - b.order })
+}
+
+// innermost is flights without the tests that are only waiting for a subtest.
+func (c *CellTally) innermost() []flight {
+	type test struct{ runner, file, name string }
+	all, parents := c.flights(), map[test]bool{}
+	for _, f := range all {
+		for name := f.Name; strings.Contains(name, " > "); {
+			name = name[:strings.LastIndex(name, " > ")]
+			parents[test{f.runner, f.File, name}] = true
+		}
+	}
+	return slices.DeleteFunc(all, func(f flight) bool { return parents[test{f.runner, f.File, f.Name}] })
+}
+
+// LongestRunning returns the test that has been in flight for longest, and when it started.
+func (c *CellTally) LongestRunning() (TestRef, time.Time, bool) {
+	if flights := c.innermost(); len(flights) > 0 {
+		return flights[0].TestRef, flights[0].since, true
+	}
+	return TestRef{}, time.Time{}, false
+}
+
+// blame adds to a kill the test that was stuck and the line that it was stuck on.
+// The test that has run for longest is the suspect: the others may be healthy.
+func (c *CellTally) blame(kill Kill, probes []Probe) *Kill {
+	kill.InFlightTests = []TestRef{}
+	for _, f := range c.flights() {
+		kill.InFlightTests = append(kill.InFlightTests, f.TestRef)
+	}
+	if kill.Reason == Leaked {
+		return c.blameLeak(kill)
+	}
+	var suspect flight
+	if flights := c.innermost(); len(flights) > 0 {
+		suspect = flights[0]
+	} else {
+		// No test is running, so a file is loading or a hook is stuck.
+		for _, runner := range slices.Sorted(maps.Keys(c.runners)) {
+			if file := c.runners[runner]; file != "" && suspect.File == "" {
+				suspect = flight{TestRef: TestRef{File: file}, runner: runner}
+			}
+		}
+	}
+
+	inFile := func(f Frame) bool { return f.File == suspect.File }
+	relevance := func(p Probe) (score int) {
+		// Each of these outweighs all that follow it.
+		signs := []bool{slices.ContainsFunc(p.Frames, inFile), p.Runner == suspect.runner, len(p.Frames) > 0, p.Stack != ""}
+		for _, sign := range signs {
+			score *= 2
+			if sign {
+				score++
+			}
+		}
+		return score
+	}
+	if len(probes) > 0 {
+		best := slices.MaxFunc(probes, func(a, b Probe) int { return relevance(a) - relevance(b) })
+		kill.Stack, kill.Handles = best.Stack, best.Handles
+		if i := slices.IndexFunc(best.Frames, inFile); i >= 0 {
+			suspect.Line = best.Frames[i].Line
+		} else if suspect.File == "" && len(best.Frames) > 0 {
+			suspect.File, suspect.Line = best.Frames[0].File, best.Frames[0].Line
+		}
+	}
+	if suspect.TestRef != (TestRef{}) {
+		kill.LastActiveTest = &suspect.TestRef
+	}
+	return &kill
+}
+
+// blameLeak adds to a kill what kept a runner from exiting, and how to end it.
+func (c *CellTally) blameLeak(kill Kill) *Kill {
+	kill.Hint = "close what the tests leave open; the same command would hang in CI"
+	if len(c.cell.Leaks) == 0 {
+		return &kill
+	}
+	leak := c.cell.Leaks[0]
+	kill.Handles = leak.Handles
+	if leak.File != "" {
+		kill.LastActiveTest = &TestRef{File: leak.File}
+	}
+	if leak.ExitFlag != "" {
+		kill.Hint += ". To exit regardless, add " + leak.ExitFlag + " to the test command"
+	}
+	return &kill
+}

@@ -1,0 +1,66 @@
+package spec
+
+// Plan is what a run sets out to do. It is stored with the run, and the judge
+// holds what ran against it, so that nothing can drop out unseen.
+type Plan struct {
+	Units []Unit `json:"units"`
+	// NotRun lists what was asked for and has no unit. A run with any cannot pass.
+	NotRun []Omission `json:"not_run,omitempty"`
+	Rules  Rules      `json:"rules"`
+}
+
+// Rules are the choices that change how every cell of a run is judged.
+type Rules struct {
+	// AllowNoTests lets a run in which no test ran pass.
+	AllowNoTests bool `json:"allow_no_tests,omitempty"`
+	// Partial says that only some of the tests were chosen.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// CellNames returns the names of the plan's units.
+func (p Plan) CellNames() []string {
+	var names []string
+	for _, unit := range p.Units {
+		names = append(names, unit.Name)
+	}
+	return names
+}
+
+// Suite is one test command of a project.
+type Suite struct {
+	Name      string   `json:"name"`
+	Dir       string   `json:"dir"` // from the project root
+	Toolchain string   `json:"toolchain"`
+	Command   []string `json:"command"`
+}
+
+// Unit is the work of one cell: a suite, or a part of it, on one target with one version of its toolchain.
+type Unit struct {
+	Name    string    `json:"name"` // of its cell
+	Suite   Suite     `json:"suite"`
+	Target  string    `json:"target"`
+	Version string    `json:"version"`
+	Select  Selection `json:"select,omitzero"`
+	// Expect lists what must give a result for the cell to pass.
+	Expect []Expectation `json:"expect,omitempty"`
+	// MayBeEmpty lets the cell pass with no test, provided that another cell has some.
+	MayBeEmpty bool `json:"may_be_empty,omitempty"`
+}
+
+// Expectation is a path, a glob or a package that must give a result.
+type Expectation struct {
+	What string `json:"what"`
+	// Paths holds its files and folders. A result from any one of them is enough.
+	Paths []string `json:"paths"`
+}
+
+// Omission is something that was asked for and gave no result.
+type Omission struct {
+	What string `json:"what"`
+	Why  string `json:"why"`
+}
+
+// Retry says how a cell's next attempt differs from its plan.
+type Retry struct {
+	Select Selection `json:"select"`
+}

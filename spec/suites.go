@@ -1,0 +1,60 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// checkSuites reports what is wrong with [[suites]]. All suites share one snapshot
+// and one set of returned files, so their lists of files join the top-level ones.
+func (p *Project) checkSuites(fault func(key string, err error)) {
+	if len(p.Suites) > 0 && p.Test != nil {
+		fault("test", WithHint(errors.New("a top-level test command means one suite"), "move it into a [[suites]] entry"))
+	}
+	names := map[string]bool{}
+	for i := range p.Suites {
+		suite := &p.Suites[i]
+		dir, err := CleanPattern(".", cmp.Or(suite.Dir, "."))
+		fault("suites.dir", err)
+		suite.Dir = dir
+		suite.Name = cmp.Or(suite.Name, dir)
+		if names[suite.Name] {
+			fault("suites.name", WithHint(fmt.Errorf("two suites are named %q", suite.Name), "give each a name of its own"))
+		}
+		names[suite.Name] = true
+		suite.check(func(key string, err error) { fault("suites."+key, err) })
+		p.Include = append(p.Include, suite.Include...)
+		p.Exclude = append(p.Exclude, suite.Exclude...)
+		p.Collect = append(p.Collect, suite.Collect...)
+	}
+}
+
+// Over returns the top-level settings with those of the suite laid over them.
+func (s SuiteConfig) Over(top Settings) Settings {
+	p := top
+	if s.Image != "" || s.Dockerfile != "" {
+		p.Image, p.Dockerfile = s.Image, s.Dockerfile
+	}
+	p.Packages = slices.Concat(top.Packages, s.Packages)
+	p.Test = s.Test
+	if s.Install != nil {
+		p.Install = s.Install
+	}
+	if s.Build != nil {
+		p.Build = s.Build
+	}
+	p.Env = map[string]string{}
+	maps.Copy(p.Env, top.Env)
+	maps.Copy(p.Env, s.Env)
+	p.Limits = Caps{
+		Memory: cmp.Or(s.Limits.Memory, top.Limits.Memory), CPUs: cmp.Or(s.Limits.CPUs, top.Limits.CPUs),
+		Pids: cmp.Or(s.Limits.Pids, top.Limits.Pids), Network: cmp.Or(s.Limits.Network, top.Limits.Network),
+		HardCap:      cmp.Or(s.Limits.HardCap, top.Limits.HardCap),
+		SetupTimeout: cmp.Or(s.Limits.SetupTimeout, top.Limits.SetupTimeout),
+		StallTimeout: cmp.Or(s.Limits.StallTimeout, top.Limits.StallTimeout),
+	}
+	return p
+}
