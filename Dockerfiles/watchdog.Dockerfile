@@ -3,7 +3,7 @@ FROM golang:1.26-alpine AS watchdog
 LABEL sh.gsd-test.kind=builder
 ENV CGO_ENABLED=0 GOTOOLCHAIN=local GOFLAGS=-trimpath GOCACHE=/tmp/go
 # Most of the work is the standard library, so that is a layer which outlasts an upgrade of gsd.
-RUN go build archive/tar crypto/sha256 encoding/json go/parser net os/exec os/signal regexp
+RUN go build archive/tar crypto/sha256 encoding/json go/build net os/exec os/signal regexp
 COPY src /src
 WORKDIR /src
 RUN go build -ldflags=-s -o /out/bin/ ./cmd/gsd-watchdog \

@@ -51,9 +51,10 @@ func TestComposer(t *testing.T) {
 	p := newProject(t, files{
 		"composer.json": `{"description": "` + unique() + `", "repositories": [{"type": "path", "url": "packages/*"}],
 			"require": {"acme/lib": "*"}, ` + requiresPHPUnit + `, "autoload": {"classmap": ["src"]},
-			"scripts": {"test": ["test ! -e gate", "@unit"], "unit": "phpunit --do-not-cache-result --bootstrap vendor/autoload.php tests"}}`,
+			"scripts": {"test": ["@php tools/phpstan", "@unit"], "unit": "phpunit --do-not-cache-result --bootstrap vendor/autoload.php tests"}}`,
 		"packages/lib/composer.json": library("1.0.0"),
 		"packages/lib/Value.php":     "<?php namespace Lib; class Value { const N = 1; }",
+		"tools/phpstan":              "<?php exit(is_file('gate') ? 1 : 0);",
 		"src/one.php":                "<?php class One { const N = 1; }",
 		"tests/ATest.php":            phpTest("ATest", `function testSame(): void { $this->assertSame(One::N, Lib\Value::N); }`),
 	})
@@ -67,7 +68,7 @@ func TestComposer(t *testing.T) {
 	})
 	p.gsd("run").wantPass(1).wantCached(true)
 
-	// The script's gate fails a whole run, and not a selection.
+	// The script's type check fails a whole run, and not a selection.
 	p.write(files{"gate": "", "packages/lib/composer.json": library("1.0.1")})
 	p.gsd("run").want(spec.Failed, spec.CommandFailed).wantCached(false)
 	p.gsd("run", "tests/ATest.php").wantPass(1)

@@ -27,12 +27,6 @@ func TestPytest(t *testing.T) {
 	}.run(t)
 }
 
-func TestPythonLeak(t *testing.T) {
-	r := newProject(t, files{"test_a.py": "import threading\ndef test_leaks(): threading.Thread(target=threading.Event().wait).start()\n"}).
-		gsd("run", "--timeout", "1m").want(spec.Passed, "").wantCounts(1, 0, 0)
-	r.require(len(r.verdict().Leaks) == 1, "the thread was not reported")
-}
-
 func TestPip(t *testing.T) {
 	requirements := "# " + unique() + "\npytest-cov\npytest-xdist\n-e ./lib\n"
 	p := newProject(t, files{

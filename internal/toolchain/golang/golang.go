@@ -4,6 +4,7 @@ package golang
 import (
 	"fmt"
 	"go/version"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -90,7 +91,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	if r.OS != spec.Windows { // which has no sh
 		p.Install = guardCache(r.Project)
 	}
-	if argv := toolchain.Words(test.Argv); gotest.Runs(argv) && !slices.Contains(argv, "-c") {
+	if slices.ContainsFunc(toolchain.Commands(test.Argv), gotest.Runs) {
 		p.Framework = gotest.Name
 	}
 	if p.Deps, err = deps(toolchain.Project{Tree: r.Tree, Dir: test.Dir}, r.NoInstall); err != nil {
@@ -121,59 +122,46 @@ func deps(p toolchain.Project, noInstall bool) (*toolchain.Deps, error) {
 	return d, err
 }
 
+// testStep returns the project's own command as it is. Without one, it names the packages of the
+// chosen paths, which may lie outside the user's folder. The hook chooses among their tests.
 func testStep(r toolchain.Request) (toolchain.Step, error) {
-	step := toolchain.Step{Argv: r.Command, Dir: r.Dir}
-	if len(step.Argv) == 0 {
-		step.Argv = testAll(r.Project)
+	if len(r.Command) > 0 {
+		return toolchain.Step{Argv: r.Command, Dir: r.Dir}, nil
 	}
-	if !r.Selects() {
-		return step, nil
+	if len(r.Select.Paths) == 0 {
+		return toolchain.Step{Argv: testAll(r.Project), Dir: r.Dir}, nil
 	}
-	argv := toolchain.Words(step.Argv)
-	if !gotest.Runs(argv) {
-		return step, toolchain.CannotSelect("the configured test command is not a plain go test", "go test -run NAME ./PACKAGE")
-	}
-	pattern, err := gotest.Pattern(r)
-	if err != nil {
-		return step, err
-	}
+	dir, current := r.Dir, load(r.Project)
 	var packages []string
-	step.Dir, packages, err = selectPackages(r)
-	step.Argv = gotest.Select(argv, pattern, packages)
-	return step, err
-}
-
-// selectPackages returns the packages of a request's paths or failures, and the folder that they are seen from.
-func selectPackages(r toolchain.Request) (dir string, packages []string, err error) {
-	paths := r.Paths
-	if len(r.Failed) > 0 {
-		paths = nil
-		for _, ref := range r.Failed {
-			if !gotest.IsTestFile(ref.File) || !r.Has(ref.File) {
-				return r.Dir, nil, nil // code that did not compile fails every package that imports it
+	for i, chosen := range slices.Sorted(maps.Keys(r.Select.Paths)) {
+		folder := chosen
+		if r.Has(chosen) {
+			folder = path.Dir(chosen)
+		}
+		inFolder := toolchain.Project{Tree: r.Tree, Dir: folder}
+		if root := rootOf(inFolder); root != current.root {
+			if i > 0 || root == "" {
+				err := fmt.Errorf("%s is not in the same Go module or workspace as the rest", chosen)
+				return toolchain.Step{}, spec.WithHint(err, "test one module at a time")
 			}
-			paths = append(paths, ref.File)
+			dir, current = root, load(inFolder)
 		}
-	}
-	dir = r.Dir
-	b := load(r.Project)
-	for i, p := range paths {
-		folder := p
-		if r.Has(p) {
-			folder = path.Dir(p)
-		}
-		if own := load(toolchain.Project{Tree: r.Tree, Dir: folder}); own.root != b.root {
-			if i > 0 || own.root == "" {
-				return "", nil, spec.WithHint(fmt.Errorf("%s is not in the same Go module or workspace as the rest", p), "test one module at a time")
-			}
-			b, dir = own, own.root
-		}
-		if r.Has(p) {
+		if r.Has(chosen) {
 			packages = append(packages, toolchain.Arg(dir, folder))
 		} else {
-			packages = append(packages, b.patterns(dir, folder)...)
+			packages = append(packages, current.patterns(dir, folder)...)
 		}
 	}
 	slices.Sort(packages)
-	return dir, slices.Compact(packages), nil
+	return toolchain.Step{Argv: append([]string{"go", "test"}, slices.Compact(packages)...), Dir: dir}, nil
+}
+
+// rootOf returns the folder of the workspace or module that a folder is in, or "".
+func rootOf(p toolchain.Project) string {
+	for _, manifest := range []string{"go.work", "go.mod"} {
+		if file, ok := p.Nearest(manifest); ok {
+			return path.Dir(file)
+		}
+	}
+	return ""
 }

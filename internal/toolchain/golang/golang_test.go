@@ -30,15 +30,10 @@ func TestCommand(t *testing.T) {
 	}{
 		{".", toolchain.Request{}, "go test ./a/... ./b/..."},
 		{"a/sub", toolchain.Request{}, "go test ./..."},
-		{"b", toolchain.Request{Paths: []string{"a/sub"}}, "go test ../a/sub/..."},
-		{"a", toolchain.Request{Name: "-x"}, "go test ./... -run=-x"},
-		{"a", toolchain.Request{Paths: []string{"a/a.go"}}, "go test ."},
-		{".", toolchain.Request{Paths: []string{"a/a_test.go"}}, "go test ./a -run=^TestOne$|^TestTwo$"},
-		{".", toolchain.Request{Paths: []string{"a/a_test.go"}, Name: "Two/case"}, "go test ./a -run=^TestTwo$/case"},
-		{".", toolchain.Request{Paths: []string{"a/a_test.go"}, Name: "Sub"}, "go test ./a -run=^$"},
-		{".", toolchain.Request{Failed: []spec.TestRef{{File: "a/a_test.go", Name: "TestOne > a+b/c"}}}, `go test ./a -run=^TestOne$/^a\+b$/^c$`},
-		{".", toolchain.Request{Failed: []spec.TestRef{{File: "a/a.go"}}}, "go test ./a/... ./b/..."},
-		{"a", toolchain.Request{Command: []string{"sh", "-c", "go test -tags it -race ./... -args x"}, Paths: []string{"a/sub"}}, "go test ./sub/... -tags it -race -args x"},
+		{"b", toolchain.Request{Select: choose("a/sub")}, "go test ../a/sub/..."},
+		{"a", toolchain.Request{Select: spec.Selection{Pattern: "-x"}}, "go test ./..."},
+		{".", toolchain.Request{Select: choose("a/a.go", "a/a_test.go")}, "go test ./a"},
+		{"a", toolchain.Request{Select: choose("a/sub"), Command: []string{"go", "test", "./..."}}, "go test ./..."},
 	} {
 		c.r.Project = toolchain.Project{Tree: monorepo, Dir: c.dir}
 		p, err := plan(c.r)
@@ -48,18 +43,20 @@ func TestCommand(t *testing.T) {
 	}
 }
 
-func TestSelectionsThatCannotBeMade(t *testing.T) {
+func TestPathsInTwoModulesAreRefused(t *testing.T) {
 	modules := toolchain.MapTree{"go.mod": "", "a_test.go": "", "nested/go.mod": "", "nested/b_test.go": ""}
-	for want, r := range map[string]toolchain.Request{
-		"not a plain go test": {Command: []string{"make", "test"}, Name: "X"},
-		"bad test name":       {Name: "("},
-		"same Go module":      {Paths: []string{"a_test.go", "nested"}},
-	} {
-		r.Project = toolchain.Project{Tree: modules, Dir: "."}
-		if _, err := plan(r); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
+	r := toolchain.Request{Project: toolchain.Project{Tree: modules, Dir: "."}, Select: choose("a_test.go", "nested")}
+	if _, err := plan(r); err == nil || !strings.Contains(err.Error(), "same Go module") {
+		t.Errorf("got %v", err)
 	}
+}
+
+// choose selects whole files and folders.
+func choose(paths ...string) (s spec.Selection) {
+	for _, name := range paths {
+		s.Add(name, "")
+	}
+	return s
 }
 
 func TestLayerHoldsEachModuleThatIsUsed(t *testing.T) {

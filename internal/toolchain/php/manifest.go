@@ -112,44 +112,21 @@ func (m manifest) testScript() string {
 	return ""
 }
 
-// maxLines bounds the work on scripts that run each other.
-const maxLines = 200
-
 // calls finds the calls of a program in a script and in the scripts that it runs.
-func (m manifest) calls(script, program string) []toolchain.Call {
-	var calls []toolchain.Call
-	var env []string
-	lines := slices.Clone(m.Scripts[script])
-	for n := 0; len(lines) > 0 && n < maxLines; n++ {
-		line := strings.NewReplacer("@additional_args", "", "@no_additional_args", "").Replace(lines[0])
-		lines = lines[1:]
-		for _, prefix := range []string{"@composer ", "composer ", "@run-script ", "@run "} {
-			if rest, ok := strings.CutPrefix(line, prefix); ok {
-				line = "@" + rest
-			}
-		}
-		first, rest, _ := strings.Cut(line, " ")
-		name, isReference := strings.CutPrefix(first, "@")
-		switch {
-		case first == "@putenv":
-			env = append(env, rest)
-		case isReference && name != "php":
-			var inner []string
-			for _, innerLine := range m.Scripts[name] {
-				inner = append(inner, strings.TrimSpace(innerLine+" "+strings.TrimPrefix(rest, "-- ")))
-			}
-			lines = append(inner, lines...)
-		default:
-			for _, call := range toolchain.Calls([]string{"sh", "-c", strings.TrimPrefix(line, "@")}, program) {
-				// Composer's @php finds a bare name on PATH, as PHP itself does not.
-				if last := len(call.Head) - 1; first == "@php" && call.Head[last] == program {
-					call.Head[last] = path.Join(m.binDir(), program)
+func (m manifest) calls(script, program string) [][]string {
+	var calls [][]string
+	scripts := []string{script}
+	for i := 0; i < len(scripts); i++ {
+		for _, line := range m.Scripts[scripts[i]] {
+			if strings.HasPrefix(line, "@") || strings.HasPrefix(line, "composer ") {
+				for _, word := range strings.Fields(line) {
+					name := strings.TrimPrefix(word, "@")
+					if len(m.Scripts[name]) > 0 && !slices.Contains(scripts, name) {
+						scripts = append(scripts, name)
+					}
 				}
-				if len(env) > 0 {
-					call.Head = slices.Concat([]string{"env"}, env, call.Head)
-				}
-				calls = append(calls, call)
 			}
+			calls = append(calls, toolchain.Calls([]string{"sh", "-c", strings.TrimPrefix(line, "@")}, program)...)
 		}
 	}
 	return calls

@@ -45,25 +45,33 @@ func (s suite) script() string {
 }
 
 // direct returns the call of PHPUnit that needs no script, and the reason to think that it finds tests, or "".
-func (s suite) direct() (call toolchain.Call, reason string) {
-	call.Head = []string{phpunit.Name}
+func (s suite) direct() (argv []string, reason string) {
 	for _, name := range configNames {
 		if file := path.Join(s.Dir, name); s.Has(file) {
-			return call, "found " + file
+			return []string{phpunit.Name}, "found " + file
 		}
 	}
 	for _, dir := range []string{"tests", "test", "Tests", "."} {
 		files := s.Under(path.Join(s.Dir, dir))
 		if i := slices.IndexFunc(files, func(name string) bool { return strings.HasSuffix(name, "Test.php") }); i >= 0 {
-			call.Args = []string{dir}
 			if dir == "." && !s.Has(s.composer.in(manifestName)) && path.Dir(files[i]) != s.Dir {
 				break // they belong to a project further down
 			}
-			return call, "found " + files[i]
+			return []string{phpunit.Name, dir}, "found " + files[i]
 		}
 	}
-	call.Args = []string{"."}
-	return call, ""
+	return []string{phpunit.Name, "."}, ""
+}
+
+// directFor is direct for a selection. One chosen path is named, so that PHPUnit finds it outside its test suites too.
+func (s suite) directFor(selection spec.Selection) []string {
+	argv, _ := s.direct()
+	for chosen := range selection.Paths {
+		if len(selection.Paths) == 1 && !toolchain.Within(s.Dir, chosen) {
+			return []string{phpunit.Name, toolchain.Arg(s.Dir, chosen)}
+		}
+	}
+	return argv
 }
 
 func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
@@ -75,7 +83,7 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	if s.Has(file) {
 		d.PackageManager = "composer"
 	}
-	call, reason := s.direct()
+	direct, reason := s.direct()
 	switch script := s.script(); {
 	case script != "":
 		d.Command, d.Evidence = []string{"composer", script}, toolchain.TestScript
@@ -86,7 +94,7 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	case s.composer.requires("pestphp/pest"):
 		d.Framework, d.Command, d.Reason, d.Evidence = phpunit.Name, []string{phpunit.Pest}, file+" requires Pest", toolchain.TestFiles
 	case reason != "":
-		d.Framework, d.Command, d.Reason, d.Evidence = phpunit.Name, call.With(), reason, toolchain.TestFiles
+		d.Framework, d.Command, d.Reason, d.Evidence = phpunit.Name, direct, reason, toolchain.TestFiles
 	case s.Has(file):
 		d.Reason = file + " has no test script"
 	default:
@@ -122,25 +130,22 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 			return p, err
 		}
 	}
-	calls, _ := s.calls(p.Test, phpunit.Name)
-	byName := func(c toolchain.Call) bool { return c.Head[len(c.Head)-1] == phpunit.Name }
-	if slices.ContainsFunc(calls, byName) && !m.requires("phpunit/phpunit") && !s.Has(m.in(m.binDir()+"/phpunit")) {
+	byName := func(call []string) bool { return call[0] == phpunit.Name }
+	lacks := !m.requires("phpunit/phpunit") && !s.Has(m.in(m.binDir()+"/phpunit"))
+	if lacks && slices.ContainsFunc(s.calls(p.Test.Argv, phpunit.Name), byName) {
 		providePHPUnit(&p)
 	}
-	if r.Selects() {
-		err = s.narrow(r, &p.Test)
-	}
-	return p, err
+	return p, nil
 }
 
-// calls finds the calls of a program in a step, or in the Composer script that it runs, and the folder that they run in.
-func (s suite) calls(step toolchain.Step, program string) (calls []toolchain.Call, dir string) {
-	if words := toolchain.Words(step.Argv); words[0] == "composer" {
+// calls finds the calls of a program in a command, or in the Composer script that it runs.
+func (s suite) calls(command []string, program string) [][]string {
+	for _, words := range toolchain.Calls(command, "composer") {
 		if i := slices.IndexFunc(words, func(w string) bool { return len(s.composer.Scripts[w]) > 0 }); i > 0 {
-			return s.composer.calls(words[i], program), s.composer.dir
+			return s.composer.calls(words[i], program)
 		}
 	}
-	return toolchain.Calls(step.Argv, program), step.Dir
+	return toolchain.Calls(command, program)
 }
 
 func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
@@ -151,29 +156,21 @@ func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
 			return err
 		}
 		p.Test = toolchain.Step{Argv: d.Command, Dir: s.Dir}
-		// A script that runs something else may still have PHPUnit's tests behind it.
-		if call, _ := s.direct(); d.Framework == "" && (r.Framework != "" || r.Selects() && !s.composer.requires("pestphp/pest")) {
-			p.Test.Argv = call.With()
+		isDirect := len(d.Command) > 0 && d.Command[0] == phpunit.Name
+		if isDirect || d.Framework == "" && r.Framework != "" {
+			p.Test.Argv = s.directFor(r.Select)
 		}
 	}
 	if len(p.Test.Argv) == 0 {
 		return spec.WithHint(fmt.Errorf("found no tests to run: %s has no test script, and there is no phpunit.xml or *Test.php", s.composer.in(manifestName)),
 			`add a "test" script, or give the command: gsd run -- COMMAND`)
 	}
-	for _, program := range []string{phpunit.Name, phpunit.Pest} {
-		if calls, _ := s.calls(p.Test, program); len(calls) > 0 {
-			p.Framework = phpunit.Name
-		}
+	usesPest := len(s.calls(p.Test.Argv, phpunit.Pest)) > 0
+	if usesPest && !r.Select.IsWhole() {
+		return toolchain.NoHook("Pest", "pest --filter NAME PATH")
 	}
-	return nil
-}
-
-// narrow makes the test step run only the tests that a request wants.
-func (s suite) narrow(r toolchain.Request, test *toolchain.Step) error {
-	calls, dir := s.calls(*test, phpunit.Name)
-	if len(calls) == 0 {
-		return toolchain.CannotSelect("the test command has no plain call of phpunit", "COMMAND")
+	if usesPest || len(s.calls(p.Test.Argv, phpunit.Name)) > 0 {
+		p.Framework = phpunit.Name
 	}
-	test.Argv, test.Dir = phpunit.Select(r, dir, calls), dir
 	return nil
 }

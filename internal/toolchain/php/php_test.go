@@ -58,29 +58,28 @@ func TestImage(t *testing.T) {
 	}
 }
 
-func TestSelection(t *testing.T) {
-	files := tree{
-		manifestName: `{"scripts":{"test":["phpcs","@putenv A=1","@unit -c ci.xml"],"unit":"@php phpunit tests"}}`,
-		"ci.xml":     "", "tests/ATest.php": "",
-	}
-	const call = "env A=1 php vendor/bin/phpunit "
+func TestSelectionChangesOnlyTheDefaultCommand(t *testing.T) {
+	files := tree{"phpunit.xml": "", "tests/ATest.php": "", "tests/BTest.php": ""}
 	for want, r := range map[string]toolchain.Request{
-		"composer test": {},
-		call + "-c ci.xml --no-coverage ./tests/ATest.php":   {Paths: []string{"tests/ATest.php"}},
-		call + "tests -c ci.xml --no-coverage --filter=-a b": {Name: "-a b", Command: []string{"sh", "-c", "composer run test"}},
-		`phpunit --no-coverage --filter=/^(?:(?:.*\\)?BTest::|App\\A::testA(?: |$))/`: {
-			Command: []string{"phpunit"},
-			Failed:  []spec.TestRef{{Name: `App\A > testA with data set #0`}, {Name: `App\A > testA with data set #1`}, {File: "tests/BTest.php"}},
-		},
-		"phpunit --no-coverage": {Command: []string{"phpunit"}, Failed: []spec.TestRef{{File: "src/Broken.php"}}},
-		"":                      {Command: []string{"make", "test"}, Name: "a"},
+		"phpunit":                   {Select: choose("tests/ATest.php", "tests/BTest.php")},
+		"phpunit ./tests/ATest.php": {Select: choose("tests/ATest.php")},
+		"make test":                 {Select: choose("tests"), Command: []string{"make", "test"}},
+		"refused":                   {Select: choose("tests"), Command: []string{"pest"}},
 	} {
 		r.Project = project(files)
 		p, err := plan(r)
-		if (err != nil) != (want == "") || err == nil && strings.Join(p.Test.Argv, " ") != want {
-			t.Errorf("got %q, %v; want %s", p.Test.Argv, err, want)
+		if got := strings.Join(p.Test.Argv, " "); (err != nil) != (want == "refused") || err == nil && got != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	}
+}
+
+// choose selects whole files and folders.
+func choose(paths ...string) (s spec.Selection) {
+	for _, name := range paths {
+		s.Add(name, "")
+	}
+	return s
 }
 
 func TestPHPUnitIsAddedOnlyWhereItMayBeMissing(t *testing.T) {

@@ -2,6 +2,7 @@
 package python
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"gsd/internal/framework/pytest"
 	"gsd/internal/toolchain"
 	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
 )
 
 const (
@@ -81,7 +83,7 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 
 func plan(r toolchain.Request) (toolchain.Plan, error) {
 	p := toolchain.Plan{
-		Test: toolchain.Step{Argv: r.Command, Dir: r.Dir, Env: pytest.Hook(r)},
+		Test: toolchain.Step{Argv: r.Command, Dir: r.Dir},
 		Env: []toolchain.Var{
 			{Name: "VIRTUAL_ENV", Value: venv}, toolchain.PrependPath(venv + "/bin"),
 			{Name: "UV_PROJECT_ENVIRONMENT", Value: venv}, {Name: "UV_PYTHON", Value: interpreter},
@@ -91,17 +93,14 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	}
 	here := home(r)
 	if len(r.Command) == 0 {
-		p.Test.Argv, p.Test.Dir = testAll(), here.Dir
+		p.Test.Argv, p.Test.Dir = append(testAll(), targets(here, r.Select)...), here.Dir
 	}
-	argv := toolchain.Words(p.Test.Argv)
-	if pytest.Runs(argv) {
+	if r.NoInstall { // the project may use any interpreter of its image
+		p.Test.Env = append(p.Test.Env, pytest.Hook())
+	}
+	argv := p.Test.Argv
+	if slices.ContainsFunc(toolchain.Commands(argv), pytest.Runs) {
 		p.Framework = pytest.Name
-	}
-	var err error
-	if r.Selects() {
-		if p.Test.Argv, err = pytest.Select(argv, p.Test.Dir, r); err != nil {
-			return p, err
-		}
 	}
 	// uv run would build the project again, unless it is asked for more than was installed.
 	if !r.NoInstall && !slices.ContainsFunc(argv, asksForMore) {
@@ -119,6 +118,33 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	return p, nil
 }
 
+// crowded is how many chosen files of one folder are given as the folder.
+// pytest reads a folder again for each file that it is given.
+const crowded = 10
+
+// targets returns the paths that gsd's own command gives to pytest, so that it
+// finds chosen files outside its testpaths. The hook drops what was not chosen.
+func targets(p toolchain.Project, selection spec.Selection) []string {
+	siblings := map[string]int{}
+	for chosen := range selection.Paths {
+		if toolchain.Within(p.Dir, chosen) {
+			return nil
+		}
+		if pytest.IsTestFile(chosen) {
+			siblings[path.Dir(chosen)]++
+		}
+	}
+	var args []string
+	for chosen := range selection.Paths {
+		if path.Base(chosen) == "conftest.py" || pytest.IsTestFile(chosen) && siblings[path.Dir(chosen)] >= crowded {
+			chosen = path.Dir(chosen)
+		}
+		args = append(args, toolchain.Arg(p.Dir, chosen))
+	}
+	slices.Sort(args)
+	return slices.Compact(args)
+}
+
 func asksForMore(arg string) bool {
 	return slices.ContainsFunc([]string{"--extra", "--all-extras", "--group", "--all-groups"}, func(flag string) bool { return strings.Contains(arg, flag) })
 }
@@ -128,13 +154,11 @@ func home(r toolchain.Request) toolchain.Project {
 	if file, _ := manifest(r.Project); file != "" {
 		return r.Project
 	}
-	first := ""
-	if len(r.Failed) > 0 {
-		first = r.Failed[0].File
-	} else if len(r.Paths) > 0 {
-		first = r.Paths[0]
+	if len(r.Select.Paths) == 0 {
+		return r.Project
 	}
-	if file, dir := manifest(toolchain.Project{Tree: r.Tree, Dir: path.Clean(first)}); file != "" {
+	first := slices.Min(slices.Collect(maps.Keys(r.Select.Paths)))
+	if file, dir := manifest(toolchain.Project{Tree: r.Tree, Dir: first}); file != "" {
 		return toolchain.Project{Tree: r.Tree, Dir: dir}
 	}
 	return r.Project

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -158,25 +159,31 @@ func script(steps []toolchain.Step) (text string) {
 	return text
 }
 
-func TestSelection(t *testing.T) {
-	tree := toolchain.MapTree{"tests/test_a.py": "", "src/a.py": "", "conftest.py": ""}
+func TestSelectionChangesOnlyTheDefaultCommand(t *testing.T) {
+	tree := toolchain.MapTree{"tests/test_a.py": "", "tests/conftest.py": ""}
+	var many []string
+	for i := range 10_000 {
+		many = append(many, fmt.Sprintf("many/test_%d.py", i))
+	}
 	for want, r := range map[string]toolchain.Request{
-		"python -m pytest -k (-x)": {Name: "-x"},
-		"python -m pytest ./tests/test_a.py::TestA::test_b[1 > 0]": {
-			Failed: []spec.TestRef{{File: "tests/test_a.py", Name: "TestA > test_b[1 > 0]"}},
-		},
-		"python -m pytest": {Failed: []spec.TestRef{{File: "conftest.py"}}},
-		"uv run --with pytest pytest ./tests/test_a.py --cov src -q": {
-			Command: []string{"sh", "-c", "uv run --with pytest pytest --cov src -q tests"}, Paths: []string{"tests/test_a.py"},
-		},
+		"python -m pytest":                   {Select: choose(".")},
+		"python -m pytest ./tests/test_a.py": {Select: choose("tests/test_a.py")},
+		"python -m pytest ./tests":           {Select: choose("tests/conftest.py")},
+		"python -m pytest ./many":            {Select: choose(many...)},
+		"pytest tests":                       {Select: choose("tests/test_a.py"), Command: []string{"pytest", "tests"}},
 	} {
 		r.Project = at(".", tree)
 		p, err := plan(r)
-		if got := strings.Join(p.Test.Argv, " "); err != nil || got != want {
+		if got := strings.Join(p.Test.Argv, " "); (err != nil) != (want == "refused") || err == nil && got != want {
 			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	}
-	if _, err := plan(toolchain.Request{Project: at(".", tree), Command: []string{"sh", "-c", "ruff check && pytest"}, Name: "x"}); err == nil {
-		t.Error("a selection was added to a chain of commands")
+}
+
+// choose selects whole files and folders.
+func choose(paths ...string) (s spec.Selection) {
+	for _, name := range paths {
+		s.Add(name, "")
 	}
+	return s
 }

@@ -3,6 +3,7 @@ package ruby
 
 import (
 	"errors"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -103,7 +104,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	if err := s.planTest(r, &p); err != nil {
 		return p, err
 	}
-	p.Test.Env = rspec.Hook(r)
+	p.Test.Env = []toolchain.Var{rspec.Hook()}
 	if strings.Contains(s.rakefile, "ExtensionTask") && (r.Build == nil || *r.Build) {
 		p.Build = []toolchain.Step{{Argv: s.exec("rake", "compile"), Dir: s.root}}
 	}
@@ -120,7 +121,6 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 }
 
 func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
-	direct := toolchain.Call{Head: s.exec(rspec.Name)}
 	p.Test = toolchain.Step{Argv: r.Command, Dir: r.Dir}
 	if len(r.Command) == 0 {
 		d, _, _ := detect(r.Project) // it has no errors
@@ -128,30 +128,40 @@ func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
 		if r.Framework == minitest.Name {
 			p.Test.Argv = s.exec("rake", "test")
 		} else if r.Framework == rspec.Name && d.Framework != rspec.Name {
-			p.Test.Argv = direct.With()
+			p.Test.Argv = s.exec(rspec.Name)
+		}
+		if slices.Equal(p.Test.Argv, s.exec(rspec.Name)) {
+			p.Test.Argv = append(p.Test.Argv, s.targets(r.Select)...)
 		}
 	}
 	if len(p.Test.Argv) == 0 {
 		return spec.WithHint(errors.New("found no tests to run: there is no .rspec, spec/*_spec.rb or Rake task for tests"),
 			"give the command: gsd run -- COMMAND")
 	}
-	calls := toolchain.Calls(p.Test.Argv, rspec.Name)
 	for _, rake := range toolchain.Calls(p.Test.Argv, "rake") {
-		if len(calls) == 0 && slices.Contains(rake.Args, s.specTask()) {
-			calls = []toolchain.Call{direct}
-		} else if s.hasTestTask() && slices.Contains(rake.Args, "test") {
+		if slices.Contains(rake, s.specTask()) {
+			p.Framework = rspec.Name
+		} else if s.hasTestTask() && slices.Contains(rake, "test") {
 			p.Framework = minitest.Name
 		}
 	}
-	if len(calls) > 0 {
+	if len(toolchain.Calls(p.Test.Argv, rspec.Name)) > 0 {
 		p.Framework = rspec.Name
 	}
-	if !r.Selects() {
-		return nil
+	if p.Framework == minitest.Name && !r.Select.IsWhole() {
+		return toolchain.NoHook("Minitest or test-unit", "rake test TEST=FILE")
 	}
-	if len(calls) != 1 {
-		return toolchain.CannotSelect("the test command is not one plain call of rspec or of its Rake task", "COMMAND")
-	}
-	p.Test.Argv = rspec.Select(r, p.Test.Dir, calls[0])
 	return nil
+}
+
+// targets returns the paths that gsd's own command gives to RSpec, so that it finds chosen files outside its default path.
+func (s suite) targets(selection spec.Selection) []string {
+	var args []string
+	for _, chosen := range slices.Sorted(maps.Keys(selection.Paths)) {
+		if toolchain.Within(s.root, chosen) {
+			return nil
+		}
+		args = append(args, toolchain.Arg(s.root, chosen))
+	}
+	return args
 }

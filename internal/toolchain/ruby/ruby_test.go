@@ -59,24 +59,28 @@ func TestImage(t *testing.T) {
 	}
 }
 
-func TestSelection(t *testing.T) {
-	files := tree{"Gemfile": "gem 'rake'", "Rakefile": "RSpec::Core::RakeTask.new(:spec)", "spec/a_spec.rb": "", "lib/a.rb": ""}
-	failure := spec.TestRef{File: "spec/a_spec.rb", Name: "A > .b > example at ./spec/a_spec.rb:3"}
+func TestSelectionChangesOnlyTheDefaultCommand(t *testing.T) {
+	files := tree{".rspec": "", "Rakefile": "Rake::TestTask.new", "spec/a_spec.rb": ""}
 	for want, r := range map[string]toolchain.Request{
-		"bundle exec rake spec":           {},
-		"bundle exec rspec --example=a b": {Name: "a b"},
-		"rspec -I lib ./spec/a_spec.rb":   {Paths: []string{"spec/a_spec.rb"}, Command: []string{"sh", "-c", "rubocop && rspec -I lib spec"}},
-		`bundle exec rspec --example-matches=\A\s*A(?: > |\s*)\.b\s*\z ./spec/a_spec.rb`: {Failed: []spec.TestRef{failure}},
-		"bundle exec rspec ./spec/a_spec.rb":                                             {Failed: []spec.TestRef{failure, {File: "spec/a_spec.rb"}}},
-		"bundle exec rspec":                                                              {Failed: []spec.TestRef{failure, {File: "spec/spec_helper.rb"}}},
-		"":                                                                               {Command: []string{"make", "test"}, Name: "a"},
+		"rspec":                  {Select: choose(".")},
+		"rspec ./spec/a_spec.rb": {Select: choose("spec/a_spec.rb")},
+		"make test":              {Select: choose("spec"), Command: []string{"make", "test"}},
+		"refused":                {Select: choose("spec"), Command: []string{"rake", "test"}},
 	} {
 		r.Project = project(files)
 		p, err := plan(r)
-		if (err != nil) != (want == "") || err == nil && strings.Join(p.Test.Argv, " ") != want {
-			t.Errorf("got %q, %v; want %s", p.Test.Argv, err, want)
+		if got := strings.Join(p.Test.Argv, " "); (err != nil) != (want == "refused") || err == nil && got != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
 		}
 	}
+}
+
+// choose selects whole files and folders.
+func choose(paths ...string) (s spec.Selection) {
+	for _, name := range paths {
+		s.Add(name, "")
+	}
+	return s
 }
 
 func TestInstallReadsWhatBundlerLoads(t *testing.T) {

@@ -2,6 +2,7 @@
 package rust
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -91,16 +92,21 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 		here.Dir, p.Test.Argv = testCommand(r)
 		p.Test.Dir = here.Dir
 	}
-	argv := toolchain.Words(p.Test.Argv)
-	if cargo.Runs(argv) {
+	argv := p.Test.Argv
+	commands := toolchain.Commands(argv)
+	if i := slices.IndexFunc(commands, cargo.Runs); i >= 0 {
 		p.Framework = cargo.Name
+		// The layer is built with the command's flags, unless only the shell knows what they are.
+		if !strings.ContainsAny(strings.Join(commands[i], " "), "$`") {
+			argv = commands[i]
+		}
 	}
 	settings := readSettings(here)
 	switch {
 	case !settings.hasRunner:
-		p.Test.Env = cargo.Hook(r)
-	case r.Selects():
-		return p, toolchain.CannotSelect("the project's cargo configuration has a runner of its own", "cargo test NAME")
+		p.Test.Env = cargo.Hook()
+	case !r.Select.IsWhole():
+		return p, toolchain.NoHook("a project whose cargo configuration sets a runner", "cargo test NAME")
 	}
 	var err error
 	if !r.NoInstall {
@@ -111,13 +117,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 
 // testCommand returns a command that builds all the wanted tests, and the folder that it runs in.
 func testCommand(r toolchain.Request) (dir string, argv []string) {
-	paths := slices.Clone(r.Paths)
-	for _, ref := range r.Failed {
-		if ref.Name == "" {
-			return r.Dir, testAll()
-		}
-		paths = append(paths, ref.File)
-	}
+	paths := slices.Sorted(maps.Keys(r.Select.Paths))
 	own, ok := r.Nearest(manifestName)
 	if len(paths) == 0 {
 		return r.Dir, testAll()

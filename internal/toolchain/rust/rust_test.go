@@ -55,7 +55,9 @@ func TestLayerHoldsNoneOfTheProjectsCode(t *testing.T) {
 
 func TestPathsOutsideThePackageBuildTheWorkspace(t *testing.T) {
 	for path, want := range map[string]bool{"a/tests/it.rs": false, "b/b.rs": true} {
-		p, err := plan(toolchain.Request{Project: toolchain.Project{Tree: workspace, Dir: "a"}, Paths: []string{path}})
+		r := toolchain.Request{Project: toolchain.Project{Tree: workspace, Dir: "a"}}
+		r.Select.Add(path, "")
+		p, err := plan(r)
 		if err != nil || slices.Contains(p.Test.Argv, "--workspace") != want {
 			t.Errorf("%s: got %q, %v", path, p.Test.Argv, err)
 		}
@@ -68,7 +70,7 @@ func TestTheProjectsOwnRunnerStays(t *testing.T) {
 	if p, err := plan(r); err != nil || len(p.Test.Env) > 0 {
 		t.Errorf("got %v, %v", p.Test.Env, err)
 	}
-	r.Name = "x"
+	r.Select.Pattern = "x"
 	if _, err := plan(r); err == nil {
 		t.Error("a selection that cannot be made was accepted")
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 
 	"gsd/reaper/watchdog/wire"
@@ -57,6 +58,15 @@ type Event struct {
 	Test      *Test    `json:"test,omitempty"`
 	PID       int      `json:"pid,omitempty"`
 	Argv      []string `json:"argv,omitempty"`
+	Files     []string `json:"files,omitempty"`
+	Text      string   `json:"text,omitempty"`
+	Leak      *Leak    `json:"leak,omitempty"`
+}
+
+// Leak is what keeps a process from exiting. Its fields are those of spec.Leak.
+type Leak struct {
+	File    string   `json:"file"`
+	Handles []string `json:"handles"`
 }
 
 // Runner writes the events of one runner.
@@ -70,12 +80,30 @@ func OpenEvents() (*os.File, error) {
 	return os.OpenFile(wire.EventsFile, os.O_WRONLY|os.O_APPEND, 0)
 }
 
+// NewRunner returns a writer of this process's events.
+func NewRunner(events io.Writer, framework string) *Runner {
+	return &Runner{events, framework + "-" + strconv.Itoa(os.Getpid())}
+}
+
 // Start announces this process as a runner of the framework.
 func Start(events io.Writer, framework string) *Runner {
-	r := &Runner{events, framework + "-" + strconv.Itoa(os.Getpid())}
+	r := NewRunner(events, framework)
 	r.write(Event{Type: "runner_start", Framework: framework})
 	return r
 }
+
+// Files reports the chosen files that the runner will run.
+func (r *Runner) Files(files []string) {
+	for some := range slices.Chunk(files, 1000) {
+		r.write(Event{Type: "runner_files", Files: some})
+	}
+}
+
+// Gate reports a check that was skipped because only some of the tests run.
+func (r *Runner) Gate(text string) { r.write(Event{Type: "gate", Text: text}) }
+
+// Linger reports that a process has not exited, though its tests are over.
+func (r *Runner) Linger(pid int, leak Leak) { r.write(Event{Type: "linger", PID: pid, Leak: &leak}) }
 
 // Probe says which command prints the stack of a process.
 func (r *Runner) Probe(pid int, argv ...string) {

@@ -12,8 +12,16 @@ import (
 
 func runCargo(argv []string) {
 	events, ok := hooked()
+	selection := readSelection()
+	if ok && !selection.IsWhole() && isGate(argv[1:]) {
+		shim.NewRunner(events, framework).Gate("cargo " + argv[1])
+		return
+	}
 	if !ok || !slices.Contains(argv, "test") && !slices.Contains(argv, "t") {
 		shim.Become(argv...)
+	}
+	if len(selection.Paths) > 0 && argv[1] == "test" {
+		argv = slices.Insert(argv, 2, targetFlags(argv, selection)...)
 	}
 	dir, _ := os.Getwd()
 	log := buildLog{dir: dir}
@@ -26,6 +34,14 @@ func runCargo(argv []string) {
 		runner.End()
 	}
 	shim.Exit(state)
+}
+
+// isGate reports whether cargo's arguments only check the code.
+func isGate(args []string) bool {
+	if len(args) == 0 {
+		return false
+	}
+	return args[0] == "clippy" && !slices.Contains(args, "--fix") || args[0] == "fmt" && slices.Contains(args, "--check")
 }
 
 // buildLog gathers the first error of each crate that does not compile.

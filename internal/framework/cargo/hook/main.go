@@ -50,25 +50,43 @@ func runBinary(binary string, args []string) {
 		shim.Become(native...)
 	}
 	dir, _ := os.Getwd()
-	want := wanted()
+	hideFromTests()
+	selection := readSelection()
+	var sources []string
+	if !selection.IsWhole() {
+		sources = chosenSources(selection, binary, dir)
+	}
 	if !hasHarness(binary) {
-		if !want.takesAll(dir) {
-			return
+		// It is one program, whose tests have no names to match.
+		if selection.IsWhole() || selection.Pattern == "" && len(sources) > 0 {
+			shim.NewRunner(events, framework).Files(sources)
+			shim.Become(native...)
 		}
-		shim.Become(native...)
+		return
 	}
 
+	shim.NewRunner(events, framework).Files(sources)
 	argv := append([]string{binary}, opts.json()...)
 	// A harness that is too old to list its tests with their places still runs them.
 	listing, _ := exec.Command(binary, append(opts.json(), "--list")...).Output()
 	tests := parseListing(listing, dir)
-	switch {
-	case want.all():
-	case len(tests) == 0 && want.takesAll(dir):
-	default:
-		argv = slices.Concat(argv, exactly(opts, want.pick(tests)))
+	if selection.Pattern != "" || !selection.Covers(dir) {
+		argv = slices.Concat(argv, exactly(opts, pick(selection, tests)))
 	}
 	follow(events, argv, opts, func(name string) declared { return tests[name] })
+}
+
+// hideFromTests unsets the variables that brought the hook in.
+func hideFromTests() {
+	hookDir := filepath.Dir(shim.Self())
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		if name == "PATH" {
+			_ = os.Setenv(name, strings.Replace(value, hookDir+"/bin:", "", 1))
+		} else if strings.HasPrefix(value, hookDir+"/") {
+			_ = os.Unsetenv(name)
+		}
+	}
 }
 
 // exactly returns the arguments that run only the named tests.
@@ -130,13 +148,14 @@ func runDoctests(rustdoc string, args []string) {
 	}
 
 	dir, _ := os.Getwd()
-	filters, some := wanted().docFilters(dir, filepath.Dir(locate(dir, own[root])))
+	filters, some := docFilters(readSelection(), dir, filepath.Dir(locate(dir, own[root])))
 	if !some {
 		return
 	}
 	for _, arg := range append(opts.json(), filters...) {
 		own = append(own, "--test-args", arg)
 	}
+	hideFromTests()
 	follow(events, append([]string{rustdoc}, own...), opts, func(name string) declared { return doctest(dir, name) })
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"gsd/reaper/watchdog/shim"
 )
 
 // declared is where a test is written. The file is "" if that is not known.
@@ -78,34 +80,34 @@ func locate(dir, name string) string {
 	return ""
 }
 
-// selection is the tests that the user wants. Package cargo writes it.
-type selection struct {
-	Name  string              // part of a test's name
-	Paths map[string][]string // files and folders, each with the names of its wanted tests, or none for all
-}
-
-func wanted() (s selection) {
-	_ = json.Unmarshal([]byte(os.Getenv("GSD_CARGO_SELECT")), &s) // unset selects all
+// readSelection returns the run's selection, in which a manifest stands for its package's folder.
+func readSelection() shim.Selection {
+	s := shim.ReadSelection()
+	for chosen := range s.Paths {
+		if filepath.Base(chosen) == "Cargo.toml" {
+			s.Paths[filepath.Dir(chosen)] = nil
+		}
+	}
 	return s
 }
 
-func (s selection) all() bool { return s.Name == "" && len(s.Paths) == 0 }
-
-// has reports whether the paths take in a test, or with no name all those of a file or folder.
-func (s selection) has(file, name string) bool {
-	for p, names := range s.Paths {
-		if within(file, p) && (len(names) == 0 || slices.Contains(names, name)) {
-			return true
+// chosenSources returns the chosen files of those that went into a binary, which the compiler lists beside it.
+func chosenSources(s shim.Selection, binary, dir string) []string {
+	var files []string
+	rules, _ := os.ReadFile(binary + ".d")
+	for line := range strings.Lines(string(rules)) {
+		if name, ok := strings.CutSuffix(line, ":\n"); ok {
+			files = append(files, locate(dir, strings.ReplaceAll(name, `\ `, " ")))
 		}
 	}
-	return len(s.Paths) == 0
+	files = append(files, filepath.Join(dir, "Cargo.toml"))
+	return slices.DeleteFunc(files, func(file string) bool { return file == "" || !s.HasFile(file) })
 }
 
-func (s selection) takesAll(dir string) bool { return s.Name == "" && s.has(dir, "") }
-
-func (s selection) pick(tests map[string]declared) (names []string) {
+// pick returns the names of the chosen tests. A pattern is a part of a name.
+func pick(s shim.Selection, tests map[string]declared) (names []string) {
 	for name, at := range tests {
-		if strings.Contains(name, s.Name) && s.has(at.file, displayName(name)) {
+		if strings.Contains(name, s.Pattern) && s.HasTest(at.file, displayName(name)) {
 			names = append(names, name)
 		}
 	}
@@ -115,13 +117,13 @@ func (s selection) pick(tests map[string]declared) (names []string) {
 
 // docFilters returns the filters for the doctests of the crate in a folder, and whether any are wanted.
 // Rustdoc splits filters at spaces and runs what matches any, so one can name a file or a test, but not both.
-func (s selection) docFilters(workspace, crate string) (filters []string, some bool) {
-	if s.has(crate, "") {
-		return strings.Fields(s.Name), true
+func docFilters(s shim.Selection, workspace, crate string) (filters []string, some bool) {
+	if s.Covers(crate) {
+		return strings.Fields(s.Pattern), true
 	}
 	for p, names := range s.Paths {
 		isDoctest := func(name string) bool { return strings.Contains(name, "(line ") }
-		if s.Name != "" || !within(p, crate) && filepath.Ext(p) != ".md" || len(names) > 0 && !slices.ContainsFunc(names, isDoctest) {
+		if s.Pattern != "" || !within(p, crate) && filepath.Ext(p) != ".md" || len(names) > 0 && !slices.ContainsFunc(names, isDoctest) {
 			continue
 		}
 		filter, _ := filepath.Rel(workspace, p)

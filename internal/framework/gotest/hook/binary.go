@@ -19,6 +19,8 @@ type test struct {
 	paused      bool
 	children    int // that have not ended
 	childFailed bool
+	inner       bool        // another test runs it for its own ends, so it is not reported
+	doubtful    []shim.Test // failed subtests, which were inner tests if this one passes
 
 	log    shim.Text // from t.Log and the like
 	output shim.Text // the log, and all else that was printed while it ran
@@ -43,6 +45,9 @@ type binary struct {
 	crash   shim.Text // from the line on that starts like the runtime's last words
 
 	started, failed, finished bool
+
+	pid        int
+	finishedAt time.Time // zero once the binary has been reported to linger
 }
 
 func newBinary(runner *shim.Runner, pkg *pkg, printer *printer) *binary {
@@ -66,7 +71,7 @@ func (b *binary) frame(line string) bool {
 	fields := strings.Fields(line)
 	if line == "PASS\n" || line == "FAIL\n" {
 		b.resume()
-		b.finished, b.current = true, nil
+		b.finished, b.finishedAt, b.current = true, time.Now(), nil
 		b.print.plain(line)
 		return true
 	}
@@ -147,12 +152,17 @@ func (b *binary) start(name string) {
 	if p := t.parent; p != nil {
 		p.children++
 		t.Name, t.File, t.Line = p.Name+" > "+name[len(p.ID)+1:], p.File, p.Line
+		t.inner = p.inner
 	} else {
+		// The package's own tests start only while all the others are paused.
+		t.inner = b.pkg.nests && len(b.suspects()) > 0
 		declared := b.pkg.funcs[name]
 		t.File, t.Line = cmp.Or(declared.file, b.pkg.first), declared.line
 	}
 	b.running[name], b.current, b.started = t, t, true
-	b.runner.TestStart(t.Test)
+	if !t.inner {
+		b.runner.TestStart(t.Test)
+	}
 }
 
 func (b *binary) end(t *test, status, line string) {
@@ -168,7 +178,15 @@ func (b *binary) end(t *test, status, line string) {
 		t.parent.children--
 		t.parent.childFailed = t.parent.childFailed || status == shim.Failed
 	}
+	if t.inner {
+		return
+	}
 	if status != shim.Failed {
+		b.resume()
+		// A subtest that fails takes its parent with it, so these were meant to fail, and are not counted.
+		for _, inner := range t.doubtful {
+			b.runner.TestEnd(shim.Test{ID: inner.ID, File: inner.File, Name: inner.Name, Scope: shim.ScopeSuite, Status: shim.Passed})
+		}
 		b.runner.TestEnd(t.Test)
 		return
 	}
@@ -178,7 +196,7 @@ func (b *binary) end(t *test, status, line string) {
 	if len(b.failing) == 0 {
 		b.after = nil
 	}
-	b.failing, b.failed = append(b.failing, t), true
+	b.failing = append(b.failing, t)
 }
 
 // resume notes that the binary is going on, so that what looked like a crash was only output.
@@ -197,9 +215,31 @@ func (b *binary) settle() {
 	}
 	for _, t := range b.failing {
 		b.explain(t)
-		b.runner.TestEnd(t.Test)
+		failures := append(t.doubtful, t.Test)
+		t.doubtful = nil
+		if b.pkg.nests && t.parent != nil {
+			t.parent.doubtful = append(t.parent.doubtful, failures...)
+			continue
+		}
+		b.report(failures)
 	}
 	b.failing = nil
+}
+
+func (b *binary) report(failures []shim.Test) {
+	for _, failure := range failures {
+		b.failed = true
+		b.runner.TestEnd(failure)
+	}
+}
+
+// idle is called while the binary is silent.
+func (b *binary) idle() {
+	b.settle()
+	if !b.finishedAt.IsZero() && time.Since(b.finishedAt) > time.Second {
+		b.finishedAt = time.Time{}
+		b.runner.Linger(b.pid, shim.Leak{File: b.pkg.funcs["TestMain"].file, Handles: []string{"TestMain"}})
+	}
 }
 
 // explain gives a failed test its problem, unless a crash has.
@@ -229,6 +269,9 @@ func (b *binary) exited(success bool, how string) {
 	}
 	b.crash = nil
 	b.settle()
+	for _, t := range b.running {
+		b.report(t.doubtful)
+	}
 	if !success && !b.failed && len(b.running) == 0 {
 		// It was init, TestMain, a benchmark or the race detector.
 		problem := &shim.Problem{Class: "setup", Message: "the test binary failed outside its tests: " + how, Output: string(b.after)}
@@ -244,7 +287,9 @@ func (b *binary) exited(success bool, how string) {
 			Scope: shim.ScopeSuite, Status: shim.Failed, Problem: problem,
 		})
 	}
-	if b.finished || !b.started { // TestMain may choose to run nothing
+	// TestMain may choose to run nothing. Without one, a binary that exits 0 before its tests was cut short.
+	_, hasMain := b.pkg.funcs["TestMain"]
+	if b.finished || !b.started && (hasMain || !success) {
 		b.runner.End()
 	}
 }
@@ -260,7 +305,7 @@ func (b *binary) blame(crash string) {
 		_, goroutines, _ := strings.Cut(crash, "\ngoroutine ")
 		first, _, _ := strings.Cut(goroutines, "\n\n")
 		t := suspects[max(0, slices.IndexFunc(suspects, func(t *test) bool { return runs(first, t) }))]
-		t.Status, b.failing, b.failed = shim.Failed, []*test{t}, true
+		t.Status, b.failing = shim.Failed, []*test{t}
 	}
 	t := b.failing[0]
 	t.Problem = crashProblem(crash, string(t.output))
@@ -281,7 +326,7 @@ func crashProblem(crash, output string) *shim.Problem {
 // suspects lists the tests that are at work, longest-running first.
 func (b *binary) suspects() []*test {
 	all := slices.SortedFunc(maps.Values(b.running), func(a, b *test) int { return a.since.Compare(b.since) })
-	return slices.DeleteFunc(all, func(t *test) bool { return t.paused || t.children > 0 })
+	return slices.DeleteFunc(all, func(t *test) bool { return t.paused || t.children > 0 || t.inner })
 }
 
 // quitStack returns the goroutines that the binary printed on SIGQUIT, if it did.

@@ -33,7 +33,7 @@ runner_end
 `
 	for _, flag := range []string{"-test.v=false", "-test.v=true", "-test.v=test2json"} {
 		var events, out bytes.Buffer
-		argv, style := framed([]string{program, flag})
+		argv, style := framed([]string{program, flag}, t.TempDir())
 		b := newBinary(shim.Start(&events, framework), newPackage(dir), &printer{out: &out, style: style})
 		for line := range strings.Lines(run(argv)) {
 			b.line(line)

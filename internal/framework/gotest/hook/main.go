@@ -45,8 +45,25 @@ func runGo(args []string) {
 	if flags := os.Getenv("GOFLAGS"); flags != "" && !isTest && err == nil {
 		_ = os.Setenv("GOFLAGS", "-count=1 '-exec="+shim.Self()+" exec' "+flags)
 	}
+	isVet := len(args) > 0 && args[0] == "vet"
+	selection := shim.ReadSelection()
+	if isVet && !selection.IsWhole() && !shim.Under("exec") {
+		shim.NewRunner(events, framework).Gate("go vet")
+		return
+	}
 	if !isTest || err != nil || shim.Under("exec") {
 		shim.Become(append([]string{program}, args...)...)
+	}
+	dir, _ = filepath.Abs(dir)
+	runner := shim.Start(events, framework)
+	if len(selection.Paths) > 0 {
+		rest, files, some := choosePackages(program, dir, args[at:], selection)
+		if !some {
+			runner.End()
+			return
+		}
+		runner.Files(files)
+		args = slices.Concat(args[:at], rest)
 	}
 	// The command's own flags come later, and so win. These would beat GOFLAGS.
 	for name, value := range map[string]string{"-count": "1", "-exec": shim.Self() + " exec"} {
@@ -55,13 +72,11 @@ func runGo(args []string) {
 		}
 	}
 
-	runner := shim.Start(events, framework)
-	var build buildLog
-	state := shim.Tee(append([]string{program}, args...), build.stdout, build.stderr)
+	var log buildLog
+	state := shim.Tee(append([]string{program}, args...), log.stdout, log.stderr)
 	if state.Exited() {
 		if !state.Success() {
-			dir, _ = filepath.Abs(dir)
-			for _, failure := range build.failures(dir) {
+			for _, failure := range log.failures(dir) {
 				runner.TestEnd(failure)
 			}
 		}
@@ -94,17 +109,28 @@ func runBinary(argv []string) {
 	}
 	events, err := shim.OpenEvents()
 	// go run takes -exec too, and only go test passes this flag.
-	if err != nil || !slices.Contains(argv, "-test.paniconexit0") || shim.Under("exec") || !canFrame() {
+	isTest := slices.Contains(argv, "-test.paniconexit0") && flagValue(argv, "-test.list") == ""
+	if err != nil || !isTest || shim.Under("exec") {
+		shim.Become(argv...)
+	}
+	dir, _ := os.Getwd()
+	source := newPackage(dir)
+	argv, some := chooseTests(argv, source, shim.ReadSelection())
+	if !some {
+		return
+	}
+	root := goRoot()
+	if !canFrame(root) {
 		shim.Become(argv...)
 	}
 
-	argv, style := framed(argv)
-	dir, _ := os.Getwd()
+	argv, style := framed(argv, root)
 	runner := shim.Start(events, framework)
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
-	b := newBinary(runner, newPackage(dir), &printer{out: out, style: style})
-	stream := &shim.Stream{Line: b.line, Idle: b.settle, Flush: func() { _ = out.Flush() }}
+	b := newBinary(runner, source, &printer{out: out, style: style})
+	stream := &shim.Stream{Line: b.line, Idle: b.idle, Flush: func() { _ = out.Flush() }}
 	state := shim.Child{Argv: argv, Stdout: stream, Stderr: stream, Started: func(pid int) {
+		b.pid = pid
 		runner.Probe(pid, shim.Self(), "probe", strconv.Itoa(pid))
 	}}.Run()
 	if stack := b.quitStack(); stack != "" {
@@ -117,17 +143,22 @@ func runBinary(argv []string) {
 	shim.Exit(state)
 }
 
-// canFrame reports whether test binaries know -test.v=test2json, which came with Go 1.20.
-func canFrame() bool {
+// goRoot returns the folder of the Go that built a test binary, which go test puts first on PATH.
+func goRoot() string {
 	program, _ := filepath.EvalSymlinks(shim.Real("go"))
-	version, _ := os.ReadFile(filepath.Join(program, "../../VERSION"))
+	return filepath.Join(program, "../..")
+}
+
+// canFrame reports whether test binaries know -test.v=test2json, which came with Go 1.20.
+func canFrame(root string) bool {
+	version, _ := os.ReadFile(filepath.Join(root, "VERSION"))
 	var minor int
 	_, err := fmt.Sscanf(string(version), "go1.%d", &minor)
 	return err != nil || minor >= 20
 }
 
 // framed makes a test binary mark the lines that tell of its tests, and returns the style that was asked for.
-func framed(argv []string) ([]string, style) {
+func framed(argv []string, root string) ([]string, style) {
 	const flag = "-test.v=test2json"
 	asked := quiet
 	argv = slices.Clone(argv)
@@ -136,12 +167,21 @@ func framed(argv []string) ([]string, style) {
 		case "-test.v", "-test.v=true":
 			asked, argv[i] = verbose, flag
 		case "-test.v=false":
-			asked, argv[i] = quiet, flag
+			asked = quiet
 		case flag:
 			asked = marked
 		}
 	}
-	return slices.Insert(argv, 1, flag), asked
+	if asked != quiet {
+		return argv, asked
+	}
+	// The flag makes testing.Verbose true. A Tester Image's testing package marks its lines without it.
+	if _, err := os.Stat(filepath.Join(root, "src/testing/gsd.go")); err == nil {
+		_ = os.Setenv("GSD_GO_FRAMES", "1")
+		return argv, quiet
+	}
+	argv = slices.DeleteFunc(argv, func(arg string) bool { return arg == "-test.v=false" })
+	return slices.Insert(argv, 1, flag), quiet
 }
 
 // stackFile is where the hook leaves a binary's goroutines for the probe, which does not share its TMPDIR.

@@ -1,6 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"go/ast"
+	"go/build"
+	"go/parser"
+	"go/token"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -16,12 +21,14 @@ type place struct {
 // pkg is the source of the package under test.
 type pkg struct {
 	dir   string
-	first string           // of its test files
-	funcs map[string]place // those that its test files declare
+	first string              // of its test files
+	funcs map[string]place    // those that its test files declare
+	tests map[string][]string // the names of each test file's tests, examples and fuzz targets
+	nests bool                // its tests may run tests of their own, as with testing.RunTests
 }
 
 func newPackage(dir string) *pkg {
-	p := &pkg{dir: dir, funcs: map[string]place{}}
+	p := &pkg{dir: dir, funcs: map[string]place{}, tests: map[string][]string{}}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), "_test.go") {
@@ -31,17 +38,37 @@ func newPackage(dir string) *pkg {
 		if p.first == "" {
 			p.first = file
 		}
-		// Of two declarations that build constraints keep apart, the one for Linux is the one that runs.
-		foreign := strings.Contains(entry.Name(), "_windows") || strings.Contains(entry.Name(), "_darwin")
-		for i, line := range sourceLines(file) {
-			if rest, ok := strings.CutPrefix(line, "func "); ok {
-				if name, _, _ := strings.Cut(rest, "("); !foreign || p.funcs[name].file == "" {
-					p.funcs[name] = place{file, i + 1}
-				}
-			}
-		}
+		p.read(file)
 	}
 	return p
+}
+
+// read notes what a test file declares.
+func (p *pkg) read(file string) {
+	source, _ := os.ReadFile(file)
+	p.nests = p.nests || bytes.Contains(source, []byte("testing.InternalTest"))
+	positions := token.NewFileSet()
+	parsed, err := parser.ParseFile(positions, file, source, parser.SkipObjectResolution)
+	if err != nil {
+		return // the binary was built without it
+	}
+	for _, declaration := range parsed.Decls {
+		function, ok := declaration.(*ast.FuncDecl)
+		if !ok || function.Recv != nil {
+			continue
+		}
+		name := function.Name.Name
+		if strings.HasPrefix(name, "Test") || strings.HasPrefix(name, "Example") || strings.HasPrefix(name, "Fuzz") {
+			p.tests[file] = append(p.tests[file], name)
+		}
+		// Of two declarations that build constraints keep apart, take the one that is built by default.
+		if _, taken := p.funcs[name]; taken {
+			if built, _ := build.Default.MatchFile(p.dir, filepath.Base(file)); !built {
+				continue
+			}
+		}
+		p.funcs[name] = place{file, positions.PositionFor(function.Pos(), false).Line}
+	}
 }
 
 func sourceLines(file string) []string {

@@ -13,13 +13,31 @@ final class Injector
     /** Where Composer's class map can be, from the folder of the phpunit script. */
     private const COMPOSER_DIRS = ['../composer', '../../composer', '../vendor/composer', 'vendor/composer'];
 
+    /** Commands that only check the code or its coverage, which a selection skips. */
+    private const GATES = '/^((phpcs|phpstan|phpmd|parallel-lint|coverage-check) |psalm (?!.*--alter)'
+        . '|php-cs-fixer (check|.*--dry-run)|pint .*--test|rector .*--dry-run)/';
+
     /** @param string[] $argv */
     public static function inject(array $argv): void
     {
+        $program = basename($argv[0]);
+        $isGate = preg_match(self::GATES, "$program " . implode(' ', array_slice($argv, 1))) === 1;
+        if ($program !== 'phpunit' && !$isGate) {
+            return;
+        }
         require_once __DIR__ . '/Run.php';
+        require_once __DIR__ . '/Selection.php';
         if (!Run::isWanted() || preg_grep(self::ERRANDS, $argv)) {
             return;
         }
+        if ($isGate) {
+            if (is_file(Selection::FILE)) {
+                (new Run())->write('gate', ['text' => $program]);
+                exit(0);
+            }
+            return;
+        }
+        Selection::read();
         foreach (self::COMPOSER_DIRS as $dir) {
             $classMap = dirname($argv[0]) . "/$dir/autoload_classmap.php";
             if (is_file($classMap)) {
@@ -33,6 +51,18 @@ final class Injector
                 self::attach();
             }
         });
+    }
+
+    /** Returns the auto_prepend_file of PHP's other settings, which the hook's has replaced, or ''. */
+    public static function displacedFile(): string
+    {
+        $displaced = '';
+        foreach (array_map('trim', explode(',', php_ini_loaded_file() . ',' . php_ini_scanned_files())) as $ini) {
+            if ($ini !== '' && dirname($ini) !== __DIR__) {
+                $displaced = parse_ini_file($ini)['auto_prepend_file'] ?? $displaced;
+            }
+        }
+        return $displaced;
     }
 
     /**
@@ -49,6 +79,7 @@ final class Injector
             }
         };
         spl_autoload_register($load);
+        Selection::wrapFinder($files[Selection::FINDER] ?? '');
         self::attach();
         spl_autoload_unregister($load);
     }
@@ -61,7 +92,7 @@ final class Injector
         } elseif (class_exists(\PHPUnit\TextUI\CliArguments\Builder::class)) {
             require_once __DIR__ . '/Listener.php';
             Listener::$run = Run::start();
-            array_splice($_SERVER['argv'], 1, 0, '--extensions=' . Listener::class);
+            array_splice($_SERVER['argv'], 1, 0, '--extensions=' . Listener::class); // until the listener is made
         }
     }
 }

@@ -23,9 +23,15 @@ final class Listener implements
     public static Run $run;
     private ?Framework\TestResult $result = null;
 
+    public function __construct()
+    {
+        $_SERVER['argv'] = array_values(array_diff($_SERVER['argv'], ['--extensions=' . self::class]));
+    }
+
     public function executeBeforeFirstTest(): void
     {
         self::$run->loaded();
+        Selection::narrow(self::$run);
     }
 
     public function executeBeforeTest(string $test): void
@@ -57,10 +63,8 @@ final class Listener implements
             self::$run->startTest(basename($file), $file, 0);
             return;
         }
-        $method = $test->getName(false);
-        $place = method_exists($test, $method) ? new \ReflectionMethod($test, $method) : new \ReflectionClass($test);
-        $name = get_class($test) . ' > ' . $test->getName();
-        self::$run->startTest($name, (string) $place->getFileName(), (int) $place->getStartLine());
+        [$file, $line] = Run::placeOf(get_class($test), $test->getName(false));
+        self::$run->startTest(get_class($test) . ' > ' . $test->getName(), $file, $line);
     }
 
     public function addError(Test $test, \Throwable $t, float $time): void

@@ -8,8 +8,6 @@ namespace Gsd;
 final class Run
 {
     private const EVENTS = __DIR__ . '/../../run/events';
-    /** Set for the processes that tests start, which stay silent. */
-    private const MARKER = 'GSD_IN_PHPUNIT';
     private const MAX_FIELD = 256 * 1024;
     /** Fields are cut further if escapes make an event longer than this. */
     private const MAX_EVENT = 2000000;
@@ -26,20 +24,47 @@ final class Run
     private float $testStarted = 0;
     private string $testOutput = '';
 
+    public function __construct()
+    {
+        $this->events = fopen(self::EVENTS, 'ae');
+        $this->pid = getmypid();
+        $this->id = "phpunit-$this->pid";
+    }
+
+    /** Whether this is the test leg, and no test started this process. */
     public static function isWanted(): bool
     {
-        return getenv(self::MARKER) === false && is_writable(self::EVENTS);
+        for ($pid = getmypid(); $pid > 0 && is_file("/proc/$pid/stat"); $pid = (int) explode(' ', $fields)[2]) {
+            if (is_file(self::stackFile($pid))) {
+                return false;
+            }
+            $fields = strrchr(file_get_contents("/proc/$pid/stat"), ')');
+        }
+        return is_writable(self::EVENTS);
+    }
+
+    /**
+     * A test belongs to its class's file. One that is inherited has no line there.
+     *
+     * @return array{string, int}
+     */
+    public static function placeOf(string $class, string $method): array
+    {
+        $file = (string) (new \ReflectionClass($class))->getFileName();
+        $declared = method_exists($class, $method) ? new \ReflectionMethod($class, $method) : null;
+        return [$file, $declared !== null && $declared->getFileName() === $file ? (int) $declared->getStartLine() : 0];
+    }
+
+    /** Where a process writes its stack. It also marks the process as one that runs tests. */
+    private static function stackFile(int $pid): string
+    {
+        return "/tmp/gsd-phpunit-$pid.stack";
     }
 
     public static function start(): self
     {
-        putenv(self::MARKER . '=1');
-        $_SERVER[self::MARKER] = '1';
-
         $run = new self();
-        $run->events = fopen(self::EVENTS, 'ae');
-        $run->pid = getmypid();
-        $run->id = "phpunit-$run->pid";
+        touch(self::stackFile($run->pid));
         $run->write('runner_start', ['framework' => 'phpunit']);
         $run->offerProbe();
         // PHPUnit catches an error in loading, prints it and exits, with no event.
@@ -182,7 +207,7 @@ final class Run
         if (!function_exists('pcntl_async_signals')) {
             return;
         }
-        $file = sys_get_temp_dir() . "/gsd-$this->id.stack";
+        $file = self::stackFile($this->pid);
         pcntl_async_signals(true);
         pcntl_signal(SIGURG, static function () use ($file): void {
             $stack = '';
@@ -196,7 +221,7 @@ final class Run
     }
 
     /** @param array<string, mixed> $fields */
-    private function write(string $type, array $fields): void
+    public function write(string $type, array $fields): void
     {
         if (getmypid() !== $this->pid) {
             return; // a test's fork

@@ -20,6 +20,9 @@ final class Tracer implements Event\Tracer\Tracer
     public function trace(Event\Event $event): void
     {
         switch (get_class($event)) {
+            case Event\TestRunner\Started::class:
+                Selection::narrow($this->run);
+                break;
             case Event\TestRunner\ExecutionStarted::class:
                 $this->run->loaded();
                 break;
@@ -78,7 +81,8 @@ final class Tracer implements Event\Tracer\Tracer
 
     private function start(Event\Code\Test $test): void
     {
-        $this->run->startTest(self::name($test), $test->file(), self::line($test));
+        $place = $test->isTestMethod() ? Run::placeOf($test->className(), $test->methodName()) : [$test->file(), 0];
+        $this->run->startTest(self::name($test), ...$place);
     }
 
     private function failClass(Event\Event $event, string $scope, string $kind): void

@@ -1,31 +1,33 @@
-"""Reports pytest's events to gsd. pytest finds it by the entry point beside it."""
+"""Reports pytest's events to gsd. pytest finds it by the entry point beside it, or through gsd_startup.
+
+PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import contextlib
 import faulthandler
-import json
 import os
 import re
 import signal
 import sys
 import threading
+import time
 import traceback
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from gsd_events import HERE, Events, stack_file, under_a_test
+from gsd_selection import name_of, read_selection
 
 if TYPE_CHECKING:
     from collections.abc import Generator
-    from types import FrameType
 
-    Json = dict[str, Any]
+    from gsd_events import Json
 
-HERE = os.path.dirname(os.path.abspath(__file__))
-MAX_FIELD = 256 << 10
-MAX_LINE = 2 << 20
-LEAK_GRACE_SECONDS = 2
+LINGER_SECONDS = 1
 # Tests use the named signals for themselves.
 STACK_SIGNAL = signal.SIGRTMIN + 11
 # Waits for the dump, then prints the main thread, which comes last, before the others.
@@ -35,45 +37,6 @@ os.kill(int(sys.argv[1]), int(sys.argv[2]))
 time.sleep(0.2)
 print(*reversed(open(sys.argv[3]).read().split("\\n\\n")), sep="\\n")
 """
-
-
-def stack_file(pid: int) -> str:
-    """Where a process dumps its stacks. It also marks the process as one that runs tests."""
-    return f"/tmp/gsd-pytest-{pid}"
-
-
-def under_a_test() -> bool:
-    """Whether an ancestor runs tests. Unlike a variable, that holds where a test clears its environment."""
-    pid = os.getppid()
-    try:
-        while pid and not os.path.exists(stack_file(pid)):
-            with open(f"/proc/{pid}/stat", "rb") as stat:
-                pid = int(stat.read().rpartition(b")")[2].split()[1])
-    except OSError:
-        return False
-    return pid != 0
-
-
-class Events:
-    """The events file, through functions taken before any test could replace them."""
-
-    def __init__(self) -> None:
-        self.fd = os.open(os.path.join(HERE, "../../run/events"), os.O_WRONLY | os.O_APPEND)
-        self.write, self.encode = os.write, json.JSONEncoder(separators=(",", ":")).encode
-
-    def emit(self, kind: str, **fields: object) -> None:
-        self.write(self.fd, f"{self.encode({'type': kind, **fields})}\n".encode())
-
-    def end(self, runner: str, test: Json) -> None:
-        problem, limit = test.get("problem", {}), MAX_FIELD
-        while problem and limit:
-            problem.update({key: text[:limit] for key, text in problem.items() if isinstance(text, str)})
-            # Escapes can make a text twelve times as long.
-            limit = limit // 4 if len(self.encode(test)) >= MAX_LINE - 1000 else 0
-        self.emit("test_end", runner=runner, test=test)
-
-    def broken(self, runner: str, file: str, name: str, problem: Json) -> None:
-        self.end(runner, {"file": file, "name": name, "scope": "suite", "status": "failed", "problem": problem})
 
 
 def describe(error: BaseException, kind: str) -> Json:
@@ -120,13 +83,12 @@ class Reporter:
         self.cut_short = False
 
     def test(self, nodeid: str, location: tuple[str, int | None, str]) -> Json:
-        relative, _, rest = nodeid.partition("::")
-        name, bracket, parameters = rest.partition("[")
+        relative = nodeid.partition("::")[0]
         file = self.files.get(relative)
         if file is None:
             file = self.files[relative] = os.path.normpath(os.path.join(self.root, relative or location[0]))
         line = location[1] + 1 if location[1] is not None and location[0] == relative else 0
-        return {"id": nodeid, "file": file, "name": name.replace("::", " > ") + bracket + parameters, "line": line}
+        return {"id": nodeid, "file": file, "name": name_of(nodeid), "line": line}
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -135,6 +97,11 @@ class Reporter:
     def pytest_sessionstart(self) -> None:
         if not self.is_worker:
             self.events.emit("runner_start", runner=self.runner, framework="pytest")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        # By now xdist has handed the path to its workers.
+        sys.path[:] = [folder for folder in sys.path if folder != HERE]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if self.is_worker or report.passed:
@@ -210,40 +177,27 @@ class Reporter:
             self.events.emit("runner_end", runner=self.runner)
 
 
-class Leaked(BaseException):
-    """Ends the wait for threads that will never end."""
-
-
-def limit_exit(events: Events) -> None:
-    """Bounds the interpreter's wait for threads and child processes. Exit handlers and the exit code stay as they are."""
+def report_lingering(events: Events, runner: str) -> None:
+    """Says what Python is waiting for, if it is still there a moment after it began to exit."""
     wait_for_threads, pid = threading._shutdown, os.getpid()  # type: ignore[attr-defined]
+    exiting = threading.Event()
 
-    def children() -> list[Any]:
-        module = sys.modules.get("multiprocessing")
-        return [child for child in module.active_children() if not child.daemon] if module else []
-
-    def give_up(_signal: int, _frame: FrameType | None) -> None:
+    def watch() -> None:
+        exiting.wait()
+        time.sleep(LINGER_SECONDS)
         threads = [t for t in threading.enumerate() if not t.daemon and t is not threading.main_thread()]
-        handles = [f"Thread {t.name}" for t in threads] + [f"Process {child.name}" for child in children()]
-        events.emit("leak", leak={"file": "", "handles": handles[:20]})
-        for child in children():
-            child.kill()
-        sys.unraisablehook = lambda _: None  # where Python 3.13 sends the exception
-        raise Leaked
+        multiprocessing = sys.modules.get("multiprocessing")
+        children = multiprocessing.active_children() if multiprocessing else []
+        handles = [f"Thread {thread.name}" for thread in threads] + [f"Process {child.name}" for child in children]
+        events.emit("linger", runner=runner, pid=pid, leak={"file": "", "handles": handles[:20] or ["atexit handler"]})
 
-    def wait() -> None:
-        if os.getpid() != pid:
-            wait_for_threads()
-            return
-        signal.signal(signal.SIGALRM, give_up)
-        signal.alarm(LEAK_GRACE_SECONDS)
-        with contextlib.suppress(Leaked):
-            wait_for_threads()
-            for child in children():
-                child.join()
-        signal.alarm(0)
+    def shut_down() -> None:
+        exiting.set()
+        wait_for_threads()
 
-    threading._shutdown = wait  # type: ignore[attr-defined]
+    threading._shutdown = shut_down  # type: ignore[attr-defined]
+    # No thread can be started once Python is exiting. One of this kind is never waited for, nor listed.
+    _thread.start_new_thread(watch, ())
 
 
 def unmark() -> None:
@@ -258,7 +212,6 @@ def watch_process(events: Events, runner: str) -> None:
     if not os.path.exists(file):
         faulthandler.register(STACK_SIGNAL, os.open(file, os.O_WRONLY | os.O_CREAT, 0o600))
         atexit.register(unmark)
-        limit_exit(events)
     argv = [sys.executable, "-IS", "-c", PROBE, str(pid), str(int(STACK_SIGNAL)), file]
     events.emit("probe", runner=runner, pid=pid, argv=argv)
 
@@ -274,24 +227,31 @@ def open_events(is_worker: bool) -> Events | None:
         return None
 
 
-def narrow(config: pytest.Config, targets: int) -> None:
-    """Leaves out what the project's settings add for a run of all its tests: paths, and a minimum of coverage."""
-    if targets:
-        config.args[:] = map(str, config.invocation_params.args[:targets])
-    for options in (config.option, config.known_args_namespace):
-        options.cov_fail_under = 0
+def hide_from_tests() -> None:
+    """Takes the hook out of PYTHONPATH, where it is in a project that installs for itself."""
+    folders = os.environ.get("PYTHONPATH", "").split(":")
+    if folders == [HERE]:
+        del os.environ["PYTHONPATH"]
+    elif HERE in folders:
+        os.environ["PYTHONPATH"] = ":".join(folder for folder in folders if folder != HERE)
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+    """Reports the loading as a runner of its own, so that a conftest.py which exits cannot pass."""
+    hide_from_tests()
+    events, runner = open_events(is_worker=False), f"pytest-{os.getpid()}-conftest"
+    if events is None:
+        yield
+        return
+    events.emit("runner_start", runner=runner, framework="pytest")
     outcome = yield
     failure = outcome.excinfo[1] if outcome.excinfo else None
-    if failure is None or type(failure).__name__ != "ConftestImportFailure":
-        return
-    events = open_events(is_worker=False)
-    if events:
+    if failure is not None and type(failure).__name__ == "ConftestImportFailure":
         file = str(failure.path)
-        events.broken(f"pytest-{os.getpid()}", file, os.path.basename(file), describe(failure.__cause__ or failure, "setup"))
+        events.broken(runner, file, os.path.basename(file), describe(failure.__cause__ or failure, "setup"))
+    if not isinstance(failure, SystemExit):
+        events.emit("runner_end", runner=runner)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -306,5 +266,8 @@ def pytest_configure(config: pytest.Config) -> None:
     reporter = Reporter(config, events)
     config.pluginmanager.register(reporter, "gsd-reporter")
     watch_process(events, reporter.runner)
-    if "GSD_PYTEST_PARTIAL" in os.environ:
-        narrow(config, int(os.environ["GSD_PYTEST_PARTIAL"]))
+    if not reporter.is_worker:
+        config.add_cleanup(lambda: report_lingering(events, reporter.runner))
+    selection = read_selection(events, reporter.runner)
+    if selection:
+        config.pluginmanager.register(selection, "gsd-selection")

@@ -11,6 +11,29 @@ module GsdHook
     MAX_EVENT = 2_000_000
     ESCAPED = /["\\\x00-\x1f]/.freeze
 
+    class << self
+      # @param pid [Integer]
+      # @return [String] where a process writes its stack, which also marks it as one that runs tests
+      def stack_file(pid)
+        "/tmp/gsd-rspec-#{pid}.stack"
+      end
+
+      # @return [Boolean] whether this is the test leg, and no test started this process
+      def wanted?
+        pid = Process.pid
+        pid = parent_of(pid) until pid.zero? || File.exist?(stack_file(pid))
+        pid.zero? && File.writable?(FILE)
+      end
+
+      # @param pid [Integer]
+      # @return [Integer] 0 if it has none
+      def parent_of(pid)
+        File.binread("/proc/#{pid}/stat").rpartition(')').last.split[1].to_i
+      rescue SystemCallError
+        0
+      end
+    end
+
     def initialize
       @pid = Process.pid
       @runner = "rspec-#{@pid}"
@@ -32,13 +55,25 @@ module GsdHook
     # Lets the watchdog ask for the stack with SIGURG: tests rarely use it, and unhandled it does no harm.
     # @return [void]
     def offer_probe
-      file = "/tmp/gsd-#{@runner}.stack"
+      file = Events.stack_file(@pid)
+      File.binwrite(file, '')
       trap('URG') do
         frames = Thread.list.flat_map { |thread| thread.backtrace || [] }
         File.binwrite(file, frames.reject { |frame| frame.start_with?(__dir__) }.join("\n"))
       end
       ask = 'kill -s URG "$0" && until [ -s "$1" ]; do sleep 0.02; done && cat "$1"'
       write('probe', pid: @pid, argv: ['sh', '-c', ask, @pid.to_s, file])
+    end
+
+    # Says where Ruby is, if it is still there a second after it began to exit.
+    # @return [void]
+    def report_lingering
+      at_exit do
+        Thread.new do
+          sleep 1
+          write('linger', pid: @pid, leak: { file: '', handles: ["at_exit, at #{Thread.main.backtrace&.first}"] })
+        end
+      end
     end
 
     private

@@ -4,9 +4,12 @@
 # defined, and so is in place before the project's spec_helper can fail or exit.
 
 TracePoint.new(:end) do |trace|
-  next unless trace.path.end_with?('/rspec/core/runner.rb')
-
-  trace.disable
-  require_relative 'run'
-  RSpec::Core::Runner.prepend(GsdHook::Runner)
+  if trace.path.end_with?('/rspec/core/runner.rb')
+    trace.disable
+    require_relative 'run'
+    RSpec::Core::Runner.prepend(GsdHook::Runner)
+  elsif trace.path.end_with?('/lib/rubocop/cli.rb') && trace.self.name == 'RuboCop::CLI'
+    require_relative 'run'
+    trace.self.prepend(GsdHook::Linter)
+  end
 end.enable

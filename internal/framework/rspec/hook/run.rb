@@ -2,13 +2,11 @@
 
 require_relative 'events'
 require_relative 'problem'
+require_relative 'selection'
 
 module GsdHook
   # Reports one run of RSpec.
   class Run
-    # Set while tests run, so that a runner that one of them starts stays silent.
-    MARKER = 'GSD_IN_RSPEC'
-
     class << self
       # @param configuration [RSpec::Core::Configuration]
       # @return [Run, nil] the run under way, if it has this configuration
@@ -19,18 +17,12 @@ module GsdHook
       # @param configuration [RSpec::Core::Configuration]
       # @return [Integer] the block's exit code
       def watch(configuration)
-        ENV[MARKER] = '1'
         @configuration = configuration
         @current = new(configuration)
         yield.tap { @current.finish }
       ensure
         @current = nil
-        ENV.delete(MARKER)
-      end
-
-      # @return [Boolean]
-      def wanted?
-        !@current && !ENV.key?(MARKER) && File.writable?(Events::FILE)
+        File.delete(Events.stack_file(Process.pid)) if File.exist?(Events.stack_file(Process.pid))
       end
     end
 
@@ -44,6 +36,7 @@ module GsdHook
       @events = Events.new
       @events.write('runner_start', framework: 'rspec')
       @events.offer_probe
+      Selection.read(@events)&.apply(configuration) { |example| identify(example) }
     end
 
     # @param event [Symbol]
@@ -73,18 +66,10 @@ module GsdHook
     # @return [void]
     def finish
       @events.write('runner_end') if @failed || !RSpec.world.wants_to_quit
-      waive_coverage if ENV.key?('GSD_RSPEC_PARTIAL') && defined?(::SimpleCov)
+      @events.report_lingering
     end
 
     private
-
-    # Some of the examples cannot reach the coverage of all, which SimpleCov checks at exit.
-    # @return [void]
-    def waive_coverage
-      { minimum_coverage: 0, minimum_coverage_by_file: 0, maximum_coverage_drop: 100 }.each do |limit, percent|
-        ::SimpleCov.public_send(limit, percent) if ::SimpleCov.respond_to?(limit)
-      end
-    end
 
     # @param example [RSpec::Core::Example]
     # @return [void]
@@ -119,11 +104,25 @@ module GsdHook
   module Runner
     # @return [Integer] the exit code
     def run(*)
-      return super unless Run.wanted?
+      return super unless Events.wanted?
 
+      ENV['RUBYOPT'] &&= ENV['RUBYOPT'].sub(%r{-r#{__dir__}/preload\.rb ?}o, '')
+      ENV.delete('RUBYOPT') if ENV['RUBYOPT'] == ''
       RSpec::Core::Reporter.prepend(Reporter)
       @configuration.backtrace_exclusion_patterns << /^#{__dir__}/o
       Run.watch(@configuration) { super }
+    end
+  end
+
+  # Prepended to RuboCop's command, which a selection skips unless it is to change files.
+  module Linter
+    # @param args [Array<String>]
+    # @return [Integer] the exit code
+    def run(args = ARGV)
+      return super unless File.exist?(Selection::FILE) && Events.wanted? && args.grep(/\A(-[aAx]|--auto|--fix)/).empty?
+
+      Events.new.write('gate', text: 'rubocop')
+      0
     end
   end
 

@@ -1,0 +1,43 @@
+package shim
+
+import (
+	"encoding/json"
+	"os"
+	"path"
+	"slices"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// Selection is the part of the suite that a hook lets run.
+type Selection wire.Selection
+
+// ReadSelection returns the run's selection, which is empty for the whole suite.
+func ReadSelection() Selection {
+	var s Selection
+	if data, err := os.ReadFile(wire.SelectionFile); err == nil {
+		must(json.Unmarshal(data, &s))
+	}
+	return s
+}
+
+// IsWhole reports whether the selection leaves nothing out.
+func (s Selection) IsWhole() bool { return len(s.Paths) == 0 && s.Pattern == "" }
+
+// Covers reports whether the paths choose all the tests of a file or folder.
+func (s Selection) Covers(name string) bool {
+	for ; len(name) > 1; name = path.Dir(name) {
+		if tests, ok := s.Paths[name]; ok && len(tests) == 0 {
+			return true
+		}
+	}
+	return len(s.Paths) == 0
+}
+
+// HasFile reports whether the paths choose any of a file's tests.
+func (s Selection) HasFile(file string) bool { return len(s.Paths[file]) > 0 || s.Covers(file) }
+
+// HasTest reports whether the paths choose a test.
+func (s Selection) HasTest(file, name string) bool {
+	return slices.Contains(s.Paths[file], name) || s.Covers(file)
+}
