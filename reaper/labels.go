@@ -6,8 +6,12 @@ package reaper
 import (
 	"os"
 	"os/user"
+	"path/filepath"
+	"runtime"
 	"strconv"
 	"time"
+
+	"gsd/internal/home"
 )
 
 // Prefix starts the name of every label that gsd sets.
@@ -56,9 +60,21 @@ func Unclaimed() map[string]string {
 // environment, which differs between a shell, an agent and a scheduled job.
 func Owner() string {
 	name := strconv.Itoa(os.Getuid())
+	host, _ := os.Hostname() // without one, the user's name is still a name
 	if account, err := user.Current(); err == nil {
 		name = account.Username
+		if runtime.GOOS == "darwin" { // a Mac takes its name from the network that it is on
+			host = firstName(filepath.Join(account.HomeDir, ".local/state/gsd-test/host-name"), host)
+		}
 	}
-	host, _ := os.Hostname() // without one, the user's name is still a name
 	return name + "@" + host
+}
+
+// firstName returns the name that a file has recorded, and records the current one if it has none.
+func firstName(file, current string) string {
+	if recorded, err := os.ReadFile(file); err == nil {
+		return string(recorded)
+	}
+	_ = home.WriteFile(file, []byte(current)) // the next call tries again
+	return current
 }

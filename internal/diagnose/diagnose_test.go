@@ -49,6 +49,22 @@ var outputs = map[string][]string{
 		"permission denied while trying to connect to the docker API at unix:///Users/a/.docker/run/docker.sock",
 		"Error: connect EACCES /var/run/docker.sock",
 	},
+	"peer-conflict": {"npm error code ERESOLVE", "npm ERR! ERESOLVE unable to resolve dependency tree"},
+	"stale-lockfile": {
+		"npm error `npm ci` can only install packages when your package.json and package-lock.json are in sync.",
+		" ERR_PNPM_OUTDATED_LOCKFILE  Cannot install with \"frozen-lockfile\"",
+		"The lockfile at `uv.lock` needs to be updated, but `--locked` was provided.",
+		"error: cannot update the lock file /work/project/Cargo.lock because --locked was passed to prevent this",
+	},
+	"registry-login": {
+		"npm error code E401",
+		"User for pypi.example: ERROR: Exception:",
+		"fatal: could not read Username for 'https://git.example': terminal prompts disabled",
+	},
+	"untrusted-certificate": {
+		"npm error code SELF_SIGNED_CERT_IN_CHAIN",
+		"tls: failed to verify certificate: x509: certificate signed by unknown authority",
+	},
 	"out-of-memory": {
 		"FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory",
 		"E   MemoryError",

@@ -18,6 +18,7 @@ import (
 
 const (
 	tolerableSkew = time.Minute
+	lowMemory     = 3 << 30
 	lowDisk       = 5 << 30
 )
 
@@ -34,6 +35,11 @@ func (c *chart) bench(ctx context.Context, b *bench.Bench, config spec.Config, f
 		c.warn("clock", fmt.Sprintf("%s from this machine's; deadlines follow the bench's, but TLS may fail", skew), "set the clock that is wrong, or restart Docker Desktop's VM")
 	} else {
 		c.ok("clock", "agrees with this machine's")
+	}
+
+	if info.MemTotal < lowMemory {
+		c.warn("memory", fmt.Sprintf("%s, which a large install or compiler may exceed", spec.Size(info.MemTotal)),
+			"give the engine's VM 4 GiB or more, as with `colima start --memory 4`")
 	}
 
 	var missing []string
@@ -79,6 +85,8 @@ func (c *chart) images(ctx context.Context, b *bench.Bench, config spec.Config, 
 		c.fault("container", spec.WithHint(err, "check that `docker run` works on the bench, and that its disk is not full"))
 	case free < lowDisk:
 		c.warn("disk", fmt.Sprintf("only %s is free", spec.Size(free)), "`gsd prune --all` removes gsd's caches")
+	case strings.Contains(b.Info.OperatingSystem, "Docker Desktop"):
+		c.ok("disk", "%s free in Docker Desktop's VM; the disk that holds the VM may have less", spec.Size(free))
 	default:
 		c.ok("disk", "%s free", spec.Size(free))
 	}

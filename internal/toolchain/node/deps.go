@@ -12,8 +12,11 @@ import (
 )
 
 // planInstall keeps the package manager and, if wanted, the third-party packages as a layer.
-func (w *workspace) planInstall(p *toolchain.Plan, withPackages bool) (err error) {
+func (w *workspace) planInstall(p *toolchain.Plan, r toolchain.Request) (err error) {
 	m := w.manager
+	if r.Frozen && slices.ContainsFunc(m.locks, func(lock string) bool { return w.Has(w.inRoot(lock)) }) {
+		m.install = slices.Concat([][]string{m.frozen}, m.install[1:])
+	}
 	env := []toolchain.Var{{Name: "npm_config_cache", Value: toolchain.CacheDir("npm")}}
 	if !w.npmrcMentions("fetch-timeout") {
 		// npm would wait five minutes before it gave up a silent connection and tried again.
@@ -24,7 +27,7 @@ func (w *workspace) planInstall(p *toolchain.Plan, withPackages bool) (err error
 		d.Steps = []toolchain.Step{{Argv: []string{"npm", "install", "--global", "--prefix=" + toolsDir, m.source}, Env: env}}
 	}
 	var install []toolchain.Step
-	if withPackages {
+	if !r.NoInstall {
 		p.Install = w.lifecycleSteps(w.all())
 		// Yarn Berry runs no script before an install, even of nothing.
 		if len(w.root.deps) > 0 || len(w.members) > 0 || m.berry {
@@ -41,11 +44,13 @@ func (w *workspace) planInstall(p *toolchain.Plan, withPackages bool) (err error
 		// A copy must hold what the package's scripts make, and those may read any file.
 		p.Install, p.Caches, d.Caches = install, d.Caches, nil
 	default:
-		d.Steps = d.Whole
+		list, run := w.generatorSteps()
+		d.Steps = append(slices.Clip(d.Whole), list)
+		p.Install = slices.Insert(p.Install, 0, run)
 		if lock := w.inRoot(m.locks[0]); !w.Has(lock) && !m.berry {
 			d.Discard = []string{lock}
 		}
-		d.Files, err = w.installInputs(copied)
+		err = w.addInputs(d, copied)
 	}
 	if len(d.Steps) > 0 {
 		p.Deps = d
@@ -75,11 +80,11 @@ func (w *workspace) mayInject() bool {
 		slices.ContainsFunc(w.all(), func(p *pkg) bool { return bytes.Contains(p.fields["dependenciesMeta"], []byte(`"injected"`)) })
 }
 
-// installInputs returns every file that the install reads.
-func (w *workspace) installInputs(copied []*pkg) (map[string][]byte, error) {
+// addInputs gives the layer every file that the install reads.
+func (w *workspace) addInputs(d *toolchain.Deps, copied []*pkg) error {
 	pnpm, err := w.pnpmSettings(w.root.dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var inputs []string
 	patches := slices.AppendSeq(w.root.stringsIn("patchedDependencies"), maps.Values(pnpm.Patches))
@@ -104,7 +109,7 @@ func (w *workspace) installInputs(copied []*pkg) (map[string][]byte, error) {
 	for i := 0; i < len(local); i++ { // grows by the local packages' own local dependencies
 		p, err := w.pkgAt(local[i])
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if p != nil && !slices.Contains(local[:i], local[i]) {
 			local = append(local, w.localSources(p, slices.Collect(maps.Values(p.deps)))...)
@@ -115,18 +120,20 @@ func (w *workspace) installInputs(copied []*pkg) (map[string][]byte, error) {
 	for _, input := range append(inputs, local...) {
 		names = append(append(names, input), w.Under(input)...)
 	}
-	files, err := w.Files(names...)
-	if err != nil {
-		return nil, err
+	if err := d.Copy(w.Project, names...); err != nil {
+		return err
 	}
 	for _, p := range w.all() {
-		if p.exists() {
-			if files[p.file()], err = p.withoutScripts(); err != nil {
-				return nil, err
-			}
+		if !p.exists() {
+			continue
 		}
+		manifest, err := p.withoutScripts()
+		if err != nil {
+			return err
+		}
+		d.Write(p.file(), manifest)
 	}
-	return files, nil
+	return nil
 }
 
 // localSources lists the folders, archives and patches of the project that dependency specifiers name.

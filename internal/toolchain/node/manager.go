@@ -25,6 +25,7 @@ type manager struct {
 	locks   []string
 	inputs  []string // its other files and folders in the root package
 	install [][]string
+	frozen  []string // takes the place of the first of install, to refuse a lockfile that is out of date
 	caches  []string // its shared ones, besides that of npm
 }
 
@@ -34,6 +35,7 @@ func npm(version string) manager {
 		inputs: []string{".npm-extension.mjs", ".npm-extension.cjs"},
 		// Unlike `npm ci`, this follows the lockfile yet accepts a package.json that is ahead of it.
 		install: [][]string{{"npm", "install", "--no-save", "--include=dev"}},
+		frozen:  []string{"npm", "ci", "--include=dev"},
 	}
 	if version != "" {
 		m.source = "npm@" + version
@@ -42,12 +44,12 @@ func npm(version string) manager {
 }
 
 func pnpm(version string) manager {
+	install := []string{"pnpm", "install", "--store-dir=" + toolchain.CacheDir("pnpm"), "--package-import-method=copy"}
 	return manager{
 		name: "pnpm", source: "pnpm@" + version, caches: []string{"pnpm"}, locks: []string{"pnpm-lock.yaml"},
-		inputs: []string{"pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs"},
-		install: [][]string{{
-			"pnpm", "install", "--no-frozen-lockfile", "--store-dir=" + toolchain.CacheDir("pnpm"), "--package-import-method=copy",
-		}},
+		inputs:  []string{"pnpm-workspace.yaml", ".pnpmfile.cjs", ".pnpmfile.mjs"},
+		install: [][]string{slices.Concat(install, []string{"--no-frozen-lockfile"})},
+		frozen:  slices.Concat(install, []string{"--frozen-lockfile"}),
 	}
 }
 
@@ -57,10 +59,12 @@ func yarn(version string, vendored bool) manager {
 		// Its cache is not shared: it goes by name and version, and would hand out a local archive's old content.
 		m.inputs = []string{".yarnrc", ".yarn/releases"}
 		m.install = [][]string{{"yarn", "install", "--pure-lockfile", "--non-interactive", "--production=false"}, {"yarn", "cache", "clean", "--non-interactive"}}
+		m.frozen = []string{"yarn", "install", "--frozen-lockfile", "--non-interactive", "--production=false"}
 		return m
 	}
 	// Plug'n'Play reads packages from the cache while tests run, so the cache belongs in the layer.
 	m.berry, m.source, m.install = true, "@yarnpkg/cli-dist@"+version, [][]string{{"yarn", "install", "--no-immutable"}}
+	m.frozen = []string{"yarn", "install", "--immutable"}
 	m.inputs = []string{".yarnrc.yml", ".yarn/releases", ".yarn/plugins", ".yarn/patches", ".yarn/cache"}
 	if vendored {
 		m.source = "yarn@1" // which hands over to the project's copy

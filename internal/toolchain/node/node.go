@@ -25,7 +25,7 @@ func Toolchain() toolchain.Toolchain {
 		Detect:     detect,
 		Version:    version,
 		Matrix:     matrix,
-		BaseImage:  func(major string) string { return "node:" + major + "-bookworm-slim" },
+		BaseImage:  baseImage,
 		Plan:       plan,
 	}
 }

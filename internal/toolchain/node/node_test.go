@@ -96,12 +96,18 @@ func TestVersionAndMatrix(t *testing.T) {
 		{tree{}, "24", "22 24 26"},
 		{tree{".nvmrc": "# pinned\r\nv22.3.0\r\n", ".node-version": "26"}, "22", "22 24 26"},
 		{tree{".nvmrc": "lts/iron"}, "20", "22 24 26"},
-		{tree{".node-version": "lts/*"}, "24", "22 24 26"},
+		{tree{".node-version": "lts/*"}, "26", "22 24 26"},
 		{tree{".tool-versions": "ruby 3.4\nnodejs 26.1.0"}, "26", "22 24 26"},
 		{engine(">= 0.8"), "24", "22 24 26"},
 		{engine(">=24.10"), "24", "24 26"},
 		{engine("^20.19.0 || ^22.12.0"), "22", "22"},
-		{engine("~22.3.1"), "22", "22"},
+		{engine("~22.3.1"), "22.3", "22.3"},
+		{engine("22.3.x"), "22.3", "22.3"},
+		{engine("22.11.0"), "22.11.0", "22.11.0"},
+		{tree{".nvmrc": "lts/lithium"}, "26", "22 24 26"},
+		{tree{"mise.toml": "[tools]\nnode = { version = '22.1.0' }"}, "22", "22 24 26"},
+		{tree{"package.json": `{"volta":{"node":"22.1.0"}}`}, "22", "22 24 26"},
+		{tree{"package.json": `{"devEngines":{"runtime":{"name":"node","version":"^22"}}}`}, "22", "22"},
 		{engine("18.x"), "18", "18"},
 		{engine(">=25"), "26", "26"},
 		{engine("whatever"), "24", "22 24 26"},
@@ -190,7 +196,7 @@ func TestLayerHoldsOnlyInstallInputs(t *testing.T) {
 			t.Errorf("%s kept its scripts", name)
 		}
 	}
-	if got := describe(p.Install...); got != "packages/lib: npm run prepare\npackages/app: npm run prepare\n.: npm run postinstall" {
+	if got := describe(p.Install[1:]...); got != "packages/lib: npm run prepare\npackages/app: npm run prepare\n.: npm run postinstall" {
 		t.Errorf("lifecycle scripts: got\n%s", got)
 	}
 }

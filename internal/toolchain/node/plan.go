@@ -16,7 +16,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	}
 	w.windows = r.OS == spec.Windows
 	p := toolchain.Plan{Env: w.env(), Private: []string{"node_modules", ".nyc_output", ".tap", ".turbo", ".nx", ".yarn"}}
-	if err := w.planInstall(&p, !r.NoInstall); err != nil {
+	if err := w.planInstall(&p, r); err != nil {
 		return p, err
 	}
 	selfBuilt, err := w.planTest(r, &p)

@@ -16,6 +16,7 @@ import (
 const (
 	defaultMajor = 24
 	newestMajor  = 26
+	newestLTS    = 26
 	// oldestMajor is the first with an official image on the Debian release that the recipe uses.
 	oldestMajor = 16
 )
@@ -24,21 +25,21 @@ const (
 var ltsLines = [...]int{22, defaultMajor, newestMajor}
 
 // ltsNames are the code names of the even majors from 4 on.
-const ltsNames = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton"
+const ltsNames = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton lithium"
 
 func version(p toolchain.Project) (string, error) {
-	pin, source := pinned(p)
+	w, err := load(p)
+	if err != nil {
+		return "", err
+	}
+	pin, source := w.pinned()
 	if pin != "" {
 		major, ok := majorOf(pin)
 		if !ok || major < oldestMajor {
 			return "", spec.WithHint(fmt.Errorf("%s asks for Node %q, which has no image", source, pin),
 				"name a version from %d on, there or with --node, or give an image with --image", oldestMajor)
 		}
-		return strconv.Itoa(major), nil
-	}
-	allows, err := engines(p)
-	if err != nil {
-		return "", err
+		return w.releaseOf(major), nil
 	}
 	// The default, then the other even majors, then any: the newest first.
 	candidates := []int{defaultMajor}
@@ -47,37 +48,87 @@ func version(p toolchain.Project) (string, error) {
 			candidates = append(candidates, major)
 		}
 	}
-	return strconv.Itoa(candidates[max(0, slices.IndexFunc(candidates, allows))]), nil
+	return w.releaseOf(candidates[max(0, slices.IndexFunc(candidates, allowsMajor(w.engines())))]), nil
 }
 
 func matrix(p toolchain.Project) ([]string, error) {
-	allows, err := engines(p)
+	w, err := load(p)
 	if err != nil {
 		return nil, err
 	}
-	var majors []string
+	var versions []string
 	for _, major := range ltsLines {
-		if allows(major) {
-			majors = append(majors, strconv.Itoa(major))
+		if allowsMajor(w.engines())(major) {
+			versions = append(versions, w.releaseOf(major))
 		}
 	}
-	if majors != nil {
-		return majors, nil
+	if versions != nil {
+		return versions, nil
 	}
-	major, err := version(p)
-	return []string{major}, err
+	only, err := version(p)
+	return []string{only}, err
+}
+
+func baseImage(version string) string {
+	switch {
+	case strings.Contains(version, "."):
+		return "node:" + version + "-slim" // on whichever Debian it had
+	case version == "17" || version == "19":
+		return "node:" + version + "-bullseye-slim"
+	}
+	return "node:" + version + "-bookworm-slim"
+}
+
+// releaseOf returns the major, which stands for its newest release. Where the
+// project's range rules that one out, and so an installer may refuse it, it returns
+// the line or the release that the pin or the range names: "22.11" or "22.11.0".
+func (w *workspace) releaseOf(major int) string {
+	name := strconv.Itoa(major)
+	limit, err := semver.NewConstraint(w.engines())
+	if err != nil || limit.Check(semver.New(uint64(major), lastNumber, 0, "", "")) {
+		return name
+	}
+	pin, _ := w.pinned()
+	for _, named := range numbersIn(pin + " " + w.engines()) {
+		v, err := semver.NewVersion(named)
+		switch {
+		case err != nil || v.Major() != uint64(major):
+		case limit.Check(semver.New(v.Major(), v.Minor(), lastNumber, "", "")):
+			return fmt.Sprintf("%d.%d", major, v.Minor())
+		case limit.Check(v):
+			return v.String()
+		}
+	}
+	return name
+}
+
+// lastNumber is past every minor and patch number.
+const lastNumber = 999
+
+// numbersIn lists the versions in a range.
+func numbersIn(text string) []string {
+	numbers := strings.FieldsFunc(text, func(r rune) bool { return r != '.' && (r < '0' || r > '9') })
+	for i := range numbers {
+		numbers[i] = strings.Trim(numbers[i], ".") // as in 22.11.x
+	}
+	return numbers
 }
 
 // pinned returns the version that a version manager's file names, and that file.
-func pinned(p toolchain.Project) (pin, source string) {
-	file, _ := p.Nearest(".nvmrc", ".node-version")
-	for line := range strings.Lines(p.Text(file)) {
+func (w *workspace) pinned() (pin, source string) {
+	file, _ := w.Nearest(".nvmrc", ".node-version")
+	for line := range strings.Lines(w.Text(file)) {
 		line, _, _ = strings.Cut(line, "#")
 		if line = strings.TrimSpace(line); line != "" {
 			return line, file
 		}
 	}
-	return p.ToolVersion("nodejs", "node"), ".tool-versions"
+	for _, p := range []*pkg{w.here, w.root} {
+		if volta := field[struct{ Node string }](p, "volta"); volta.Node != "" {
+			return volta.Node, p.file()
+		}
+	}
+	return w.ToolVersion("nodejs", "node"), "mise.toml or .tool-versions"
 }
 
 func majorOf(pin string) (int, bool) {
@@ -87,7 +138,9 @@ func majorOf(pin string) (int, bool) {
 		return 4 + 2*i, true
 	}
 	switch name {
-	case "", "*", "system", "default":
+	case "", "*":
+		return newestLTS, true
+	case "system", "default":
 		return defaultMajor, true
 	case "node", "stable", "latest", "current":
 		return newestMajor, true
@@ -97,20 +150,28 @@ func majorOf(pin string) (int, bool) {
 	return major, err == nil
 }
 
-// engines returns a test of whether engines.node allows some release of a major.
-func engines(p toolchain.Project) (func(major int) bool, error) {
-	w, err := load(p)
-	if err != nil {
-		return nil, err
+// engines returns the range of Node's versions that the project allows.
+func (w *workspace) engines() string {
+	return cmp.Or(w.here.devRuntime(), w.root.devRuntime(), w.here.engine, w.root.engine)
+}
+
+// devRuntime returns the range that devEngines gives for Node, or "".
+func (p *pkg) devRuntime() string {
+	type engine struct{ Name, Version string }
+	runtimes := field[struct{ Runtime []engine }](p, "devEngines").Runtime
+	for _, runtime := range append(runtimes, field[struct{ Runtime engine }](p, "devEngines").Runtime) {
+		if runtime.Name == "node" {
+			return runtime.Version
+		}
 	}
-	return allowsMajor(cmp.Or(w.here.engine, w.root.engine)), nil
+	return ""
 }
 
 // allowsMajor returns a test of whether a range allows some release of a major.
 // Like npm, it takes a range that it cannot read for no limit.
 func allowsMajor(text string) func(major int) bool {
 	limit, unreadable := semver.NewConstraint(text)
-	named := strings.FieldsFunc(text, func(r rune) bool { return r != '.' && (r < '0' || r > '9') })
+	named := numbersIn(text)
 	return func(major int) bool {
 		// A range that allows any release allows the major's last, or one that it names.
 		return unreadable != nil || slices.ContainsFunc(append(named, strconv.Itoa(major)+".999.0"), func(release string) bool {

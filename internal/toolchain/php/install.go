@@ -21,8 +21,8 @@ func planInstall(p toolchain.Project, m manifest, plan *toolchain.Plan) error {
 	if err != nil {
 		return err
 	}
-	files, err := p.Files(inputs...)
-	if err != nil {
+	plan.Deps = newDeps()
+	if err := plan.Deps.Copy(p, inputs...); err != nil {
 		return err
 	}
 	composer := func(args ...string) toolchain.Step {
@@ -35,8 +35,7 @@ func planInstall(p toolchain.Project, m manifest, plan *toolchain.Plan) error {
 		layer.Argv = append(layer.Argv, "--no-autoloader")
 		plan.Install = append(plan.Install, composer("dump-autoload"))
 	}
-	plan.Deps = newDeps()
-	plan.Deps.Files, plan.Deps.Steps, plan.Deps.Whole = files, []toolchain.Step{layer}, []toolchain.Step{whole}
+	plan.Deps.Steps, plan.Deps.Whole = []toolchain.Step{layer}, []toolchain.Step{whole}
 	event := "post-install-cmd"
 	if !p.Has(m.in(lockName)) {
 		event, plan.Deps.Discard = "post-update-cmd", []string{m.in(lockName)}

@@ -9,7 +9,7 @@ import (
 )
 
 // lines are the release lines that gsd runs, the default first and then the nearest to it.
-var lines = []string{"8.4", "8.3", "8.5", "8.2", "8.1", "8.0", "7.4"}
+var lines = []string{"8.4", "8.3", "8.5", "8.6", "8.2", "8.1", "8.0", "7.4"}
 
 // pinnedVersion returns a release line such as "8.4".
 func pinnedVersion(p toolchain.Project) (string, error) {
@@ -55,7 +55,7 @@ func noImage(file, version string) error {
 
 func baseImage(version string) string {
 	switch line := toolchain.ReleaseLine(version); {
-	case !slices.Contains(lines, line):
+	case !slices.Contains(lines, line) || line > "8.5":
 		return "php:" + version + "-cli" // on whichever Debian it has
 	case line < "8.1":
 		return "php:" + version + "-cli-bullseye"

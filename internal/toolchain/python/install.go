@@ -167,7 +167,7 @@ func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
 	base := []toolchain.Step{step([]string{"python3", "-m", "venv", "--system-site-packages", venv}), pytest.Link(interpreter)}
 	// Tools go in first, so that the project's own pins win.
 	if tools := distinct(in.builders); in.needUV {
-		base = append(base, step(pip, []string{"--", "uv"}, tools))
+		base = append(base, step(pip, []string{"--", in.uvRequirement()}, tools))
 	}
 	d := &toolchain.Deps{Files: in.files, Steps: base, Whole: base, Caches: []string{downloads}, Settings: []string{"PIP_", "UV_"}}
 	if bare {
@@ -207,6 +207,29 @@ func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
 		d.Steps[i].Env = cache
 	}
 	return d, editable(in.perRun)
+}
+
+// uvRequirement names a uv that the project accepts.
+func (in *install) uvRequirement() string {
+	type settings struct {
+		RequiredVersion string `toml:"required-version"`
+	}
+	for dir := range toolchain.Ancestors(in.dir) {
+		var own settings
+		var project struct{ Tool struct{ UV settings } }
+		// uv explains a bad file best.
+		_ = toml.Unmarshal([]byte(in.Text(path.Join(dir, "uv.toml"))), &own)
+		_ = toml.Unmarshal([]byte(in.Text(path.Join(dir, "pyproject.toml"))), &project)
+		required := strings.TrimSpace(cmp.Or(own.RequiredVersion, project.Tool.UV.RequiredVersion))
+		switch {
+		case required == "":
+		case strings.ContainsAny(required[:1], "0123456789"):
+			return "uv==" + required
+		default:
+			return "uv" + required
+		}
+	}
+	return "uv"
 }
 
 // cacheSettings lets installs share their downloads and builds, unless the project has archives

@@ -109,6 +109,9 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 
 	_, dir := manifest(here)
 	in := newInstall(r.Project, dir, slices.ContainsFunc(argv, func(arg string) bool { return arg == "uv" || strings.Contains(arg, "uv ") }))
+	if r.Frozen {
+		in.syncFlags = append(in.syncFlags, "--locked")
+	}
 	if !r.NoInstall {
 		if err := in.gather(); err != nil {
 			return p, err

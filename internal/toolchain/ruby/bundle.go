@@ -108,18 +108,17 @@ func (b bundle) env() []toolchain.Var {
 // planInstall keeps the gems as a layer. Bundler completes a lockfile that is
 // missing or that lacks this platform. The tests get that one, so that Bundler
 // neither resolves again nor changes a file while they run.
-func (b bundle) planInstall(p *toolchain.Plan) error {
-	files, err := b.Files(b.installInputs()...)
-	if err != nil {
-		return err
-	}
+func (b bundle) planInstall(p *toolchain.Plan, frozen bool) error {
 	install := toolchain.Step{Argv: []string{"bundle", "install", "--no-cache"}, Dir: b.dir()} // vendor/cache is only read
+	if frozen && b.Has(b.lock) {
+		install.Env = []toolchain.Var{{Name: "BUNDLE_FROZEN", Value: "true"}}
+	}
 	p.Deps = &toolchain.Deps{
-		Files: files, Steps: []toolchain.Step{install, {Argv: []string{"cp", "--", b.lock, keptLock}}},
+		Steps:   []toolchain.Step{install, {Argv: []string{"cp", "--", b.lock, keptLock}}},
 		Discard: []string{b.lock}, Whole: []toolchain.Step{install}, Settings: []string{"BUNDLE_", "GEM_"},
 	}
 	p.Install = []toolchain.Step{{Argv: []string{"cp", "--", keptLock, b.lock}}}
-	return nil
+	return p.Deps.Copy(b.Project, b.installInputs()...)
 }
 
 // installInputs lists the files that Bundler reads. Gemfiles and gemspecs are

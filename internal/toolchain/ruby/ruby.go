@@ -112,7 +112,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	switch {
 	case r.NoInstall:
 	case s.gemfile != "":
-		err = s.planInstall(&p)
+		err = s.planInstall(&p, r.Frozen)
 	case p.Framework == rspec.Name:
 		steps := []toolchain.Step{{Argv: []string{"gem", "install", "--conservative", "--no-document", rspec.Name}}}
 		p.Deps = &toolchain.Deps{Steps: steps, Whole: steps}

@@ -79,7 +79,7 @@ func mayBeHost(target string) bool {
 const marker = ".gsd-stub"
 
 // deps compiles third-party crates, by building the project with a stub in place of each of its targets.
-func deps(p toolchain.Project, s settings, command []string) (*toolchain.Deps, error) {
+func deps(p toolchain.Project, s settings, command []string, frozen bool) (*toolchain.Deps, error) {
 	own, ok := p.Nearest(manifestName)
 	if !ok {
 		return nil, nil
@@ -99,20 +99,29 @@ func deps(p toolchain.Project, s settings, command []string) (*toolchain.Deps, e
 			m.addStubs(p, dir, stubs)
 		}
 	}
-	files, err := p.Files(inputs...)
-	if err != nil {
+	build := append([]string{"cargo", "test", "--no-run"}, buildFlags(command)...)
+	fetch := []string{"cargo", "fetch"}
+	if _, locked := p.Nearest("Cargo.lock"); frozen && locked {
+		fetch = append(fetch, "--locked")
+		if !slices.Contains(build, "--locked") {
+			build = append(build, "--locked")
+		}
+	}
+	d := &toolchain.Deps{
+		Settings: []string{"CARGO_", "RUST", "CC", "CXX", "CFLAGS", "PKG_CONFIG"},
+		Steps:    []toolchain.Step{{Argv: build, Dir: path.Dir(own)}},
+		// The test command builds for itself, and a compiler's error is then a failure of the tests.
+		Whole: []toolchain.Step{{Argv: fetch, Dir: path.Dir(own)}},
+	}
+	if err := d.Copy(p, inputs...); err != nil {
 		return nil, err
 	}
-	files[marker] = []byte{}
+	d.Write(marker, []byte{})
 	for file, main := range stubs {
-		files[file] = fmt.Appendf(nil, "//! A stub.\nconst _: &str = include_str!(%q);\n%s", toolchain.InContainer(marker), main)
+		const stub = "//! A stub.\nconst _: &str = include_str!(%q);\n%s"
+		d.Write(file, fmt.Appendf(nil, stub, toolchain.InContainer(marker), main))
 	}
-	return &toolchain.Deps{
-		Files: files, Settings: []string{"CARGO_", "RUST", "CC", "CXX", "CFLAGS", "PKG_CONFIG"},
-		Steps: []toolchain.Step{{Argv: append([]string{"cargo", "test", "--no-run"}, buildFlags(command)...), Dir: path.Dir(own)}},
-		// The test command builds for itself, and a compiler's error is then a failure of the tests.
-		Whole: []toolchain.Step{{Argv: []string{"cargo", "fetch"}, Dir: path.Dir(own)}},
-	}, nil
+	return d, nil
 }
 
 // addStubs adds each file that the package cannot be built without, with the main function that it needs.

@@ -110,7 +110,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	}
 	var err error
 	if !r.NoInstall {
-		p.Deps, err = deps(here, settings, argv)
+		p.Deps, err = deps(here, settings, argv, r.Frozen)
 	}
 	return p, err
 }

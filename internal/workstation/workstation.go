@@ -1,0 +1,84 @@
+// Package workstation reads what a command in the user's shell would find around
+// it and a container lacks: the time zone, the certificate authorities, and the
+// settings of installers. It never returns a credential.
+package workstation
+
+import (
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/thlib/go-timezone-local/tzlocal"
+)
+
+// maxFile is past the size of any real file of settings or certificates.
+const maxFile = 4 << 20
+
+// TimeZone returns the workstation's zone as a value of TZ, or "" if it has no name.
+func TimeZone() string {
+	zone, ok := os.LookupEnv("TZ")
+	if !ok || strings.TrimPrefix(zone, ":") == "/etc/localtime" {
+		zone, _ = tzlocal.LocalTZ() // a zone with no name cannot be passed on
+	}
+	if _, name, isPath := strings.Cut(zone, "zoneinfo/"); isPath {
+		return name
+	}
+	return strings.TrimPrefix(zone, ":")
+}
+
+// read returns the text of a regular file, or "". A fault in the file is for its own tool to report.
+func read(name string) string {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
+		return ""
+	}
+	data, _ := os.ReadFile(name)
+	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+}
+
+// inHome returns a path below the user's home, or "" if there is no home.
+func inHome(name string) string {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, name)
+}
+
+// inFolder returns a path below the folder that a variable names or, by default, below one in the home.
+func inFolder(variable, fallback, name string) string {
+	if dir := os.Getenv(variable); dir != "" {
+		return filepath.Join(dir, name)
+	}
+	return inHome(filepath.Join(fallback, name))
+}
+
+// portable returns a setting with no credentials in its URLs. It reports false
+// if the setting names a file or a server that only the workstation can reach.
+func portable(value string) (string, bool) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\n,|", r) }
+	for word := range strings.FieldsFuncSeq(value, isSeparator) {
+		scheme, rest, isURL := strings.Cut(word, "://")
+		if !isURL {
+			if filepath.IsAbs(word) || strings.ContainsAny(word[:1], "./~") {
+				return "", false
+			}
+			continue
+		}
+		// A password may hold any character, so all up to the last @ goes. In a path, "/@" starts an npm scope.
+		if at := strings.LastIndex(rest, "@"); at >= 0 && !strings.HasSuffix(rest[:at], "/") {
+			rest = rest[at+1:]
+			value = strings.Replace(value, word, scheme+"://"+rest, 1)
+		}
+		address, err := url.Parse("//" + rest)
+		if err != nil || strings.HasSuffix(scheme, "file") || isLoopback(address.Hostname()) {
+			return "", false
+		}
+	}
+	return value, true
+}
+
+func isLoopback(host string) bool {
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
