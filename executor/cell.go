@@ -81,7 +81,7 @@ func (c *cellRun) run(ctx context.Context) error {
 		switch {
 		case err == nil || c.testsBegan() || c.bench == nil || ctx.Err() != nil || errors.Is(err, errReaped):
 			return err
-		case errors.Is(err, ErrImageGone) && !retried:
+		case worthRetrying(err) && !retried:
 			retried = true
 		case len(candidates) > 1 && !c.bench.Reachable(ctx):
 			c.note("lost bench %s; %s moves to another", c.bench.Describe().Name, c.Name)
@@ -90,6 +90,10 @@ func (c *cellRun) run(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+func worthRetrying(err error) bool {
+	return errors.Is(err, ErrImageGone) || errors.Is(err, ErrCreateAgain)
 }
 
 func (c *cellRun) testsBegan() bool {

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
 	"gsd/images"
+	"gsd/internal/workstation"
 	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -53,6 +55,12 @@ func (c *cellRun) launch(ctx context.Context, suffix string, image images.Image,
 	}
 	for _, warning := range warnings {
 		c.note("bench %s: %s", c.bench.Describe().Name, warning)
+	}
+
+	job.Proxies = c.bench.Describe().Proxies
+	job.Redact = slices.Concat(job.Redact, loginsIn(job.Proxies))
+	if c.Recipe.OS != spec.Windows {
+		job.Authorities = workstation.Authorities()
 	}
 
 	var line bytes.Buffer

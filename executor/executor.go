@@ -28,6 +28,8 @@ type Work struct {
 	Raw     bool     // do not cap the test leg's output
 	Collect []string // globs from the project root
 	Secrets []string // names of the variables of this process that the install gets
+	// SecretsKey stands for their values.
+	SecretsKey string
 }
 
 // Cell is a unit of the plan, with all that it takes to run it.

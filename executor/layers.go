@@ -38,9 +38,9 @@ var errInstallFailed = errors.New("the install failed")
 func (c *cellRun) depsLayer() images.Layer {
 	deps := c.Plan.Deps
 	key := sha256.New()
-	fmt.Fprintf(key, "%#v %q %q\n", deps.Steps, deps.Discard, c.Secrets)
+	fmt.Fprintf(key, "%#v %q %q\n", deps.Steps, deps.Discard, c.SecretsKey)
 	for _, name := range slices.Sorted(maps.Keys(deps.Files)) {
-		fmt.Fprintf(key, "%q %d\n", name, len(deps.Files[name]))
+		fmt.Fprintf(key, "%q %o %d\n", name, deps.Modes[name], len(deps.Files[name]))
 		key.Write(deps.Files[name])
 	}
 	return images.Layer{Kind: images.KindDeps, Key: string(key.Sum(nil)), Project: c.Project, Renew: c.NoCache}
@@ -80,7 +80,7 @@ func (c *cellRun) dependencies(ctx context.Context, tester images.Image) (image 
 				return err
 			}
 			var archive bytes.Buffer
-			if err := snapshot.Pack(&archive, deps.Files); err != nil {
+			if err := snapshot.Pack(&archive, deps.Files, deps.Modes); err != nil {
 				return err
 			}
 			job := wire.Job{Install: steps, Discard: slices.AppendSeq(slices.Clone(deps.Discard), maps.Keys(deps.Files)), Redact: secrets}
@@ -118,7 +118,7 @@ func (c *cellRun) sources(ctx context.Context, parent images.Image) (image image
 // fill runs a job in a container of its own, and saves the container if it succeeds.
 func (c *cellRun) fill(ctx context.Context, leg spec.Leg, parent images.Image, caches []string, job wire.Job, archive *io.SectionReader, save func(string) error) error {
 	box, err := c.launch(ctx, "-"+string(leg), parent, caches, job, []*io.SectionReader{archive}, func(string) {})
-	if errors.Is(err, ErrImageGone) {
+	if worthRetrying(err) {
 		return err
 	} else if err != nil {
 		return spec.LegStart.Fail(err)
@@ -141,35 +141,4 @@ func (c *cellRun) fill(ctx context.Context, leg spec.Leg, parent images.Image, c
 		return c.legFailure(end)
 	}
 	return save(box.id)
-}
-
-// withSecrets gives install steps the secrets, which exist only in memory, and returns their values.
-func (c *cellRun) withSecrets(steps []wire.Step) (_ []wire.Step, values []string, err error) {
-	if len(steps) == 0 {
-		return nil, nil, nil
-	}
-	secrets, err := ReadSecrets(c.Secrets)
-	if err != nil {
-		return nil, nil, spec.LegInstall.Fail(err)
-	}
-	steps = slices.Clone(steps)
-	for i := range steps {
-		steps[i].Env = slices.Concat(steps[i].Env, secrets)
-	}
-	for _, secret := range secrets {
-		values = append(values, secret.Value)
-	}
-	return steps, values, nil
-}
-
-// ReadSecrets returns the named variables of this process, each of which must be set.
-func ReadSecrets(names []string) (secrets []wire.Var, err error) {
-	for _, name := range names {
-		value := os.Getenv(name)
-		if value == "" {
-			return nil, spec.WithHint(fmt.Errorf("the install secret %s is not set", name), "export the token under that name; gsd reads it from its own environment")
-		}
-		secrets = append(secrets, wire.Var{Name: name, Value: value})
-	}
-	return secrets, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"gsd/images"
 	"gsd/reaper"
+	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
@@ -48,12 +49,16 @@ type Runtime interface {
 // ErrImageGone means that an image was removed between its check and its use.
 var ErrImageGone = errors.New("an image was removed while the run was starting")
 
+// ErrCreateAgain means that a sandbox could not start as it was created, and that the next one will differ.
+var ErrCreateAgain = errors.New("the bench refused a setting of the container")
+
 // Description is what is fixed about a bench.
 type Description struct {
 	Name     string
-	Key      string // the same for every connection to the bench, whatever its name
-	Capacity int    // the most sandboxes that may run at once
-	Layers   bool   // whether it can save a sandbox as a layer
+	Key      string     // the same for every connection to the bench, whatever its name
+	Capacity int        // the most sandboxes that may run at once
+	Layers   bool       // whether it can save a sandbox as a layer
+	Proxies  []wire.Var // the variables that name its way to the network
 }
 
 // Sandbox describes a container whose first process is the watchdog.

@@ -16,6 +16,8 @@ type Config struct {
 		Targets []string `toml:"targets"`
 		Pin     string   `toml:"pin"`
 		Exclude []string `toml:"exclude"`
+		// InstallSecrets name variables that every install gets, where they are set.
+		InstallSecrets []string `toml:"install_secrets"`
 	} `toml:"defaults"`
 	Benches []Bench `toml:"benches"`
 	// Versions gives each target's expected image-version sentinel.

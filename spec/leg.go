@@ -27,7 +27,7 @@ var legs = map[Leg]struct {
 	LegImage:    {10, "read the log; `gsd images build` tries again"},
 	LegSync:     {11, "check the bench's free disk space with `gsd doctor`"},
 	LegStart:    {12, "check the limits and the network that the run asks for, and run `gsd doctor`"},
-	LegInstall:  {13, "mend the error in the log; system libraries go in `packages` in gsd.toml, and a registry token in --install-secret"},
+	LegInstall:  {13, "fix the error in the log; system libraries go in `packages` in gsd.toml, and a registry token in --install-secret"},
 	LegBuild:    {14, "mend the error in the log, or skip the build with --no-build"},
 	LegTest:     {15, "run `gsd doctor`, then try again"},
 	LegCollect:  {16, "narrow the collect patterns"},
@@ -58,4 +58,14 @@ func (l Leg) Fail(err error) *LegError {
 		hint = legs[l].hint
 	}
 	return &LegError{Leg: l, Code: legs[l].code, Message: err.Error(), Hint: hint}
+}
+
+// advised returns the error with a diagnosis's advice as its hint, if it had only its leg's general one.
+func (e *LegError) advised(advice string) *LegError {
+	if e == nil || advice == "" || e.Hint != legs[e.Leg].hint {
+		return e
+	}
+	advised := *e
+	advised.Hint = advice
+	return &advised
 }

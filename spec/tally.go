@@ -209,6 +209,7 @@ func (c *CellTally) add(ev Event) {
 		c.parsed = ev.Parsed
 	case EventDiagnosis:
 		c.cell.Diagnoses = append(c.cell.Diagnoses, value(ev.Diagnosis))
+		c.cell.Error = c.cell.Error.advised(value(ev.Diagnosis).Advice)
 	case EventCellEnd:
 		c.done, c.cell.DurationMs = true, ev.Time.Sub(c.cell.StartedAt).Milliseconds()
 	}

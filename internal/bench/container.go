@@ -145,8 +145,8 @@ func (b *Bench) turnsIPv6Off(network container.NetworkMode) bool {
 	return ownNetwork && !b.noIPv6.Load() && !b.isPodman() && versions.LessThan(b.Docker.ClientVersion(), "1.45")
 }
 
-// ErrCreateAgain means that the container cannot start as it was created, and that a new one can.
-var ErrCreateAgain = errors.New("the bench's kernel has no IPv6")
+// ErrNoIPv6 means that a container could not be given ::1. Later containers do not ask for it.
+var ErrNoIPv6 = errors.New("the bench's kernel has no IPv6")
 
 // Start starts a container, feeds it input, and returns its output.
 func (b *Bench) Start(ctx context.Context, id string, input io.Reader) (*Stream, error) {
@@ -164,8 +164,9 @@ func (b *Bench) Start(ctx context.Context, id string, input io.Reader) (*Stream,
 	}()
 	if err := b.Docker.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
 		attached.Close()
-		if strings.Contains(err.Error(), "disable_ipv6") && !b.noIPv6.Swap(true) {
-			return nil, ErrCreateAgain
+		if strings.Contains(err.Error(), "disable_ipv6") {
+			b.noIPv6.Store(true)
+			err = errors.Join(ErrNoIPv6, err)
 		}
 		return nil, fmt.Errorf("start the container on %s: %w", b.Name, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"gsd/images"
 	"gsd/internal/bench"
 	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
@@ -27,7 +28,7 @@ func (b Benches) Open(config spec.Bench) (executor.Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	return runtime{Bench: engine, cacheDir: b.CacheDir, cacheLimit: b.CacheLimit}, nil
+	return runtime{Bench: engine, cacheDir: b.CacheDir, cacheLimit: b.CacheLimit, proxies: engine.Proxies()}, nil
 }
 
 // runtime implements [executor.Runtime]. The bench has several of its methods already.
@@ -35,11 +36,12 @@ type runtime struct {
 	*bench.Bench
 	cacheDir   string
 	cacheLimit spec.Size
+	proxies    []wire.Var
 }
 
 func (r runtime) Describe() executor.Description {
 	return executor.Description{
-		Name: r.Name, Key: r.Key(), Capacity: r.Capacity,
+		Name: r.Name, Key: r.Key(), Capacity: r.Capacity, Proxies: r.proxies,
 		Layers: r.ContainerOS() != spec.Windows, // Windows cannot save a running container
 	}
 }
@@ -63,6 +65,9 @@ func (r runtime) Create(ctx context.Context, sandbox executor.Sandbox) (string, 
 
 func (r runtime) Start(ctx context.Context, id string, input io.Reader) (executor.Stream, error) {
 	stream, err := r.Bench.Start(ctx, id, input)
+	if errors.Is(err, bench.ErrNoIPv6) {
+		err = errors.Join(executor.ErrCreateAgain, err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"gsd/internal/plan"
 	"gsd/internal/project"
 	"gsd/internal/store"
+	"gsd/internal/workstation"
 	"gsd/spec"
 )
 
@@ -42,8 +43,23 @@ func (p *preparation) settleSpec(ctx context.Context) (root, dir string, err err
 		}
 	}
 	p.Spec.Repo = filepath.Join(root, dir)
-	_, err = executor.ReadSecrets(p.Spec.InstallSecrets)
-	return root, dir, err
+	return root, dir, nil
+}
+
+// settleSecrets gives the work the secrets that the spec names, and those of the user's defaults that are set.
+func (p *preparation) settleSecrets(config spec.Config) (err error) {
+	names := slices.Clone(p.Spec.InstallSecrets)
+	for _, name := range config.Defaults.InstallSecrets {
+		if os.Getenv(name) == "" {
+			p.note("install_secrets names %s, which is not set, so the install does without it", name)
+		} else {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	p.work.Secrets = slices.Compact(names)
+	p.work.SecretsKey, err = executor.SecretsKey(p.work.Secrets, p.cacheDir)
+	return err
 }
 
 // lastFailures reads the last run of a working tree that got as far as its tests.
@@ -88,6 +104,11 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	}
 	in := plan.InputFor(tested, s, config)
 	in.Rerun = p.rerun
+	in.TimeZone = workstation.TimeZone()
+	in.InstallSettings = func(toolchain string) workstation.Settings {
+		request := workstation.Request{Toolchain: toolchain, MirrorsOnly: s.Check, Secrets: p.work.Secrets}
+		return workstation.InstallSettings(request)
+	}
 	if in.Chosen, err = tested.Choose(p.meta.Tree.Root, s.TestPathPatterns); err != nil {
 		return err
 	}

@@ -57,7 +57,10 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	p.meta.Tree, p.meta.Project = tested.Tree.Options, home.Key(tested.Tree.ID())
 	p.work = executor.Work{
 		RunID: cmp.Or(s.RunID, store.NewID()), Project: p.meta.Project, Branch: tested.Tree.Branch(),
-		Async: p.Async, NoCache: s.NoCache, Raw: s.Raw, Secrets: s.InstallSecrets,
+		Async: p.Async, NoCache: s.NoCache, Raw: s.Raw,
+	}
+	if err := p.settleSecrets(config); err != nil {
+		return err
 	}
 	p.storage = config.Storage
 

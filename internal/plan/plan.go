@@ -14,6 +14,7 @@ import (
 	"gsd/internal/project"
 	"gsd/internal/suite"
 	"gsd/internal/toolchain"
+	"gsd/internal/workstation"
 	"gsd/spec"
 )
 
@@ -27,6 +28,10 @@ type Input struct {
 	Chosen []spec.Expectation
 	// Rerun is set for --failed.
 	Rerun *Rerun
+	// TimeZone is the workstation's, or "".
+	TimeZone string
+	// InstallSettings, if set, returns the user's own settings for a toolchain's installers.
+	InstallSettings func(toolchain string) workstation.Settings
 }
 
 // InputFor returns the input of a run of a project, with nothing chosen yet.

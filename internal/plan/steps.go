@@ -68,9 +68,15 @@ func (in Input) complete(plan *toolchain.Plan, s suite.Suite, system string) {
 		plan.Build = []toolchain.Step{{Argv: argv, Dir: s.ConfigDir}}
 	}
 
+	if in.InstallSettings != nil && system != spec.Windows {
+		in.InstallSettings(s.Toolchain.Name).Apply(plan)
+	}
+
 	env := map[string]string{}
 	if in.Spec.Check {
 		env["CI"] = "true"
+	} else if in.TimeZone != "" && system != spec.Windows {
+		env["TZ"] = in.TimeZone
 	}
 	maps.Copy(env, s.Config.Env)
 	maps.Copy(env, in.Spec.Env)

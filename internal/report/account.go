@@ -199,7 +199,10 @@ func answersProbe(line string) bool {
 
 func diagnoses(result spec.Result) (rows []row) {
 	for _, d := range result.Diagnoses {
-		rows = append(rows, nil, row{{yellow, "! "}, {bold, plain.Line(d.Summary, 400)}}, row{{dim, "  advice: "}, {none, plain.Line(d.Advice, 600)}})
+		rows = append(rows, nil, row{{yellow, "! "}, {bold, plain.Line(d.Summary, 400)}})
+		if result.Error == nil || result.Error.Hint != d.Advice { // or it has been shown as the hint
+			rows = append(rows, row{{dim, "  advice: "}, {none, plain.Line(d.Advice, 600)}})
+		}
 	}
 	return rows
 }
@@ -263,7 +266,7 @@ func slowLeg(cell spec.Cell) string {
 		case leg.Name == spec.LegBuild:
 			return "the build took " + took + "; if the tests do not need it, skip it with --no-build, or build = false in gsd.toml"
 		case leg.Name == spec.LegInstall && leg.Cached:
-			return "the project's own install scripts took " + took + ", and run every time; move what the tests do not need out of them"
+			return "install scripts that read the project took " + took + ", and run every time; move what the tests do not need out of them"
 		case leg.Name == spec.LegInstall:
 			return "the install took " + took + "; it is reused until the manifests change, unless it is a custom one or needs the sources"
 		}

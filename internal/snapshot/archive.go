@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"archive/tar"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -97,10 +98,10 @@ func Sum(r io.Reader) (string, error) {
 }
 
 // Pack returns files, by path, as an archive for the watchdog. The same files give the same bytes.
-func Pack(w io.Writer, files map[string][]byte) error {
+func Pack(w io.Writer, files map[string][]byte, modes map[string]fs.FileMode) error {
 	a := &archive{tar: tar.NewWriter(w), room: maxBytes}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		a.add(name, modePlain, files[name])
+		a.add(name, cmp.Or(modes[name], modePlain), files[name])
 	}
 	return a.close()
 }
