@@ -42,7 +42,7 @@ func TestTheRightFiles(t *testing.T) {
 			p.wantSameTree()
 
 			p.sh(`rm deleted; chmod +x mode; rm file; mkdir file; echo 2 > file/inner; rm -r dir; echo 2 > dir; mv Case.txt case.txt
-				mkdir ../outside; echo secret > ../outside/inner; rm -r linked; ln -s ../outside linked
+				mkdir ../outside; echo secret > ../outside/inner; rm -r linked; ln -s ../absent linked
 				ln -s id to-file; ln -s file to-folder; ln -s nothing to-nothing; ln -s self self
 				git worktree add -q nested; echo staged > staged; git add staged`)
 			r := p.wantSameTree()

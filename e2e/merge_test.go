@@ -52,3 +52,12 @@ func TestMergeShipsWhatTheBaseNoLongerExcludes(t *testing.T) {
 	r.require(r.stdout == "edited\n" && !r.verdict().Tested.ChangedSince, "the folder is not as it is in the work")
 	p.gsd("run", "--raw", "--head", "main").wantCode(0).wantText("committed\n")
 }
+
+func TestMergeUsesDriversAndLocalLFSContent(t *testing.T) {
+	p := newProject(t, files{"gsd.toml": "test = 'cat version data.bin'", ".gitattributes": "version merge=ours\n", "version": "1\n"})
+	p.sh(`git config merge.ours.driver true; git lfs install --local; git lfs track '*.bin'
+		echo old > data.bin; git add -A; git commit -qm data; git branch work
+		echo newer > data.bin; echo 2 > version; git commit -qam theirs
+		git checkout -q work; echo 3 > version; git commit -qam ours`)
+	p.gsd("--raw").wantCode(0).wantText("3\nnewer\n")
+}

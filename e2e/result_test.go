@@ -140,8 +140,10 @@ func TestFilesComeBack(t *testing.T) {
 	r.require(strings.Join(paths, " ") == "changed contested coverage/lcov coverage/old gone new" && p.read("changed") == "1", "these came back: %v", paths)
 
 	p.write(files{"contested": "mine"})
-	p.gsd("apply").wantCode(1).wantText("refused   contested: it was edited since the snapshot")
-	if got := p.sh("cat changed new coverage/lcov coverage/old contested; test ! -e gone"); got != "2\n2\n100\n100\nmine" {
+	p.gsd("apply").wantCode(1).wantText("refused   contested: it was edited since the snapshot", "skipped   changed")
+	p.sh(`test "$(cat changed)" = 1`)
+	p.gsd("apply", "--force").wantCode(0)
+	if got := p.sh("cat changed new coverage/lcov coverage/old contested; test ! -e gone"); got != "2\n2\n100\n100\n2" {
 		t.Errorf("the tree has %q", got)
 	}
 
@@ -153,8 +155,10 @@ func TestFilesComeBack(t *testing.T) {
 	p.gsd("run", "--", "sh", "-c", "mkdir out; echo 1 > out/file").wantCode(0)
 	p.sh("ln -s ../outside out")
 	p.gsd("apply").wantCode(1).wantText("out is a link")
+	p.sh("rm out")
 	p.gsd("run", "--write-back", "--", "sh", "-c", "echo 3 > changed").wantCode(0)
 	p.gsd("run", "--write-back", "--timeout", "1s", "--", "sh", "-c", "true > changed; sleep 600").wantText("nothing was written back")
+	p.gsd("apply").wantCode(2).wantText("cut short", "--force")
 	p.sh(`test "$(cat changed)" = 3 && test ! -e ../outside/file`)
 }
 
@@ -169,9 +173,9 @@ func TestFolderThatTheTestsMoveComesBack(t *testing.T) {
 }
 
 func TestDiagnosesAreDrawnFromTheTree(t *testing.T) {
-	p := newProject(t, nodeProject(`test('reads', () => fs.readFileSync('.env.test'));`).with(files{".gitignore": ".env.test\n", ".env.test": "A=1"}))
+	p := newProject(t, nodeProject(`test('reads', () => fs.readFileSync('data.db'));`).with(files{".gitignore": "data.db\n", "data.db": "A=1"}))
 	p.gsd("run").want(spec.Failed, spec.TestsFailed).wantDiagnosis("ignored-file")
-	p.write(files{"gsd.toml": `include = [".env.test"]`})
+	p.write(files{"gsd.toml": `include = ["data.db"]`})
 	p.gsd("run").wantPass(1)
 }
 

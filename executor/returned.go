@@ -1,80 +1,191 @@
 package executor
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"gsd/internal/snapshot"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
-// returned saves the files that a container sends back.
+// returned saves the files that a container sends back, and works out how they differ from the snapshot.
 type returned struct {
-	dir   string
-	files []spec.ChangedFile
-	open  *os.File // nil while the pieces of a refused file go by
+	dir     string
+	files   map[string]wire.File
+	folders map[string][]byte // the listings of the folders that changed
+	notes   []spec.Event
+
+	// At most one of these takes the pieces that come next.
+	open    *os.File
+	listing string
 }
 
 func (r *returned) add(rec wire.Record) (err error) {
 	if rec.File != nil {
-		r.close()
-		if !spec.InProject(rec.Path) {
-			return nil
-		}
-		r.files = append(r.files, spec.ChangedFile{Path: rec.Path, Deleted: rec.File.Deleted, Executable: rec.File.Executable, Collected: rec.File.Collected})
-		if rec.File.Deleted {
-			return nil
-		}
-		name := filepath.Join(r.dir, rec.Path)
-		if err = os.MkdirAll(filepath.Dir(name), 0o700); err == nil {
-			r.open, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-		}
+		err = r.begin(rec.Path, *rec.File)
+	}
+	if r.listing != "" {
+		r.folders[r.listing] = append(r.folders[r.listing], rec.Data...)
 	}
 	if err == nil && r.open != nil {
 		_, err = r.open.Write(rec.Data)
 	}
 	if err != nil {
-		return spec.LegCollect.Fail(spec.WithHint(fmt.Errorf("save a file that came back: %w", err), "make room in the run's folder"))
+		err = spec.WithHint(fmt.Errorf("save a file that came back: %w", err), "make room in the run's folder")
+		return spec.LegCollect.Fail(err)
 	}
 	return nil
+}
+
+func (r *returned) begin(name string, file wire.File) (err error) {
+	r.close()
+	if r.files == nil {
+		r.files, r.folders = map[string]wire.File{}, map[string][]byte{}
+	}
+	switch {
+	case file.Folder:
+		r.listing = name
+	case !spec.InProject(name):
+	case file.Link != "" && !spec.LinkInProject(name, file.Link):
+		if !file.Ignored {
+			text := fmt.Sprintf("the link %q did not come back, as it may lead out of the project", name)
+			r.notes = append(r.notes, spec.Event{Type: spec.EventNote, Text: text})
+		}
+	case file.Link != "":
+		r.files[name] = file
+	default:
+		r.files[name] = file
+		saved := filepath.Join(r.dir, name)
+		if err := os.MkdirAll(filepath.Dir(saved), 0o700); err != nil {
+			return err
+		}
+		r.open, err = os.OpenFile(saved, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	}
+	return err
 }
 
 func (r *returned) close() {
 	if r.open != nil {
 		_ = r.open.Close() // its writes were checked
-		r.open = nil
 	}
+	r.open, r.listing = nil, ""
 }
 
 // changes returns an event for each file that differs from the snapshot's.
 func (r *returned) changes(sources *snapshot.Snapshot) ([]spec.Event, error) {
 	r.close()
-	if len(r.files) == 0 {
-		return nil, nil
+	if len(r.files)+len(r.folders) == 0 {
+		return r.notes, nil
 	}
-	wanted := map[string]bool{}
-	for _, f := range r.files {
-		wanted[f.Path] = true
-	}
-	originals, err := sources.Sums(wanted)
+	files, err := r.compare(sources)
 	if err != nil {
 		return nil, spec.LegCollect.Fail(err)
 	}
-	var events []spec.Event
-	for _, f := range r.files {
-		sum := ""
-		if !f.Deleted {
-			if sum, err = snapshot.SumFile(filepath.Join(r.dir, f.Path)); err != nil {
-				return nil, spec.LegCollect.Fail(err)
-			}
-		}
-		if sum != originals[f.Path] || f.Collected {
-			f.Original = hex.EncodeToString([]byte(originals[f.Path]))
-			events = append(events, spec.Event{Type: spec.EventFile, File: &f})
+	events := r.notes
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		events = append(events, spec.Event{Type: spec.EventFile, File: new(files[name])})
+	}
+	for name := range r.files {
+		if _, kept := files[name]; !kept {
+			_ = wire.Remove(r.dir, name) // failing that, it goes with the run
 		}
 	}
 	return events, nil
+}
+
+// compare returns, by path, the files that were changed, collected or deleted.
+func (r *returned) compare(sources *snapshot.Snapshot) (map[string]spec.ChangedFile, error) {
+	oneWay := func(name string) bool {
+		_, found := slices.BinarySearch(sources.OneWay, name)
+		return found
+	}
+	// A name in which a secret was blanked would look like a file that is gone.
+	maps.DeleteFunc(r.folders, func(_ string, listing []byte) bool { return bytes.Contains(listing, []byte(wire.Blank)) })
+	listed := r.listedPaths()
+	originals, err := sources.Entries(func(name string) bool {
+		_, sent := r.files[name]
+		return sent || r.missingPart(name, listed) != "" && !oneWay(name) && utf8.ValidString(name)
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	files, sums := map[string]spec.ChangedFile{}, map[string]string{}
+	for name, file := range r.files {
+		sum, err := r.sum(name, file)
+		if err != nil {
+			return nil, err
+		}
+		sums[name] = sum
+	}
+	displaced := map[string]bool{} // the content that is no longer where it was
+	for name, original := range originals {
+		sum, sent := sums[name]
+		if sum != original.Sum {
+			displaced[original.Sum] = true
+		}
+		if !sent {
+			file := spec.ChangedFile{Path: name, Deleted: true, Original: hex.EncodeToString([]byte(original.Sum))}
+			if part := r.missingPart(name, listed); part != name {
+				file.DeletedFolder = part
+			}
+			files[name] = file
+		}
+	}
+	for name, sent := range r.files {
+		original, existed := originals[name]
+		file := spec.ChangedFile{
+			Path: name, Link: sent.Link, Collected: sent.Collected, Original: hex.EncodeToString([]byte(original.Sum)),
+		}
+		if sent.Executable != nil {
+			file.Executable = *sent.Executable
+			file.ModeChanged = existed && file.Executable != original.Executable
+		}
+		switch {
+		case oneWay(name) && (snapshot.IsEnvFile(name) || !sent.Collected):
+		case sent.Ignored && !displaced[sums[name]]:
+		case sums[name] != original.Sum || file.ModeChanged || sent.Collected:
+			files[name] = file
+		}
+	}
+	return files, nil
+}
+
+func (r *returned) sum(name string, file wire.File) (string, error) {
+	if file.Link != "" {
+		return snapshot.LinkSum(file.Link), nil
+	}
+	return snapshot.SumFile(filepath.Join(r.dir, name))
+}
+
+// listedPaths returns all that the changed folders hold. The path of a folder ends in a slash.
+func (r *returned) listedPaths() map[string]bool {
+	listed := map[string]bool{}
+	for dir, listing := range r.folders {
+		for name := range strings.SplitSeq(string(listing), "\x00") {
+			listed[strings.TrimPrefix(dir+"/", "./")+name] = true
+		}
+	}
+	return listed
+}
+
+// missingPart returns the file, or the folder above it, that the container no longer has. It is "" if there is none.
+func (r *returned) missingPart(name string, listed map[string]bool) string {
+	suffix := ""
+	for part := name; part != "." && part != "/"; part = path.Dir(part) {
+		if _, changed := r.folders[path.Dir(part)]; changed && !listed[part+suffix] {
+			return part
+		}
+		suffix = "/"
+	}
+	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"reflect"
 	"slices"
 	"strconv"
@@ -17,6 +18,15 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// CheckNotPipe refuses a named pipe in a file's place, since opening one waits for a writer.
+func CheckNotPipe(name string) error {
+	info, err := os.Stat(name)
+	if err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		return WithHint(fmt.Errorf("%s is a pipe", name), "put a regular file in its place")
+	}
+	return nil
+}
+
 // readDocument reads a small text file, in the encoding that its byte order mark names.
 func readDocument(r io.Reader) ([]byte, error) {
 	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
@@ -26,6 +36,9 @@ func readDocument(r io.Reader) ([]byte, error) {
 	}
 	return data, err
 }
+
+// maxKeys bounds a TOML file, whose decoder compares each key with all before it.
+const maxKeys = 5000
 
 // document is a TOML file that knows where its keys are. A key is its dotted
 // path in lower case, with the index after an array of tables: "benches.1.name".
@@ -42,6 +55,9 @@ func decodeTOML(name string, r io.Reader, v any) (document, error) {
 		return doc, fmt.Errorf("%s: %w", name, err)
 	}
 	doc.lines = keyLines(data)
+	if len(doc.lines) > maxKeys {
+		return doc, WithHint(fmt.Errorf("%s: it has more than %d keys", name, maxKeys), "check that it is the right file")
+	}
 	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(v)
 	if missing, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := missing.Errors[0].Position()
@@ -68,12 +84,12 @@ func (d document) explain(line int, complaint string, root reflect.Type) error {
 		}
 	}
 	if key == "" {
-		return WithHint(fmt.Errorf("%s:%d: %s", d.name, line, complaint), `mend the TOML on that line; text needs quotes, as in key = "value"`)
+		return WithHint(fmt.Errorf("%s:%d: %s", d.name, line, complaint), `fix the TOML on that line; text needs quotes, as in key = "value"`)
 	}
 	if want := typeAt(root, key); want != nil && strings.HasPrefix(complaint, "cannot ") {
 		return d.fault(key, WithHint(errors.New("wrong type of value"), "it must be %s", kindOf(want)))
 	}
-	return d.fault(key, WithHint(errors.New(complaint), "mend the value on that line"))
+	return d.fault(key, WithHint(errors.New(complaint), "fix the value on that line"))
 }
 
 // fault places err at a key or, if that is absent, at its table.

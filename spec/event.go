@@ -10,21 +10,22 @@ type EventType string
 
 // Events from gsd and its watchdog.
 const (
-	EventCellStart EventType = "cell_start" // Info; forgets an earlier attempt at the cell
-	EventCellInfo  EventType = "cell_info"  // Info, as more of it becomes known
-	EventLegStart  EventType = "leg_start"  // Leg
-	EventLegEnd    EventType = "leg_end"    // Leg, DurationMs, Cached
-	EventOutput    EventType = "output"     // Leg, Stderr, Text or Bytes
-	EventNote      EventType = "note"       // Text: one line for the user
-	EventFile      EventType = "file"       // File: a file that came back
-	EventExit      EventType = "exit"       // Exit: the watchdog's end record
-	EventKill      EventType = "kill"       // Kill, Probes
-	EventError     EventType = "error"      // Error, Reason
-	EventParsed    EventType = "parsed"     // Parsed: what the runner's text said
-	EventDiagnosis EventType = "diagnosis"  // Diagnosis
-	EventWroteBack EventType = "wrote_back" // Text
-	EventRetry     EventType = "retry"      // Retry, Text: the attempt so far counts for nothing
-	EventCellEnd   EventType = "cell_end"
+	EventCellStart  EventType = "cell_start"  // Info; forgets an earlier attempt at the cell
+	EventCellInfo   EventType = "cell_info"   // Info, as more of it becomes known
+	EventLegStart   EventType = "leg_start"   // Leg
+	EventLegEnd     EventType = "leg_end"     // Leg, DurationMs, Cached
+	EventOutput     EventType = "output"      // Leg, Stderr, Text or Bytes
+	EventNote       EventType = "note"        // Text: one line for the user
+	EventFile       EventType = "file"        // File: a file that came back
+	EventExit       EventType = "exit"        // Exit: the watchdog's end record
+	EventKill       EventType = "kill"        // Kill, Probes
+	EventError      EventType = "error"       // Error, Reason
+	EventParsed     EventType = "parsed"      // Parsed: what the runner's text said
+	EventDiagnosis  EventType = "diagnosis"   // Diagnosis
+	EventWroteBack  EventType = "wrote_back"  // Text
+	EventRetry      EventType = "retry"       // Retry, Text: the attempt so far counts for nothing
+	EventLeftBehind EventType = "left_behind" // tests may have been skipped for want of a file that stayed behind
+	EventCellEnd    EventType = "cell_end"
 )
 
 // Events from the hooks in test runners.
@@ -173,6 +174,8 @@ type Problem struct {
 
 // Exit is how a container's work ended, by the watchdog's own account.
 type Exit struct {
+	LackedHistory bool `json:"lacked_history,omitempty"` // git wanted something that was not sent
+
 	Code            *int  `json:"code"` // of the test command, if it ran to its end
 	PeakMemoryBytes int64 `json:"peak_memory_bytes,omitempty"`
 	OOMKills        int   `json:"oom_kills,omitempty"`

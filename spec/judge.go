@@ -41,6 +41,9 @@ func (c *CellTally) Result() Cell {
 	}
 	e.omitted = len(cell.NotRun) > 0
 	cell.Outcome, cell.Reason = c.judge(e)
+	if cell.Outcome == Passed && (c.leftBehind || c.exit.LackedHistory) {
+		cell.Outcome, cell.Reason = InfraError, LeftBehind
+	}
 	if cell.Reason == Incomplete {
 		cell.Failures = slices.Concat(cell.Failures, c.unfinished())
 	}

@@ -3,6 +3,9 @@ package spec
 // Plan is what a run sets out to do. It is stored with the run, and the judge
 // holds what ran against it, so that nothing can drop out unseen.
 type Plan struct {
+	// LeftBehind lists the ignored env files that are not sent.
+	LeftBehind []string `json:"left_behind,omitempty"`
+
 	Units []Unit `json:"units"`
 	// NotRun lists what was asked for and has no unit. A run with any cannot pass.
 	NotRun []Omission `json:"not_run,omitempty"`

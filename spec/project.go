@@ -135,6 +135,7 @@ func (p *Settings) check(fault func(key string, err error)) {
 			fault(key, err)
 		}
 	}
+	fault("env", checkEnvSize(p.Env))
 	for name := range p.Env {
 		fault("env."+name, checkEnvName(name))
 	}
@@ -142,6 +143,47 @@ func (p *Settings) check(fault func(key string, err error)) {
 	if n := strings.ToLower(p.Limits.Network); n == "host" || !madeOf(n, "._-") || n != "" && strings.Trim(n, "0123456789abcdef") == "" {
 		fault("limits.network", WithHint(fmt.Errorf("a project may not choose the network %q", n), "if you trust its tests, pass it with --network"))
 	}
+}
+
+// Limits on a glob, whose cost multiplies with each choice in it, and on the variables of a project.
+const (
+	maxPattern     = 4096
+	maxChoices     = 256
+	maxDoubleStars = 4
+
+	maxVariables     = 1000
+	maxVariableBytes = 100 << 10 // Linux starts no program with one past 128 KiB
+)
+
+func tooIntricate(pattern string) bool {
+	choices := 1
+	for _, group := range strings.Split(pattern, "{")[1:] {
+		choices = min(choices*(1+strings.Count(group, ",")), maxChoices+1)
+	}
+	return len(pattern) > maxPattern || choices > maxChoices || strings.Count(pattern, "**") > maxDoubleStars
+}
+
+// CheckPattern refuses a glob that would take too long to match.
+func CheckPattern(pattern string) error {
+	if !tooIntricate(pattern) {
+		return nil
+	}
+	return WithHint(fmt.Errorf("%.80q is too intricate a pattern", pattern),
+		"a pattern may have %d characters, %d combinations of {a,b} and %d of **", maxPattern, maxChoices, maxDoubleStars)
+}
+
+// checkEnvSize refuses more variables, or a longer one, than a project really has.
+func checkEnvSize(env map[string]string) error {
+	if len(env) > maxVariables {
+		return WithHint(fmt.Errorf("there are more than %d variables", maxVariables), "have the tests read them from a file")
+	}
+	for name, value := range env {
+		if len(name)+len(value) > maxVariableBytes {
+			return WithHint(fmt.Errorf("%.80s is longer than %s", name, Size(maxVariableBytes)),
+				"have the tests read it from a file")
+		}
+	}
+	return nil
 }
 
 // CleanPattern turns a glob that is relative to dir into one that is relative
@@ -152,6 +194,8 @@ func CleanPattern(dir, pattern string) (string, error) {
 	switch {
 	case pattern == "" || !doublestar.ValidatePattern(clean):
 		return "", WithHint(fmt.Errorf("%q is not a valid pattern", pattern), `write it like "coverage/**"`)
+	case tooIntricate(clean):
+		return "", CheckPattern(clean)
 	case path.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") || slices.Contains(parts, ".."):
 		return "", WithHint(fmt.Errorf("%q is outside the project", pattern), "give a path inside the project, relative to it")
 	case slices.Contains(parts, ".git"):
@@ -210,4 +254,11 @@ func InProject(name string) bool {
 			}, strings.TrimRight(part, ". "))
 			return part == ".git" || part == "git~1"
 		})
+}
+
+// LinkInProject reports whether a link that came out of a container leads to a place in the project.
+// Its target may go up only at the start, since going up from another link could lead anywhere.
+func LinkInProject(name, target string) bool {
+	return !path.IsAbs(target) && path.Clean(target) == strings.TrimSuffix(strings.TrimPrefix(target, "./"), "/") &&
+		!strings.ContainsAny(target, `\:`) && InProject(path.Join(path.Dir(name), target))
 }

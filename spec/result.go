@@ -59,6 +59,7 @@ const (
 
 	NoTests           Reason = "no_tests"
 	NotRun            Reason = "not_run"
+	LeftBehind        Reason = "left_behind"
 	Cancelled         Reason = "cancelled"
 	Usage             Reason = "usage"
 	LegFailed         Reason = "leg_failed"
@@ -108,6 +109,8 @@ type Summary struct {
 	Leaks          []Leak                 `json:"leaks,omitempty"`
 	Diagnoses      []Diagnosis            `json:"diagnoses,omitempty"`
 	NotRun         []Omission             `json:"not_run,omitempty"`
+	// LeftBehind lists the ignored files that the tests may have wanted.
+	LeftBehind []string `json:"left_behind,omitempty"`
 }
 
 // Verdict is the last line of a run's output.
@@ -229,6 +232,12 @@ type ChangedFile struct {
 	Deleted    bool   `json:"deleted,omitempty"`
 	Executable bool   `json:"executable,omitempty"`
 	Collected  bool   `json:"collected,omitempty"` // asked for by a collect pattern
+	// ModeChanged means that the file gained or lost its right to be executed.
+	ModeChanged bool `json:"mode_changed,omitempty"`
+	// Link is the target, if the file is a link.
+	Link string `json:"link,omitempty"`
+	// DeletedFolder is the topmost folder that was deleted along with the file.
+	DeletedFolder string `json:"deleted_folder,omitempty"`
 	// Original is the SHA-256 of the file in the snapshot, if it was there.
 	Original string `json:"original_sha256,omitempty"`
 }

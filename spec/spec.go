@@ -34,7 +34,9 @@ type Spec struct {
 	Exclude []string `json:"exclude,omitempty"` // benches
 	Image   string   `json:"image,omitempty"`
 
-	Suites           []string          `json:"suites,omitempty"`
+	Suites []string `json:"suites,omitempty"`
+	With   []string `json:"with,omitempty"` // folders outside the project, relative to Repo
+
 	Framework        string            `json:"framework,omitempty"`
 	TestCommand      []string          `json:"testCommand,omitempty"`
 	TestPathPatterns []string          `json:"testPathPatterns,omitempty"` // relative to Repo
@@ -145,6 +147,9 @@ func (s *Spec) checkWork() error {
 		if err := checkEnvName(name); err != nil {
 			return fmt.Errorf("env: %w", err)
 		}
+	}
+	if err := checkEnvSize(s.Env); err != nil {
+		return fmt.Errorf("env: %w", err)
 	}
 	texts := slices.Concat(s.TestCommand, s.TestPathPatterns, s.Collect, slices.Collect(maps.Values(s.Env)), []string{s.TestNamePattern})
 	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "\x00") }) {

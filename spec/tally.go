@@ -28,6 +28,9 @@ func NewTally(plan Plan) *Tally {
 // Cells returns the tally of each cell.
 func (t *Tally) Cells() []*CellTally { return t.cells }
 
+// LeftBehind lists the ignored env files that the run does without.
+func (t *Tally) LeftBehind() []string { return t.plan.LeftBehind }
+
 // Cell returns the tally of the named cell, or nil.
 func (t *Tally) Cell(name string) *CellTally {
 	for _, c := range t.cells {
@@ -61,6 +64,7 @@ func (t *Tally) Result() Result {
 		r.Outcome, r.Reason, r.Error = InfraError, cmp.Or(t.failure.Reason, LegFailed), t.failure.Error
 	}
 	r.NotRun = slices.Clone(t.plan.NotRun)
+	r.LeftBehind = t.LeftBehind()
 	for _, tally := range t.cells {
 		c := tally.Result()
 		r.NotRun = appendNew(r.NotRun, c.NotRun, func(o Omission) string { return o.What })
@@ -115,11 +119,12 @@ type CellTally struct {
 	seq      int
 	done     bool
 
-	exit      *Exit
-	errReason Reason
-	parsed    *Parsed
-	reached   reached
-	uncounted bool // a runner that has no hook was started
+	exit       *Exit
+	errReason  Reason
+	parsed     *Parsed
+	reached    reached
+	leftBehind bool // a file that stayed behind may be why tests were skipped
+	uncounted  bool // a runner that has no hook was started
 
 	runners     map[string]string // those that have not ended, with their test file
 	sawRunner   bool
@@ -205,6 +210,8 @@ func (c *CellTally) add(ev Event) {
 		c.cell.Kill = c.blame(value(ev.Kill), ev.Probes)
 	case EventError:
 		c.cell.Error, c.errReason = ev.Error, cmp.Or(ev.Reason, LegFailed)
+	case EventLeftBehind:
+		c.leftBehind = true
 	case EventParsed:
 		c.parsed = ev.Parsed
 	case EventDiagnosis:

@@ -195,6 +195,8 @@ func Headline(cell spec.Cell) string {
 		return "a runner ended before its tests did; " + exit
 	case cell.Reason == spec.NotRun:
 		return "not all that was asked for ran; " + exit
+	case cell.Reason == spec.LeftBehind:
+		return "the tests may have wanted something that stayed behind; " + exit
 	case cell.Reason == spec.NoTests:
 		return "no test ran; " + exit
 	case cell.Reason == spec.TestsNeverStarted:

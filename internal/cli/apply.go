@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,11 +13,13 @@ import (
 
 func (a *app) applyCommand() *cobra.Command {
 	var cell string
+	var force bool
 	cmd := onRun(&cobra.Command{
 		Use:   "apply [ID]",
 		Short: "Write the files that the tests changed to the working tree",
 		Long: "Write the files that a run's tests changed, and those that it collected, to the working tree.\n" +
-			"A file that was edited since the snapshot is refused, and gsd then exits 1.",
+			"What this overwrites or deletes is kept with the run. If a file was edited since the snapshot,\n" +
+			"nothing is written and gsd exits 1.",
 		Example: "  gsd run -- npx vitest -u\n  gsd apply",
 	}, func(_ *cobra.Command, run *store.Run) error {
 		if !run.Finished() {
@@ -29,33 +29,42 @@ func (a *app) applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		applied, err := writeback.Apply(run, result, cell)
+		outcome, err := writeback.Apply(run, result, cell, force)
 		if err != nil {
 			return err
 		}
-		return a.printApplied(run, applied)
+		if err := a.printApplied(run, outcome); err != nil {
+			return err
+		}
+		if outcome.IsRefused() {
+			return exitWith(1)
+		}
+		return nil
 	})
 	cmd.Flags().StringVar(&cell, "cell", "", "take the files of this `cell`, where several have some")
+	cmd.Flags().BoolVar(&force, "force", false, "write over later edits, and take the files of tests that were cut short")
 	return cmd
 }
 
-func (a *app) printApplied(run *store.Run, applied []writeback.Applied) error {
-	var text strings.Builder
-	code := 0
-	for _, file := range applied {
-		fmt.Fprintf(&text, "%-9s %s", file.Action, plain.Line(file.Path, 400))
-		switch file.Action {
-		case writeback.Refused:
-			fmt.Fprintf(&text, ": %s; the tests' version is in %s", plain.Line(file.Reason, 400), run.Path(store.FilesFolder))
-			code = 1
-		case writeback.Replaced:
-			fmt.Fprintf(&text, ": the old one is in %s", run.Path(store.ReplacedFolder))
-		}
-		text.WriteString("\n")
-	}
+func (a *app) printApplied(run *store.Run, outcome writeback.Outcome) error {
 	if a.json {
-		return cmp.Or(a.printJSON(map[string]any{"run_id": run.ID, "files": applied}), exitWith(code))
+		return a.printJSON(struct {
+			RunID string `json:"run_id"`
+			writeback.Outcome
+		}{run.ID, outcome})
 	}
-	fmt.Fprint(a.stdout, cmp.Or(text.String(), "run "+run.ID+" changed no files\n"))
-	return exitWith(code)
+	if len(outcome.Files) == 0 {
+		fmt.Fprintf(a.stdout, "run %s changed no files\n", run.ID)
+	}
+	for _, file := range outcome.Files {
+		line := fmt.Sprintf("%-9s %s", file.Action, plain.Line(file.Path, 400))
+		if file.Reason != "" {
+			line += ": " + plain.Line(file.Reason, 400)
+		}
+		fmt.Fprintln(a.stdout, line)
+	}
+	if advice := outcome.Advice(run); advice != "" {
+		fmt.Fprintln(a.stdout, advice)
+	}
+	return nil
 }

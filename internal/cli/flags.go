@@ -82,6 +82,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&s.Suites, "suite", nil, "run only these `suites`; \"gsd detect\" lists them")
 	flags.StringVar(&s.Framework, "framework", "", "use this `framework`: "+strings.Join(catalog.Names(), ", "))
 	flags.StringVar(&s.Repo, "source", ".", "act as if in this `folder`")
+	flags.StringArrayVar(&s.With, "with", nil, "send this `folder` from outside the project to the same relative place")
 	flags.StringArrayVar(&f.env, "env", nil, "set a variable for the tests, as `K=V`, or K to pass yours on")
 	flags.BoolVar(&f.build, "build", false, "run the project's build before the tests")
 	flags.BoolVar(&f.noBuild, "no-build", false, "skip the build, even where the tests seem to need it")

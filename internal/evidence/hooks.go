@@ -91,7 +91,8 @@ func (m Translator) fromHook(raw []byte) spec.Event {
 // ExitEvent returns the event for an end record.
 func ExitEvent(end *wire.End) spec.Event {
 	return spec.Event{Type: spec.EventExit, Exit: &spec.Exit{
-		Code: end.ExitCode, PeakMemoryBytes: end.PeakMemory, OOMKills: end.OOMKills, PidsLimitHits: end.PidsHits, DiskFull: end.DiskFull,
+		LackedHistory: end.LackedHistory,
+		Code:          end.ExitCode, PeakMemoryBytes: end.PeakMemory, OOMKills: end.OOMKills, PidsLimitHits: end.PidsHits, DiskFull: end.DiskFull,
 	}}
 }
 

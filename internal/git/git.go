@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Command is one call of git.
@@ -22,14 +23,18 @@ type Command struct {
 // locators are set when gsd runs in a git hook, and would point git at another tree or index.
 var locators = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 
+// restraints keep git from writing, asking and fetching, as a partial clone would by itself.
+var restraints = []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=none"}
+
 // Run returns what git printed, even if it failed. The error carries git's own words.
 func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = c.Dir
+	cmd.WaitDelay = time.Second // a filter that git started may outlive it and hold its output
 	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.Contains(locators, name)
-	}), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, c.Env)
+	}), restraints, c.Env)
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(c.Stdin)
 	}
@@ -37,6 +42,9 @@ func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	err := cmd.Run()
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
 	if err != nil {
 		err = fmt.Errorf("git: %s (%w)", bytes.TrimSpace(stderr.Bytes()), err)
 	}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -100,8 +99,8 @@ func (p Plan) Apply(ctx context.Context, work *snapshot.Snapshot, repos map[stri
 		_ = os.RemoveAll(dir) // the next merge tries again
 		unlock()
 	}
-	if err = copyTree(dir, work, repos); err == nil {
-		err = p.merge(ctx, dir)
+	if err = copyTree(ctx, dir, work, repos); err == nil {
+		err = p.merge(ctx, dir, work.OneWay)
 	}
 	if err == nil && len(repos) > 1 {
 		err = p.moveSubmodules(ctx, dir, ".", repos)
@@ -114,7 +113,7 @@ func (p Plan) Apply(ctx context.Context, work *snapshot.Snapshot, repos map[stri
 }
 
 // copyTree unpacks a snapshot, and lets its repositories read the history in the user's.
-func copyTree(dir string, work *snapshot.Snapshot, repos map[string]string) error {
+func copyTree(ctx context.Context, dir string, work *snapshot.Snapshot, repos map[string]string) error {
 	base, err := work.Base()
 	if err = errors.Join(err, os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
@@ -123,14 +122,10 @@ func copyTree(dir string, work *snapshot.Snapshot, repos map[string]string) erro
 		return err
 	}
 	for prefix, gitDir := range repos {
-		shallow, err := os.ReadFile(filepath.Join(gitDir, "shallow"))
-		if errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
 		copied := filepath.Join(dir, prefix, ".git")
-		err = errors.Join(err,
-			home.WriteFile(filepath.Join(copied, "shallow"), shallow),
-			home.WriteFile(filepath.Join(copied, "objects", "info", "alternates"), []byte(filepath.Join(gitDir, "objects")+"\n")))
+		alternates := filepath.Join(copied, "objects", "info", "alternates")
+		err := home.WriteFile(alternates, []byte(filepath.Join(gitDir, "objects")+"\n"))
+		err = errors.Join(err, copySettings(ctx, gitDir, copied))
 		if err != nil {
 			return err
 		}
@@ -138,10 +133,38 @@ func copyTree(dir string, work *snapshot.Snapshot, repos map[string]string) erro
 	return nil
 }
 
+// mergeSettings matches the settings that decide how files are merged, checked out and named.
+const mergeSettings = `^(merge\..*\.(driver|recursive)|merge\.(renormalize|default)|filter\.lfs\..*` +
+	`|core\.(ignorecase|precomposeunicode|eol))$`
+
+// copySettings makes a copy of a repository merge as the user's would.
+func copySettings(ctx context.Context, gitDir, copied string) error {
+	out, _ := git.Run(ctx, gitDir, "--git-dir=.", "config", "-z", "--get-regexp", mergeSettings) // it fails if none is set
+	// The snapshot's copy looks for no renames, which a merge must.
+	settings := map[string]string{"merge.renames": "true"}
+	for _, record := range git.Records(out) {
+		key, value, hasValue := strings.Cut(record, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		settings[key] = value
+	}
+	for key, value := range settings {
+		if _, err := git.Run(ctx, copied, "config", "--file=config", "--", key, value); err != nil {
+			return err
+		}
+	}
+	attributes, err := os.ReadFile(filepath.Join(gitDir, "info", "attributes"))
+	if err != nil {
+		return nil //nolint:nilerr // most repositories have none
+	}
+	return home.WriteFile(filepath.Join(copied, "info", "attributes"), attributes)
+}
+
 // inCopy returns a way to run git in the copy, out of reach of the user's hooks and signing.
 func inCopy(ctx context.Context, dir string) func(args ...string) (string, error) {
 	// With a fixed author and date, the same work gives the same commit.
-	scratch := git.Command{Dir: dir, Env: []string{"GIT_LFS_SKIP_SMUDGE=1"}}
+	scratch := git.Command{Dir: dir}
 	for _, role := range []string{"GIT_AUTHOR_", "GIT_COMMITTER_"} {
 		scratch.Env = append(scratch.Env, role+"NAME=gsd", role+"EMAIL=gsd@localhost", role+"DATE=2000-01-01T00:00:00Z")
 	}
@@ -149,6 +172,8 @@ func inCopy(ctx context.Context, dir string) func(args ...string) (string, error
 		return scratch.Run(ctx, append([]string{
 			"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
 			"-c", "core.fsmonitor=false", "-c", "core.safecrlf=false", "-c", "submodule.recurse=false",
+			// Git LFS finds the user's content beside the alternate objects. It cannot fetch the rest, and leaves a pointer.
+			"-c", "lfs.url=file://" + filepath.ToSlash(dir), "-c", "lfs.skipDownloadErrors=true",
 		}, args...)...)
 	}
 }
@@ -178,9 +203,15 @@ func (p Plan) moveSubmodules(ctx context.Context, dir, prefix string, repos map[
 	return err
 }
 
-func (p Plan) merge(ctx context.Context, dir string) error {
+func (p Plan) merge(ctx context.Context, dir string, oneWay []string) error {
 	run := inCopy(ctx, dir)
-	steps := [][]string{{"add", "--all"}, {"commit", "--quiet", "--allow-empty", "--message=Uncommitted work"}}
+	steps := [][]string{{"add", "--all"}}
+	for _, name := range oneWay {
+		if snapshot.IsEnvFile(name) && filepath.IsLocal(name) { // a commit may end up in a layer
+			steps = append(steps, []string{"update-index", "--force-remove", "--", name})
+		}
+	}
+	steps = append(steps, []string{"commit", "--quiet", "--allow-empty", "--message=Uncommitted work"})
 	if p.Head != "" {
 		steps = [][]string{{"clean", "--quiet", "-ffd"}, {"reset", "--quiet", "--hard", p.Head}}
 	}

@@ -68,7 +68,9 @@ func (p *preparation) applyMerge(ctx context.Context, plan merge.Plan, working p
 	if working.Tree.LeftBehind(spec.ProjectFile) {
 		configured = working.Tree.Root // an ignored gsd.toml holds all the same
 	}
-	if merged, err = project.OpenAt(ctx, dir, working.Dir, configured); err != nil {
+	opts := working.Tree.Options
+	opts.Root, opts.Origin = dir, working.Tree.Root
+	if merged, err = project.OpenAt(ctx, opts, working.Dir, configured); err != nil {
 		release()
 		return merged, nil, nil, err
 	}

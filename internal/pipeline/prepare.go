@@ -13,6 +13,7 @@ import (
 	"gsd/internal/home"
 	"gsd/internal/plan"
 	"gsd/internal/project"
+	"gsd/internal/snapshot"
 	"gsd/internal/store"
 	"gsd/internal/userconfig"
 	"gsd/spec"
@@ -50,7 +51,17 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	if p.cacheDir, err = home.Cache(); err != nil {
 		return spec.WithHint(fmt.Errorf("nowhere to keep caches: %w", err), "point XDG_CACHE_HOME or TMPDIR at a folder that can be written")
 	}
-	tested, err := project.OpenAt(ctx, root, dir, root)
+	opts := snapshot.Options{Root: root, Inputs: !s.Check}
+	for _, folder := range s.With {
+		place, err := snapshot.Beside(root, dir, folder)
+		if err != nil {
+			return err
+		}
+		opts.With = append(opts.With, place)
+	}
+	budgeted, cancel := withSnapshotBudget(ctx, *s, config)
+	defer cancel()
+	tested, err := project.OpenAt(budgeted, opts, dir, root)
 	if err != nil {
 		return err
 	}
@@ -64,17 +75,22 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	}
 	p.storage = config.Storage
 
+	leftBehind := tested.Tree.EnvLeftBehind()
 	var unmerged *spec.Tested
 	if s.Check || s.Base != "" || s.PRBranch != "" {
 		var release func()
-		if tested, unmerged, release, err = p.merge(ctx, tested); err != nil {
+		if tested, unmerged, release, err = p.merge(budgeted, tested); err != nil {
 			return err
 		}
 		defer release()
 	}
+	if err := tested.CheckOutside(); err != nil {
+		return err
+	}
 	if err := p.plan(tested, config); err != nil {
 		return err
 	}
+	p.planned.Plan.LeftBehind = leftBehind
 	if err := p.open(view); err != nil {
 		return err
 	}
@@ -82,7 +98,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	if !p.Async {
 		p.connect(ctx)
 	}
-	if err := p.capture(ctx, tested); err != nil {
+	if err := p.capture(budgeted, tested); err != nil {
 		return err
 	}
 	p.settleTested(unmerged)
@@ -92,6 +108,15 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	}
 	p.journal.Emit(p.early...)
 	return nil
+}
+
+// withSnapshotBudget gives listing, merging and reading the files as long as a cell's set-up may take.
+func withSnapshotBudget(ctx context.Context, s spec.Spec, config spec.Config) (context.Context, context.CancelFunc) {
+	budget, _, _ := spec.Settle(s, config.Limits, spec.Caps{})
+	limit := time.Duration(budget.SetupTimeoutMs) * time.Millisecond
+	return context.WithTimeoutCause(ctx, limit, spec.WithHint(
+		fmt.Errorf("the snapshot was not taken within the set-up budget of %s", limit),
+		"list large folders under `exclude` in gsd.toml, or raise --setup-timeout"))
 }
 
 // open stores the run and starts its journal.

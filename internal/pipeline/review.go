@@ -36,9 +36,15 @@ func (j *journal) End(cell executor.Cell) (retry bool) {
 		return true
 	}
 
-	var events []spec.Event
+	tree := sync.OnceValue(func() *snapshot.Tree {
+		if listed, err := snapshot.List(context.Background(), j.run.Tree); err == nil {
+			return listed
+		}
+		return &snapshot.Tree{}
+	})
+	events := j.leftBehind(cell, result, exit, tree)
 	if result.Outcome != spec.Passed && result.Reason != spec.Cancelled {
-		diagnoses := j.diagnose(result, exit)
+		diagnoses := j.diagnose(result, exit, tree)
 		if result.Reason == spec.NotRun {
 			diagnoses = append(diagnoses, adviseOnNotRun(cell, result))
 		}
@@ -99,7 +105,7 @@ func (j *journal) parseLog(cell executor.Cell) *spec.Parsed {
 	return evidence.FromText(log, cell.Recipe.Toolchain, progress, *exit.Code)
 }
 
-func (j *journal) diagnose(cell spec.Cell, exit spec.Exit) []spec.Diagnosis {
+func (j *journal) diagnose(cell spec.Cell, exit spec.Exit, tree func() *snapshot.Tree) []spec.Diagnosis {
 	leg := spec.LegTest
 	if cell.Error != nil {
 		leg = cell.Error.Leg
@@ -123,12 +129,6 @@ func (j *journal) diagnose(cell spec.Cell, exit spec.Exit) []spec.Diagnosis {
 		OOMKills: exit.OOMKills, PidsLimitHits: exit.PidsLimitHits, DiskFull: exit.DiskFull,
 		MemoryLimit: int64(cell.Limits.Memory), PidsLimit: int(cell.Limits.Pids),
 	}
-	tree := sync.OnceValue(func() *snapshot.Tree {
-		if listed, err := snapshot.List(context.Background(), j.run.Tree); err == nil {
-			return listed
-		}
-		return &snapshot.Tree{}
-	})
 	facts.Shipped = func() []string { return tree().Paths() }
 	facts.Ignored = func(name string) bool { return tree().LeftBehind(name) && tree().Ignores(name) }
 	facts.FirstLine = func(name string) string {

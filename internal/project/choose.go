@@ -16,6 +16,9 @@ import (
 func (p Project) Choose(root string, patterns []string) ([]spec.Expectation, error) {
 	var chosen []spec.Expectation
 	for _, pattern := range patterns {
+		if err := spec.CheckPattern(pattern); err != nil {
+			return nil, err
+		}
 		name := path.Join(p.Dir, strings.TrimSuffix(filepath.ToSlash(pattern), "/..."))
 		if filepath.IsAbs(pattern) {
 			abs, _ := realPath(pattern) // one that does not exist matches nothing

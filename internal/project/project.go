@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"gsd/internal/pathdeps"
 	"gsd/internal/snapshot"
 	"gsd/internal/toolchain"
 	"gsd/spec"
@@ -27,7 +28,7 @@ func Locate(ctx context.Context, folder string) (root, dir string, err error) {
 	}
 	root = snapshot.FindRoot(ctx, abs)
 	dir, err = filepath.Rel(root, abs)
-	return root, filepath.ToSlash(dir), err
+	return root, snapshot.Spelling(root, filepath.ToSlash(dir)), err
 }
 
 func realPath(name string) (string, error) {
@@ -51,22 +52,26 @@ func Open(ctx context.Context, folder string) (Project, error) {
 	if err != nil {
 		return Project{}, err
 	}
-	return OpenAt(ctx, root, dir, root)
+	return OpenAt(ctx, snapshot.Options{Root: root, Inputs: true}, dir, root)
 }
 
-// OpenAt lists the project at root, with the gsd.toml in the folder configured.
-func OpenAt(ctx context.Context, root, dir, configured string) (p Project, err error) {
+// OpenAt lists a project, with what the gsd.toml in the folder configured includes and excludes.
+func OpenAt(ctx context.Context, opts snapshot.Options, dir, configured string) (p Project, err error) {
 	p.Dir = dir
 	if p.Config, err = readProjectFile(configured); err != nil {
 		return p, err
 	}
-	if p.Tree, err = snapshot.List(ctx, snapshot.Options{Root: root, Include: p.Config.Include, Exclude: p.Config.Exclude}); err != nil {
+	opts.Include, opts.Exclude = p.Config.Include, p.Config.Exclude
+	if p.Tree, err = snapshot.List(ctx, opts); err != nil {
 		return p, spec.LegSnapshot.Fail(err)
 	}
 	return p, nil
 }
 
 func readProjectFile(folder string) (spec.Project, error) {
+	if err := spec.CheckNotPipe(filepath.Join(folder, spec.ProjectFile)); err != nil {
+		return spec.Project{}, err
+	}
 	file, err := os.OpenInRoot(folder, spec.ProjectFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return spec.Project{}, nil
@@ -76,6 +81,11 @@ func readProjectFile(folder string) (spec.Project, error) {
 	}
 	defer file.Close()
 	return spec.ParseProject(file)
+}
+
+// CheckOutside refuses a link or a path dependency that leads to something which is not sent.
+func (p Project) CheckOutside() error {
+	return p.Tree.CheckOutside(p.Dir, append(pathdeps.Find(p.Files()), p.Tree.Links()...))
 }
 
 // Files returns the project as toolchains see it.

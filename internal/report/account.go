@@ -177,7 +177,7 @@ func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row 
 		label("hint", "check the paths and the name pattern; --allow-no-tests accepts a run with none")
 	}
 
-	if o := r.output[cell.Name]; len(body) == 0 && cell.Reason != spec.NotRun && o != nil && o.leg == leg && (r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest) {
+	if o := r.output[cell.Name]; len(body) == 0 && cell.Reason != spec.NotRun && cell.Reason != spec.LeftBehind && o != nil && o.leg == leg && (r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest) {
 		lines := slices.DeleteFunc(artifact.Lines(string(o.tail)), func(line string) bool {
 			return strings.TrimSpace(line) == "" || cell.Kill != nil && answersProbe(line)
 		})
@@ -220,6 +220,9 @@ func (r *Reporter) remarks(result spec.Result) (rows []row) {
 	}
 	if more := len(result.NotRun) - listed; more > 0 {
 		remark("%d more were not run; all are in %s", more, result.Artifacts.ResultJSON)
+	}
+	if left := result.LeftBehind; len(left) > 0 && result.Outcome != spec.Passed {
+		remark("ignored env files stayed behind: %s", strings.Join(left[:min(len(left), listed)], ", "))
 	}
 	var changed []string
 	for _, cell := range result.Cells {

@@ -43,6 +43,7 @@ func brief(s spec.Summary, size int) spec.Summary {
 		return spec.Leak{File: file(l.File), Process: short(l.Process), Handles: cut(l.Handles, items, short)}
 	})
 	s.NotRun = cut(s.NotRun, items, func(o spec.Omission) spec.Omission { return spec.Omission{What: file(o.What), Why: short(o.Why)} })
+	s.LeftBehind = cut(s.LeftBehind, items, file)
 	s.Diagnoses = cut(s.Diagnoses, 3, func(d spec.Diagnosis) spec.Diagnosis {
 		return spec.Diagnosis{Kind: d.Kind, Summary: plain.Line(d.Summary, 2*size), Advice: plain.Line(d.Advice, 3*size), Evidence: cut(d.Evidence, 2, short)}
 	})

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"archive/tar"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
+	"time"
 
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -46,14 +49,37 @@ func (a *archive) write(header *tar.Header, content []byte) {
 
 func (a *archive) remove(name string) { a.begin(&tar.Header{Name: name, Typeflag: wire.TypeRemove}) }
 
-// patch adds a file as its difference from the one that the receiver has.
-func (a *archive) patch(name string, from, to []string) {
+// update adds a file that is made of records. If the receiver has an earlier one, only the difference is sent.
+func (a *archive) update(name string, from, to []string) {
+	if from == nil {
+		a.add(name, modePlain, []byte(strings.Join(to, "")))
+		return
+	}
 	a.write(&tar.Header{Name: name, Typeflag: wire.TypePatch}, wire.Patch(from, to))
 }
 
+// touch gives a file that the receiver has its new time.
+func (a *archive) touch(f file) {
+	header := f.header()
+	header.Typeflag = wire.TypeTouch
+	a.begin(header)
+}
+
+func (f file) header() *tar.Header {
+	header := &tar.Header{Name: f.Path, Mode: int64(f.Mode.Perm())}
+	if f.Stamp.Modified > 0 {
+		wire.SetTime(header, time.Unix(0, f.Stamp.Modified))
+	}
+	return header
+}
+
 func (a *archive) add(name string, mode fs.FileMode, data []byte) {
-	header := &tar.Header{Name: name, Mode: int64(mode.Perm())}
-	switch mode {
+	a.addContent(file{Path: name, Mode: mode}, data)
+}
+
+func (a *archive) addContent(f file, data []byte) {
+	header := f.header()
+	switch f.Mode {
 	case modeFolder:
 		header.Typeflag, data = tar.TypeDir, nil
 	case modeLink:
@@ -63,22 +89,28 @@ func (a *archive) add(name string, mode fs.FileMode, data []byte) {
 }
 
 // addFile streams a file from disk, and returns the sum of what it wrote.
-func (a *archive) addFile(name string, mode fs.FileMode, source string) (string, error) {
-	file, err := os.Open(source)
+func (a *archive) addFile(ctx context.Context, f file, source string) (string, error) {
+	content, err := os.Open(source)
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	info, err := file.Stat()
+	defer content.Close()
+	defer context.AfterFunc(ctx, func() { _ = content.Close() })() // which ends the copy of a huge file
+	info, err := content.Stat()
 	if err != nil {
 		return "", err
 	}
-	if !a.begin(&tar.Header{Name: name, Mode: int64(mode), Size: info.Size()}) {
+	header := f.header()
+	header.Size = info.Size()
+	if !a.begin(header) {
 		return "", a.err
 	}
-	sum, err := Sum(io.TeeReader(io.LimitReader(file, info.Size()), a.tar))
+	sum, err := Sum(io.TeeReader(io.LimitReader(content, info.Size()), a.tar))
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
 	if err == nil && a.tar.Flush() != nil {
-		err = spec.WithHint(fmt.Errorf("%s shrank while it was read", name), "try again when nothing is writing it")
+		err = spec.WithHint(fmt.Errorf("%s shrank while it was read", f.Path), "try again when nothing is writing it")
 	}
 	return sum, err
 }

@@ -7,13 +7,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"gsd/internal/home"
 )
 
-const baseVersion = 3
+const baseVersion = 4
 
 // baseIndex describes a base. The zero value is the empty base of a small tree.
 type baseIndex struct {
@@ -21,6 +22,7 @@ type baseIndex struct {
 	Digest  string
 	Bytes   int64 // of the archive, which has no end marker to show that it is whole
 	Files   []file
+	Exclude []string
 	Repos   map[string]string // from prefix to state
 }
 
@@ -46,8 +48,13 @@ func (c cache) load() *baseIndex {
 }
 
 // open returns the base and its archive, which stays readable even if another run replaces it.
-func (c cache) open() (*baseIndex, *os.File) {
+// A base that was made with other exclusions may hold an excluded file, so it is deleted.
+func (c cache) open(exclude []string) (*baseIndex, *os.File) {
 	base := c.load()
+	if base.Digest != "" && !slices.Equal(base.Exclude, exclude) {
+		_ = os.RemoveAll(c.dir) // pruning takes what is left
+		return &baseIndex{}, nil
+	}
 	archive, err := os.Open(c.path(base.Digest + ".tar"))
 	if err != nil {
 		return &baseIndex{}, nil
@@ -66,6 +73,28 @@ func (c cache) repos(base *baseIndex) (repos map[string]repoCopy) {
 		return nil // so all of each is sent
 	}
 	return repos
+}
+
+// repoDelta is the archive that brings a base's copy of one repository up to date.
+type repoDelta struct {
+	Key     string // stands for the base and the repository's state
+	Archive []byte
+}
+
+// repoDelta returns the archive for a key. It calls write unless the last run had the same key.
+func (c cache) repoDelta(prefix, key string, write func(io.Writer) error) ([]byte, error) {
+	name := c.path("repo-" + home.Key(prefix))
+	var last repoDelta
+	if readGob(name, &last) == nil && last.Key == key {
+		return last.Archive, nil
+	}
+	_ = os.Remove(name) // it may hold a file that has been excluded since
+	var archive bytes.Buffer
+	if err := write(&archive); err != nil {
+		return nil, err
+	}
+	_ = writeGob(name, repoDelta{key, archive.Bytes()}) // it only spares the next run some work
+	return archive.Bytes(), nil
 }
 
 func (c cache) save(base *baseIndex) error { return writeGob(c.path("index"), base) }

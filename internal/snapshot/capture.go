@@ -50,17 +50,20 @@ func (t *Tree) capture(ctx context.Context, cacheDir string) (*Snapshot, error) 
 		s.Commit = t.repos[0].commit
 		// Nothing waits for this before the result, so it runs beside the container's start.
 		root, unwatched := t.Root, t.unwatched() // so that the snapshot does not keep the whole tree in memory
-		s.dirty = sync.OnceValue(func() bool { return isDirty(ctx, root, unwatched) })
+		s.dirty = sync.OnceValue(func() bool { return isDirty(context.WithoutCancel(ctx), root, unwatched) })
 		defer func() { go s.dirty() }()
 	}
 
 	cache := baseCache(cacheDir, t.Root)
-	base, archive := cache.open()
+	base, archive := cache.open(t.Exclude)
 	err := t.difference(ctx, s, base, cache)
 	if errors.Is(err, errOverflow) {
 		_ = archive.Close() // nil without a base
 		s.delta = nil
 		base, archive, err = t.rebase(ctx, cache)
+	}
+	if err == nil {
+		err = t.addUnlayered(ctx, s)
 	}
 	s.BaseDigest, s.base = base.Digest, archive
 	if err != nil {
@@ -72,6 +75,9 @@ func (t *Tree) capture(ctx context.Context, cacheDir string) (*Snapshot, error) 
 	for _, f := range t.files {
 		if f.Pointer {
 			pointers = append(pointers, f.Path)
+		}
+		if f.Ignored || f.Private {
+			s.OneWay = append(s.OneWay, f.Path)
 		}
 	}
 	if len(pointers) > 0 {
@@ -87,6 +93,10 @@ func (t *Tree) compare(base *baseIndex) (pairs []int, gone []string) {
 	j := 0
 	for i := range t.files {
 		f := &t.files[i]
+		if f.sentEachRun() {
+			pairs[i] = -1
+			continue
+		}
 		for ; j < len(base.Files) && base.Files[j].Path < f.Path; j++ {
 			gone = append(gone, base.Files[j].Path)
 		}
@@ -127,15 +137,24 @@ func (t *Tree) difference(ctx context.Context, s *Snapshot, base *baseIndex, cac
 	restamped := 0
 	for i := range t.files {
 		f := &t.files[i]
+		if f.sentEachRun() {
+			continue
+		}
 		if j := pairs[i]; j >= 0 && base.Files[j].Mode == f.Mode {
 			old := &base.Files[j]
 			if f.Sum == "" && old.Stamp.Size == f.Stamp.Size {
-				if err := t.read(f, nil); err != nil {
+				if err := t.read(ctx, f, nil); err != nil {
 					return err
 				}
 			}
 			if f.Sum == old.Sum {
-				if old.Stamp != f.Stamp && f.Stamp.trusted() {
+				if old.Stamp.Modified != f.Stamp.Modified {
+					// The base's stamp must go on saying which time its archive holds.
+					if t.Inputs && f.Mode != modeLink {
+						a.touch(*f)
+						spare--
+					}
+				} else if old.Stamp != f.Stamp && f.Stamp.trusted() {
 					old.Stamp = f.Stamp
 					restamped++
 				}
@@ -144,26 +163,21 @@ func (t *Tree) difference(ctx context.Context, s *Snapshot, base *baseIndex, cac
 		} else if j >= 0 {
 			a.remove(f.Path)
 		}
-		if spare--; spare < 0 {
+		spare--
+		if spare < 0 {
 			return errOverflow
 		}
-		if err := t.read(f, a); err != nil {
+		if err := t.read(ctx, f, a); err != nil {
 			return err
 		}
 	}
 	if spare < 0 {
 		return errOverflow
 	}
-	inBase := sync.OnceValue(func() map[string]repoCopy { return cache.repos(base) })
-	for _, r := range t.repos {
-		if base.Repos[r.prefix] == t.state(r) {
-			continue
-		}
-		if _, err := t.writeRepo(ctx, a, r, inBase()[r.prefix]); err != nil {
-			return err
-		}
-	}
 	if err := a.close(); err != nil {
+		return err
+	}
+	if err := t.addRepos(ctx, &delta, a.room, base, cache); err != nil {
 		return err
 	}
 	if s.delta = delta.Bytes(); restamped > 50 {
@@ -172,22 +186,73 @@ func (t *Tree) difference(ctx context.Context, s *Snapshot, base *baseIndex, cac
 	return nil
 }
 
+// addRepos appends to a delta what brings the base's repositories up to date.
+func (t *Tree) addRepos(ctx context.Context, delta *bytes.Buffer, room int64, base *baseIndex, cache cache) error {
+	inBase := sync.OnceValue(func() map[string]repoCopy { return cache.repos(base) })
+	for _, r := range t.repos {
+		state := t.state(r)
+		if base.Repos[r.prefix] == state {
+			continue
+		}
+		key := fmt.Sprint(baseVersion, base.Digest, state)
+		part, err := cache.repoDelta(r.prefix, key, func(w io.Writer) error {
+			a := &archive{tar: tar.NewWriter(w), scratch: cache.scratch, room: room}
+			_, err := t.writeRepo(ctx, a, r, inBase()[r.prefix], deltaCommits)
+			return errors.Join(err, a.close())
+		})
+		if err != nil {
+			return err
+		}
+		room -= int64(len(part))
+		delta.Write(part)
+	}
+	return nil
+}
+
+// sentEachRun reports whether a file stays out of the base. No bench or cache may keep a private file,
+// and an empty folder must be made last, since a removal takes the folders that it leaves empty.
+func (f file) sentEachRun() bool { return f.Private || f.Mode == modeFolder }
+
+// addUnlayered appends to the delta the files that are sent with each run.
+func (t *Tree) addUnlayered(ctx context.Context, s *Snapshot) error {
+	delta := bytes.NewBuffer(s.delta)
+	a := &archive{tar: tar.NewWriter(delta), room: maxBytes}
+	for i := range t.files {
+		if !t.files[i].sentEachRun() {
+			continue
+		}
+		if err := t.read(ctx, &t.files[i], a); err != nil {
+			return err
+		}
+	}
+	err := a.close()
+	s.delta = delta.Bytes()
+	return err
+}
+
 // rebase archives the whole tree as its new base.
 func (t *Tree) rebase(ctx context.Context, cache cache) (*baseIndex, *os.File, error) {
-	base := &baseIndex{Version: baseVersion, Files: t.files, Repos: map[string]string{}}
+	base := &baseIndex{Version: baseVersion, Exclude: t.Exclude, Repos: map[string]string{}}
 	repos := map[string]repoCopy{}
 	file, err := cache.replace(base, repos, func(w io.Writer) error {
 		buffered := bufio.NewWriterSize(w, 1<<20)
 		a := &archive{tar: tar.NewWriter(buffered), scratch: cache.scratch, room: 4 * maxBytes}
+		identity := sha256.New()
+		fmt.Fprintf(identity, "%d %q\n", baseVersion, t.Exclude)
+		base.Files = make([]file, 0, len(t.files))
 		for i := range t.files {
-			if err := errors.Join(ctx.Err(), t.read(&t.files[i], a)); err != nil {
+			f := &t.files[i]
+			if f.sentEachRun() {
+				continue
+			}
+			if err := t.read(ctx, f, a); err != nil {
 				return err
 			}
+			base.Files = append(base.Files, *f)
+			fmt.Fprintf(identity, "%q %d %d %x\n", f.Path, f.Mode, f.Stamp.Modified, f.Sum)
 		}
-		identity := sha256.New()
-		fmt.Fprintln(identity, t.digest())
 		for _, r := range t.repos {
-			written, err := t.writeRepo(ctx, a, r, repoCopy{})
+			written, err := t.writeRepo(ctx, a, r, repoCopy{}, maxCommits)
 			if err != nil {
 				return err
 			}
@@ -201,13 +266,16 @@ func (t *Tree) rebase(ctx context.Context, cache cache) (*baseIndex, *os.File, e
 }
 
 // read sets a file's sum and, given an archive, adds the very bytes that it summed.
-func (t *Tree) read(f *file, a *archive) (err error) {
+func (t *Tree) read(ctx context.Context, f *file, a *archive) (err error) {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	data, pinned := t.pinned[f.Path]
 	if !pinned && f.Stamp.Size >= streamSize {
 		if a == nil {
 			a = &archive{tar: tar.NewWriter(io.Discard), room: maxBytes}
 		}
-		f.Sum, err = a.addFile(f.Path, f.Mode, t.abs(f.Path))
+		f.Sum, err = a.addFile(ctx, *f, t.abs(f.Path))
 		return vanished(f, err)
 	}
 	if !pinned {
@@ -220,7 +288,7 @@ func (t *Tree) read(f *file, a *archive) (err error) {
 	if a == nil {
 		return nil
 	}
-	a.add(f.Path, f.Mode, data)
+	a.addContent(*f, data)
 	return a.err
 }
 
@@ -239,6 +307,9 @@ func (t *Tree) digest() string {
 	hash := sha256.New()
 	var entry []byte
 	for _, f := range t.files {
+		if f.Mode == modeFolder {
+			continue
+		}
 		entry = append(append(append(entry[:0], f.Path...), 0, byte(f.Mode>>24), byte(f.Mode)), f.Sum...)
 		hash.Write(entry)
 	}
@@ -256,7 +327,7 @@ func Digest(ctx context.Context, opts Options, cacheDir string) (string, error) 
 	t.compare(<-loaded)
 	for i := range t.files {
 		if t.files[i].Sum == "" {
-			if err := t.read(&t.files[i], nil); err != nil {
+			if err := t.read(ctx, &t.files[i], nil); err != nil {
 				return "", err
 			}
 		}

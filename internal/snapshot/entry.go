@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"gsd/internal/home"
@@ -16,7 +15,7 @@ import (
 
 // Entry returns one of the files as it is shipped: its mode, and its content or, for a link, its target.
 func (t *Tree) Entry(name string) ([]byte, fs.FileMode, error) {
-	i, ok := slices.BinarySearch(t.paths, name)
+	i, ok := t.find(name)
 	if !ok {
 		return nil, 0, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
 	}
@@ -26,7 +25,7 @@ func (t *Tree) Entry(name string) ([]byte, fs.FileMode, error) {
 
 // IsLink reports whether one of the files is a symbolic link.
 func (t *Tree) IsLink(name string) bool {
-	i, ok := slices.BinarySearch(t.paths, name)
+	i, ok := t.find(name)
 	return ok && t.files[i].Mode == modeLink
 }
 

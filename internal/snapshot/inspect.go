@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,6 +23,10 @@ type candidate struct {
 	path   string
 	mode   fs.FileMode // what git's index says, where the disk cannot be asked
 	sparse bool
+
+	tracked  bool
+	ignored  bool
+	settings bool // of an installer, to be sent less its credentials
 }
 
 // stamp is what stat says of a file. While it stays the same, so does the
@@ -50,7 +55,7 @@ func stampOf(info fs.FileInfo, now time.Time) stamp {
 }
 
 // inspect keeps the candidates that are on disk, as they are there.
-func (t *Tree) inspect(found []candidate) error {
+func (t *Tree) inspect(ctx context.Context, found []candidate) error {
 	if err := checkCount(found); err != nil {
 		return err
 	}
@@ -61,13 +66,13 @@ func (t *Tree) inspect(found []candidate) error {
 	share := len(found)/runtime.GOMAXPROCS(0) + 100
 	for from := 0; from < len(found); from += share {
 		g.Go(func() (err error) {
-			for i := from; i < min(from+share, len(found)) && err == nil; i++ {
+			for i := from; i < min(from+share, len(found)) && err == nil && ctx.Err() == nil; i++ {
 				files[i], err = t.stat(found[i], folders, now)
 			}
 			return err
 		})
 	}
-	if err := g.Wait(); err != nil {
+	if err := errors.Join(g.Wait(), context.Cause(ctx)); err != nil {
 		return err
 	}
 
@@ -76,7 +81,7 @@ func (t *Tree) inspect(found []candidate) error {
 	for i, f := range files {
 		if f.Path == "" && found[i].sparse {
 			sparse++
-		} else if f.Mode == modeFolder {
+		} else if f.Mode == modeFolder && found[i].tracked {
 			empty = append(empty, f.Path)
 		}
 	}
@@ -90,9 +95,14 @@ func (t *Tree) inspect(found []candidate) error {
 	files = slices.DeleteFunc(files, func(f file) bool { return f.Path == "" })
 	slices.SortStableFunc(files, func(a, b file) int { return strings.Compare(a.Path, b.Path) })
 	t.files = slices.CompactFunc(files, func(a, b file) bool { return a.Path == b.Path })
-	t.paths = make([]string, len(t.files))
-	for i, f := range t.files {
-		t.paths[i] = f.Path
+	t.paths = make([]string, 0, len(t.files))
+	for _, f := range t.files {
+		if err := checkManifest(f); err != nil {
+			return err
+		}
+		if !f.Private && f.Mode != modeFolder {
+			t.paths = append(t.paths, f.Path)
+		}
 	}
 	return checkSize(t.files)
 }
@@ -110,10 +120,12 @@ func (t *Tree) stat(c candidate, folders *folders, now time.Time) (file, error) 
 	if err != nil {
 		return file{}, err
 	}
-	f := file{Path: name, Mode: modePlain, Stamp: stampOf(info, now)}
+	f := file{Path: name, Mode: modePlain, Stamp: stampOf(info, now), Ignored: c.ignored}
+	f.Private = !c.tracked && IsEnvFile(name)
 	switch mode := info.Mode(); {
 	case mode.IsDir() && c.mode == modeFolder:
 		return file{Path: name, Mode: modeFolder}, nil
+	case c.settings: // it is sent as a file, even if it is a link to the user's own
 	case mode&fs.ModeSymlink != 0:
 		f.Mode = modeLink
 	case !mode.IsRegular():
@@ -160,7 +172,8 @@ func (f *folders) folder(dir string) *folder {
 }
 
 func (f *folders) open(dir string) *folder {
-	if dir != "" {
+	// The user named the folders outside the project, so they may be links.
+	if dir != "" && !slices.Contains(f.tree.With, strings.TrimSuffix(dir, "/")) {
 		name, ok := f.resolve(strings.TrimSuffix(dir, "/"))
 		if !ok {
 			return nil
@@ -182,6 +195,16 @@ func (f *folders) open(dir string) *folder {
 		}
 	}
 	return found
+}
+
+// Spelling returns a folder's path from root in the letter case that it has on disk.
+// Where the file system ignores case, a shell keeps the path as it was typed.
+func Spelling(root, dir string) string {
+	name, ok := (&folders{tree: &Tree{Options: Options{Root: root}}, foldCase: true}).resolve(dir)
+	if !ok {
+		return dir
+	}
+	return name
 }
 
 // some names the first of a list and counts the rest.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +17,23 @@ import (
 const (
 	maxFiles = 1_000_000
 	maxBytes = 16 << 30
+	// maxManifestBytes bounds a file that is parsed whole.
+	maxManifestBytes = 8 << 20
 )
+
+// checkManifest refuses a manifest that is too large to be a real one.
+func checkManifest(f file) error {
+	if f.Stamp.Size <= maxManifestBytes {
+		return nil
+	}
+	switch path.Base(f.Path) {
+	case "package.json", "pnpm-workspace.yaml", "go.mod", "go.work", "Cargo.toml", "pyproject.toml", "setup.py",
+		"setup.cfg", "requirements.txt", "Pipfile", "Gemfile", "composer.json", "pom.xml":
+		return spec.WithHint(fmt.Errorf("%s is larger than %s", f.Path, spec.Size(maxManifestBytes)),
+			"check that it is the right file; if the tests do not need it, list it under `exclude` in gsd.toml")
+	}
+	return nil
+}
 
 // weights yields paths, each with what it counts towards a limit.
 type weights = iter.Seq2[string, int64]

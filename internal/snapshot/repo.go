@@ -22,9 +22,12 @@ type repo struct {
 	format    string // sha1 or sha256
 	commit    string // "" before the first
 	tree      string
-	ref       string // "" when HEAD is detached
-	config    map[string]string
-	listing   string // the index, as ls-files prints it
+	ref       string            // "" when HEAD is detached
+	config    map[string]string // the core settings
+	remotes   string            // the settings of remotes and branches, as text for the copy
+	refs      string            // each ref and what it names
+	abbrev    int               // the length of a short commit name, once the copy is written
+	listing   string            // the index, as ls-files prints it
 }
 
 // indexEntry is one line of a repo's listing.
@@ -75,6 +78,10 @@ func (t *Tree) listRepo(ctx context.Context, prefix string) ([]candidate, error)
 		return err
 	})
 	g.Go(func() error { return r.readHead(ctx) })
+	g.Go(func() (err error) {
+		r.refs, err = r.listRefs(ctx, "%(refname) %(objectname) %(symref)")
+		return err
+	})
 	r.readConfig(ctx)
 	if err := g.Wait(); err != nil {
 		return nil, err
@@ -83,7 +90,7 @@ func (t *Tree) listRepo(ctx context.Context, prefix string) ([]candidate, error)
 	found := make([]candidate, 0, strings.Count(r.listing, "\x00"))
 	var nested []string
 	for entry := range r.index {
-		c := candidate{path: r.join(entry.path), sparse: entry.skipWorktree}
+		c := candidate{path: r.join(entry.path), tracked: true, sparse: entry.skipWorktree}
 		switch {
 		case entry.mode == gitSubmodule && isRepo(t.abs(c.path)):
 			nested = append(nested, c.path)
@@ -100,7 +107,7 @@ func (t *Tree) listRepo(ctx context.Context, prefix string) ([]candidate, error)
 		}
 		found = append(found, c)
 	}
-	for _, name := range withoutInstalls(git.Records(untracked)) {
+	for _, name := range t.withoutInstalls(r, git.Records(untracked)) {
 		if dir, isRepo := strings.CutSuffix(r.join(name), "/"); !isRepo {
 			found = append(found, candidate{path: dir})
 		} else if !isWorktree(t.abs(dir)) {
@@ -140,29 +147,19 @@ func (r *repo) readHead(ctx context.Context) error {
 	return nil
 }
 
-// readConfig reads the settings that change how the working tree stands to the index.
-func (r *repo) readConfig(ctx context.Context) {
-	// git fails when none is set.
-	out, _ := git.Run(ctx, r.dir, "config", "-z", "--type=bool-or-str", "--get-regexp", `^core\.(filemode|symlinks|ignorecase|autocrlf)$`)
-	r.config = map[string]string{}
-	for _, record := range git.Records(out) {
-		key, value, _ := strings.Cut(strings.TrimPrefix(record, "core."), "\n")
-		r.config[key] = value
-	}
-}
-
-// withoutInstalls drops the untracked files that lie in a folder that an installer made.
-func withoutInstalls(names []string) []string {
+// withoutInstalls drops the untracked files that an installer made.
+func (t *Tree) withoutInstalls(r *repo, names []string) []string {
 	installs := map[string]bool{}
 	for _, name := range names {
-		if marksInstall(path.Base(name)) && strings.Contains(name, "/") {
-			installs[path.Dir(name)] = true
+		for _, installed := range t.installedBeside(r.join(name)) {
+			installs[installed] = true
 		}
 	}
 	if len(installs) == 0 {
 		return names
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
+		name = path.Clean(r.join(name))
 		for name != "." && !installs[name] {
 			name = path.Dir(name)
 		}

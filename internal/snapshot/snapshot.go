@@ -3,6 +3,7 @@ package snapshot
 import (
 	"archive/tar"
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"io"
@@ -22,6 +23,8 @@ type Snapshot struct {
 	Files      int      `json:"files"`
 	BaseDigest string   `json:"base_digest,omitempty"`
 	Notes      []string `json:"notes,omitempty"` // what is missing from it
+	// OneWay lists, in order, the ignored files and env files that it holds. What the tests do to them is not brought back.
+	OneWay []string `json:"one_way,omitempty"`
 
 	dirty func() bool
 	base  *os.File
@@ -58,30 +61,52 @@ func (s *Snapshot) Close() error {
 	return s.base.Close()
 }
 
-// Sums returns the [Sum] of each of the wanted paths that is a regular file in the snapshot.
-func (s *Snapshot) Sums(wanted map[string]bool) (map[string]string, error) {
+// Entry is a file or a link in a snapshot.
+type Entry struct {
+	Sum        string // the [Sum] of the content, or the [LinkSum] of the target
+	Executable bool
+}
+
+// LinkSum stands for a link where a file has its [Sum].
+func LinkSum(target string) string {
+	sum := sha256.Sum256([]byte("link\x00" + target))
+	return string(sum[:])
+}
+
+// Entries returns the files and links of the project whose paths are wanted.
+func (s *Snapshot) Entries(wanted func(name string) bool) (map[string]Entry, error) {
 	base, err := s.Base()
 	if err != nil {
 		return nil, err
 	}
-	sums := map[string]string{}
+	entries := map[string]Entry{}
 	for _, part := range []io.Reader{base, s.Delta()} {
 		for archive := tar.NewReader(part); ; {
-			entry, err := archive.Next()
+			header, err := archive.Next()
 			if errors.Is(err, io.EOF) {
 				break
-			}
-			if err == nil && entry.Typeflag == wire.TypeRemove {
-				delete(sums, entry.Name)
-			} else if err == nil && entry.Typeflag == tar.TypeReg && wanted[entry.Name] {
-				sums[entry.Name], err = Sum(archive)
 			}
 			if err != nil {
 				return nil, err
 			}
+			if !wanted(header.Name) || !spec.InProject(header.Name) {
+				continue
+			}
+			switch header.Typeflag {
+			case wire.TypeRemove:
+				delete(entries, header.Name)
+			case tar.TypeSymlink:
+				entries[header.Name] = Entry{Sum: LinkSum(header.Linkname)}
+			case tar.TypeReg:
+				sum, err := Sum(archive)
+				if err != nil {
+					return nil, err
+				}
+				entries[header.Name] = Entry{Sum: sum, Executable: header.Mode&0o100 != 0}
+			}
 		}
 	}
-	return sums, nil
+	return entries, nil
 }
 
 // saved is the description of a snapshot on disk, beside its two archives.

@@ -140,8 +140,8 @@ func TestFileThatGoesAfterTheListing(t *testing.T) {
 	write(root, "a.tmp", "saved")
 	tree := must(List(t.Context(), Options{Root: root}))
 	must(0, os.Rename(filepath.Join(root, "a.tmp"), filepath.Join(root, "a")))
-	if sums := must(must(tree.Capture(t.Context(), t.TempDir())).Sums(map[string]bool{"a": true, "a.tmp": true})); len(sums) != 1 || sums["a"] == "" {
-		t.Errorf("the snapshot has %q", sums)
+	if sums := must(must(tree.Capture(t.Context(), t.TempDir())).Entries(func(string) bool { return true })); len(sums) != 1 || sums["a"].Sum == "" {
+		t.Errorf("the snapshot has %v", sums)
 	}
 }
 
@@ -168,7 +168,7 @@ func TestTooManyFilesAreRefused(t *testing.T) {
 		found[i].path = []string{"app/[data]/x/1", "app/[data]/x/2", "app/[data]/y", "app/[data]/z", "src/a/1"}[i%5]
 	}
 	found[0].path = "app/main.js"
-	err := (&Tree{}).inspect(found)
+	err := (&Tree{}).inspect(t.Context(), found)
 	if err == nil || !strings.Contains(err.Error(), "app/[data] (800003 files), src") || !strings.Contains(spec.HintOf(err), `exclude = ["app/\\[data]"] in`) {
 		t.Errorf("got %v; %s", err, spec.HintOf(err))
 	}
@@ -190,7 +190,7 @@ func TestWalkPassesOverWhatIsExcluded(t *testing.T) {
 	root := t.TempDir()
 	write(root, "data/x", "")
 	write(root, "test/x", "")
-	if found := must((&Tree{Options: Options{Root: root, Exclude: []string{"data"}}}).walk()); !slices.Equal(found, []candidate{{path: "test/x"}}) {
+	if found := must((&Tree{Options: Options{Root: root, Exclude: []string{"data"}}}).walk(t.Context())); !slices.Equal(found, []candidate{{path: "test/x"}}) {
 		t.Errorf("got %v", found)
 	}
 }

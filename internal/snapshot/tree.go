@@ -7,6 +7,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -30,15 +31,22 @@ type Options struct {
 	Root    string   `json:"root"`
 	Include []string `json:"include,omitempty"` // ignored files to ship
 	Exclude []string `json:"exclude,omitempty"`
+	// Inputs makes the tree what a command in the user's shell would see: ignored inputs go along, and file times count.
+	Inputs bool `json:"inputs,omitempty"`
+	// With lists folders outside the project that go along, as [Beside] spells them. Their files' paths start with "../".
+	With []string `json:"with,omitempty"`
+	// Origin is the user's working tree, if Root is a copy of it.
+	Origin string `json:"origin,omitempty"`
 }
 
 // Tree is the list of a project's files at one moment.
 type Tree struct {
 	Options
-	files []file // by path
-	paths []string
-	repos []*repo // the project's own first, then submodules; none outside git
-	notes []string
+	files   []file   // by path
+	paths   []string // of the files, less the private ones and the folders
+	repos   []*repo  // the project's own first, then submodules; none outside git
+	notes   []string
+	envLeft []string
 
 	mu     sync.Mutex
 	pinned map[string][]byte
@@ -51,13 +59,15 @@ type file struct {
 	Stamp   stamp
 	Sum     string // SHA-256 of the content, once read
 	Pointer bool   // the content is a Git LFS pointer
+	Ignored bool   // it goes along although git ignores it
+	Private bool   // an env file that git does not track, which no layer or cache may hold
 }
 
 const (
 	modePlain      fs.FileMode = 0o644
 	modeExecutable fs.FileMode = 0o755
 	modeLink                   = fs.ModeSymlink | 0o777
-	modeFolder                 = fs.ModeDir | 0o755 // an empty submodule
+	modeFolder                 = fs.ModeDir | 0o755 // an empty folder or submodule
 )
 
 // FindRoot returns the root of the project that dir is in: the top of its git
@@ -99,43 +109,69 @@ func List(ctx context.Context, opts Options) (*Tree, error) {
 }
 
 // list finds the files as they are now.
-func (t *Tree) list(ctx context.Context) (err error) {
-	t.repos, t.notes = nil, nil
-	var found []candidate
-	if _, noGit := exec.LookPath("git"); noGit == nil && isRepo(t.Root) {
-		if found, err = t.listRepo(ctx, "."); err != nil {
-			err = spec.WithHint(err, "mend the repository until `git status` works in it; a nested one can be listed under `exclude` in gsd.toml")
+func (t *Tree) list(ctx context.Context) error {
+	t.repos, t.notes, t.envLeft = nil, nil, nil
+	found, err := t.listOwn(ctx)
+	if err != nil {
+		return err
+	}
+	for _, dir := range t.With {
+		outside, err := t.listOutside(ctx, dir)
+		if err != nil {
+			return fmt.Errorf("--with %s: %w", dir, err)
 		}
-	} else {
-		found, err = t.walk()
+		found = append(found, outside...)
 	}
+	included, err := t.included(ctx)
 	if err != nil {
 		return err
 	}
-	included, err := t.included()
+	found = slices.DeleteFunc(append(found, included...), func(c candidate) bool { return t.excluded(c.path) })
+	if err := checkCount(found); err != nil {
+		return err
+	}
+	inputs, err := t.survey(ctx, found)
 	if err != nil {
 		return err
 	}
-	if err := t.inspect(slices.DeleteFunc(append(found, included...), func(c candidate) bool { return t.excluded(c.path) })); err != nil {
+	if err := t.inspect(ctx, append(found, inputs...)); err != nil {
 		return err
+	}
+	for _, c := range inputs {
+		if c.settings {
+			t.pinned[c.path] = withoutCredentials(t.readStart(c.path, maxManifestBytes))
+		}
 	}
 	for name := range t.pinned {
-		if i, ok := slices.BinarySearch(t.paths, name); ok {
+		if i, ok := t.find(name); ok {
 			t.files[i].Stamp.Changed = 0 // the stamp is newer than the content, so it vouches for nothing
 		}
 	}
 	return nil
 }
 
-func (t *Tree) included() ([]candidate, error) {
+// listOwn lists the files under the root that git would not ignore.
+func (t *Tree) listOwn(ctx context.Context) ([]candidate, error) {
+	if _, err := exec.LookPath("git"); err != nil || !isRepo(t.Root) {
+		return t.walk(ctx)
+	}
+	found, err := t.listRepo(ctx, ".")
+	if err != nil && ctx.Err() == nil {
+		return nil, spec.WithHint(err,
+			"fix the repository until `git status` works in it; a nested one can be listed under `exclude` in gsd.toml")
+	}
+	return found, err
+}
+
+func (t *Tree) included(ctx context.Context) ([]candidate, error) {
 	var found []candidate
 	for _, pattern := range t.Include {
 		for _, glob := range []string{pattern, pattern + "/**"} {
 			err := doublestar.GlobWalk(os.DirFS(t.Root), glob, func(name string, _ fs.DirEntry) error {
 				if !slices.Contains(strings.Split(strings.ToLower(name), "/"), ".git") {
-					found = append(found, candidate{path: name})
+					found = append(found, candidate{path: name, ignored: true})
 				}
-				return nil
+				return context.Cause(ctx)
 			}, doublestar.WithNoFollow(), doublestar.WithFilesOnly())
 			if err != nil {
 				return nil, fmt.Errorf("include %q: %w", pattern, err)
@@ -152,7 +188,23 @@ func (t *Tree) excluded(name string) bool {
 }
 
 func (t *Tree) abs(name string) string {
+	if isOutside(name) {
+		return filepath.Join(t.origin(), name)
+	}
 	return t.Root + string(filepath.Separator) + filepath.FromSlash(name)
+}
+
+// origin returns the root of the user's own working tree.
+func (t *Tree) origin() string { return cmp.Or(t.Origin, t.Root) }
+
+// find returns the index of a file or an empty folder.
+func (t *Tree) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(t.files, name, func(f file, name string) int { return strings.Compare(f.Path, name) })
+}
+
+func (t *Tree) has(name string) bool {
+	_, ok := t.find(name)
+	return ok
 }
 
 // ID names the project. All its worktrees have the same one.
@@ -180,12 +232,12 @@ func (t *Tree) Branch() string {
 	return strings.TrimPrefix(t.repos[0].ref, "refs/heads/")
 }
 
-// Paths lists the files in order.
+// Paths lists the files in order. It leaves out untracked env files, so that nothing puts one in a layer.
 func (t *Tree) Paths() []string { return t.paths }
 
 // Stat returns the size of one of the files, and whether it is executable.
 func (t *Tree) Stat(name string) (size int64, executable bool) {
-	if i, ok := slices.BinarySearch(t.paths, name); ok {
+	if i, ok := t.find(name); ok {
 		return t.files[i].Stamp.Size, t.files[i].Mode == modeExecutable
 	}
 	return 0, false
@@ -196,7 +248,7 @@ func (t *Tree) Stat(name string) (size int64, executable bool) {
 func (t *Tree) Read(name string) ([]byte, error) {
 	const maxLinks = 8
 	for range maxLinks {
-		i, ok := slices.BinarySearch(t.paths, name)
+		i, ok := t.find(name)
 		if !ok {
 			break
 		}
@@ -231,7 +283,7 @@ func (t *Tree) readAll(f file) ([]byte, error) {
 	}
 	if f.Mode == modeLink {
 		if target, err := os.Readlink(t.abs(f.Path)); err == nil {
-			return []byte(filepath.ToSlash(target)), nil
+			return []byte(t.portableTarget(f.Path, target)), nil
 		}
 		// Under core.symlinks=false a link is a file that holds its target.
 	}
@@ -243,9 +295,8 @@ func (t *Tree) LeftBehind(name string) bool {
 	if !filepath.IsLocal(name) {
 		return false
 	}
-	_, shipped := slices.BinarySearch(t.paths, name)
 	i, _ := slices.BinarySearch(t.paths, name+"/")
-	if shipped || i < len(t.paths) && strings.HasPrefix(t.paths[i], name+"/") {
+	if t.has(name) || i < len(t.paths) && strings.HasPrefix(t.paths[i], name+"/") {
 		return false
 	}
 	_, err := os.Lstat(t.abs(name))
@@ -255,7 +306,7 @@ func (t *Tree) LeftBehind(name string) bool {
 // Ignores reports whether git would ignore a path.
 func (t *Tree) Ignores(name string) bool {
 	if len(t.repos) == 0 {
-		return readIgnoreFile(t.Root, ".").ignoresPath(name)
+		return t.readIgnoreFile(".").ignoresPath(name)
 	}
 	return ignores(context.Background(), t.Root, name)
 }

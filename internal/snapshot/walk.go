@@ -1,10 +1,10 @@
 package snapshot
 
 import (
-	"io/fs"
+	"context"
+	"errors"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,22 +13,27 @@ import (
 
 // walk lists a project that is not in git, honouring its .gitignore files all the same.
 // What is excluded does not count towards the limit at which it stops.
-func (t *Tree) walk() ([]candidate, error) {
+func (t *Tree) walk(ctx context.Context) ([]candidate, error) {
 	var found []candidate
 	var enter func(dir string, rules ignoreRules) error
 	enter = func(dir string, rules ignoreRules) error {
 		entries, err := os.ReadDir(t.abs(dir))
-		if err != nil {
+		if err := errors.Join(err, context.Cause(ctx)); err != nil {
 			return err
 		}
-		if dir != "." && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return marksInstall(e.Name()) }) {
+		var installed []string
+		for _, entry := range entries {
+			installed = append(installed, t.installedBeside(path.Join(dir, entry.Name()))...)
+		}
+		if slices.Contains(installed, dir) {
 			return nil
 		}
-		rules = slices.Concat(rules, readIgnoreFile(t.Root, dir))
+		rules = slices.Concat(rules, t.readIgnoreFile(dir))
 		for _, entry := range entries {
 			name := path.Join(dir, entry.Name())
 			switch {
-			case entry.Name() == ".git" || entry.Name() == "node_modules" || rules.ignores(name, entry.IsDir()) || t.excluded(name):
+			case entry.Name() == ".git" || entry.Name() == "node_modules" || slices.Contains(installed, name):
+			case rules.ignores(name, entry.IsDir()) || t.excluded(name):
 			case !entry.IsDir():
 				found = append(found, candidate{path: name})
 			case len(found) <= maxFiles: // past it, the tree is refused whatever else it holds
@@ -43,15 +48,30 @@ func (t *Tree) walk() ([]candidate, error) {
 	return found, err
 }
 
-// marksInstall reports whether a file of this name shows its folder to be the
-// work of an installer or a compiler. Such a folder is built for the
-// workstation, so it stays behind even if the project forgot to ignore it.
-func marksInstall(name string) bool {
-	switch name {
-	case ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", "pyvenv.cfg", "CACHEDIR.TAG":
-		return true
+// installedBeside returns the files and folders that a marker file shows to be the work of an installer or a compiler.
+// They are built for the workstation, so they stay behind even if the project forgot to ignore them.
+// Whatever else stands beside the marker is the user's.
+func (t *Tree) installedBeside(marker string) []string {
+	dir := path.Dir(marker)
+	switch path.Base(marker) {
+	case ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml":
+		if path.Base(dir) == "node_modules" {
+			return []string{dir}
+		}
+	case "CACHEDIR.TAG":
+		if path.Base(dir) == "target" || dir != "." && strings.HasPrefix(path.Base(dir), ".") {
+			return []string{dir}
+		}
+	case "pyvenv.cfg":
+		_, errUnix := os.Lstat(t.abs(dir + "/bin/python"))
+		_, errWindows := os.Lstat(t.abs(dir + "/Scripts/python.exe"))
+		if dir == "." || errUnix != nil && errWindows != nil {
+			return nil
+		}
+		return []string{marker, dir + "/bin", dir + "/lib", dir + "/lib64", dir + "/include", dir + "/share",
+			dir + "/Scripts", dir + "/Lib", dir + "/Include"}
 	}
-	return false
+	return nil
 }
 
 type ignoreRule struct {
@@ -62,8 +82,8 @@ type ignoreRule struct {
 // ignoreRules are the lines of .gitignore files. The last that matches decides.
 type ignoreRules []ignoreRule
 
-func readIgnoreFile(root, dir string) ignoreRules {
-	text, _ := os.ReadFile(filepath.Join(root, dir, ".gitignore")) // most folders have none
+func (t *Tree) readIgnoreFile(dir string) ignoreRules {
+	text := t.readStart(path.Join(dir, ".gitignore"), maxManifestBytes)
 	var rules ignoreRules
 	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
 		line = strings.TrimRight(line, " \r\n")
@@ -76,7 +96,8 @@ func readIgnoreFile(root, dir string) ignoreRules {
 		if !strings.Contains(line, "/") {
 			line = "**/" + line
 		}
-		rule.glob = path.Join(quoteGlob(dir), line)
+		// git gives braces no meaning.
+		rule.glob = path.Join(quoteGlob(dir), strings.NewReplacer("{", `\{`, "}", `\}`).Replace(line))
 		rules = append(rules, rule)
 	}
 	return rules

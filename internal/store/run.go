@@ -28,7 +28,7 @@ const (
 	JUnitFile    = "junit.xml"
 	// FilesFolder holds the files that came back, in a folder for each cell.
 	FilesFolder = "files"
-	// ReplacedFolder holds the ignored files that applying the run wrote over.
+	// ReplacedFolder holds what applying the run wrote over or deleted.
 	ReplacedFolder = "replaced"
 	// PendingFolder holds what an async run's worker needs, until the run has its result.
 	PendingFolder = "pending"

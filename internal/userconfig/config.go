@@ -18,6 +18,9 @@ func Load(name string) (spec.Config, error) {
 	if usual {
 		name = home.ConfigFile()
 	}
+	if err := spec.CheckNotPipe(name); err != nil {
+		return spec.Config{}, err
+	}
 	file, err := os.Open(name)
 	if usual && errors.Is(err, fs.ErrNotExist) {
 		return spec.ParseConfig(name, strings.NewReader(""))

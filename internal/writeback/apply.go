@@ -1,145 +1,139 @@
-// Package writeback writes the files that came back from a run to the working tree.
+// Package writeback brings the files that a run's tests changed into the working tree.
+// It applies all of them or none, and keeps with the run whatever it overwrites or deletes.
 package writeback
 
 import (
-	"cmp"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
-	"path"
 	"slices"
+	"strconv"
 	"strings"
 
-	"gsd/internal/home"
-	"gsd/internal/snapshot"
 	"gsd/internal/store"
-	"gsd/internal/toolchain"
 	"gsd/spec"
 )
 
 // Applied is what became of one file that came back.
 type Applied struct {
 	Path   string `json:"path"`
-	Action string `json:"action"`           // written, replaced, deleted, unchanged or refused
+	Action string `json:"action"`
 	Reason string `json:"reason,omitempty"` // for a refusal
 }
 
-// Actions that need a word of explanation.
+// The actions.
 const (
-	Refused  = "refused"  // the file was left as it was
-	Replaced = "replaced" // an ignored file was written over, and its old content is kept with the run
+	Written   = "written"
+	Replaced  = "replaced" // written over an ignored file
+	Deleted   = "deleted"
+	Unchanged = "unchanged"
+	Refused   = "refused"
+	Skipped   = "skipped" // because another file was refused
 )
 
-// Apply writes the files that came back from one cell of a run to the working
-// tree. The cell may be "" if only one has any.
-func Apply(run *store.Run, result spec.Result, cell string) ([]Applied, error) {
-	var names []string
-	cells := slices.DeleteFunc(slices.Clone(result.Cells), func(c spec.Cell) bool {
-		names = append(names, c.Name)
-		return cell == "" && len(c.ChangedFiles) == 0 || cell != "" && c.Name != cell
-	})
-	if len(cells) > 1 || len(cells) == 0 && cell != "" {
-		return nil, spec.WithHint(errors.New("the files of one cell can be applied"), "choose it with --cell: %s", strings.Join(names, ", "))
+// Outcome is what became of a run's files.
+type Outcome struct {
+	Files []Applied `json:"files"`
+	// Kept is the folder that holds what was overwritten or deleted, if anything was.
+	Kept string `json:"kept,omitempty"`
+}
+
+// IsRefused reports whether a file was refused, in which case the tree is as it was.
+func (o Outcome) IsRefused() bool {
+	return slices.ContainsFunc(o.Files, func(a Applied) bool { return a.Action == Refused })
+}
+
+// Advice says how to get the old files back, or how to go on after a refusal. It is "" if there is nothing to say.
+func (o Outcome) Advice(run *store.Run) string {
+	switch {
+	case o.IsRefused():
+		return fmt.Sprintf("nothing was applied; the tests' versions are in %s, and `gsd apply --force` "+
+			"writes them over your edits, which it keeps", run.Path(store.FilesFolder))
+	case o.Kept != "":
+		return fmt.Sprintf("what was overwritten or deleted is kept in %s; copy a file from there to get it back", o.Kept)
 	}
-	applied := []Applied{}
-	if len(cells) == 0 {
-		return applied, nil
+	return ""
+}
+
+// Apply writes the files that came back from one cell of a run to the working tree. The cell may be "" if only one
+// has any. With force it also takes the files of tests that were cut short, and overwrites later edits.
+func Apply(run *store.Run, result spec.Result, cellName string, force bool) (Outcome, error) {
+	cell, err := chooseCell(result, cellName)
+	if err != nil || len(cell.ChangedFiles) == 0 {
+		return Outcome{Files: []Applied{}}, err
+	}
+	cutShort := cell.ExitCode == nil || cell.Kill != nil || cell.Error != nil || cell.Reason == spec.Incomplete
+	if cutShort && !force {
+		return Outcome{}, spec.WithHint(errors.New("the tests were cut short, so their files may be half written"),
+			"look at them in %s; `gsd apply --force` takes them all the same", run.Path(store.FilesFolder))
 	}
 	tree, err := os.OpenRoot(run.Tree.Root)
 	if err != nil {
-		return nil, err
+		return Outcome{}, err
 	}
 	defer tree.Close()
-	for _, file := range cells[0].ChangedFiles {
-		a := Applied{Path: file.Path}
-		if a.Action, err = applyFile(tree, run, run.Path(store.FilesFolder, cells[0].Name, file.Path), file); err != nil {
-			a.Action, a.Reason = Refused, err.Error()
-		}
-		applied = append(applied, a)
-	}
-	return applied, nil
+	changes := checker{tree: tree, since: run.Created, force: force}.
+		check(cell.ChangedFiles, run.Path(store.FilesFolder, cell.Name))
+	return applyChanges(tree, changes, unusedName(run.Path(store.ReplacedFolder)))
 }
 
-func applyFile(tree *os.Root, run *store.Run, source string, file spec.ChangedFile) (action string, err error) {
-	if !spec.InProject(file.Path) {
-		return "", errors.New("it would land outside the project or in .git")
-	}
-	for name := range toolchain.Ancestors(file.Path) {
-		if info, err := tree.Lstat(name); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			return "", fmt.Errorf("%s is a link", name)
+func chooseCell(result spec.Result, name string) (spec.Cell, error) {
+	var names []string
+	var chosen []spec.Cell
+	for _, cell := range result.Cells {
+		names = append(names, cell.Name)
+		if cell.Name == name || name == "" && len(cell.ChangedFiles) > 0 {
+			chosen = append(chosen, cell)
 		}
 	}
-	var wanted, current string
-	if !file.Deleted {
-		if wanted, err = snapshot.SumFile(source); err != nil {
-			return "", err
-		}
-	}
-	mode, stale := fs.FileMode(0o666), false
-	if file.Executable {
-		mode = 0o777
-	}
-	if existing, err := tree.Open(file.Path); err == nil {
-		info, err := existing.Stat()
-		if err == nil {
-			current, err = snapshot.Sum(existing)
-		}
-		_ = existing.Close() // now, since Windows cannot replace an open file
-		if err != nil {
-			return "", err
-		}
-		// Output that was asked for replaces that of an earlier run, which was ignored and so not in the snapshot.
-		stale = file.Collected && file.Original == "" && info.ModTime().Before(run.Created)
-		mode = info.Mode().Perm()
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	}
-
 	switch {
-	case current == wanted:
-		return "unchanged", nil
-	case hex.EncodeToString([]byte(current)) != file.Original && !stale:
-		return "", errors.New("it was edited since the snapshot")
-	case stale:
-		// git has no copy of an ignored file, and it may not be output at all.
-		old, err := tree.ReadFile(file.Path)
-		if err = cmp.Or(err, home.WriteFile(run.Path(store.ReplacedFolder, file.Path), old)); err != nil {
-			return "", err
+	case len(chosen) == 1:
+		return chosen[0], nil
+	case len(chosen) == 0 && name == "":
+		return spec.Cell{}, nil
+	}
+	return spec.Cell{}, spec.WithHint(errors.New("the files of one cell can be applied"),
+		"choose it with --cell: %s", strings.Join(names, ", "))
+}
+
+// unusedName numbers a folder's name, so that applying a run again does not overwrite what was kept before.
+func unusedName(dir string) string {
+	name := dir
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
 		}
-		return Replaced, replace(tree, file.Path, source, mode)
-	case file.Deleted:
-		return "deleted", tree.Remove(file.Path)
-	default:
-		return "written", replace(tree, file.Path, source, mode)
+		name = dir + "-" + strconv.Itoa(n)
 	}
 }
 
-// replace puts a copy of source in the tree in one step.
-func replace(tree *os.Root, name, source string, mode fs.FileMode) error {
-	in, err := os.Open(source)
-	if err != nil {
-		return err
+func applyChanges(tree *os.Root, changes []*change, keep string) (Outcome, error) {
+	var outcome Outcome
+	var due []*change
+	for _, ch := range changes {
+		outcome.Files = append(outcome.Files, ch.Applied)
+		if ch.Applied.Action != Unchanged {
+			due = append(due, ch)
+		}
 	}
-	defer in.Close()
-	if err := tree.MkdirAll(path.Dir(name), 0o777); err != nil {
-		return err
+	if outcome.IsRefused() {
+		for i, file := range outcome.Files {
+			if file.Action != Refused && file.Action != Unchanged {
+				outcome.Files[i].Action = Skipped
+			}
+		}
+		return outcome, nil
 	}
-	tmp := path.Join(path.Dir(name), ".gsd-"+store.NewID())
-	out, err := tree.OpenFile(tmp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
+	if len(due) == 0 {
+		return outcome, nil
 	}
-	_, err = io.Copy(out, in)
-	if err = errors.Join(err, out.Close()); err == nil {
-		err = tree.Rename(tmp, name)
+	if slices.ContainsFunc(due, func(ch *change) bool { return ch.current != nil }) {
+		outcome.Kept = keep
 	}
-	if err != nil {
-		_ = tree.Remove(tmp) // the first error is the one to report
+	if err := commit(tree, due, keep); err != nil {
+		return Outcome{}, spec.WithHint(err, "put that right, and run `gsd apply` again")
 	}
-	return err
+	return outcome, nil
 }
 
 // AtFinish applies a run's files as it finishes, and emits how that went.
@@ -147,27 +141,20 @@ func AtFinish(run *store.Run, result spec.Result, emit func(...spec.Event)) {
 	note := func(format string, args ...any) {
 		emit(spec.Event{Type: spec.EventNote, Text: fmt.Sprintf(format, args...)})
 	}
-	if cell := result.Cells[0]; cell.ExitCode == nil || cell.Error != nil || cell.Reason == spec.Incomplete {
-		if len(cell.ChangedFiles) > 0 {
-			note("nothing was written back, as the tests were cut short and their files may be half written")
-		}
+	outcome, err := Apply(run, result, "", false)
+	if err != nil {
+		note("nothing was written back: %v; %s", err, spec.HintOf(err))
 		return
 	}
-	applied, err := Apply(run, result, "")
-	if err != nil {
-		note("nothing was written back: %v", err)
-	}
-	written := 0
-	for _, a := range applied {
-		if a.Action == Refused {
-			note("did not write back %s: %s; the tests' version is in %s", a.Path, a.Reason, run.Path(store.FilesFolder))
-			continue
-		}
-		if written++; a.Action == Replaced {
-			note("ignored files were written over; their old content is in %s", run.Path(store.ReplacedFolder))
+	for _, file := range outcome.Files {
+		if file.Action == Refused {
+			note("did not write back %s: %s", file.Path, file.Reason)
 		}
 	}
-	if written > 0 {
-		emit(spec.Event{Type: spec.EventWroteBack, Text: fmt.Sprintf("wrote back %d of %d files", written, len(applied))})
+	if advice := outcome.Advice(run); advice != "" {
+		note("%s", advice)
+	}
+	if count := len(outcome.Files); count > 0 && !outcome.IsRefused() {
+		emit(spec.Event{Type: spec.EventWroteBack, Text: fmt.Sprintf("wrote back %d of %d files", count, count)})
 	}
 }

@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +27,9 @@ const (
 	maxReturnFiles = 20_000
 	maxReturnBytes = 256 << 20
 )
+
+// pieceSize is the most content that one record holds.
+const pieceSize = 256 << 10
 
 var errTooMuch = fmt.Errorf("more than %d files or %d MiB", maxReturnFiles, maxReturnBytes>>20)
 
@@ -52,74 +57,64 @@ func fileClock() (time.Time, error) {
 	}
 }
 
-// collect sends back the files that match the job's patterns, and those that the tests changed.
-func (w *watchdog) collect(ctx context.Context, since time.Time) error {
+// collect sends back the files that match the job's patterns, and what the tests changed.
+func (w *watchdog) collect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, lastWord/2)
 	defer cancel()
 	collected, err := w.matching()
 	if err != nil {
 		return err
 	}
-	if err := w.send(collected, true); err != nil {
+	if err := w.send(collected, wire.File{Collected: true}); err != nil {
 		return fmt.Errorf("the collect patterns match %w", err)
 	}
 
-	changed, deleted := w.changes(ctx, since)
-	if err := w.send(without(changed, collected), false); err != nil {
-		w.log.write(wire.Record{Kind: wire.KindNote, Text: "the files that the tests changed were not saved: " + err.Error()})
+	changes := w.baseline.changes()
+	slices.Sort(changes.files)
+	changed := without(changes.files, collected)
+	ignored := w.ignored(ctx, changed)
+	if err := w.send(without(changed, ignored), wire.File{}); err != nil {
+		w.note("the files that the tests changed were not saved: " + err.Error())
 		return nil
 	}
-	for _, name := range deleted {
-		w.log.writeBulk(wire.Record{Kind: wire.KindFile, Path: name, File: &wire.File{Deleted: true}})
+	// An ignored file matters only if it is one of the project's that was moved there.
+	moved := slices.DeleteFunc(ignored, func(name string) bool { return !changes.moved[name] })
+	if err := w.send(moved, wire.File{Ignored: true}); err != nil {
+		w.note("the files that the tests moved into ignored folders were not saved: " + err.Error())
+	}
+	for _, dir := range slices.Sorted(maps.Keys(changes.folders)) {
+		if utf8.ValidString(dir) {
+			w.sendFolder(dir, changes.folders[dir])
+		}
 	}
 	return nil
 }
 
-// changes lists the files that may have changed since a time and are not ignored, and the tracked ones that are gone.
-func (w *watchdog) changes(ctx context.Context, since time.Time) (changed, deleted []string) {
-	folders := map[string]bool{}
-	walk(w.job.Private, untouchedBefore(w.started), func(name string, isDir bool, changedAt time.Time) {
-		switch {
-		case changedAt.Before(since):
-		case isDir:
-			folders[name] = true
-		default:
-			changed = append(changed, name)
-		}
-	})
-	if len(changed)+len(folders) == 0 {
-		return nil, nil
+func (w *watchdog) note(text string) { w.log.write(wire.Record{Kind: wire.KindNote, Text: text}) }
+
+// ignored returns, in order, those of the files that git ignores. Without git in the image or the project, none is.
+func (w *watchdog) ignored(ctx context.Context, names []string) []string {
+	if len(names) == 0 {
+		return nil
 	}
-	// Without git in the image or the project, nothing is ignored and nothing is known to be gone.
-	git := func(input []string, args ...string) []string {
-		out := w.ask(ctx, append([]string{"git"}, args...), strings.Join(input, "\x00"), 64<<20)
-		return slices.Sorted(strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }))
-	}
-	if len(changed) > 0 {
-		changed = without(changed, git(changed, "check-ignore", "-z", "--stdin"))
-	}
-	if deleted = git(nil, "ls-files", "-z", "--deleted"); len(deleted) > 0 {
-		// They may have moved with their folder, which changes no file's time.
-		for _, name := range git(nil, "ls-files", "-z", "--others", "--modified", "--exclude-standard") {
-			if w.mayHaveMoved(name, folders) {
-				changed = append(changed, name)
-			}
-		}
-	}
-	slices.Sort(changed)
-	return slices.Compact(changed), deleted
+	out := w.ask(ctx, []string{"git", "check-ignore", "-z", "--stdin"}, strings.Join(names, "\x00"), 64<<20)
+	return slices.Sorted(strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }))
 }
 
-// mayHaveMoved reports whether a regular file lies below one of the folders that have changed, and in no private one.
-func (w *watchdog) mayHaveMoved(name string, folders map[string]bool) (below bool) {
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if slices.Contains(w.job.Private, path.Base(dir)) {
-			return false
-		}
-		below = below || folders[dir]
+// sendFolder logs the names in a folder, from which gsd learns what is gone.
+func (w *watchdog) sendFolder(dir string, names []string) {
+	rec := wire.Record{Kind: wire.KindFile, Path: dir, File: &wire.File{Folder: true}}
+	for piece := range slices.Chunk([]byte(strings.Join(names, "\x00")+"\x00"), pieceSize) {
+		rec.Data = piece
+		w.log.writeBulk(rec)
+		rec = wire.Record{Kind: wire.KindFile}
 	}
-	info, err := os.Lstat(filepath.Join(wire.ProjectDir, name))
-	return below && err == nil && info.Mode().IsRegular()
+}
+
+// lackedHistory reports whether git wanted a part of the project's history that was not sent.
+func lackedHistory() bool {
+	info, err := os.Stat(wire.MissingHistoryFile)
+	return err == nil && info.Size() > 0
 }
 
 // without drops from names those in a sorted list.
@@ -143,9 +138,12 @@ func (w *watchdog) matching() ([]string, error) {
 	}
 	var names []string
 	private := slices.DeleteFunc(slices.Clone(w.job.Private), func(dir string) bool { return strings.Contains(source, dir) })
-	walk(private, time.Time{}, func(name string, isDir bool, _ time.Time) {
-		if !isDir && pattern.MatchString(name) {
-			names = append(names, name)
+	walk(wire.ProjectDir, private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
+		for _, info := range entries {
+			name := path.Join(dir, info.Name())
+			if info.Mode().IsRegular() && pattern.MatchString(name) {
+				names = append(names, name)
+			}
 		}
 	})
 	slices.Sort(names)
@@ -153,7 +151,7 @@ func (w *watchdog) matching() ([]string, error) {
 }
 
 // send logs the content of files: all of them or, past the limits, none.
-func (w *watchdog) send(names []string, collected bool) error {
+func (w *watchdog) send(names []string, kind wire.File) error {
 	var total int64
 	for _, name := range names {
 		if info, err := os.Lstat(filepath.Join(wire.ProjectDir, name)); err == nil {
@@ -163,18 +161,24 @@ func (w *watchdog) send(names []string, collected bool) error {
 	if len(names) > maxReturnFiles || total > maxReturnBytes {
 		return errTooMuch
 	}
-	buf := make([]byte, 256<<10)
+	buf := make([]byte, pieceSize)
 	for _, name := range names {
 		if !utf8.ValidString(name) { // the log would spell it as another file's name
-			w.log.write(wire.Record{Kind: wire.KindNote, Text: fmt.Sprintf("%q did not come back, as its name is not UTF-8", name)})
-		} else if err := w.sendFile(name, collected, buf); err != nil {
+			w.note(fmt.Sprintf("%q did not come back, as its name is not UTF-8", name))
+		} else if err := w.sendFile(name, kind, buf); err != nil {
 			return fmt.Errorf("a file that cannot be read: %w", err)
 		}
 	}
 	return nil
 }
 
-func (w *watchdog) sendFile(name string, collected bool, buf []byte) error {
+func (w *watchdog) sendFile(name string, kind wire.File, buf []byte) error {
+	rec := wire.Record{Kind: wire.KindFile, Path: name, File: &kind}
+	if target, err := os.Readlink(filepath.Join(wire.ProjectDir, name)); err == nil {
+		kind.Link = filepath.ToSlash(target)
+		w.log.writeBulk(rec)
+		return nil
+	}
 	file, err := os.Open(filepath.Join(wire.ProjectDir, name))
 	if err != nil {
 		return err
@@ -184,7 +188,10 @@ func (w *watchdog) sendFile(name string, collected bool, buf []byte) error {
 	if err != nil {
 		return err
 	}
-	rec := wire.Record{Kind: wire.KindFile, Path: name, File: &wire.File{Collected: collected, Executable: info.Mode()&fs.ModePerm&0o100 != 0}}
+	if runtime.GOOS != "windows" {
+		executable := info.Mode()&0o100 != 0
+		kind.Executable = &executable
+	}
 	for {
 		n, err := io.ReadFull(file, buf)
 		rec.Data = buf[:n]

@@ -60,7 +60,7 @@ func (l *log) endFile() {
 		l.queue(wire.Record{Kind: wire.KindFile, Data: rest})
 	}
 	if l.file.found {
-		l.queue(wire.Record{Kind: wire.KindNote, Text: l.fileName + " came back with " + blank + " in place of a secret"})
+		l.queue(wire.Record{Kind: wire.KindNote, Text: l.fileName + " came back with " + wire.Blank + " in place of a secret"})
 	}
 	l.file = blanker{}
 }

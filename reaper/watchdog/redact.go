@@ -12,9 +12,6 @@ import (
 	"gsd/reaper/watchdog/wire"
 )
 
-// blank stands in the log for a secret, or for several that touch or overlap.
-const blank = "[secret]"
-
 // secrets holds every spelling of the values that must not leave the container.
 type secrets [][]byte
 
@@ -66,7 +63,7 @@ func (b *blanker) next(piece []byte, last bool) []byte {
 		if !hidden[i] {
 			clean = append(clean, char)
 		} else if !b.inBlank {
-			clean = append(clean, blank...)
+			clean = append(clean, wire.Blank...)
 			b.found = true
 		}
 		b.inBlank = hidden[i]

@@ -35,7 +35,7 @@ func TestSecretsAreBlankedWhateverTheirOrderOverlapOrPieces(t *testing.T) {
 				}
 			}
 		}
-		want := regexp.MustCompile(`\*+`).ReplaceAllString(string(starred), blank)
+		want := regexp.MustCompile(`\*+`).ReplaceAllString(string(starred), wire.Blank)
 		if string(got) != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}

@@ -94,6 +94,15 @@ func asUser(f func() error) error {
 	return errors.Join(f(), become(0, 0))
 }
 
+// withOpenRoot lets the user make folders in / while f runs. That is where a folder such as ../../libs belongs.
+func withOpenRoot(f func() error) error {
+	info, err := os.Stat("/")
+	if err != nil || os.Chmod("/", 0o777) != nil {
+		return f() // which fails only if it has such a folder to make
+	}
+	return errors.Join(f(), os.Chmod("/", info.Mode()))
+}
+
 // findProgram resolves a command's name as a shell in dir would.
 func findProgram(name, dir, searchPath string) (string, error) {
 	if strings.Contains(name, "/") {

@@ -37,5 +37,8 @@ func changeTime(info fs.FileInfo) time.Time {
 	return info.ModTime()
 }
 
+// withOpenRoot runs f, since the legs' user may make folders anywhere.
+func withOpenRoot(f func() error) error { return f() }
+
 // untouchedBefore returns the zero time: a folder's times say nothing of the files below it.
 func untouchedBefore(time.Time) time.Time { return time.Time{} }

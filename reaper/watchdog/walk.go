@@ -3,38 +3,39 @@
 package watchdog
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"time"
-
-	"gsd/reaper/watchdog/wire"
 )
 
-// walk visits the project's folders and regular files, but not .git or the
-// folders with a private name, or those last changed before skip. It follows no link.
-func walk(private []string, skip time.Time, visit func(name string, isDir bool, changedAt time.Time)) {
+// walk visits the folders under root, each before those in it, with what they hold. It follows no link.
+// It does not enter .git, a folder with a private name, or one last changed before skip.
+func walk(root string, private []string, skip time.Time, visit func(dir string, self fs.FileInfo, entries []fs.FileInfo)) {
 	var enter func(dir string)
 	enter = func(dir string) {
-		folder, err := os.Open(filepath.Join(wire.ProjectDir, dir))
+		folder, err := os.Open(filepath.Join(root, dir))
 		if err != nil {
 			return // gone while the tests run
 		}
-		infos, _ := folder.Readdir(-1) // skips what vanishes
+		entries, readErr := folder.Readdir(-1) // skips what vanishes
 		self, err := folder.Stat()
 		_ = folder.Close()
-		if err == nil {
-			visit(dir, true, changeTime(self))
+		if err != nil || readErr != nil {
+			return
 		}
-		for _, info := range infos {
-			switch name := path.Join(dir, info.Name()); {
-			case info.Mode().IsRegular():
-				visit(name, false, changeTime(info))
-			case info.IsDir() && info.Name() != ".git" && !slices.Contains(private, info.Name()) && !changeTime(info).Before(skip):
-				enter(name)
+		visit(dir, self, entries)
+		for _, info := range entries {
+			if mayEnter(info, private) && !changeTime(info).Before(skip) {
+				enter(path.Join(dir, info.Name()))
 			}
 		}
 	}
 	enter(".")
+}
+
+func mayEnter(info fs.FileInfo, private []string) bool {
+	return info.IsDir() && info.Name() != ".git" && !slices.Contains(private, info.Name())
 }

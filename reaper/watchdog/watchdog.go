@@ -82,18 +82,20 @@ type watchdog struct {
 	disk    *diskGuard
 	started time.Time
 	trusted []wire.Var // the variables that name the job's authorities
+
+	baseline *baseline // set when the tests begin
 }
 
 // run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.
 func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wire.End) {
 	defer func() {
 		w.procs.measure(&end)
+		end.LackedHistory = lackedHistory()
 		end.DiskFree, end.DiskFull = max(freeDisk(), 0), w.disk.full()
 	}()
 	setup, cancel := context.WithTimeout(ctx, millis(w.job.SetupMs))
 	defer cancel()
 
-	var since time.Time
 	legs := []struct {
 		name   string
 		wanted bool
@@ -113,13 +115,13 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 		{wire.LegBuild, len(w.job.Build) > 0, func() error {
 			return w.runSteps(setup, wire.LegBuild, w.job.Build)
 		}},
-		{wire.LegTest, w.job.Test != nil, func() (err error) {
-			if since, err = fileClock(); err != nil {
+		{wire.LegTest, w.job.Test != nil, func() error {
+			if err := w.markBaseline(); err != nil {
 				return err
 			}
 			return w.runTests(ctx, &end)
 		}},
-		{wire.LegCollect, w.job.Test != nil, func() error { return w.collect(ctx, since) }},
+		{wire.LegCollect, w.job.Test != nil, func() error { return w.collect(ctx) }},
 	}
 	for _, leg := range legs {
 		if !leg.wanted {
@@ -143,7 +145,9 @@ func (w *watchdog) unpack(r io.Reader) error {
 	archive := &io.LimitedReader{R: r, N: w.job.ArchiveBytes}
 	err := errDiskFull
 	if w.disk.fits(archive.N) {
-		err = asUser(func() error { return wire.Extract(archive, wire.ProjectDir) })
+		err = withOpenRoot(func() error {
+			return asUser(func() error { return wire.ExtractAll(archive, wire.ProjectDir) })
+		})
 	}
 	// The client is still sending, and reads the log only when it has finished.
 	_, _ = io.Copy(io.Discard, archive)

@@ -31,6 +31,9 @@ func (w *workspace) planInstall(p *toolchain.Plan, r toolchain.Request) (err err
 		p.Install = w.lifecycleSteps(w.all())
 		// Yarn Berry runs no script before an install, even of nothing.
 		if len(w.root.deps) > 0 || len(w.members) > 0 || m.berry {
+			if install, err = w.outsideInstalls(env); err != nil {
+				return err
+			}
 			for _, argv := range m.install {
 				install = append(install, toolchain.Step{Argv: argv, Dir: w.root.dir, Env: env})
 			}

@@ -8,14 +8,39 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 )
 
-// TypeRemove marks an entry of an archive that deletes its path. Archives have
-// no end marker, so one can follow another.
-const TypeRemove = tar.TypeFifo
+// Kinds of entry that gsd adds to tar's. Archives have no end marker, so one can follow another.
+const (
+	TypeRemove = tar.TypeFifo // deletes its path
+	TypeTouch  = tar.TypeChar // sets the time of the file at its path
+)
 
-// Extract lays an archive that gsd made over the folder root.
-func Extract(r io.Reader, root string) error {
+// MissingHistoryFile is where the project's git notes each object that it wanted and did not have.
+const MissingHistoryFile = HomeDir + "/.gsd-missing-history"
+
+// SetTime gives an entry the time of its file. The format keeps whole seconds, so a spare field holds the rest.
+func SetTime(entry *tar.Header, modified time.Time) {
+	entry.ModTime, entry.Devminor = modified.Truncate(time.Second), int64(modified.Nanosecond())
+}
+
+func applyTime(name string, entry *tar.Header) error {
+	if entry.ModTime.Unix() <= 0 {
+		return nil
+	}
+	return os.Chtimes(name, time.Time{}, entry.ModTime.Add(time.Duration(entry.Devminor)))
+}
+
+// Extract lays an archive that gsd made over the folder root. It passes over the folders outside the project.
+func Extract(r io.Reader, root string) error { return extract(r, root, filepath.IsLocal) }
+
+// ExtractAll is Extract for a container, where the folders outside the project are laid beside root.
+func ExtractAll(r io.Reader, root string) error {
+	return extract(r, root, func(string) bool { return true })
+}
+
+func extract(r io.Reader, root string, wanted func(name string) bool) error {
 	archive := tar.NewReader(r)
 	buf := make([]byte, 128<<10)
 	made := ""
@@ -27,8 +52,8 @@ func Extract(r io.Reader, root string) error {
 		if err != nil {
 			return err
 		}
-		if !filepath.IsLocal(entry.Name) {
-			return fmt.Errorf("%q is not a path in the project", entry.Name)
+		if !wanted(entry.Name) {
+			continue
 		}
 		if entry.Typeflag == TypeRemove {
 			if err := Remove(root, entry.Name); err != nil {
@@ -63,6 +88,8 @@ func create(name string, entry *tar.Header, content io.Reader, buf []byte) error
 		return os.MkdirAll(name, 0o755)
 	case tar.TypeSymlink:
 		return os.Symlink(entry.Linkname, name)
+	case TypeTouch:
+		return applyTime(name, entry)
 	case TypePatch:
 		return applyPatch(name, content)
 	}
@@ -72,20 +99,20 @@ func create(name string, entry *tar.Header, content io.Reader, buf []byte) error
 	}
 	// Hiding the file's ReadFrom makes the copy use buf.
 	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, buf)
-	return errors.Join(err, file.Close())
+	return errors.Join(err, file.Close(), applyTime(name, entry))
 }
 
 // Remove deletes paths under root, and the folders that this leaves empty.
 func Remove(root string, paths ...string) error {
 	for _, name := range paths {
-		if !filepath.IsLocal(name) {
-			return fmt.Errorf("%q is not a path in the project", name)
+		if base := filepath.Base(name); base == "." || base == ".." || filepath.IsAbs(name) {
+			return fmt.Errorf("%q is not a path in or beside the project", name)
 		}
 		if err := os.RemoveAll(filepath.Join(root, name)); err != nil {
 			return err
 		}
 		dir := filepath.Dir(name)
-		for dir != "." && os.Remove(filepath.Join(root, dir)) == nil {
+		for dir != "." && filepath.Base(dir) != ".." && os.Remove(filepath.Join(root, dir)) == nil {
 			dir = filepath.Dir(dir)
 		}
 	}

@@ -11,6 +11,9 @@ const BeatInterval = 2 * time.Second
 // LingerLimit is how long a runner whose tests are over may take to exit.
 const LingerLimit = 30 * time.Second
 
+// Blank stands in the log for a secret, or for several that touch or overlap.
+const Blank = "[secret]"
+
 // Kind says which fields of a [Record] are set.
 type Kind string
 
@@ -44,9 +47,12 @@ type Record struct {
 
 // File opens a file that is sent back. Records with only Data continue it.
 type File struct {
-	Collected  bool `json:"collected,omitempty"` // matched Job.Collect, rather than changed by the tests
-	Deleted    bool `json:"deleted,omitempty"`
-	Executable bool `json:"executable,omitempty"`
+	Collected  bool   `json:"collected,omitempty"`  // matched Job.Collect, rather than changed by the tests
+	Ignored    bool   `json:"ignored,omitempty"`    // git ignores it, but it may have been moved there
+	Executable *bool  `json:"executable,omitempty"` // nil on a system with no such mode
+	Link       string `json:"link,omitempty"`       // the target, if it is a link
+	// Folder makes the content a list of the names in a folder. Each ends in a NUL, and a folder's in a slash before that.
+	Folder bool `json:"folder,omitempty"`
 }
 
 // End closes the log. Without it nothing in the log is evidence of a pass.
@@ -57,6 +63,8 @@ type End struct {
 
 	ExitCode *int  `json:"exitCode,omitempty"` // of the test command; 128+N for signal N
 	Kill     *Kill `json:"kill,omitempty"`
+
+	LackedHistory bool `json:"lackedHistory,omitempty"` // git wanted something that was not sent
 
 	PeakMemory int64 `json:"peakMemory,omitempty"`
 	OOMKills   int   `json:"oomKills,omitempty"`
