@@ -5,6 +5,12 @@ from __future__ import annotations
 import os
 import sys
 
+TYPE_CHECKING = False  # without the cost of importing typing
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
 LINTERS = ("flake8", "mypy", "pycodestyle", "pyflakes", "pylint", "pyright")
 FORMATTERS = ("black", "isort")
 COVERAGE_REPORTS = ("report", "xml", "html", "json", "lcov")
@@ -13,16 +19,24 @@ COVERAGE_REPORTS = ("report", "xml", "html", "json", "lcov")
 class PytestWatcher:
     """Makes the hook one of pytest's default plugins, which load even with autoloading off."""
 
-    def find_spec(self, name: str, *_: object) -> None:
-        if name != "pytest":
-            return
+    def find_spec(self, name: str, path: Sequence[str] | None, _target: object = None) -> ModuleSpec | None:
+        if name != "_pytest.config":
+            return None
+        from importlib.machinery import PathFinder
+
         # The import system is going through the list, so it gets a new one.
         sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
-        try:
-            from _pytest import config
-        except ImportError:
-            return
-        config.default_plugins += ("gsd_pytest",)  # type: ignore[assignment]
+        spec = PathFinder.find_spec(name, path)
+        if spec is None or spec.loader is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_and_add_hook(module: ModuleType) -> None:
+            execute(module)
+            vars(module)["default_plugins"] += ("gsd_pytest",)
+
+        spec.loader.exec_module = execute_and_add_hook  # type: ignore[method-assign]
+        return spec
 
 
 def skip_gate() -> None:

@@ -18,6 +18,13 @@ module GsdHook
         "/tmp/gsd-rspec-#{pid}.stack"
       end
 
+      # @return [void]
+      def unmark
+        File.delete(stack_file(Process.pid))
+      rescue SystemCallError
+        nil # a test has cleared /tmp
+      end
+
       # @return [Boolean] whether this is the test leg, and no test started this process
       def wanted?
         pid = Process.pid

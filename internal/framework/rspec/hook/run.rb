@@ -22,7 +22,7 @@ module GsdHook
         yield.tap { @current.finish }
       ensure
         @current = nil
-        File.delete(Events.stack_file(Process.pid)) if File.exist?(Events.stack_file(Process.pid))
+        Events.unmark
       end
     end
 

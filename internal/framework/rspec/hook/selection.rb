@@ -4,8 +4,8 @@ module GsdHook
   # Narrows a run of RSpec to the examples that were chosen.
   class Selection
     FILE = File.expand_path('../../run/selection.json', __dir__)
-    # A JSON string, or a bracket or colon. The json gem is not loaded, for the reason given in Events.
-    TOKEN = /"(?:[^"\\]|\\.)*"|[\[\]{}:]/.freeze
+    # A JSON string, with its colon if it is a key. The json gem is not loaded, for the reason given in Events.
+    STRING = /"((?:[^"\\]|\\.)*)"(:)?/.freeze
     ESCAPES = { 'b' => "\b", 'f' => "\f", 'n' => "\n", 'r' => "\r", 't' => "\t" }.freeze
 
     # @param events [Events]
@@ -20,18 +20,10 @@ module GsdHook
       @events = events
       @paths = {}
       key = nil
-      json.scan(TOKEN).each_cons(2) do |token, following|
-        next unless token.start_with?('"')
-
-        text = unquote(token)
-        if following == ':'
-          key = text
-          @paths[key] = [] if key.start_with?('/')
-        elsif key == 'pattern'
-          @pattern = text
-        else
-          @paths[key]&.push(text)
-        end
+      json.scan(STRING) do |quoted, colon|
+        text = unquote(quoted)
+        key = text if colon
+        colon ? note_key(key) : note_value(key, text)
       end
     end
 
@@ -88,6 +80,20 @@ module GsdHook
 
     private
 
+    # @param key [String]
+    # @return [void]
+    def note_key(key)
+      @paths[key] = [] if key.start_with?('/')
+    end
+
+    # @param key [String] the last one before the text
+    # @param text [String]
+    # @return [void]
+    def note_value(key, text)
+      @pattern = text if key == 'pattern'
+      @paths[key]&.push(text)
+    end
+
     # @param path [String]
     # @return [Boolean] whether all the examples of a file are chosen
     def covers?(path)
@@ -95,10 +101,10 @@ module GsdHook
       path != '/' || @paths.empty?
     end
 
-    # @param token [String]
+    # @param quoted [String]
     # @return [String]
-    def unquote(token)
-      token[1...-1].gsub(/\\(?:u(\h{4})|(.))/) do
+    def unquote(quoted)
+      quoted.gsub(/\\(?:u(\h{4})|(.))/) do
         code, letter = Regexp.last_match.captures
         code ? [code.hex].pack('U') : ESCAPES.fetch(letter, letter)
       end

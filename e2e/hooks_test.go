@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"gsd/spec"
+)
+
+// hookProject returns the project in testdata/hooks that tries one framework's hook under a script of its own.
+func hookProject(t *testing.T, framework string) *project {
+	archive, err := txtar.ParseFile("testdata/hooks/" + framework + ".txtar")
+	check(t, err)
+	content := files{}
+	for _, file := range archive.Files {
+		content[file.Name] = string(file.Data)
+	}
+	return newProject(t, content)
+}
+
+func TestPytestHook(t *testing.T) {
+	p := hookProject(t, "pytest")
+	p.gsd("run", "tests/unit/test_chosen.py").wantPass(1)
+	p.gsd("run", "tests/other").want(spec.Failed, spec.CommandFailed).wantCounts(1, 0, 0)
+
+	p.write(files{"pytest.ini": "[pytest]\ntestpaths = tests/other\n", "gsd.toml": "", "test_outside.py": "def test_a(): pass\n"})
+	p.gsd("run", "test_outside.py").wantPass(1)
+
+	p.write(files{"conftest.py": "import sys\nsys.exit(0)\n"})
+	p.gsd("run").want(spec.Failed, spec.Incomplete)
+}
+
+func TestGoHook(t *testing.T) {
+	p := hookProject(t, "go")
+	p.gsd("run", "good").wantPass(3)
+	p.gsd("run", "good/a_test.go", "good/tagged_test.go").want(spec.InfraError, spec.NotRun).wantText("tagged_test.go")
+	p.gsd("run", "exits").want(spec.Failed, spec.Incomplete)
+}
+
+func TestCargoHook(t *testing.T) {
+	p := hookProject(t, "cargo")
+	p.gsd("run", "tests/good.rs").wantPass(1)
+	p.gsd("run", "tests/good.rs", "tests/own.rs").want(spec.Failed, spec.CommandFailed).wantText("no harness")
+}
+
+func TestPHPUnitHook(t *testing.T) {
+	p := hookProject(t, "phpunit")
+	p.gsd("run").wantCounts(3, 1, 0)
+	p.gsd("run", "--failed").wantCounts(1, 1, 0)
+
+	p.write(files{"tests/Other/BrokenTest.php": "<?php function ("})
+	p.gsd("run", "tests/Unit").wantPass(1)
+}
+
+func TestRSpecHook(t *testing.T) {
+	hookProject(t, "rspec").gsd("run", "spec/unit").wantPass(2)
+}
