@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -20,9 +18,6 @@ import (
 
 // Missing is the flaw of an image that the bench does not have.
 const Missing = "missing"
-
-// anyAge accepts an image however old it is.
-const anyAge = time.Duration(math.MaxInt64)
 
 // ownImages lists the images that the project's Dockerfile uses, if the recipe has one.
 func (r Recipe) ownImages() []string {
@@ -151,7 +146,7 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 		return err
 	}
 	for _, name := range wanted.images {
-		if _, err := s.provide(ctx, name, anyAge); err != nil {
+		if _, err := s.provide(ctx, name, true); err != nil {
 			return err
 		}
 	}
@@ -181,7 +176,7 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 func (s *Store) buildOwn(ctx context.Context, r Recipe) error {
 	var unavailable error
 	for _, name := range r.ownImages() {
-		_, err := s.provide(ctx, name, anyAge) // a stage that is never built may do without its image
+		_, err := s.provide(ctx, name, false) // a stage that is never built may do without its image
 		unavailable = errors.Join(unavailable, err)
 	}
 	err := s.build(ctx, buildRequest{
@@ -205,11 +200,7 @@ func (s *Store) baseImage(ctx context.Context, r Recipe) (Image, error) {
 			return Image{}, err
 		}
 	}
-	maxAge := baseLife
-	if r.Custom {
-		maxAge = anyAge // it may have been built on the bench
-	}
-	base, err := s.provide(ctx, r.base(), maxAge)
+	base, err := s.provide(ctx, r.base(), !r.Custom)
 	if err != nil {
 		return Image{}, err
 	}

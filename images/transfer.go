@@ -21,22 +21,24 @@ import (
 // baseLife is how old the bench's copy of an official image may be before gsd looks for a newer one.
 const baseLife = 30 * 24 * time.Hour
 
-// provide returns an image that a build needs. It is pulled if it is missing, and
-// also, where a registry answers, if it is for another processor or older than maxAge.
-func (s *Store) provide(ctx context.Context, ref string, maxAge time.Duration) (Image, error) {
+// provide returns an image that a build needs, and pulls it if the bench has none for its configured platform.
+// Where a registry answers, an official one is also pulled if it is old or for another processor.
+// The user's own is not, since it may have been built on the bench.
+func (s *Store) provide(ctx context.Context, ref string, official bool) (Image, error) {
 	found, err := s.find(ctx, ref)
 	if err != nil {
 		return found, err
 	}
-	fits := found.ID != "" && strings.HasPrefix(s.Bench.NativePlatform(), found.platform)
-	if fits && time.Since(found.created) < maxAge {
+	native := strings.HasPrefix(s.Bench.NativePlatform(), found.platform)
+	usable := found.ID != "" && (native || s.Bench.Platform == "")
+	if usable && (!official || native && time.Since(found.created) < baseLife) {
 		return found, nil
 	}
 	err = s.pull(ctx, ref)
 	switch {
 	case err == nil:
 		return s.find(ctx, ref)
-	case ctx.Err() == nil && (fits || found.ID != "" && s.Bench.Platform == ""):
+	case usable && ctx.Err() == nil:
 		fmt.Fprintf(s.Log, "using the %s that the bench has: %v\n", ref, err)
 		return found, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"gsd/internal/agent/settings"
 )
@@ -105,8 +106,13 @@ func (l layout) hooked(batch *settings.Batch) bool {
 }
 
 func pathFault() *Fault {
-	if _, err := exec.LookPath("gsd"); err != nil {
+	program, err := exec.LookPath("gsd")
+	if err != nil {
 		return &Fault{"gsd is not on PATH, so the hooks do nothing", "put it on the PATH that the agent starts with"}
+	}
+	// Packages on npm install another program of the same name.
+	if target, _ := filepath.EvalSymlinks(program); strings.Contains(target, "node_modules") {
+		return &Fault{"the gsd on PATH is another program, " + target, "put this gsd's folder before it"}
 	}
 	return nil
 }

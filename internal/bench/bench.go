@@ -26,7 +26,9 @@ type Bench struct {
 	Docker *client.Client
 	Info   system.Info
 
-	skew     time.Duration // the bench's clock minus ours
+	// ClockOffset is the time that the engine gave, minus ours.
+	ClockOffset time.Duration
+
 	endpoint endpoint
 	noIPv6   atomic.Bool // a container has failed to start for want of it
 }
@@ -64,7 +66,7 @@ func (b *Bench) connect(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("the engine does not tell its time: %w", err)
 	}
-	b.skew = time.Until(clock)
+	b.ClockOffset = time.Until(clock)
 	if want := b.ContainerOS(); b.Info.OSType != want {
 		return spec.WithHint(fmt.Errorf("its engine runs %s containers, not %s", b.Info.OSType, want),
 			"switch the engine to %s containers, or give the bench os = %q in the configuration", want, b.Info.OSType)
@@ -95,8 +97,17 @@ func (b *Bench) explain(ctx context.Context, err error) error {
 	return spec.WithHint(err, "install and start Docker, point DOCKER_HOST at an engine, or add a [[benches]] entry to the configuration")
 }
 
-// Now returns the time on the bench's clock.
-func (b *Bench) Now() time.Time { return time.Now().Add(b.skew) }
+// Now returns the time on the bench's clock. Docker Desktop's stands still
+// while its VM sleeps and then jumps, which would end a run early, so there it is ours.
+func (b *Bench) Now() time.Time {
+	if b.IsDockerDesktop() {
+		return time.Now()
+	}
+	return time.Now().Add(b.ClockOffset)
+}
+
+// IsDockerDesktop reports whether the engine runs in that program's VM.
+func (b *Bench) IsDockerDesktop() bool { return b.Info.OperatingSystem == "Docker Desktop" }
 
 // Key is the same for every connection to one engine.
 func (b *Bench) Key() string {

@@ -57,7 +57,8 @@ func registryLogin(q *inquiry) finding {
 }
 
 var unknownAuthority = pattern(
-	`\b(?:SELF_SIGNED_CERT_IN_CHAIN|UNABLE_TO_GET_ISSUER_CERT_LOCALLY|UNABLE_TO_VERIFY_LEAF_SIGNATURE)\b`,
+	`\b(?:SELF_SIGNED_CERT_IN_CHAIN|DEPTH_ZERO_SELF_SIGNED_CERT)\b`,
+	`\bUNABLE_TO_(?:GET_ISSUER_CERT_LOCALLY|VERIFY_LEAF_SIGNATURE)\b`,
 	`self.signed certificate in certificate chain|unable to get local issuer certificate`,
 	`x509: certificate signed by unknown authority`,
 	`invalid peer certificate: UnknownIssuer`,

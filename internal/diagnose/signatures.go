@@ -36,8 +36,10 @@ func signatures() []signature {
 		{"ignored-file", ignoredFile, absent},
 		{"peer-conflict", peerConflict, []string{"ERESOLVE", "PEER_DEP_ISSUES"}},
 		{"stale-lockfile", staleLockfile, []string{"in sync", "LOCKFILE", "lockfile", "lock file"}},
-		{"registry-login", registryLogin, []string{"401", "403", "ENEEDAUTH", "User for", "Username for", "authentication", "token "}},
-		{"untrusted-certificate", untrustedCertificate, []string{"certificate", "_CERT_", "LEAF_SIGNATURE"}},
+		{"registry-login", registryLogin, []string{
+			"401", "403", "ENEEDAUTH", "User for", "Username for", "authentication", "token found", "token rejected",
+		}},
+		{"untrusted-certificate", untrustedCertificate, []string{"certificate", "_CERT", "LEAF_SIGNATURE"}},
 		{"no-network", noNetwork, []string{"EAI_AGAIN", "ENETUNREACH", "is unreachable", "name resolution", "failure resolving", ":53: "}},
 		{"localhost-service", localhostService, []string{"ECONNREFUSED", "onnection refused", "Couldn't connect", "Connect call failed"}},
 	}

@@ -31,8 +31,8 @@ func (c *chart) bench(ctx context.Context, b *bench.Bench, config spec.Config, f
 		c.ok("os", "%s containers on %s (%s)", info.OSType, info.OperatingSystem, info.Architecture)
 	}
 
-	if skew := time.Until(b.Now()).Round(time.Second); skew.Abs() > tolerableSkew {
-		c.warn("clock", fmt.Sprintf("%s from this machine's; deadlines follow the bench's, but TLS may fail", skew), "set the clock that is wrong, or restart Docker Desktop's VM")
+	if skew := b.ClockOffset.Round(time.Second); skew.Abs() > tolerableSkew {
+		c.warn("clock", fmt.Sprintf("%s from this machine's; deadlines are kept, but TLS may fail", skew), "set the clock that is wrong, or restart Docker Desktop's VM")
 	} else {
 		c.ok("clock", "agrees with this machine's")
 	}
@@ -85,7 +85,7 @@ func (c *chart) images(ctx context.Context, b *bench.Bench, config spec.Config, 
 		c.fault("container", spec.WithHint(err, "check that `docker run` works on the bench, and that its disk is not full"))
 	case free < lowDisk:
 		c.warn("disk", fmt.Sprintf("only %s is free", spec.Size(free)), "`gsd prune --all` removes gsd's caches")
-	case strings.Contains(b.Info.OperatingSystem, "Docker Desktop"):
+	case b.IsDockerDesktop():
 		c.ok("disk", "%s free in Docker Desktop's VM; the disk that holds the VM may have less", spec.Size(free))
 	default:
 		c.ok("disk", "%s free", spec.Size(free))

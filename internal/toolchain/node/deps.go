@@ -89,7 +89,7 @@ func (w *workspace) addInputs(d *toolchain.Deps, copied []*pkg) error {
 	if err != nil {
 		return err
 	}
-	var inputs []string
+	inputs := w.plainSchemas()
 	patches := slices.AppendSeq(w.root.stringsIn("patchedDependencies"), maps.Values(pnpm.Patches))
 	patches = slices.AppendSeq(patches, maps.Values(field[struct{ PatchedDependencies map[string]string }](w.root, "pnpm").PatchedDependencies))
 	for _, name := range slices.Concat(w.manager.locks, w.manager.inputs, []string{".npmrc"}, patches) {

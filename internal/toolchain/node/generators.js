@@ -1,5 +1,6 @@
-// Lists, in the file that the first argument names, the installed packages whose postinstall script
-// looks at the project. It runs in the folder of the install, and writes no file if there are none.
+// Lists the installed packages whose postinstall script looks at the project. It runs in the folder of the install.
+// Its arguments are the list's file, which it writes only if there are any; a package to leave out; and the
+// folders of the project's own packages.
 const fs = require("fs");
 const path = require("path");
 
@@ -53,7 +54,7 @@ function search(dir) {
   });
 }
 
-const [list, ...packages] = process.argv.slice(1);
+const [list, settled, ...packages] = process.argv.slice(1);
 const roots = [".yarn/unplugged", ...packages.map((dir) => path.join(dir, "node_modules"))];
-const names = [...new Set(roots.flatMap(search))];
+const names = [...new Set(roots.flatMap(search))].filter((name) => name !== settled);
 if (names.length > 0) fs.writeFileSync(list, names.join("\n"));
