@@ -35,7 +35,7 @@ type history struct {
 }
 
 // readHistory lists the history of a repository. The receiver has all commits that lead up to hasTips.
-func (t *Tree) readHistory(ctx context.Context, r *repo, hasTips []string) (history, error) {
+func (t *Tree) readHistory(ctx context.Context, r *repo, hasTips []string, commitRoom int) (history, error) {
 	h, err := r.readRefs(ctx)
 	if err != nil || len(h.tips) == 0 {
 		return h, err
@@ -45,9 +45,12 @@ func (t *Tree) readHistory(ctx context.Context, r *repo, hasTips []string) (hist
 		revisions = append(revisions, "^"+tip)
 	}
 	h.commits, err = r.ask(ctx, revisions,
-		"rev-list", "--ignore-missing", "--max-count="+strconv.Itoa(maxCommits), "--stdin")
+		"rev-list", "--ignore-missing", "--max-count="+strconv.Itoa(min(commitRoom+1, maxCommits)), "--stdin")
 	if err != nil {
 		return h, err
+	}
+	if len(h.commits) > commitRoom {
+		return h, errOverflow
 	}
 	bases := r.bases(ctx)
 	withTrees := slices.Concat(h.commits[:min(len(h.commits), maxTreeCommits)], bases)

@@ -83,18 +83,16 @@ func (s *survey) enterStray(ctx context.Context, dir string, whole bool) {
 	base := path.Base(dir)
 	built := isOutside(dir) && slices.Contains(s.tree.With, path.Dir(dir)) && slices.Contains(builtFolders, base)
 	whole = whole || built || s.tree.Inputs && s.embedded(dir)
-	if base == "node_modules" || !whole && slices.Contains(outputFolders, base) && !s.isEmpty(dir) {
-		return
-	}
-	hidden := strings.HasPrefix(base, ".")
-	if hidden && !whole && !generatedFolder.MatchString(base) && base != ".cargo" {
+	hidden := strings.HasPrefix(base, ".") && base != ".cargo" && !generatedFolder.MatchString(base)
+	isOutput := hidden || slices.Contains(outputFolders, base)
+	if base == "node_modules" || isOutput && !whole && s.holdsFiles(dir) {
 		return
 	}
 	entries := s.readStray(dir, whole)
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" || e.Name() == "pyvenv.cfg" }) {
 		return
 	}
-	if len(entries) == 0 {
+	if len(entries) == 0 && s.tree.Inputs { // a clean checkout has no empty folder
 		s.found = append(s.found, candidate{path: dir, mode: modeFolder})
 		return
 	}
@@ -135,7 +133,14 @@ func (s *survey) readStray(dir string, whole bool) []fs.DirEntry {
 	return entries
 }
 
-func (s *survey) isEmpty(dir string) bool { return len(s.readStray(dir, false)) == 0 }
+// holdsFiles reports whether there is anything but folders in a folder, or may be.
+func (s *survey) holdsFiles(dir string) bool {
+	entries := s.readStray(dir, false)
+	if s.entries < 0 || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() }) {
+		return true
+	}
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return s.holdsFiles(path.Join(dir, e.Name())) })
+}
 
 // file decides on one ignored file. The caller says whether its name or place marks it as an input.
 func (s *survey) file(name string, isInput bool) {

@@ -89,6 +89,7 @@ func TestTimesAndEmptyFoldersSurvive(t *testing.T) {
 		write(root, fmt.Sprint("bulk/", i), "x")
 	}
 	write(root, "emptied/file", "")
+	must(0, os.MkdirAll(filepath.Join(root, "out/.reports"), 0o755))
 	for round := range 3 {
 		when := time.Unix(1e9, int64(round%2)*1000)
 		must(0, os.Chtimes(filepath.Join(root, "bulk/1"), when, when))
@@ -97,6 +98,7 @@ func TestTimesAndEmptyFoldersSurvive(t *testing.T) {
 			t.Errorf("round %d: the time is %v, not %v", round, got, when)
 		}
 		must(os.Stat(filepath.Join(copied, "emptied")))
+		must(os.Stat(filepath.Join(copied, "out/.reports")))
 		must(0, os.RemoveAll(filepath.Join(root, "emptied/file")))
 	}
 }

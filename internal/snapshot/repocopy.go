@@ -49,12 +49,9 @@ func (t *Tree) writeRepo(ctx context.Context, a *archive, r *repo, has repoCopy,
 	if written.Shallow != has.Shallow {
 		has.Tips = nil // the history behind them may have grown
 	}
-	past, err := t.readHistory(ctx, r, has.Tips)
+	past, err := t.readHistory(ctx, r, has.Tips, commitRoom)
 	if err != nil {
 		return written, err
-	}
-	if len(past.commits) > commitRoom {
-		return written, errOverflow
 	}
 	written.Refs, written.Tips = past.refs, past.tips
 	objects, excluded, err := t.objects(ctx, r, past.objects, has.Objects)
