@@ -28,7 +28,8 @@ func TestEnvFileThatStaysBehindIsNoPass(t *testing.T) {
 func TestGitThatLacksHistoryIsNoPass(t *testing.T) {
 	p := newProject(t, files{"deleted": "old content"})
 	p.sh("git tag -am first v1; git rm -q deleted; git commit -qm second")
-	p.gsd("run", "--raw", "--", "sh", "-c", "git describe; git diff --name-only v1").wantCode(0).wantText("v1-1-g", "deleted")
+	p.gsd("run", "--raw", "--", "sh", "-c", "git describe; git diff --name-only v1").
+		wantCode(0).wantText("v1-1-g", "deleted")
 	r := p.gsd("run", "--", "sh", "-c", "git show v1:deleted || true").want(spec.InfraError, spec.LeftBehind)
 	r.wantDiagnosis("missing-history")
 }

@@ -54,7 +54,9 @@ func TestMergeShipsWhatTheBaseNoLongerExcludes(t *testing.T) {
 }
 
 func TestMergeUsesDriversAndLocalLFSContent(t *testing.T) {
-	p := newProject(t, files{"gsd.toml": "test = 'cat version data.bin'", ".gitattributes": "version merge=ours\n", "version": "1\n"})
+	p := newProject(t, files{
+		"gsd.toml": "test = 'cat version data.bin'", ".gitattributes": "version merge=ours\n", "version": "1\n",
+	})
 	p.sh(`git config merge.ours.driver true; git lfs install --local; git lfs track '*.bin'
 		echo old > data.bin; git add -A; git commit -qm data; git branch work
 		echo newer > data.bin; echo 2 > version; git commit -qam theirs

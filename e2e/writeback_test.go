@@ -70,7 +70,8 @@ func TestFileThatMovesIntoAnIgnoredFolderComesBack(t *testing.T) {
 	p := newProject(t, files{".gitignore": "backup\n", "notes": "committed", "old/a": "a"})
 	p.write(files{"notes": "a day of work"})
 	p.gsd("run", "--write-back", "--", "sh", "-c", "mkdir backup; mv notes old backup; echo > backup/log").wantCode(0)
-	if got := p.sh("cat backup/notes backup/old/a; ls . backup"); got != "a day of worka.:\nbackup\n\nbackup:\nnotes\nold" {
+	got := p.sh("cat backup/notes backup/old/a; ls . backup")
+	if got != "a day of worka.:\nbackup\n\nbackup:\nnotes\nold" {
 		t.Errorf("the tree has %q", got)
 	}
 }

@@ -109,7 +109,9 @@ func (r *returned) compare(sources *snapshot.Snapshot) (map[string]spec.ChangedF
 		return found
 	}
 	// A name in which a secret was blanked would look like a file that is gone.
-	maps.DeleteFunc(r.folders, func(_ string, listing []byte) bool { return bytes.Contains(listing, []byte(wire.Blank)) })
+	maps.DeleteFunc(r.folders, func(_ string, listing []byte) bool {
+		return bytes.Contains(listing, []byte(wire.Blank))
+	})
 	listed := r.listedPaths()
 	originals, err := sources.Entries(func(name string) bool {
 		_, sent := r.files[name]

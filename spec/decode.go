@@ -56,7 +56,8 @@ func decodeTOML(name string, r io.Reader, v any) (document, error) {
 	}
 	doc.lines = keyLines(data)
 	if len(doc.lines) > maxKeys {
-		return doc, WithHint(fmt.Errorf("%s: it has more than %d keys", name, maxKeys), "check that it is the right file")
+		return doc, WithHint(fmt.Errorf("%s: it has more than %d keys", name, maxKeys),
+			"check that it is the right file")
 	}
 	err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(v)
 	if missing, ok := errors.AsType[*toml.StrictMissingError](err); ok {

@@ -169,13 +169,15 @@ func CheckPattern(pattern string) error {
 		return nil
 	}
 	return WithHint(fmt.Errorf("%.80q is too intricate a pattern", pattern),
-		"a pattern may have %d characters, %d combinations of {a,b} and %d of **", maxPattern, maxChoices, maxDoubleStars)
+		"a pattern may have %d characters, %d combinations of {a,b} and %d of **",
+		maxPattern, maxChoices, maxDoubleStars)
 }
 
 // checkEnvSize refuses more variables, or a longer one, than a project really has.
 func checkEnvSize(env map[string]string) error {
 	if len(env) > maxVariables {
-		return WithHint(fmt.Errorf("there are more than %d variables", maxVariables), "have the tests read them from a file")
+		return WithHint(fmt.Errorf("there are more than %d variables", maxVariables),
+			"have the tests read them from a file")
 	}
 	for name, value := range env {
 		if len(name)+len(value) > maxVariableBytes {

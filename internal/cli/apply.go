@@ -42,7 +42,8 @@ func (a *app) applyCommand() *cobra.Command {
 		return nil
 	})
 	cmd.Flags().StringVar(&cell, "cell", "", "take the files of this `cell`, where several have some")
-	cmd.Flags().BoolVar(&force, "force", false, "write over later edits, and take the files of tests that were cut short")
+	cmd.Flags().BoolVar(&force, "force", false,
+		"write over later edits, and take the files of tests that were cut short")
 	return cmd
 }
 

@@ -92,7 +92,8 @@ func (m Translator) fromHook(raw []byte) spec.Event {
 func ExitEvent(end *wire.End) spec.Event {
 	return spec.Event{Type: spec.EventExit, Exit: &spec.Exit{
 		LackedHistory: end.LackedHistory,
-		Code:          end.ExitCode, PeakMemoryBytes: end.PeakMemory, OOMKills: end.OOMKills, PidsLimitHits: end.PidsHits, DiskFull: end.DiskFull,
+		Code:          end.ExitCode, PeakMemoryBytes: end.PeakMemory,
+		OOMKills: end.OOMKills, PidsLimitHits: end.PidsHits, DiskFull: end.DiskFull,
 	}}
 }
 

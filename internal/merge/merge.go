@@ -139,7 +139,8 @@ const mergeSettings = `^(merge\..*\.(driver|recursive)|merge\.(renormalize|defau
 
 // copySettings makes a copy of a repository merge as the user's would.
 func copySettings(ctx context.Context, gitDir, copied string) error {
-	out, _ := git.Run(ctx, gitDir, "--git-dir=.", "config", "-z", "--get-regexp", mergeSettings) // it fails if none is set
+	// git fails when none is set.
+	out, _ := git.Run(ctx, gitDir, "--git-dir=.", "config", "-z", "--get-regexp", mergeSettings)
 	// The snapshot's copy looks for no renames, which a merge must.
 	settings := map[string]string{"merge.renames": "true"}
 	for _, record := range git.Records(out) {
@@ -172,7 +173,8 @@ func inCopy(ctx context.Context, dir string) func(args ...string) (string, error
 		return scratch.Run(ctx, append([]string{
 			"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
 			"-c", "core.fsmonitor=false", "-c", "core.safecrlf=false", "-c", "submodule.recurse=false",
-			// Git LFS finds the user's content beside the alternate objects. It cannot fetch the rest, and leaves a pointer.
+			// Git LFS finds the user's content beside the alternate objects.
+			// It cannot fetch the rest, and leaves a pointer.
 			"-c", "lfs.url=file://" + filepath.ToSlash(dir), "-c", "lfs.skipDownloadErrors=true",
 		}, args...)...)
 	}

@@ -44,7 +44,8 @@ func (j *journal) leftBehind(
 	}
 	return append(events, spec.Event{Type: spec.EventDiagnosis, Cell: cell.Name, Diagnosis: &spec.Diagnosis{
 		Kind: "env-file-left-behind",
-		Summary: fmt.Sprintf("The project uses %s, which %s defines. That file may hold credentials, so it stayed behind.",
+		Summary: fmt.Sprintf(
+			"The project uses %s, which %s defines. That file may hold credentials, so it stayed behind.",
 			variable, file),
 		Advice: fmt.Sprintf("In %s, send it with include = [%q], or test without it with exclude = [%[2]q].",
 			spec.ProjectFile, file),

@@ -54,8 +54,8 @@ func (t *Tree) readHistory(ctx context.Context, r *repo, hasTips []string, commi
 	}
 	bases := r.bases(ctx)
 	withTrees := slices.Concat(h.commits[:min(len(h.commits), maxTreeCommits)], bases)
-	trees, err := r.ask(ctx, withTrees,
-		"rev-list", "--no-walk", "--objects", "--no-object-names", "--filter=blob:none", "--missing=allow-any", "--stdin")
+	trees, err := r.ask(ctx, withTrees, "rev-list", "--no-walk",
+		"--objects", "--no-object-names", "--filter=blob:none", "--missing=allow-any", "--stdin")
 	if err != nil {
 		return h, err
 	}

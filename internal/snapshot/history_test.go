@@ -61,8 +61,9 @@ func TestGitAnswersAsInTheWorkingTree(t *testing.T) {
 			t.Errorf("%d commits: the base is %q, and the delta has %d bytes", commits, s.BaseDigest, s.Delta().Size())
 		}
 		for _, question := range []string{
-			"describe", "describe --tags --dirty --long", "log --oneline --decorate", "tag -n", "branch -avv", "remote -v",
-			"merge-base main HEAD", "diff --name-only main...", "diff origin/HEAD", "show --stat", "log --format=%h -- edited",
+			"describe", "describe --tags --dirty --long", "log --oneline --decorate", "tag -n",
+			"branch -avv", "remote -v", "log --format=%h -- edited",
+			"merge-base main HEAD", "diff --name-only main...", "diff origin/HEAD", "show --stat",
 			"rev-list --count HEAD", "rev-parse --is-shallow-repository --abbrev-ref @{upstream}", "status -sb",
 		} {
 			words := strings.Fields(question)

@@ -28,8 +28,9 @@ var (
 		`\.([cm]?[jt]sx?|vue|svelte|go|pyi?|rb|php|rs|java|kts?|scala|cs|swift|exs?|c|cc|cpp|h|hpp|sh|bash|bats)$`)
 	generatedFile   = regexp.MustCompile(`[._](pb2?|gen|generated)[._]|^_version\.py$`)
 	generatedFolder = regexp.MustCompile(`(?i)(^|[-_.])(gen|generated|codegen)($|[-_.])`)
-	generatedHeader = regexp.MustCompile(`(?i)@generated|auto-?generated|generated (by|from|with|using|code|file)|do not edit`)
-	embedDirective  = regexp.MustCompile(`(?m)^\s*//go:embed (.+)`)
+	generatedHeader = regexp.MustCompile(
+		`(?i)@generated|auto-?generated|generated (by|from|with|using|code|file)|do not edit`)
+	embedDirective = regexp.MustCompile(`(?m)^\s*//go:embed (.+)`)
 )
 
 // survey looks at what lies on disk beside the files that git lists.
@@ -89,7 +90,8 @@ func (s *survey) enterStray(ctx context.Context, dir string, whole bool) {
 		return
 	}
 	entries := s.readStray(dir, whole)
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".git" || e.Name() == "pyvenv.cfg" }) {
+	marksForeign := func(e fs.DirEntry) bool { return e.Name() == ".git" || e.Name() == "pyvenv.cfg" }
+	if slices.ContainsFunc(entries, marksForeign) {
 		return
 	}
 	if len(entries) == 0 && s.tree.Inputs { // a clean checkout has no empty folder
@@ -146,7 +148,7 @@ func (s *survey) holdsFiles(dir string) bool {
 func (s *survey) file(name string, isInput bool) {
 	t := s.tree
 	switch {
-	case IsEnvFile(name) && !(t.Inputs && isTestEnvFile(name)):
+	case IsEnvFile(name) && (!t.Inputs || !isTestEnvFile(name)):
 		t.envLeft = append(t.envLeft, name)
 	case !t.Inputs && !isOutside(name):
 	case isInstallerSettings(name):

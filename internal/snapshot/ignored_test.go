@@ -28,7 +28,8 @@ func TestIgnoredInputsGoAlong(t *testing.T) {
 		".env.test": "MODE=test",
 	}
 	others := map[string]string{
-		".env": "\ufeffexport API_KEY=1\r\nMODE=real\r\nUNUSED=1", "src/.env.local": "", ".env.excluded": "", "yarn.lock": "",
+		".env":           "\ufeffexport API_KEY=1\r\nMODE=real\r\nUNUSED=1",
+		"src/.env.local": "", ".env.excluded": "", "yarn.lock": "",
 		"dist/a.pb.go": "", "node_modules/x/package-lock.json": "", "src/secrets.ts": "", "notes/todo.txt": "",
 	}
 	for _, files := range []map[string]string{listed, inputs, others} {
@@ -36,14 +37,15 @@ func TestIgnoredInputsGoAlong(t *testing.T) {
 			write(root, name, text)
 		}
 	}
-	ignore := "*\n!*/\n"
+	ignore := []string{"*", "!*/"}
 	for name := range listed {
-		ignore += "!/" + name + "\n"
+		ignore = append(ignore, "!/"+name)
 	}
-	write(root, ".git/info/exclude", ignore)
+	write(root, ".git/info/exclude", strings.Join(ignore, "\n"))
 
 	for _, withInputs := range []bool{false, true} {
-		tree := must(List(t.Context(), Options{Root: root, Inputs: withInputs, Exclude: []string{".env.excluded", "yarn.lock"}}))
+		opts := Options{Root: root, Inputs: withInputs, Exclude: []string{".env.excluded", "yarn.lock"}}
+		tree := must(List(t.Context(), opts))
 		for _, files := range []map[string]string{listed, inputs, others} {
 			for name := range files {
 				_, isListed := listed[name]

@@ -125,7 +125,8 @@ func (t *Tree) Links() []Reference {
 			continue
 		}
 		top, _, _ := strings.Cut(strings.TrimPrefix(target, "/"), "/")
-		isSystem := path.IsAbs(target) && slices.Contains(systemFolders, top) && top != "root" && top != "var" && top != "opt"
+		holdsUserFiles := top == "root" || top == "var" || top == "opt"
+		isSystem := path.IsAbs(target) && slices.Contains(systemFolders, top) && !holdsUserFiles
 		if !isSystem {
 			links = append(links, Reference{From: f.Path, Target: t.shortest(t.linkTarget(f.Path, target))})
 		}

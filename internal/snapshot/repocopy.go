@@ -199,14 +199,16 @@ func (r *repo) pack(ctx context.Context, a *archive, dir string, objects []strin
 	name, err := git.Command{Dir: r.dir, Stdin: strings.Join(objects, "\n") + "\n", Env: []string{
 		"GIT_OBJECT_DIRECTORY=" + scratch,
 		"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + git.Quote(filepath.Join(r.commonDir, "objects")),
-	}}.Run(ctx, "-c", "core.fsync=none", "-c", "pack.packSizeLimit=0", "pack-objects", "-q", "--window=0", "--compression=1", filepath.Join(scratch, "pack"))
+	}}.Run(ctx, "-c", "core.fsync=none", "-c", "pack.packSizeLimit=0",
+		"pack-objects", "-q", "--window=0", "--compression=1", filepath.Join(scratch, "pack"))
 	if err != nil {
 		return fmt.Errorf("copy the repository: %w", err)
 	}
 	base := "pack-" + strings.TrimSpace(name)
 	a.add(dir+base+".promisor", modePlain, nil) // tells git that the objects in it may refer to missing ones
 	for _, ext := range []string{".idx", ".pack"} {
-		if _, err := a.addFile(ctx, file{Path: dir + base + ext, Mode: modePlain}, filepath.Join(scratch, base+ext)); err != nil {
+		packed := file{Path: dir + base + ext, Mode: modePlain}
+		if _, err := a.addFile(ctx, packed, filepath.Join(scratch, base+ext)); err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,8 @@ type Snapshot struct {
 	Files      int      `json:"files"`
 	BaseDigest string   `json:"base_digest,omitempty"`
 	Notes      []string `json:"notes,omitempty"` // what is missing from it
-	// OneWay lists, in order, the ignored files and env files that it holds. What the tests do to them is not brought back.
+	// OneWay lists, in order, the ignored files and env files that it holds.
+	// What the tests do to them is not brought back.
 	OneWay []string `json:"one_way,omitempty"`
 
 	dirty func() bool

@@ -31,9 +31,11 @@ type Options struct {
 	Root    string   `json:"root"`
 	Include []string `json:"include,omitempty"` // ignored files to ship
 	Exclude []string `json:"exclude,omitempty"`
-	// Inputs makes the tree what a command in the user's shell would see: ignored inputs go along, and file times count.
+	// Inputs makes the tree what a command in the user's shell would see:
+	// ignored inputs go along, and file times count.
 	Inputs bool `json:"inputs,omitempty"`
-	// With lists folders outside the project that go along, as [Beside] spells them. Their files' paths start with "../".
+	// With lists folders outside the project that go along, as [Beside] spells them.
+	// Their files' paths start with "../".
 	With []string `json:"with,omitempty"`
 	// Origin is the user's working tree, if Root is a copy of it.
 	Origin string `json:"origin,omitempty"`
@@ -199,7 +201,9 @@ func (t *Tree) origin() string { return cmp.Or(t.Origin, t.Root) }
 
 // find returns the index of a file or an empty folder.
 func (t *Tree) find(name string) (int, bool) {
-	return slices.BinarySearchFunc(t.files, name, func(f file, name string) int { return strings.Compare(f.Path, name) })
+	return slices.BinarySearchFunc(t.files, name, func(f file, name string) int {
+		return strings.Compare(f.Path, name)
+	})
 }
 
 func (t *Tree) has(name string) bool {

@@ -50,7 +50,8 @@ func (o Outcome) Advice(run *store.Run) string {
 		return fmt.Sprintf("nothing was applied; the tests' versions are in %s, and `gsd apply --force` "+
 			"writes them over your edits, which it keeps", run.Path(store.FilesFolder))
 	case o.Kept != "":
-		return fmt.Sprintf("what was overwritten or deleted is kept in %s; copy a file from there to get it back", o.Kept)
+		return fmt.Sprintf("what was overwritten or deleted is kept in %s; copy a file from there to get it back",
+			o.Kept)
 	}
 	return ""
 }

@@ -138,7 +138,8 @@ func (c checker) reach(ch *change) (bool, error) {
 	return true, nil
 }
 
-// isRespelling reports whether a file system that ignores case has found, under a new name, a file that is to be deleted.
+// isRespelling reports whether a file system that ignores case has found, under a new name,
+// a file that is to be deleted.
 func (c checker) isRespelling(name string, found fs.FileInfo) bool {
 	old, ok := c.respelt[strings.ToLower(name)]
 	if !ok {

@@ -33,7 +33,8 @@ func commit(tree *os.Root, changes []*change, keep string) error {
 	}
 	if err != nil {
 		if undoErr := t.rollBack(); undoErr != nil {
-			return fmt.Errorf("%w; the tree could not be put back (%w), and its old files are in %s", err, undoErr, keep)
+			return fmt.Errorf("%w; the tree could not be put back (%w), and its old files are in %s",
+				err, undoErr, keep)
 		}
 	}
 	_ = tree.RemoveAll(t.staging) // all that it holds is kept elsewhere too

@@ -33,7 +33,10 @@ type changes struct {
 
 // markBaseline notes the state of the project, to tell later what the tests did to it.
 func (w *watchdog) markBaseline() (err error) {
-	b := &baseline{root: wire.ProjectDir, private: w.job.Private, skip: untouchedBefore(w.started), folders: map[string]fs.FileInfo{}}
+	b := &baseline{
+		root: wire.ProjectDir, private: w.job.Private,
+		skip: untouchedBefore(w.started), folders: map[string]fs.FileInfo{},
+	}
 	walk(b.root, b.private, b.skip, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
 		for _, info := range entries {
 			if info.IsDir() {
@@ -69,7 +72,8 @@ func (b *baseline) changes() changes {
 	})
 	// Moving a folder changes the times of nothing in it, so all that it holds may be new to its place.
 	for _, top := range arrived {
-		walk(filepath.Join(b.root, top), b.private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
+		root := filepath.Join(b.root, top)
+		walk(root, b.private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
 			c.addFolder(path.Join(top, dir), entries)
 			for _, info := range entries {
 				c.addFile(path.Join(top, dir, info.Name()), info, b.since)

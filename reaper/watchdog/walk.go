@@ -11,9 +11,12 @@ import (
 	"time"
 )
 
+// visitor is given a folder and what it holds.
+type visitor func(dir string, self fs.FileInfo, entries []fs.FileInfo)
+
 // walk visits the folders under root, each before those in it, with what they hold. It follows no link.
 // It does not enter .git, a folder with a private name, or one last changed before skip.
-func walk(root string, private []string, skip time.Time, visit func(dir string, self fs.FileInfo, entries []fs.FileInfo)) {
+func walk(root string, private []string, skip time.Time, visit visitor) {
 	var enter func(dir string)
 	enter = func(dir string) {
 		folder, err := os.Open(filepath.Join(root, dir))

@@ -51,7 +51,8 @@ type File struct {
 	Ignored    bool   `json:"ignored,omitempty"`    // git ignores it, but it may have been moved there
 	Executable *bool  `json:"executable,omitempty"` // nil on a system with no such mode
 	Link       string `json:"link,omitempty"`       // the target, if it is a link
-	// Folder makes the content a list of the names in a folder. Each ends in a NUL, and a folder's in a slash before that.
+	// Folder makes the content a list of the names in a folder.
+	// Each ends in a NUL, and a folder's in a slash before that.
 	Folder bool `json:"folder,omitempty"`
 }
 
