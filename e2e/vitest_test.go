@@ -29,3 +29,8 @@ func TestVitestReportersSnapshotsAndDeadWorkers(t *testing.T) {
 	r.require(strings.Contains(p.read("__snapshots__/a.test.ts.snap"), `"n": 1`), "the snapshot did not come back")
 	p.gsd("run").want(spec.Failed, spec.Incomplete)
 }
+
+func TestVitestInEveryEnvironmentAndPool(t *testing.T) {
+	r := newProject(t, fixture(t, "vitest-environments")).gsd("run")
+	r.want(spec.Failed, spec.TestsFailed).wantCounts(25, 1, 0).wantFailure("a.test.js", 8, "to be falsy")
+}

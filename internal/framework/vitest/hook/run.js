@@ -66,7 +66,7 @@ class Run {
 
     events.enterTests(process.cwd());
     for (const project of vitest.projects) {
-      if (!project.config.browser?.enabled) project.config.setupFiles = [join(__dirname, 'setup.mjs'), ...project.config.setupFiles];
+      if (!project.config.browser?.enabled) addSetupFile(project);
       if (selects) narrow(project);
     }
     process.prependListener('exit', guarded(() => this.onExit()));
@@ -163,6 +163,16 @@ function problemOfError(error, kind) {
     expected: error?.diff && String(error.expected),
     actual: error?.diff && String(error.actual),
   };
+}
+
+/**
+ * Has a project's workers report each test as it starts. In a browser, the main process reports alone.
+ * @param {any} project
+ */
+function addSetupFile(project) {
+  // A DOM environment loads files as a browser would, and Vite serves those only from its allowed folders.
+  (project.vite ?? project.server).config.server.fs.allow.push(__dirname);
+  project.config.setupFiles = [join(__dirname, 'setup.mjs'), ...project.config.setupFiles];
 }
 
 /**

@@ -1,10 +1,14 @@
 // The first of each project's setupFiles.
-import { createRequire } from 'node:module';
-// @ts-expect-error -- the project's own copy
-import { beforeEach } from 'vitest';
+try {
+  const { createRequire } = await import('node:module');
+  // @ts-expect-error -- the project's own copy
+  const { beforeEach } = await import('vitest');
+  /** @type {typeof import('./worker.js')} */
+  const worker = createRequire(import.meta.url)('./worker.js');
 
-/** @type {typeof import('./worker.js')} */
-const worker = createRequire(import.meta.url)('./worker.js');
-
-// vitest reads the parameter's source to learn which fixtures a hook needs.
-beforeEach((/** @type {any} */ { task, onTestFinished }) => worker.start(task, onTestFinished));
+  // vitest reads the parameter's source to learn which fixtures a hook needs.
+  beforeEach((/** @type {any} */ { task, onTestFinished }) => worker.start(task, onTestFinished));
+} catch {
+  // This environment has no Node modules, so the main process reports its tests.
+}
+export {};
