@@ -71,18 +71,26 @@ func newFolder(t *testing.T, content files) *project {
 	check(t, err)
 	p := &project{t: t, dir: filepath.Join(base, "project"), home: filepath.Join(base, "home")}
 	check(t, errors.Join(os.Mkdir(p.dir, 0o755), os.Mkdir(p.home, 0o700)))
-	p.env = append(os.Environ(),
-		"PATH="+scratch+string(filepath.ListSeparator)+os.Getenv("PATH"),
-		"XDG_STATE_HOME="+filepath.Join(p.home, "state"), "XDG_CONFIG_HOME="+filepath.Join(p.home, "config"),
-		"XDG_CACHE_HOME="+filepath.Join(scratch, "cache"), "TMPDIR="+p.home,
-		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(scratch, "race"),
-		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
+	p.env = environment(p.home)
 	t.Cleanup(p.awaitWorkers)
 	p.configure("")
 	p.write(content)
 	return p
 }
+
+// environment gives gsd and git a home of their own.
+func environment(home string) []string {
+	return append(os.Environ(),
+		"PATH="+scratch+string(filepath.ListSeparator)+os.Getenv("PATH"),
+		"XDG_STATE_HOME="+filepath.Join(home, "state"), "XDG_CONFIG_HOME="+filepath.Join(home, "config"),
+		"XDG_CACHE_HOME="+filepath.Join(scratch, "cache"), "TMPDIR="+home,
+		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(scratch, "race"),
+		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
+}
+
+// roomyBench is the local bench, with room for every test at once.
+const roomyBench = "\n[[benches]]\nname = 'local'\nhost = 'local'\ncapacity = 64\n"
 
 // awaitWorkers lets workers finish tidying up, which they do after a run has its result.
 func (p *project) awaitWorkers() {
@@ -96,7 +104,7 @@ func (p *project) awaitWorkers() {
 // configure writes the user's configuration. Unless it names benches, the local one has room for every test at once.
 func (p *project) configure(config string) {
 	if !strings.Contains(config, "[[benches]]") {
-		config += "\n[[benches]]\nname = 'local'\nhost = 'local'\ncapacity = 64\n"
+		config += roomyBench
 	}
 	writeFile(p.t, filepath.Join(p.home, "config", "gsd-test", "config.toml"), config)
 }

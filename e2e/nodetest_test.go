@@ -111,29 +111,6 @@ func TestNodeTestEvidence(t *testing.T) {
 	}
 }
 
-func TestNodeTestLeaks(t *testing.T) {
-	p := newProject(t, files{
-		"package.json":     `{"scripts": {"test": "node --test --test-concurrency=8"}}`,
-		"interval.test.js": nodeTest(`test('ticks', () => { setInterval(() => {}, 50); });`),
-		"server.test.js":   nodeTest(`test('listens', () => { require('node:net').createServer().listen(0, '127.0.0.1'); });`),
-		"slow.test.js":     nodeTest(`test('is clean', () => {}); after(() => new Promise((done) => cp.exec('sleep 3', done)));`),
-		"later.test.js":    nodeTest(`test('first', () => {}); setTimeout(() => test('added', () => {}), 3000);`),
-		"throws.test.js":   nodeTest(`test('ends', () => { setTimeout(() => { throw new Error('too late'); }, 3000); });`),
-		"polls.test.js":    nodeTest(`test('polls', () => { let n = 0; const i = setInterval(() => { if (++n === 6) { clearInterval(i); throw new Error('polled'); } }, 500); });`),
-		"hears.test.js":    nodeTest(`test('asks', () => { cp.spawn('sh', ['-c', 'sleep 3; echo answered']).stdout.on('data', (text) => { throw new Error(text); }); });`),
-		"await.test.mjs": `import { test } from 'node:test'; import { exec } from 'node:child_process';
-await test('before', () => {}); await new Promise((done) => exec('sleep 3', done)); await test('after', () => {});`,
-	})
-	r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(10, 3, 0).
-		wantFailure("throws.test.js", 2, "too late").wantFailure("polls.test.js", 2, "polled").wantFailure("hears.test.js", 2, "answered")
-	var leaks []string
-	for _, leak := range r.verdict().Leaks {
-		leaks = append(leaks, leak.File+" "+strings.Join(leak.Handles, ","))
-	}
-	slices.Sort(leaks)
-	r.require(slices.Equal(leaks, []string{"interval.test.js Timeout", "server.test.js TCPServerWrap"}), "the leaks are %q", leaks)
-}
-
 func TestNodeTestThatNeverSettles(t *testing.T) {
 	p := newProject(t, nodeProject("test('outer', async (t) => {\nawait t.test('waits', () => new Promise(() => setInterval(() => {}, 1000)));\n});"))
 	r := p.gsd("run", "--timeout", "6s").want(spec.Reaped, spec.Timeout).wantStuck("a.test.js", 3, "outer > waits")

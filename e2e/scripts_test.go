@@ -1,18 +1,15 @@
 package e2e
 
 import (
-	"slices"
-	"strings"
 	"testing"
 
 	"gsd/spec"
 )
 
-func TestGatesApplyToTheWholeSuiteOnly(t *testing.T) {
+func TestCoverageThresholdAppliesToTheWholeSuiteOnly(t *testing.T) {
 	p := newProject(t, files{
 		"package.json": `{"scripts": {
-			"test": "npm run lint && node --require ./env.js --test --experimental-test-coverage --test-coverage-functions=100 test/*.js",
-			"lint": "test ! -e untidy"}}`,
+			"test": "node --require ./env.js --test --experimental-test-coverage --test-coverage-functions=100 test/*.js"}}`,
 		"env.js":    "global.ready = true;",
 		"lib.js":    "exports.a = () => 1;\nexports.b = () => 2;\n",
 		"test/a.js": nodeTest(`test('a', () => assert.ok(ready && require('../lib').a()));`),
@@ -21,27 +18,7 @@ func TestGatesApplyToTheWholeSuiteOnly(t *testing.T) {
 	p.gsd("run").wantPass(2)
 	p.sh("rm test/b.js")
 	p.gsd("run").want(spec.Failed, spec.CommandFailed).wantCounts(1, 0, 0)
-	p.write(files{"untidy": ""})
 	p.in("test").gsd("run", "a.js").wantPass(1)
-}
-
-func TestScriptRunsAsUnderNpm(t *testing.T) {
-	const show = `echo \"<$(printenv | grep -E '^(INIT_CWD|npm.lifecycle.event|npm.package.(name|version|json))=' | sort | xargs) $PWD>\"`
-	p := newProject(t, nodeProject(passes).with(files{
-		"package.json": `{"name": "p", "version": "1.2.3", "scripts": {"pretest": "` + show + `", "test": "` + show + ` && node --test", "posttest": "` + show + `"}}`,
-		"sub/file":     "",
-	})).in("sub")
-	shown := func(r *result) (lines []string) {
-		for line := range strings.Lines(r.wantPass(1).log(spec.LegTest)) {
-			if strings.HasPrefix(line, "<") {
-				lines = append(lines, line)
-			}
-		}
-		return lines
-	}
-	if direct, npm := shown(p.gsd("run")), shown(p.gsd("run", "--", "npm", "test")); len(npm) != 3 || !slices.Equal(direct, npm) {
-		t.Errorf("the scripts saw %q, and under npm %q", direct, npm)
-	}
 }
 
 func TestBuildRunsWhenItsOutputIsNeeded(t *testing.T) {

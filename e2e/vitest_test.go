@@ -32,5 +32,5 @@ func TestVitestReportersSnapshotsAndDeadWorkers(t *testing.T) {
 
 func TestVitestInEveryEnvironmentAndPool(t *testing.T) {
 	r := newProject(t, fixture(t, "vitest-environments")).gsd("run")
-	r.want(spec.Failed, spec.TestsFailed).wantCounts(25, 1, 0).wantFailure("a.test.js", 8, "to be falsy")
+	r.want(spec.Failed, spec.TestsFailed).wantCounts(25, 1, 0).wantFailure("a.test.js", 8, "to be falsy").wantText("[browser (chromium)]")
 }

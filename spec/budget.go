@@ -51,7 +51,7 @@ type Deadlines struct {
 	Test   time.Duration
 	Reason Reason        // given when Test passes
 	Quiet  time.Duration // longest time with no output and no test event; 0 for no limit
-	Idle   time.Duration // longest time with no test starting or ending; 0 for no limit
+	Idle   time.Duration // the same, while a test is in flight
 }
 
 // Deadlines works out a cell's limits. The stall limits apply only when the

@@ -138,6 +138,7 @@ type TestRef struct {
 type Test struct {
 	TestRef
 	ID         string   `json:"id,omitempty"` // pairs a start with its end, within a runner
+	Project string `json:"project,omitempty"` // of a runner that has several, as jest and vitest may
 	Scope      Scope    `json:"scope,omitempty"`
 	Status     Status   `json:"status,omitempty"`
 	DurationMs float64  `json:"duration_ms,omitempty"`

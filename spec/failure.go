@@ -5,6 +5,7 @@ import "slices"
 // Failure is one failed test, suite or hook.
 type Failure struct {
 	Name string `json:"name"`
+	Project string `json:"project,omitempty"` // of a runner that has several
 	Problem
 	TestFile string   `json:"test_file"` // where the test is declared; File may be code that it calls
 	Scope    Scope    `json:"scope,omitempty"`
@@ -16,7 +17,7 @@ func FailureOf(t Test) (Failure, bool) {
 	if t.Status != StatusFailed || t.Inherited {
 		return Failure{}, false
 	}
-	f := Failure{Name: t.Name, TestFile: t.File, Scope: t.Scope}
+	f := Failure{Name: t.Name, Project: t.Project, TestFile: t.File, Scope: t.Scope}
 	if t.Problem != nil {
 		f.Problem = *t.Problem
 	}
@@ -29,17 +30,25 @@ func FailureOf(t Test) (Failure, bool) {
 	return f, true
 }
 
+// Title returns the failure's name, after that of its project if it has one.
+func (f Failure) Title() string {
+	if f.Project == "" {
+		return f.Name
+	}
+	return "[" + f.Project + "] " + f.Name
+}
+
 // FailureKey is equal for the same failure in different cells. It leaves out
 // the message, whose wording changes between toolchain versions.
 type FailureKey struct {
-	testFile, name, file string
+	project, testFile, name, file string
 	line                 int
 	class                Class
 }
 
 // Key returns the failure's identity.
 func (f Failure) Key() FailureKey {
-	return FailureKey{f.TestFile, f.Name, f.File, f.Line, f.Class}
+	return FailureKey{f.Project, f.TestFile, f.Name, f.File, f.Line, f.Class}
 }
 
 // Failures lists each distinct failure once, with the cells that it was seen in.

@@ -37,9 +37,8 @@ func (c *CellTally) Result() Cell {
 	}
 	cell.Counted = e.runner && !c.uncounted
 	if c.cell.Error == nil {
-		cell.NotRun = c.omissions()
+		cell.NotRun, e.omitted = c.omissions()
 	}
-	e.omitted = len(cell.NotRun) > 0
 	cell.Outcome, cell.Reason = c.judge(e)
 	if cell.Outcome == Passed && (c.leftBehind || c.exit.LackedHistory) {
 		cell.Outcome, cell.Reason = InfraError, LeftBehind

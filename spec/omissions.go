@@ -50,8 +50,9 @@ func (c *CellTally) MissingNames() []TestRef {
 	return missing
 }
 
-// omissions lists what the cell was meant to run and has no result for.
-func (c *CellTally) omissions() []Omission {
+// omissions lists what the cell was meant to run and has no result for,
+// and reports whether any of that was asked for.
+func (c *CellTally) omissions() (list []Omission, asked bool) {
 	why := "the test command ended without running it"
 	switch {
 	case c.exit == nil || c.exit.Code == nil:
@@ -60,10 +61,13 @@ func (c *CellTally) omissions() []Omission {
 		why = "the test command started no runner in which gsd can select tests"
 	}
 
-	var list []Omission
+	optional := 0
 	for _, expected := range c.unit.Expect {
 		if !slices.ContainsFunc(expected.Paths, func(name string) bool { return c.reached.paths[name] }) {
 			list = append(list, Omission{expected.What, why})
+			if expected.Optional {
+				optional++
+			}
 		}
 	}
 	for _, test := range c.MissingNames() {
@@ -74,5 +78,5 @@ func (c *CellTally) omissions() []Omission {
 	if pattern := c.unit.Select.Pattern; pattern != "" && !c.sawRunner && !c.unit.MayBeEmpty {
 		list = append(list, Omission{"the tests named " + pattern, why})
 	}
-	return list
+	return list, len(list) > optional
 }

@@ -55,6 +55,8 @@ type Expectation struct {
 	What string `json:"what"`
 	// Paths holds its files and folders. A result from any one of them is enough.
 	Paths []string `json:"paths"`
+	// Optional says that nobody asked for it: it is named if it gives no result, but the run may pass.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // Omission is something that was asked for and gave no result.

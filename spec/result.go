@@ -139,6 +139,7 @@ type TopFailure struct {
 	Line    int    `json:"line"`
 	Name    string `json:"name"`
 	Message string `json:"message"`
+	Project string `json:"project,omitempty"`
 }
 
 // Artifacts are the paths of a run's files.

@@ -87,7 +87,7 @@ func (t *Tally) Result() Result {
 	failures := r.Failures()
 	r.UniqueFailures = len(failures)
 	for _, f := range failures[:min(len(failures), maxTop)] {
-		r.Top = append(r.Top, TopFailure{f.Class, f.File, f.Line, f.Name, f.Message})
+		r.Top = append(r.Top, TopFailure{f.Class, f.File, f.Line, f.Name, f.Message, f.Project})
 	}
 	return r
 }

@@ -36,7 +36,7 @@ func Markdown(result spec.Result, failures []spec.Failure) []byte {
 		fmt.Fprintf(&md, "\n## Diagnosis: %s\n\n%s\n", d.Kind, span(d.Summary+" "+d.Advice))
 	}
 	for i, f := range failures[:min(len(failures), maxSections)] {
-		fmt.Fprintf(&md, "\n## %d. %s\n\n%s, %s, in %s\n", i+1, span(f.Name), span(Place(f.File, f.Line)), f.Class, strings.Join(f.Cells, ", "))
+		fmt.Fprintf(&md, "\n## %d. %s\n\n%s, %s, in %s\n", i+1, span(f.Title()), span(Place(f.File, f.Line)), f.Class, strings.Join(f.Cells, ", "))
 		block(&md, Lines(DetailText(f)), fmt.Sprintf("failures.json, at `.failures[%d]`", i))
 	}
 	if more := len(failures) - maxSections; more > 0 {

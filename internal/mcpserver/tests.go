@@ -160,7 +160,7 @@ func outputOf(result spec.Result) runOutput {
 	for _, f := range all[:min(len(all), spec.DefaultMaxFailures)] {
 		detail := artifact.DetailText(f)
 		out.Failures = append(out.Failures, failure{
-			spec.TopFailure{Class: f.Class, File: plain.Line(f.File, 400), Line: f.Line, Name: plain.Line(f.Name, 400), Message: plain.Line(f.Message, 400)},
+			spec.TopFailure{Class: f.Class, File: plain.Line(f.File, 400), Line: f.Line, Name: plain.Line(f.Name, 400), Message: plain.Line(f.Message, 400), Project: plain.Line(f.Project, 400)},
 			strings.ToValidUTF8(detail[:min(len(detail), detailBytes)], ""),
 		})
 	}

@@ -18,16 +18,6 @@ func (in Input) steps(p part, version, system string) (toolchain.Plan, error) {
 		Command: in.command(p.Suite, system), Select: p.selection,
 		Build: in.Spec.Build, Frozen: in.Spec.Check, NoInstall: p.Config.Install != nil,
 	}
-	request.Name = p.selection.Pattern
-	for _, name := range slices.Sorted(maps.Keys(p.selection.Paths)) {
-		if in.Rerun == nil {
-			request.Paths = append(request.Paths, name)
-			continue
-		}
-		for _, test := range append(p.selection.Paths[name], "")[:max(1, len(p.selection.Paths[name]))] {
-			request.Failed = append(request.Failed, spec.TestRef{File: name, Name: test})
-		}
-	}
 	if p.Config.Build != nil {
 		request.Build = new(false) // the project's own takes its place
 	} else if in.Spec.Check && request.Build == nil {

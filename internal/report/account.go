@@ -81,7 +81,7 @@ func (r *Reporter) failures(result spec.Result, room int) []row {
 		left := room - reserve - size(rows)
 		share := min(left, max(left/(len(shown)-i), leastShare))
 		where := fmt.Sprintf("  at %s · %s", plain.Line(artifact.Place(f.File, f.Line), 200), f.Class)
-		block := []row{nil, {{red, "✗ "}, {bold, plain.Line(f.Name, 200)}}, {{cyan, where}}}
+		block := []row{nil, {{red, "✗ "}, {bold, plain.Line(f.Title(), 200)}}, {{cyan, where}}}
 		if cells := cellsOfSuite(result, f.Cells[0]); len(f.Cells) < cells {
 			block[2] = append(block[2], piece{yellow, " · only on " + strings.Join(f.Cells, ", ")})
 		} else if cells > 1 {

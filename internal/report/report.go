@@ -144,7 +144,7 @@ func (r *Reporter) showFailure(cell string, test spec.Test) {
 	gist, _, _ := strings.Cut(f.Message, "\n+ actual - expected") // a diff makes no sense on one line
 	line := row{
 		{dim, "[" + cell + "] "}, {red, "✗ FAIL "}, {bold, plain.Line(artifact.Place(f.File, f.Line), 140)},
-		{none, fmt.Sprintf(" · %s · %s", f.Class, plain.Line(f.Name, 140))}, {dim, " — " + plain.Line(gist, 160)},
+		{none, fmt.Sprintf(" · %s · %s", f.Class, plain.Line(f.Title(), 140))}, {dim, " — " + plain.Line(gist, 160)},
 	}
 	out.show(line)
 	r.live++

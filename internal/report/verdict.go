@@ -37,6 +37,7 @@ func brief(s spec.Summary, size int) spec.Summary {
 
 	s.Top = cut(s.Top, len(s.Top), func(f spec.TopFailure) spec.TopFailure {
 		f.File, f.Name, f.Message = file(f.File), short(f.Name), short(f.Message)
+		f.Project = short(f.Project)
 		return f
 	})
 	s.Leaks = cut(s.Leaks, items, func(l spec.Leak) spec.Leak {

@@ -6,11 +6,6 @@ import (
 	"gsd/spec"
 )
 
-// CannotSelect refuses a selection that the test command cannot take. The example is a command that selects for itself.
-func CannotSelect(why, example string) error {
-	return spec.WithHint(fmt.Errorf("cannot select tests: %s", why), "give the whole command: gsd run -- %s", example)
-}
-
 // NoHook refuses a selection where no hook can apply it. The example is a command that selects for itself.
 func NoHook(what, example string) error {
 	err := fmt.Errorf("cannot select tests in %s", what)

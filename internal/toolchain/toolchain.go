@@ -70,18 +70,10 @@ type Request struct {
 	Version   string         // of the toolchain
 	Framework string         // chosen by the user, or ""
 	Command   []string       // to run exactly, in Dir, instead of the project's own
-	Paths     []string       // files and folders to test, relative to the root; each exists
-	Name      string         // the framework's own kind of test name pattern
-	Failed    []spec.TestRef // run only these; one with no Name stands for its whole file
 	Select    spec.Selection // which the hooks apply; the project's own command is never changed for it
 	Frozen    bool           // refuse a lockfile that is out of date, as CI does
 	Build     *bool          // nil lets the toolchain decide
 	NoInstall bool           // the project installs for itself: provide only the package manager
-}
-
-// Selects reports whether only some of the tests are wanted.
-func (r Request) Selects() bool {
-	return len(r.Paths) > 0 || r.Name != "" || len(r.Failed) > 0
 }
 
 // Step is one command in the container.

@@ -10,8 +10,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,22 +19,10 @@ import (
 const (
 	eventPoll = 20 * time.Millisecond
 	maxEvent  = 2 << 20
-	// pipeGrace is how long an orphan may hold the pipes of a runner that has exited.
-	pipeGrace = time.Second
 )
 
 // lostEvent stands in for a line that is not an event, so that the loss cannot go unnoticed.
 const lostEvent = `{"type":"lost"}`
-
-// probe is a hook's word on how to inspect one of its processes.
-type probe struct {
-	Runner string   `json:"runner"`
-	PID    int      `json:"pid"`
-	Argv   []string `json:"argv"`
-	Pipes  []uint64 `json:"pipes"`
-
-	exitedAt time.Time
-}
 
 // events follows the file that hooks append to, and passes it on to the log.
 // A file never blocks its writers, keeps their lines apart, and outlasts them.
@@ -45,14 +31,12 @@ type events struct {
 	file *os.File
 
 	total atomic.Int64 // events so far
-	tests atomic.Int64 // those of them that start or end a test
 	limit atomic.Int64 // the offset from which the file is ignored
 
 	stop chan struct{}
 	done chan error
 
-	mu    sync.Mutex
-	known []probe
+	runners runners
 }
 
 func openEvents(log *log) (*events, error) {
@@ -118,16 +102,10 @@ func (e *events) pass(data []byte) []byte {
 	}
 	var batch []json.RawMessage
 	for line := range bytes.Lines(data[:whole]) {
-		var p probe
-		switch {
-		case !json.Valid(line):
+		if !json.Valid(line) {
 			line = []byte(lostEvent)
-		case bytes.HasPrefix(line, []byte(`{"type":"test_`)):
-			e.tests.Add(1)
-		case bytes.HasPrefix(line, []byte(`{"type":"probe"`)) && json.Unmarshal(line, &p) == nil:
-			e.mu.Lock()
-			e.known = append(e.known, p)
-			e.mu.Unlock()
+		}
+		if forClient := e.runners.note(line); !forClient {
 			continue
 		}
 		batch = append(batch, line)
@@ -137,30 +115,4 @@ func (e *events) pass(data []byte) []byte {
 		e.log.writeBulk(wire.Record{Kind: wire.KindEvents, Events: batch})
 	}
 	return append(data[:0], data[whole:]...)
-}
-
-func (e *events) probes() []probe {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return slices.Clone(e.known)
-}
-
-// checkExited hands release the pipes of the processes that exited a while ago.
-// They are forgotten once release reports that nothing holds them.
-func (e *events) checkExited(alive func(pid int) bool, release func(pipes []uint64) bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	now := time.Now()
-	overdue := func(p probe) bool { return !p.exitedAt.IsZero() && now.Sub(p.exitedAt) >= pipeGrace }
-	var pipes []uint64
-	for i, p := range e.known {
-		if p.exitedAt.IsZero() && !alive(p.PID) {
-			e.known[i].exitedAt = now
-		} else if overdue(p) {
-			pipes = append(pipes, p.Pipes...)
-		}
-	}
-	if len(pipes) == 0 || !release(pipes) {
-		e.known = slices.DeleteFunc(e.known, overdue)
-	}
 }

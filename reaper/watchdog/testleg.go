@@ -52,7 +52,12 @@ func (w *watchdog) runTests(ctx context.Context, end *wire.End) error {
 		// What runners report while they die is not what the tests did.
 		events.cutOff()
 		kill.ElapsedMs = time.Since(started).Milliseconds()
-		kill.Probes = w.probe(ctx, events.probes())
+		for _, leak := range events.runners.leaks(w.procs.alive) {
+			w.report(map[string]any{"type": "leak", "leak": leak})
+		}
+		if !kill.Lingered {
+			kill.Probes = w.probe(ctx, events.runners.probes())
+		}
 		kill.Signals = w.procs.terminate()
 		end.Kill = kill
 	} else if ctx.Err() == nil {
@@ -82,6 +87,7 @@ func (w *watchdog) watch(ctx context.Context, cmd *command, events *events, out 
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	quiet, idle := newStallClock(w.job.QuietMs), newStallClock(w.job.IdleMs)
+	linger := newStallClock(wire.LingerLimit.Milliseconds())
 	for {
 		select {
 		case code := <-cmd.exited:
@@ -95,21 +101,38 @@ func (w *watchdog) watch(ctx context.Context, cmd *command, events *events, out 
 		if w.disk.exceeded() {
 			w.procs.killAll() // as the kernel does at the memory cap
 		}
-		if quiet.stalled(out.total.Load() + events.total.Load()) {
+		w.noticeOrphans(events, cmd)
+		activity, testing := out.total.Load()+events.total.Load(), events.runners.testing()
+		lingering := len(events.runners.leaks(w.procs.alive)) > 0
+		switch {
+		case linger.stalled(events.total.Load(), lingering && !testing):
+			return 0, &wire.Kill{Lingered: true, LimitMs: wire.LingerLimit.Milliseconds()}
+		case quiet.stalled(activity, true):
 			return 0, &wire.Kill{Stalled: true, LimitMs: w.job.QuietMs}
-		}
-		if idle.stalled(events.tests.Load()) {
+		case idle.stalled(activity, testing): // history knows how long tests take, but not a compiler
 			return 0, &wire.Kill{Stalled: true, LimitMs: w.job.IdleMs}
 		}
-		events.checkExited(w.procs.alive, func(pipes []uint64) bool {
-			holders := w.procs.holding(pipes, cmd.pid)
-			w.reportLeaks(holders)
-			for _, p := range holders {
-				w.procs.kill(p.pid)
-			}
-			return len(holders) > 0
-		})
 	}
+}
+
+// noticeOrphans finds the processes that hold the pipes of a test process which has
+// exited. The runner waits for those pipes to close, and so it lingers.
+func (w *watchdog) noticeOrphans(events *events, cmd *command) {
+	pipes := events.runners.abandonedPipes(w.procs.alive)
+	if len(pipes) == 0 {
+		return
+	}
+	for _, p := range w.procs.holding(pipes, cmd.pid) {
+		leak := map[string]string{"file": p.testFile(), "process": p.commandLine()}
+		events.runners.note(w.report(map[string]any{"type": "linger", "pid": p.pid, "leak": leak}))
+	}
+}
+
+// report logs an event as if a hook had written it, and returns its line.
+func (w *watchdog) report(event map[string]any) []byte {
+	line, _ := json.Marshal(event) // it holds only text, numbers and valid JSON
+	w.log.write(wire.Record{Kind: wire.KindEvents, Events: []json.RawMessage{line}})
+	return line
 }
 
 // stallClock tells when a counter has stood still for too long.
@@ -123,8 +146,9 @@ func newStallClock(limitMs int64) *stallClock {
 	return &stallClock{limit: millis(limitMs), since: time.Now()}
 }
 
-func (c *stallClock) stalled(count int64) bool {
-	if count != c.count {
+// stalled takes the counter's value. Time counts only while the clock applies.
+func (c *stallClock) stalled(count int64, applies bool) bool {
+	if count != c.count || !applies {
 		c.count, c.since = count, time.Now()
 	}
 	return c.limit > 0 && time.Since(c.since) >= c.limit

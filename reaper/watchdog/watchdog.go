@@ -113,6 +113,9 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 			return asUser(func() error { return wire.Remove(wire.ProjectDir, w.job.Discard...) })
 		}},
 		{wire.LegBuild, len(w.job.Build) > 0, func() error {
+			if w.job.BuildGuessed {
+				return w.runGuessedBuild(setup)
+			}
 			return w.runSteps(setup, wire.LegBuild, w.job.Build)
 		}},
 		{wire.LegTest, w.job.Test != nil, func() error {

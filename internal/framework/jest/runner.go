@@ -2,7 +2,7 @@
 package jest
 
 import (
-	"regexp"
+	"slices"
 
 	"gsd/internal/framework/jsrunner"
 )
@@ -13,29 +13,10 @@ func Runner() jsrunner.Runner {
 		Name:    "jest",
 		Command: []string{"jest"},
 		Configs: []string{"jest.config."},
-		Starts: func(words []string) int {
+		Starts: func(words []string) bool {
 			program := jsrunner.Program(words[0])
-			if program == "jest" {
-				return 1
-			}
-			if len(words) > 1 && words[1] == "test" && (program == "react-scripts" || program == "kcd-scripts" || program == "craco") {
-				return 2
-			}
-			return 0
+			wraps := slices.Contains([]string{"react-scripts", "kcd-scripts", "craco"}, program)
+			return program == "jest" || wraps && len(words) > 1 && words[1] == "test"
 		},
-		Valued: `-c --config --rootDir --env --testEnvironment --testEnvironmentOptions --preset --runner --testRunner --testSequencer
-			--globalSetup --globalTeardown --globals --transform --moduleNameMapper --resolver --haste --prettierPath
-			--testResultsProcessor --outputFile --cacheDirectory --collectCoverageFrom --coverageDirectory --coverageProvider
-			--coverageThreshold --changedSince --shard --filter --workerIdleMemoryLimit`,
-		Variadic: `--roots --projects --selectProjects --ignoreProjects --reporters --setupFiles --setupFilesAfterEnv --testMatch
-			--testRegex --testPathPattern --testPathPatterns --testPathIgnorePatterns --transformIgnorePatterns --modulePaths
-			--moduleDirectories --moduleFileExtensions --modulePathIgnorePatterns --unmockedModulePathPatterns
-			--snapshotSerializers --watchPathIgnorePatterns --coverageReporters --coveragePathIgnorePatterns`,
-		WholeSuite: `--coverage* --collectCoverage* --no-coverage --testPathPattern* --runTestsByPath --findRelatedTests --shard
-			-o --onlyChanged --changedSince --lastCommit`,
-		NameFlags:   "--testNamePattern -t",
-		Partial:     []string{"--coverage=false"},
-		PassIfEmpty: []string{"--passWithNoTests"},
-		Operand:     func(name string) string { return "^" + regexp.QuoteMeta(name) + "(/|$)" },
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gsd/spec"
@@ -70,30 +69,25 @@ func (p *pkg) testScript() string {
 func (p *pkg) stringsIn(names ...string) []string {
 	var found []string
 	for _, name := range names {
-		eachLeaf(name, field[any](p, name), func(_ string, leaf any) {
-			if text, ok := leaf.(string); ok {
-				found = append(found, text)
-			}
-		})
+		found = appendStrings(found, field[any](p, name))
 	}
 	return found
 }
 
-// eachLeaf visits the scalars of a JSON value, each with the keys that lead to it joined by "_".
-func eachLeaf(name string, value any, visit func(name string, leaf any)) {
+func appendStrings(found []string, value any) []string {
 	switch v := value.(type) {
-	case nil:
+	case string:
+		found = append(found, v)
 	case []any:
-		for i, item := range v {
-			eachLeaf(name+"_"+strconv.Itoa(i), item, visit)
+		for _, item := range v {
+			found = appendStrings(found, item)
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(v)) {
-			eachLeaf(name+"_"+key, v[key], visit)
+			found = appendStrings(found, v[key])
 		}
-	default:
-		visit(name, v)
 	}
+	return found
 }
 
 // withoutScripts returns the package.json as the dependency layer sees it.

@@ -22,6 +22,7 @@ func Toolchain() toolchain.Toolchain {
 		Launchers:  []string{"node", "npm", "npx", "pnpm", "yarn", "tsx", "c8", "nyc", "jest", "vitest", "mocha"},
 		Manifests:  []string{manifestName},
 		Extensions: []string{".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"},
+		Covers:     covers,
 		Detect:     detect,
 		Version:    version,
 		Matrix:     matrix,
@@ -54,8 +55,8 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	case script != "":
 		d.Command, d.Evidence = []string{w.manager.name, "test"}, toolchain.TestScript
 		d.Framework, d.Reason = runner.Name, fmt.Sprintf("the test script of %s is %q", w.here.file(), script)
-		if calls := findCalls(w.here, script); len(calls) > 0 {
-			d.Framework = calls[0].runner.Name
+		if started := readScript(w.here, script).runners(); len(started) > 0 {
+			d.Framework = started[0]
 		}
 	case reason != "":
 		d.Framework, d.Command, d.Reason, d.Evidence = runner.Name, w.manager.exec(runner.Command), reason, toolchain.TestFiles

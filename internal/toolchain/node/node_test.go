@@ -2,7 +2,6 @@ package node
 
 import (
 	"maps"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +34,7 @@ func describe(steps ...toolchain.Step) string {
 	for _, s := range steps {
 		lines = append(lines, s.Dir+": "+strings.Join(s.Argv, " "))
 	}
-	return strings.NewReplacer("/work/project", "", npmStandIn(), "npm-run").Replace(strings.Join(lines, "\n"))
+	return strings.ReplaceAll(strings.Join(lines, "\n"), "/work/project", "")
 }
 
 func TestDetect(t *testing.T) {
@@ -78,8 +77,6 @@ func TestBadInputGetsAHint(t *testing.T) {
 		"read pnpm-workspace.yaml": {Project: at(tree{"package.json": `{}`, "pnpm-workspace.yaml": "packages: ["}, ".")},
 		"names no version":         {Project: at(tree{"package.json": `{"packageManager":"pnpm@https://example.com/x"}`}, ".")},
 		"has no test script":       {Project: at(tree{"package.json": `{}`}, ".")},
-		"found no runner":          {Project: at(tree{"package.json": `{"scripts":{"test":"ava"}}`}, "."), Name: "a"},
-		"starts no runner":         {Project: at(tree{}, "."), Name: "a", Command: []string{"make", "test"}},
 	} {
 		if _, err := plan(r); err == nil || !strings.Contains(err.Error(), want) || spec.HintOf(err) == "" {
 			t.Errorf("got %v, want %q with a hint", err, want)
@@ -123,38 +120,31 @@ func TestVersionAndMatrix(t *testing.T) {
 	}
 }
 
-func TestTestScript(t *testing.T) {
+func TestTheScriptRunsAsWrittenWhateverIsChosen(t *testing.T) {
 	for manifest, want := range map[string]string{
-		`{"scripts":{"test":"node --test"}}`:                    ".: npm-run test node --test",
-		`{"scripts":{"pretest":"tsc -b","test":"jest"}}`:        ".: npm-run pretest tsc -b test jest",
-		`{"scripts":{"test":"jest $npm_config_flags"}}`:         ".: npm run test",
+		`{"scripts":{"pretest":"tsc -b","test":"jest"}}`:        ".: npm run test",
 		`{"scripts":{"test":"jest"},"packageManager":"yarn@1"}`: ".: yarn run test",
 	} {
-		p := mustPlan(t, toolchain.Request{Project: at(tree{"package.json": manifest, "test/package.json": `{"type":"module"}`}, "test")})
+		files := tree{"package.json": manifest, "test/package.json": `{"type":"module"}`}
+		p := mustPlan(t, toolchain.Request{Project: at(files, "test"), Select: spec.Selection{Pattern: "a"}})
 		if got := describe(p.Test); got != want || p.Display[1] != "test" {
 			t.Errorf("%s: got %q shown as %v, want %q", manifest, got, p.Display, want)
 		}
 	}
 }
 
-func TestNpmRunsWhatItsSettingsMayChange(t *testing.T) {
-	const direct, byNpm = ".: npm-run test jest", ".: npm run test"
-	for npmrc, want := range map[string]string{
-		"\ufeff# mine\r\nsave-exact = true\r\n\r\n@a:registry=http://a/\r\n//a/:_authToken=${TOKEN}\r\n": direct,
-		"script-shell=bash": byNpm, "fund=false\nnode-options=--expose-gc": byNpm, "registry=${MIRROR}": byNpm, "fund": byNpm,
+func TestPackagesThatARootScriptMustReach(t *testing.T) {
+	for script, optional := range map[string]bool{
+		"turbo run test": false, "npm test --workspaces": false, "pnpm -r test": false,
+		"turbo run test --filter=a": true, "vitest run": true,
 	} {
-		p := mustPlan(t, toolchain.Request{Project: at(tree{"package.json": `{"scripts":{"test":"jest"}}`, ".npmrc": npmrc}, ".")})
-		if got := describe(p.Test); got != want {
-			t.Errorf("%q: got %q, want %q", npmrc, got, want)
-		}
-	}
-}
-
-func TestGitHooksAreInstalledWithoutTheManager(t *testing.T) {
-	for prepare, want := range map[string]string{"husky": ".: npm-run prepare husky", "husky && tsc": ".: pnpm run prepare"} {
-		manifest := `{"packageManager":"pnpm@10.0.0","scripts":{"test":"jest","prepare":"` + prepare + `"}}`
-		if got := describe(mustPlan(t, toolchain.Request{Project: at(tree{"package.json": manifest}, ".")}).Install...); got != want {
-			t.Errorf("%s: got %q, want %q", prepare, got, want)
+		p := mustPlan(t, toolchain.Request{Project: at(tree{
+			"package.json":   `{"workspaces":["*"],"scripts":{"test":"` + script + `"}}`,
+			"a/package.json": `{"scripts":{"test":"jest"}}`,
+			"b/package.json": `{"scripts":{"test":"echo none yet"}}`,
+		}, ".")})
+		if len(p.Expect) != 1 || p.Expect[0].What != "a" || p.Expect[0].Optional != optional {
+			t.Errorf("%s: got %+v", script, p.Expect)
 		}
 	}
 }
@@ -271,87 +261,13 @@ func TestBuildRule(t *testing.T) {
 	}
 }
 
-func TestSelection(t *testing.T) {
-	type request = toolchain.Request
-	one := request{Paths: []string{"test/a.js"}}
-	for _, c := range []struct {
-		script string
-		request
-		want string
-	}{
-		{"eslint . && c8 --lines 100 node --import tsx --test 'test/**/*.js' && tsd", one, "node --import tsx --test /test/a.js"},
-		{"node --test --experimental-test-coverage --test-coverage-lines=90", request{Paths: []string{"test"}}, "node --test '/test/[[]id].js' /test/a.js /test/e2e/b.js"},
-		{"node --test test/*.js", request{Name: "-x; y"}, "node --test '--test-name-pattern=-x; y' test/*.js"},
-		{"export A=1; cross-env TZ=UTC nyc -r text npm run unit -- --bail", one, "export A=1 && cross-env TZ=UTC mocha -r ./env --bail /test/a.js"},
-		{"npm run unit && mocha --timeout 9000 test/e2e", request{Paths: []string{"test/e2e/b.js"}}, "mocha --timeout 9000 /test/e2e/b.js"},
-		{"npm run unit", request{Paths: []string{"test"}}, "mocha -r ./env /test test/*.js"},
-		{"jest unit && vitest run e2e", request{Paths: []string{"test/e2e/b.js"}}, "vitest run --coverage.enabled=false /test/e2e/b.js"},
-		{"jest --coverage -c 'my config.js' src", one, `jest -c 'my config.js' --coverage=false '^/test/a\.js(/|$)'`},
-		{"jest --selectProjects a b -i src", one, `jest --selectProjects a b -i --coverage=false '^/test/a\.js(/|$)'`},
-		{"vitest -p unit --silent --coverage", one, "vitest -p unit --silent --coverage.enabled=false /test/a.js"},
-		{"mocha --grep slow --invert", request{Name: "x"}, "mocha --invert --no-invert --grep=x"},
-		{"pnpm lint && pnpm vitest run --coverage -t old", request{Name: "new"}, "pnpm vitest run --coverage.enabled=false --testNamePattern=new"},
-		{"vitest", request{Failed: []spec.TestRef{{File: "test/a.js", Name: "sum > 1+1"}}},
-			`vitest --coverage.enabled=false '--testNamePattern=^ ?(?:sum(?: > | )1\+1)$' /test/a.js`},
-		{"mocha", request{Failed: []spec.TestRef{{File: "test/a.js", Name: "x"}, {File: "test/e2e/b.js"}}}, "mocha /test/a.js /test/e2e/b.js"},
-		{"jest -c a && jest -c b", one, `jest -c a --passWithNoTests --coverage=false '^/test/a\.js(/|$)'; ` +
-			`jest -c b --passWithNoTests --coverage=false '^/test/a\.js(/|$)'`},
-	} {
-		c.Project = at(tree{
-			"package.json": `{"scripts":{"unit":"mocha -r ./env test/*.js","test":` + strconv.Quote(c.script) + `}}`,
-			"test/a.js":    "", "test/[id].js": "", "test/data.json": "", "test/e2e/b.js": "",
-		}, ".")
-		if got := strings.ReplaceAll(mustPlan(t, c.request).Display[2], "/work/project", ""); got != c.want {
-			t.Errorf("%s:\n got %s\nwant %s", c.script, got, c.want)
-		}
-	}
-}
-
-func TestSelectionPreparesAsTheScriptDoes(t *testing.T) {
-	for script, want := range map[string]string{
-		"npm run lint && tsc -p types.json && jest && make after": "",
-		"cd test && jest": "",
-		"server & tsc; eslint . || exit 1; gen >a && jest": "tsc; gen >a; true",
-		"run-s lint clean build unit":                      "npm run clean; { npm run build; } || exit $?; gen; true",
-	} {
-		p := mustPlan(t, toolchain.Request{Name: "a", Project: at(ignoring{tree{
-			"package.json": `{"scripts":{"lint":"eslint .","clean":"rm -r dist","build":"tsc","preunit":"gen","unit":"jest dist","test":` + strconv.Quote(script) + `}}`,
-			"types.json":   "{\n\t\"noEmit\": true\n}",
-		}}, ".")})
-		if got := strings.TrimPrefix(describe(p.Build...), ".: npm-run test "); got != want {
-			t.Errorf("%s:\n got %s\nwant %s", script, got, want)
-		}
-	}
-}
-
-func TestSelectionUsesTheScriptOfThePathsPackage(t *testing.T) {
-	for _, dir := range []string{".", "packages/app"} {
-		p := mustPlan(t, toolchain.Request{Project: at(monorepo(), dir), Paths: []string{"packages/lib/test/b.js"}})
-		if got := describe(p.Test); !strings.HasPrefix(got, "packages/lib: npm exec") || !strings.HasSuffix(got, "'mocha /packages/lib/test/b.js'") {
-			t.Errorf("from %s: got %s", dir, got)
-		}
-	}
-}
-
-func TestQuotedTextStaysText(t *testing.T) {
-	if _, err := exec.LookPath("sh"); err != nil {
-		t.Skip("no sh")
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.StringOf(rapid.RuneFrom([]rune("a-=/ \n\t'\"\\$`;*~#é\x1b"))).Draw(t, "text")
-		if out, err := exec.Command("sh", "-c", "printf %s "+quote(text)).Output(); err != nil || string(out) != text {
-			t.Fatalf("got %q, %v", out, err)
-		}
-	})
-}
-
 func TestAnyScriptCanBePlanned(t *testing.T) {
 	words := strings.Fields(`npm run test unit -- && ; ( ) ' " $( jest vitest node --test c8 A=1 -t run-s * cd export`)
 	script := rapid.Map(rapid.SliceOf(rapid.SampledFrom(words)), func(w []string) string { return strconv.Quote(strings.Join(w, " ")) })
 	rapid.Check(t, func(t *rapid.T) {
 		files := tree{"a.js": "", "package.json": `{"scripts":{"test":` + script.Draw(t, "test") + `,"unit":` + script.Draw(t, "unit") + `}}`}
-		p, err := plan(toolchain.Request{Project: at(files, "."), Paths: []string{"a.js"}})
-		if err != nil && spec.HintOf(err) == "" || err == nil && !strings.Contains(describe(p.Test), "/a") {
+		p, err := plan(toolchain.Request{Project: at(files, ".")})
+		if err != nil && spec.HintOf(err) == "" || err == nil && describe(p.Test) != ".: npm run test" {
 			t.Fatalf("got %q, %v", describe(p.Test), err)
 		}
 	})

@@ -1,10 +1,12 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"gsd/internal/framework/jsrunner"
+	"gsd/internal/shell"
 	"gsd/internal/toolchain"
 	"gsd/spec"
 )
@@ -19,16 +21,19 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	if err := w.planInstall(&p, r); err != nil {
 		return p, err
 	}
-	selfBuilt, err := w.planTest(r, &p)
+	test, err := w.planTest(r, &p)
 	if err != nil {
 		return p, err
 	}
-	p.Build = append(w.buildSteps(r.Build, selfBuilt), p.Build...)
+	p.Build, p.BuildGuessed = w.buildSteps(r.Build, test), r.Build == nil
 
 	hook := toolchain.HookDir("jsrunner")
-	p.Test.Env = append(p.Test.Env,
-		toolchain.Var{Name: "NODE_OPTIONS", Value: "--require " + hook + "/preload.js", Sep: " "},
-		toolchain.PrependPath(hook+"/bin"))
+	if w.windows {
+		// No program can stand in for node.exe there.
+		p.Test.Env = append(p.Test.Env, toolchain.Var{Name: "NODE_OPTIONS", Value: "--require " + hook + "/preload.js", Sep: " "})
+	} else {
+		p.Test.Env = append(p.Test.Env, toolchain.PrependPath(hook+"/bin"))
+	}
 	return p, nil
 }
 
@@ -60,38 +65,38 @@ func (w *workspace) env() []toolchain.Var {
 	return append(env, binPath(w.root.dir)...) // not the user's folder, which would be part of the layer's key
 }
 
-// planTest fills in the test command, and reports whether what it planned runs the package's build script.
-func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (bool, error) {
-	script := w.here.testScript()
+// planTest fills in the test command, and returns what can be told of it.
+func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (script, error) {
+	line := w.here.testScript()
 	if r.Command != nil {
-		script = scriptOf(r.Command)
+		line = shell.Script(r.Command)
+	} else if line != "" {
+		line = w.here.scripts["pretest"] + "\n" + line
 	}
-	calls := findCalls(w.here, script)
-	if len(calls) > 0 {
-		p.Framework = calls[0].runner.Name
+	test := readScript(w.here, line)
+	started := test.runners()
+	if len(started) > 0 {
+		p.Framework = started[0]
 	}
-	wanted := func(c call) bool { return r.Framework == "" || c.runner.Name == r.Framework }
 	switch {
-	case r.Selects():
-		selfBuilt := r.Command == nil && !w.windows && runsBuild(w.here, w.preparation(w.here))
-		return selfBuilt, w.planSelection(r, slices.DeleteFunc(calls, func(c call) bool { return !wanted(c) }), p)
 	case r.Command != nil:
 		p.Test = toolchain.Step{Argv: r.Command, Dir: r.Dir, Env: binPath(r.Dir)}
-		return false, nil
-	case script != "" && (len(calls) == 0 || slices.ContainsFunc(calls, wanted)):
-		if r.Framework != "" {
-			p.Framework = r.Framework
-		}
+		return test, nil
+	case line != "" && (r.Framework == "" || len(started) == 0 || slices.Contains(started, r.Framework)):
+		p.Framework = cmp.Or(r.Framework, p.Framework)
 		p.Test, p.Display = w.runScript(w.here, "test"), []string{w.manager.name, "test"}
-		return runsBuild(w.here, w.here.scripts["pretest"], script), nil
+		p.Expect = w.expectedPackages(test)
+		return test, nil
 	}
 	runner, ok := w.runnerOf(w.here, r.Framework)
 	if !ok {
-		return false, spec.WithHint(fmt.Errorf("found no tests to run: %s has no test script, and no known framework is in use", w.here.file()),
+		return test, spec.WithHint(
+			fmt.Errorf("found no tests to run: %s has no test script, and no known framework is in use", w.here.file()),
 			`add a "test" script, choose with --framework, or give the command: gsd run -- COMMAND`)
 	}
-	p.Framework, p.Test = runner.Name, toolchain.Step{Argv: w.manager.exec(runner.Command), Dir: w.here.dir, Env: binPath(w.here.dir)}
-	return false, nil
+	p.Framework = runner.Name
+	p.Test = toolchain.Step{Argv: w.manager.exec(runner.Command), Dir: w.here.dir, Env: binPath(w.here.dir)}
+	return script{}, nil
 }
 
 // runnerOf returns the framework that the user chose, or else the one that a package implies.
@@ -101,4 +106,12 @@ func (w *workspace) runnerOf(p *pkg, chosen string) (jsrunner.Runner, bool) {
 	}
 	runner, reason := w.impliedRunner(p)
 	return runner, reason != ""
+}
+
+// toolsBin returns where npm puts the programs that it installs in toolsDir.
+func (w *workspace) toolsBin() string {
+	if w.windows {
+		return toolsDir
+	}
+	return toolsDir + "/bin"
 }

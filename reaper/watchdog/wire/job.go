@@ -64,7 +64,7 @@ type Job struct {
 	SetupMs int64 `json:"setupMs"` // for sync, install and build together
 	TestMs  int64 `json:"testMs"`
 	QuietMs int64 `json:"quietMs,omitempty"` // longest time with no output and no event
-	IdleMs  int64 `json:"idleMs,omitempty"`  // longest time with no test starting or ending
+	IdleMs  int64 `json:"idleMs,omitempty"`  // the same, while a test is in flight
 
 	WholeOutput bool     `json:"wholeOutput,omitempty"` // do not cap the test leg's output
 	Redact      []string `json:"redact,omitempty"`      // secrets to blank in all of the log

@@ -6,6 +6,7 @@ const { before, guarded, onRequire, replacing } = require('../jsrunner/intercept
 const { declaredAt } = require('../jsrunner/lines.js');
 const output = require('../jsrunner/output.js');
 const { classOfHook, problemOf } = require('../jsrunner/problem.js');
+const { hideFromForks } = require('../jsrunner/spawn.js');
 
 /** @typedef {any} CircusTest a test or a describe block */
 
@@ -15,9 +16,10 @@ const REPORTED = 'gsdReported';
 let filesRunning = 0;
 
 function attach() {
-  onRequire(/[\\/]jest-circus[\\/](build[\\/])?runner\.js$/, (runner) =>
-    typeof runner === 'function' ? wrap(runner) : replacing(runner, 'default', wrap(runner.default)),
-  );
+  onRequire(/[\\/]jest-circus[\\/](build[\\/])?runner\.js$/, (runner) => {
+    hideFromForks(); // tests are about to run in this process
+    return typeof runner === 'function' ? wrap(runner) : replacing(runner, 'default', wrap(runner.default));
+  });
 }
 
 function attachWorker() {
@@ -30,8 +32,8 @@ function attachWorker() {
  */
 function wrap(runFile) {
   return async (...args) => {
-    const [, , environment, , path] = args;
-    const file = new TestFile(path, environment);
+    const [, config, environment, , path] = args;
+    const file = new TestFile(path, config.displayName?.name, environment);
     filesRunning++;
     try {
       const result = await runFile(...args);
@@ -43,13 +45,25 @@ function wrap(runFile) {
   };
 }
 
+/**
+ * Records what a test file logs. Wrapping console's methods instead would make jest name this file as the
+ * origin of each line. The buffer outlives the file, so no listener may hold on to the file's environment.
+ * @param {any} console
+ */
+function recordConsole(console) {
+  if (console._buffer) return before(console._buffer, 'push', (_, entry) => output.record(`${entry.message}\n`));
+  for (const sink of ['_log', '_logError']) before(console, sink, (_, __, text) => output.record(`${text}\n`));
+}
+
 class TestFile {
   /**
    * @param {string} path
+   * @param {string | undefined} project
    * @param {any} environment
    */
-  constructor(path, environment) {
+  constructor(path, project, environment) {
     this.path = path;
+    this.project = project;
     this.sandbox = environment.global;
     this.heard = false;
     /** @type {Map<CircusTest, string>} tests and hooks in flight */
@@ -68,10 +82,7 @@ class TestFile {
       await own?.apply(environment, args); // which may skip or fail the test
       listen(args[0]);
     };
-    // Wrapping console's methods instead would make jest name this file as the origin of each line.
-    const { console } = this.sandbox;
-    before(console._buffer ?? {}, 'push', (_, entry) => output.record(`${entry.message}\n`));
-    if (!console._buffer) for (const sink of ['_log', '_logError']) before(console, sink, (_, __, text) => output.record(`${text}\n`));
+    recordConsole(this.sandbox.console);
   }
 
   /** @param {any} event */
@@ -154,7 +165,7 @@ class TestFile {
   locate(test) {
     const names = [test.name ?? `${test.type} hook`];
     for (let block = test.parent; block.parent; block = block.parent) names.unshift(block.name);
-    return { file: this.path, name: names.join(' > '), line: declaredAt(this.path, test.name) };
+    return { file: this.path, project: this.project, name: names.join(' > '), line: declaredAt(this.path, test.name) };
   }
 }
 

@@ -4,8 +4,10 @@
 
 const events = require('../jsrunner/events.js');
 const { guarded, onRequire, replacing } = require('../jsrunner/intercept.js');
-const { watchForLeaks } = require('../jsrunner/leaks.js');
+const { watchForLinger } = require('../jsrunner/linger.js');
 const { problemOf } = require('../jsrunner/problem.js');
+const { narrowPattern, selects, wantsFile } = require('../jsrunner/selection.js');
+const { showToForks } = require('../jsrunner/spawn.js');
 const circus = require('./circus.js');
 
 let running = false;
@@ -20,11 +22,12 @@ function wrapCore(core) {
     if (running || argv.listTests || argv.showConfig || argv.clearCache || !events.startRunner('jest')) return core.runCLI(argv, projects);
     running = true;
     events.enterTests(process.cwd());
-    attach();
+    attach(core);
+    showToForks();
     try {
-      const outcome = await core.runCLI({ ...argv, watch: false, watchAll: false }, projects);
+      const outcome = await core.runCLI(settle(argv), projects);
       const files = outcome.results?.testResults ?? [];
-      watchForLeaks(files.length === 1 ? files[0].testFilePath : undefined, () => !running);
+      watchForLinger(files.length === 1 ? files[0].testFilePath : undefined, '--forceExit', () => !running);
       return outcome;
     } catch (error) {
       events.endTest({ file: '', name: 'jest', scope: 'suite', status: 'failed', problem: problemOf(error, 'setup') });
@@ -35,14 +38,46 @@ function wrapCore(core) {
   });
 }
 
+/**
+ * @param {Record<string, any>} argv
+ * @returns {Record<string, any>} the same, but to run once, and only the chosen tests
+ */
+function settle(argv) {
+  const once = { ...argv, watch: false, watchAll: false };
+  if (!selects) return once;
+  return { ...once, passWithNoTests: true, testNamePattern: narrowPattern(argv.testNamePattern) ?? argv.testNamePattern };
+}
+
+/**
+ * Drops the files that were not chosen from those that jest finds, and skips the coverage threshold.
+ * @param {any} core
+ */
+function narrow({ SearchSource }) {
+  const { getTestPaths } = SearchSource.prototype;
+  SearchSource.prototype.getTestPaths = async function (/** @type {unknown[]} */ ...args) {
+    const found = await getTestPaths.apply(this, args);
+    /** @type {{path: string}[]} */
+    const tests = found.tests.filter((/** @type {any} */ test) => wantsFile(test.path));
+    events.keepFiles(tests.map((test) => test.path));
+    return { ...found, tests };
+  };
+  onRequire(/^@jest\/reporters$/, ({ CoverageReporter }) => {
+    CoverageReporter.prototype._checkThreshold = function () {
+      if (this._globalConfig.coverageThreshold) events.skipGate('the coverage threshold');
+    };
+  });
+}
+
 function end() {
   running = false;
   events.endRunner();
 }
 
-function attach() {
+/** @param {any} core */
+function attach(core) {
   if (attached) return;
   attached = true;
+  if (selects) narrow(core);
   circus.attach();
   const report = guarded(reportFile);
   onRequire(/^@jest\/test-result$/, (results) =>
@@ -58,10 +93,12 @@ function attach() {
 /** @param {any} result of one file, from whichever process ran it */
 function reportFile(result) {
   const file = result.testFilePath;
+  const project = result.displayName?.name;
   for (const test of circus.hasReported(result) ? [] : result.testResults) {
     const status = test.status === 'passed' || test.status === 'failed' ? test.status : 'skipped';
     events.endTest({
       file,
+      project,
       name: [...test.ancestorTitles, test.title].join(' > '),
       status,
       duration_ms: test.duration ?? undefined,
@@ -69,7 +106,7 @@ function reportFile(result) {
     });
   }
   const error = result.testExecError;
-  if (error) events.endTest({ ...events.wholeFile(file), scope: 'suite', status: 'failed', problem: problemOfFile(error) });
+  if (error) events.endTest({ ...events.wholeFile(file), project, scope: 'suite', status: 'failed', problem: problemOfFile(error) });
 }
 
 /**

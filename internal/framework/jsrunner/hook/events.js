@@ -2,8 +2,12 @@
 'use strict';
 
 // Taken now, since tests may mock them later.
-const { fstatSync, openSync, readFileSync, readdirSync, readlinkSync, writeSync, constants } = require('node:fs');
-const { delimiter, join, relative } = require('node:path');
+const { fstatSync, openSync, writeSync, constants } = require('node:fs');
+const { join, relative } = require('node:path');
+
+const { selects } = require('./selection.js');
+const { keepFromChildren } = require('./spawn.js');
+
 const { stringify } = JSON;
 const { pid, execPath } = process;
 const cwd = process.cwd();
@@ -15,6 +19,7 @@ const isMainThread = !('disabled' in process.abort);
  * @property {string} file
  * @property {string} name
  * @property {string} [id]
+ * @property {string} [project] of a runner that has several
  * @property {number} [line]
  * @property {'file' | 'suite'} [scope]
  * @property {'passed' | 'failed' | 'skipped'} [status]
@@ -56,27 +61,6 @@ function emit(type, fields) {
   writeSync(fd, `${line}\n`);
 }
 
-/** @returns {boolean} whether a test started this process, even one that cleared the environment */
-function startedByTest() {
-  const holdsMark = (/** @type {string} */ link) => {
-    try {
-      return readlinkSync(link) === __filename;
-    } catch {
-      return false; // closed meanwhile
-    }
-  };
-  try {
-    for (let ancestor = process.ppid; ancestor > 1; ) {
-      const dir = `/proc/${ancestor}`;
-      if (readdirSync(`${dir}/fd`).some((name) => holdsMark(`${dir}/fd/${name}`))) return true;
-      ancestor = Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`${dir}/status`, 'latin1'))?.[1]);
-    }
-  } catch {
-    // An ancestor that cannot be read is not the tests' own.
-  }
-  return false;
-}
-
 /**
  * Starts a runner, unless this process is part of another runner's test.
  * @param {string} framework
@@ -86,12 +70,29 @@ function startedByTest() {
 function startRunner(framework, file) {
   if (claimed !== framework) {
     if (claimed || process.env.GSD_TEST_FILE || !isMainThread || !open()) return false;
-    if (process.env.GSD_RUNNER !== String(process.ppid) && startedByTest()) return false; // `node --test` has looked for its files
     claimed = framework;
-    if (!file) process.env.GSD_RUNNER = runner; // for its workers
   }
   emit('runner_start', { framework, test_file: file });
+  if (!file && !selects) keepFiles([cwd]); // shows that a task runner reached this package
   return true;
+}
+
+/** @param {string[]} files those that the runner is going to run */
+function keepFiles(files) {
+  for (let i = 0; i < files.length; i += 1000) emit('runner_files', { files: files.slice(i, i + 1000) });
+}
+
+/** @param {string} name of a runner that has no hook, and that this process runs */
+function startUncounted(name) {
+  if (claimed || !open()) return;
+  claimed = name;
+  emit('uncounted', { text: name });
+  keepFromChildren();
+}
+
+/** @param {string} name of a check that is left out, as only some tests were chosen */
+function skipGate(name) {
+  if (open()) emit('gate', { text: name });
 }
 
 /**
@@ -99,7 +100,7 @@ function startRunner(framework, file) {
  * @returns {boolean} whether it is to report
  */
 function joinRunner() {
-  runner = process.env.GSD_RUNNER ?? runner;
+  runner = String(isMainThread ? process.ppid : pid);
   return open();
 }
 
@@ -142,17 +143,16 @@ function openHandles() {
 let marked = false;
 
 /**
- * Declares that tests run in this process: runners below it stay silent, and
+ * Declares that tests run in this process: what it starts gets no hook, and
  * the watchdog learns how to inspect it.
  * @param {string} file
  */
 function enterTests(file) {
   process.env.GSD_TEST_FILE = file;
-  if (marked || !isMainThread) return;
+  if (marked) return;
   marked = true;
-  openSync(__filename, 'r'); // the mark that startedByTest looks for
-  const wrapper = join(__dirname, 'bin');
-  process.env.PATH = process.env.PATH?.split(delimiter).filter((dir) => dir !== wrapper).join(delimiter) ?? '';
+  keepFromChildren();
+  if (!isMainThread) return;
   process.debugPort = 0; // so that stuck processes do not compete for one port
   Object.defineProperty(process, Symbol.for('gsd.openHandles'), { value: openHandles, configurable: true }); // for the probe
   emit('probe', { pid, argv: [execPath, join(__dirname, 'probe.js'), String(pid)], pipes: [1, 2].map((n) => fstatSync(n).ino) });
@@ -161,6 +161,9 @@ function enterTests(file) {
 module.exports = {
   startRunner,
   joinRunner,
+  keepFiles,
+  skipGate,
+  startUncounted,
   enterTests,
   startTest,
   endTest,
@@ -168,6 +171,6 @@ module.exports = {
   openHandles,
   wholeFile: (/** @type {string} */ file) => ({ file, name: relative(cwd, file) }),
   endRunner: () => emit('runner_end'),
-  leak: (/** @type {string | undefined} */ file, /** @type {string[]} */ handles) => emit('leak', { leak: { file, handles } }),
+  linger: (/** @type {object} */ leak) => emit('linger', { pid, leak }),
 };
 //# sourceURL=gsd:jsrunner/events.js

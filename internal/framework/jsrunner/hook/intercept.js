@@ -132,26 +132,5 @@ function replacing(exported, name, value) {
   return Object.defineProperties({}, { ...Object.getOwnPropertyDescriptors(exported), [name]: { value, enumerable: true } });
 }
 
-/** @typedef {NodeJS.Timeout & {_destroyed: boolean, _repeat: number | null, _idleStart: number, _idleTimeout: number, _onTimeout: Function}} Timer */
-
-/** @type {Timer[]} */
-let timers = [];
-
-/** @returns {Timer[]} the timers made since trackTimers that may yet fire */
-function liveTimers() {
-  timers = timers.filter((timer) => !timer._destroyed);
-  return timers;
-}
-
-/** Starts to note each new timer, since Node has no call that lists them. */
-function trackTimers() {
-  const sample = setTimeout(() => {});
-  clearTimeout(sample);
-  let limit = 1024;
-  onAssign(Object.getPrototypeOf(sample), '_repeat', (timer) => {
-    if (timers.push(timer) > limit) limit = 1024 + 2 * liveTimers().length;
-  });
-}
-
-module.exports = { before, guarded, liveTimers, onAssign, onLookup, onRejection, onRequire, replacing, trackTimers };
+module.exports = { before, guarded, onAssign, onLookup, onRejection, onRequire, replacing };
 //# sourceURL=gsd:jsrunner/intercept.js

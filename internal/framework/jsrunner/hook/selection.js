@@ -1,11 +1,16 @@
-// The files and tests that the user chose, for runners whose own flags cannot say it exactly.
+// The files and tests that the user chose.
 'use strict';
 
-/**
- * From file or folder to the names of its chosen tests; with none, all are.
- * @type {Record<string, string[] | null> | undefined}
- */
-const chosen = process.env.GSD_SELECTION ? JSON.parse(process.env.GSD_SELECTION) : undefined;
+const { existsSync, readFileSync } = require('node:fs');
+const { join, posix } = require('node:path');
+
+const FILE = join(__dirname, '../../run/selection.json');
+/** Past this many characters of names, whole files are run, as no pattern could hold the names. */
+const MAX_NAMES = 100_000;
+
+const selects = existsSync(FILE);
+/** @type {{paths?: Record<string, string[] | null>, pattern?: string}} */
+const { paths, pattern } = selects ? JSON.parse(readFileSync(FILE, 'utf8')) : {};
 
 /**
  * @param {string} file
@@ -17,10 +22,14 @@ function spelled(file) {
 
 /**
  * @param {string} file
- * @returns {boolean}
+ * @returns {boolean} whether it is chosen, or a folder above it is
  */
 function wantsFile(file) {
-  return !chosen || spelled(file) in chosen || Object.keys(chosen).some((dir) => spelled(file).startsWith(`${dir}/`));
+  if (!paths) return true;
+  for (let name = spelled(file); name.length > 1; name = posix.dirname(name)) {
+    if (name in paths) return true;
+  }
+  return false;
 }
 
 /**
@@ -28,8 +37,51 @@ function wantsFile(file) {
  * @returns {string[] | undefined} if only some of its tests are wanted
  */
 function wantedNames(file) {
-  return chosen?.[spelled(file)] ?? undefined;
+  return paths?.[spelled(file)] ?? undefined;
 }
 
-module.exports = { selects: chosen !== undefined, wantedNames, wantsFile };
+/**
+ * For runners that load all their files into one process, where one may set up the others.
+ * @param {string} file
+ * @returns {boolean} whether it is not chosen, declares tests, and has no hook that would apply to other files
+ */
+function canLeaveOut(file) {
+  if (wantsFile(file)) return false;
+  const source = readFileSync(file, 'utf8');
+  const declares = /\b(describe|context|suite|it|test|specify)(\.\w+)*\s*\(|node:test['"]\)\(/;
+  const rootHook = /(^|[;\n]|test\.)((before|after)(Each)?|(suite)?(setup|teardown))\s*\(/i;
+  return declares.test(source) && !rootHook.test(source);
+}
+
+/** @returns {string | undefined} a pattern for the tests that are chosen by name, however a runner joins it to their suites */
+function exactNames() {
+  const lists = Object.values(paths ?? {});
+  if (lists.length === 0 || lists.includes(null)) return undefined;
+  const escape = (/** @type {any} */ name) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replaceAll(' > ', '(?: > | )');
+  const names = [...new Set(lists.flat())].map(escape).join('|');
+  return names.length < MAX_NAMES ? `^ ?(?:${names})$` : undefined;
+}
+
+/**
+ * @param {string | undefined} own the command's own pattern
+ * @param {{inverted?: boolean, chosen?: string}} [options] whether that leaves out what it matches, and the user's pattern
+ * @returns {string | undefined} the pattern of the tests that both the command and the user want, if the user chose by name
+ */
+function narrowPattern(own, { inverted = false, chosen = pattern } = {}) {
+  const wanted = [chosen, exactNames()].filter(Boolean);
+  if (wanted.length === 0) return undefined;
+  if (!own && wanted.length === 1) return wanted[0];
+  const tests = wanted.map((source) => `(?=[^]*?(?:${source}))`);
+  if (own) tests.push(`(?${inverted ? '!' : '='}[^]*?(?:${own}))`);
+  return `^${tests.join('')}`;
+}
+
+/** @returns {RegExp | undefined} the user's pattern as node:test and mocha read one, with or without slashes */
+function patternWithFlags() {
+  if (!pattern) return undefined;
+  const [, source = pattern, flags] = /^\/(.*)\/([a-z]*)$/.exec(pattern) ?? [];
+  return new RegExp(source, flags);
+}
+
+module.exports = { canLeaveOut, narrowPattern, pattern, patternWithFlags, selects, wantedNames, wantsFile };
 //# sourceURL=gsd:jsrunner/selection.js

@@ -1,28 +1,79 @@
-// Keeps the preload in the processes that a package manager or a task runner starts.
-// The wrapper in bin/ does the same, but Yarn puts a `node` of its own ahead of it.
+// Decides which of a process's children get the preload. A script, a package
+// manager or a task runner passes it on to all. A runner passes it only to its
+// workers, and a test to none.
 'use strict';
 
-const { delimiter, join } = require('node:path');
+const { basename, delimiter, isAbsolute, join } = require('node:path');
 
-const { before } = require('./intercept.js');
+const PRELOAD = `--require=${join(__dirname, 'preload.js')}`;
+/** The program that adds the preload, and the folder in which it stands for `node`. */
+const LAUNCHER = join(__dirname, 'hook');
+const BIN = join(__dirname, 'bin');
 
-const preload = join(__dirname, 'preload.js');
-const wrapper = join(__dirname, 'bin');
+let passing = false;
+/** @type {string[]} the launcher's arguments, while they are out of process.execArgv */
+let hidden = [];
 
-let kept = false;
+/** Takes the preload out of the arguments that fork gives to a child, and that tests can read. */
+function hideFromForks() {
+  const at = process.execArgv.indexOf(PRELOAD);
+  if (at >= 0) hidden = process.execArgv.splice(at, process.execArgv[at + 1] === '--allow-fs-read=/opt/gsd' ? 3 : 1);
+}
 
-/** @param {typeof import('node:child_process')} childProcess */
-function keepPreload({ ChildProcess }) {
-  if (kept) return;
-  kept = true;
-  before(ChildProcess.prototype, 'spawn', (_, /** @type {{envPairs: string[]}} */ options) => {
-    if (process.env.GSD_TEST_FILE) return; // what a test starts is left as it is
-    options.envPairs = options.envPairs.map((pair) => {
-      if (pair.startsWith('NODE_OPTIONS=') && !pair.includes(preload)) return `${pair} --require ${preload}`;
-      return pair.startsWith('PATH=') && !pair.startsWith(`PATH=${wrapper}`) ? pair.replace('=', `=${wrapper}${delimiter}`) : pair;
-    });
+/** Lets the workers that a runner is about to fork have the preload. */
+function showToForks() {
+  process.execArgv.unshift(...hidden.splice(0));
+}
+
+/**
+ * @param {unknown} file
+ * @returns {boolean} whether it names Node by its path, which the `node` on PATH would never see
+ */
+function isNode(file) {
+  return typeof file === 'string' && isAbsolute(file) && (file === process.execPath || basename(file) === 'node');
+}
+
+/**
+ * Has each call of a method go through change first, for as long as the preload is passed on.
+ * @param {any} object
+ * @param {string} method
+ * @param {(args: any[]) => any[]} change
+ */
+function changeArguments(object, method, change) {
+  object[method] = new Proxy(object[method], {
+    apply: (original, self, args) => Reflect.apply(original, self, passing ? change(args) : args),
   });
 }
 
-module.exports = { keepPreload };
+/** Starts to give the preload to every child. */
+function passOn() {
+  if (process.platform === 'win32') return;
+  passing = true;
+  const childProcess = require('node:child_process');
+  changeArguments(childProcess.ChildProcess.prototype, 'spawn', ([options]) => {
+    // Package managers put folders of their own first on PATH, and Yarn has a `node` in one.
+    const envPairs = options.envPairs.map((/** @type {string} */ pair) =>
+      pair.startsWith('PATH=') && !pair.startsWith(`PATH=${BIN}`) ? pair.replace('=', `=${BIN}${delimiter}`) : pair,
+    );
+    if (!isNode(options.file)) return [{ ...options, envPairs }];
+    return [{ ...options, envPairs, file: LAUNCHER, args: [LAUNCHER, options.file, ...options.args.slice(1)] }];
+  });
+  for (const method of ['spawnSync', 'execFileSync']) {
+    changeArguments(childProcess, method, ([file, args, ...rest]) =>
+      isNode(file) && Array.isArray(args) ? [LAUNCHER, [file, ...args], ...rest] : [file, args, ...rest],
+    );
+  }
+}
+
+/** Stops giving the preload to children, and leaves no sign of it. */
+function keepFromChildren() {
+  passing = false;
+  const dirs = process.env.PATH?.split(delimiter) ?? [];
+  if (dirs.includes(BIN)) process.env.PATH = dirs.filter((dir) => dir !== BIN).join(delimiter);
+  for (const file of Object.keys(require.cache)) {
+    if (file.startsWith(join(__dirname, '..'))) Object.defineProperty(require.cache, file, { enumerable: false });
+  }
+}
+
+module.exports = { hideFromForks, keepFromChildren, passOn, showToForks };
 //# sourceURL=gsd:jsrunner/spawn.js

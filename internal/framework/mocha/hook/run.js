@@ -5,18 +5,20 @@ const { resolve } = require('node:path');
 
 const events = require('../jsrunner/events.js');
 const { before, guarded, onRejection } = require('../jsrunner/intercept.js');
-const { watchForLeaks } = require('../jsrunner/leaks.js');
+const { watchForLinger } = require('../jsrunner/linger.js');
 const { declaredAt } = require('../jsrunner/lines.js');
 const output = require('../jsrunner/output.js');
 const { classOfHook, problemOf, problemOfCrash } = require('../jsrunner/problem.js');
-const { selects, wantsFile } = require('../jsrunner/selection.js');
+const { selects } = require('../jsrunner/selection.js');
+const { showToForks } = require('../jsrunner/spawn.js');
+const { dropTests, narrow } = require('./narrow.js');
 
 /** @typedef {any} Runnable a test or a hook */
 /** @typedef {Record<string, (runnable: Runnable, error: any) => unknown>} Listeners by event */
 
 /** @type {WeakSet<object>} */
 const attached = new WeakSet();
-/** @type {unknown} the instance that is being reported on; any other is part of one of its tests */
+/** @type {any} the instance that is being reported on; any other is part of one of its tests */
 let active;
 /** @type {{runnable: Runnable, id: string} | undefined} the test, or the hook outside any test, that is running */
 let current;
@@ -72,7 +74,7 @@ function attach(Mocha) {
     try {
       const runner = run.call(this, (/** @type {number} */ failures) => {
         end();
-        watchForLeaks(this.files.length === 1 ? this.files[0] : undefined, () => !active);
+        watchForLinger(this.files.length === 1 ? resolve(this.files[0]) : undefined, '--exit', () => !active);
         done?.(failures);
       });
       output.recordStreams();
@@ -83,6 +85,7 @@ function attach(Mocha) {
       throw error;
     }
   };
+  if (selects) before(Mocha.Runner.prototype, 'run', (runner) => runner.suite === active?.suite && dropTests(runner.suite));
   onRejection(prototype, 'loadFilesAsync', onLoadError);
   onRejection(prototype, 'runGlobalSetup', (mocha, error) => mocha === active && failOutside('global setup', problemOf(error, 'setup')));
   onRejection(prototype, 'runGlobalTeardown', (mocha, error) => mocha === active && failOutside('global teardown', problemOf(error, 'teardown')));
@@ -96,10 +99,8 @@ function begin(mocha) {
   if (active || !events.startRunner('mocha')) return mocha === active;
   active = mocha;
   events.enterTests(process.cwd());
-  // Mocha adds the files of its configuration to those that it is given.
-  const setup = [mocha.options?.file ?? []].flat().map((file) => resolve(file));
-  const files = new Set(/** @type {string[]} */ (mocha.files).map((file) => resolve(file)));
-  if (selects) mocha.files = [...files].filter((file) => wantsFile(file) || setup.includes(file));
+  if (mocha.options?.parallel) showToForks();
+  if (selects) narrow(mocha);
   mocha.suite.on('pre-require', (/** @type {unknown} */ _, /** @type {string} */ file) => enter(file));
   process.once('exit', () => {
     // The last hook of all may end the process.

@@ -3,15 +3,17 @@
 // spins. This watches Node's own Test class instead.
 'use strict';
 
+const { readFileSync } = require('node:fs');
 const { resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
 const events = require('../jsrunner/events.js');
 const { before, onLookup } = require('../jsrunner/intercept.js');
-const { watchForLeaks } = require('../jsrunner/leaks.js');
+const { watchForLinger } = require('../jsrunner/linger.js');
 const output = require('../jsrunner/output.js');
 const { classOfHook, problemOf, problemOfCrash, withPaths } = require('../jsrunner/problem.js');
-const { selects, wantedNames } = require('../jsrunner/selection.js');
+const { pattern, selects } = require('../jsrunner/selection.js');
+const { hideFromForks, keepFromChildren, showToForks } = require('../jsrunner/spawn.js');
 
 /** @typedef {any} NodeTest a test, suite, hook or file of Node's, or the root of them all */
 
@@ -37,6 +39,8 @@ let evaluating = false;
 /** @type {{error: unknown} | undefined} the last that no test's own code caught */
 let stray;
 let crashed = false;
+/** Whether the process has run out of work, rather than being told to exit. */
+let drained = false;
 
 const isFile = (/** @type {NodeTest} */ test) => test.constructor.name === 'FileTest';
 const isSuite = (/** @type {NodeTest} */ test) => test.constructor.name === 'Suite';
@@ -67,7 +71,7 @@ function attach(first) {
   before(prototype, 'addReadySubtest', (_, test) => onEnd(test));
   before(prototype, 'report', (test) => isFile(test) && onFileCounted(test));
   before(prototype, 'diagnostic', (test, message) => !test.parent && onDiagnostic(message));
-  if (selects) narrow(prototype);
+  if (selects) require('./narrow.js').narrow(prototype, first, nameOf);
 }
 
 /**
@@ -75,11 +79,17 @@ function attach(first) {
  * @param {Function} [kind] the class of its new child
  */
 function onCreate(parent, kind) {
-  if (!parent.parent && !parent.hookType) roots.add(parent);
-  if (kind?.name === 'FileTest') return;
-  if (selects) parent.root.harness.isFilteringByName = true;
+  if (!parent.parent && !parent.hookType && !roots.has(parent)) {
+    roots.add(parent);
+    watchForLinger(isCommand ? undefined : entry, '--test-force-exit', isOver);
+  }
+  if (kind?.name === 'FileTest') {
+    if (isCommand) keepFromChildren(); // its only children are the files' processes
+    return showToForks();
+  }
   if (runsTests) return;
   runsTests = true;
+  hideFromForks();
   events.enterTests(parent.entryFile ?? entry ?? process.cwd());
   output.recordStreams();
 }
@@ -129,9 +139,6 @@ function onHookRun(hook) {
 function onEnd(test) {
   if (isFile(test) || ended.has(test)) return;
   ended.add(test);
-  if (!test.parent.parent && test.parent.pendingSubtests.length === 0) {
-    watchForLeaks(isCommand ? undefined : entry, () => finished() && inFlight.size === 0 && !evaluating);
-  }
   if (test.filtered) return;
   reportedAny = true;
 
@@ -205,20 +212,6 @@ function locate(test) {
   return { file: runs, name: nameOf(test), line: runs === file ? line : undefined };
 }
 
-/**
- * Filters out the tests that were not chosen. Node keeps a suite that holds a test which stays.
- * @param {any} prototype
- */
-function narrow(prototype) {
-  const original = prototype.willBeFilteredByName;
-  prototype.willBeFilteredByName = function () {
-    const names = isFile(this) ? undefined : wantedNames(isChild ? entry : this.entryFile);
-    if (!names) return original.call(this);
-    const own = nameOf(this);
-    return !names.some((name) => name === own || own.startsWith(`${name} > `) || (!isSuite(this) && name.startsWith(`${own} > `)));
-  };
-}
-
 /** @param {NodeTest} file is about to be run in a child process */
 function watchChild(file) {
   const child = { stderr: '', explained: false };
@@ -264,6 +257,11 @@ function finished() {
   return [...roots].every((root) => root.subtests.every((/** @type {NodeTest} */ test) => test.finished));
 }
 
+/** @returns {boolean} whether nothing is left that is known to run a test */
+function isOver() {
+  return finished() && inFlight.size === 0 && !evaluating;
+}
+
 function watchProcess() {
   before(process, 'emit', (_, event, value) => {
     if (event === 'uncaughtException' || event === 'unhandledRejection') stray = { error: value };
@@ -274,6 +272,7 @@ function watchProcess() {
       // While node:test starts up its handler throws, and Node then dies with no exit event.
       if ([...roots].some((root) => root.harness?.bootstrapPromise)) onExit(7);
     }
+    if (event === 'beforeExit') drained = true;
     if (event === 'exit') onExit(Number(process.exitCode ?? value));
   });
 }
@@ -286,6 +285,7 @@ function onExit(code) {
   if (crashed && !isChild) {
     events.endTest({ ...events.wholeFile(entry), scope: 'suite', status: 'failed', problem: problemOf(stray?.error) });
   }
+  if (isChild && code === 0 && exitedBeforeItsTests()) return;
   if (!crashed && (!allRan || (evaluating && hooks.length === 0))) return;
 
   for (const hook of hooks) end(hook, { scope: 'suite', status: 'passed' });
@@ -294,6 +294,11 @@ function onExit(code) {
     events.endTest({ ...events.wholeFile(entry), scope: isAssertScript() ? undefined : 'file', status: 'passed', duration_ms: duration });
   }
   events.endRunner();
+}
+
+/** @returns {boolean} whether the file is written for node:test, and was told to exit before it declared a test */
+function exitedBeforeItsTests() {
+  return !drained && roots.size === 0 && readFileSync(entry, 'utf8').includes('node:test');
 }
 
 /**
@@ -307,7 +312,8 @@ function hasRun(test) {
 /** @returns {boolean} whether the file is a test in itself: one that asserts without node:test */
 function isAssertScript() {
   const loaded = (/** @type {string} */ name) => /** @type {any} */ (process).moduleLoadList.includes(`NativeModule ${name}`);
-  return loaded('assert') && !loaded('test') && !process.execArgv.some((flag) => flag.startsWith('--test-name-pattern'));
+  const byName = Boolean(pattern) || process.execArgv.some((flag) => flag.startsWith('--test-name-pattern'));
+  return loaded('assert') && !loaded('test') && !byName;
 }
 
 module.exports = { attach, beginFile };

@@ -2,29 +2,29 @@
 // its reporters, since one added by a flag would replace those of the project.
 'use strict';
 
-const { existsSync, readdirSync, realpathSync } = require('node:fs');
-const { basename, dirname, join } = require('node:path');
+const { existsSync, readdirSync } = require('node:fs');
+const { basename, join } = require('node:path');
 const { pathToFileURL } = require('node:url');
 
 const events = require('../jsrunner/events.js');
 const { before, guarded, onAssign, onRejection } = require('../jsrunner/intercept.js');
 const { tail } = require('../jsrunner/output.js');
 const { classOfHook, problemOf } = require('../jsrunner/problem.js');
-const { selects, wantsFile } = require('../jsrunner/selection.js');
+const { narrowPattern, selects, wantsFile } = require('../jsrunner/selection.js');
 const { isFinal, isLeftToWorker, locate, settle, unsettled } = require('./tasks.js');
 
 /** @typedef {import('./tasks.js').Task} Task */
 
-/** @param {string} program vitest's executable, which is about to run */
-function attach(program) {
-  const dist = join(dirname(realpathSync(program)), 'dist');
+/** @param {string} dir of the vitest that is about to run */
+function attach(dir) {
+  const dist = join(dir, 'dist');
   const dashes = process.argv.indexOf('--');
   if (!process.argv.includes('--run')) process.argv.splice(dashes < 0 ? process.argv.length : dashes, 0, '--run'); // beats --watch
 
   // The class is in a module that vitest is about to load anyway.
-  for (const dir of [join(dist, 'chunks'), join(dist, 'vendor')].filter(existsSync)) {
-    for (const name of readdirSync(dir)) {
-      if (/^cli-api\..*js$/.test(name)) import(pathToFileURL(join(dir, name)).href).then(guarded(findClass), () => {});
+  for (const chunks of [join(dist, 'chunks'), join(dist, 'vendor')].filter(existsSync)) {
+    for (const name of readdirSync(chunks)) {
+      if (/^cli-api\..*js$/.test(name)) import(pathToFileURL(join(chunks, name)).href).then(guarded(findClass), () => {});
     }
   }
 }
@@ -67,8 +67,8 @@ class Run {
     events.enterTests(process.cwd());
     for (const project of vitest.projects) {
       if (!project.config.browser?.enabled) addSetupFile(project);
-      if (selects) narrow(project);
     }
+    if (selects) narrow(vitest);
     process.prependListener('exit', guarded(() => this.onExit()));
   }
 
@@ -176,16 +176,37 @@ function addSetupFile(project) {
 }
 
 /**
- * Keeps a project to the chosen files, as vitest takes a path for any part of a file's name.
- * @param {any} project
+ * Keeps a run to the chosen tests, and skips its coverage threshold.
+ * @param {any} vitest
  */
-function narrow(project) {
-  const { globTestFiles } = project;
-  project.globTestFiles = async function (/** @type {unknown[]} */ ...args) {
-    const found = await globTestFiles.apply(this, args);
-    if (Array.isArray(found)) return found.filter(wantsFile);
-    return { ...found, testFiles: found.testFiles.filter(wantsFile), typecheckTestFiles: found.typecheckTestFiles.filter(wantsFile) };
+function narrow(vitest) {
+  for (const config of new Set([vitest.config, ...vitest.projects.map((/** @type {any} */ project) => project.config)])) {
+    const source = narrowPattern(config.testNamePattern?.source);
+    if (source) config.testNamePattern = new RegExp(source, config.testNamePattern?.flags);
+  }
+  const coverage = vitest.coverageProvider?.options;
+  if (coverage?.thresholds) {
+    coverage.thresholds = undefined;
+    events.skipGate('the coverage threshold');
+  }
+
+  // This setting also lets a file with no tests pass, so it holds only while no file is kept.
+  const { passWithNoTests } = vitest.config;
+  vitest.config.passWithNoTests = true;
+  const keep = (/** @type {string[]} */ found) => {
+    const files = found.filter(wantsFile);
+    if (files.length > 0) vitest.config.passWithNoTests = passWithNoTests;
+    events.keepFiles(files);
+    return files;
   };
+  for (const project of vitest.projects) {
+    const { globTestFiles } = project;
+    project.globTestFiles = async function (/** @type {unknown[]} */ ...args) {
+      const found = await globTestFiles.apply(this, args);
+      if (Array.isArray(found)) return keep(found);
+      return { ...found, testFiles: keep(found.testFiles), typecheckTestFiles: keep(found.typecheckTestFiles) };
+    };
+  }
 }
 
 module.exports = { attach };

@@ -11,11 +11,12 @@ const { declaredAt } = require('../jsrunner/lines.js');
  * @returns {events.Test}
  */
 function locate(task) {
-  if (task.filepath) return events.wholeFile(task.filepath);
+  const project = (task.file ?? task).projectName || undefined;
+  if (task.filepath) return { ...events.wholeFile(task.filepath), project };
   const names = [];
   for (let t = task; t && !t.filepath; t = t.suite) if (t.name) names.unshift(t.name);
   const file = task.file.filepath;
-  return { file, name: names.join(' > '), line: task.location?.line ?? declaredAt(file, task.name) };
+  return { file, project, name: names.join(' > '), line: task.location?.line ?? declaredAt(file, task.name) };
 }
 
 /**

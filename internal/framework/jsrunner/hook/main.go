@@ -1,0 +1,81 @@
+// Command hook starts Node with gsd's preload. It stands first on PATH as bin/node.
+//
+// The preload goes in as an argument. In NODE_OPTIONS it would be seen by the
+// project's scripts, and would keep the project's own value from applying.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+const (
+	ownDir  = wire.HooksDir + "/jsrunner"
+	preload = "--require=" + ownDir + "/preload.js"
+)
+
+// The first argument is the Node that was asked for: bin/node, or a real one that was started by its path.
+func main() {
+	name, program, err := findNode(os.Args[1])
+	if err == nil {
+		args := withPreload(os.Args[2:], os.Getenv("NODE_OPTIONS"))
+		err = syscall.Exec(program, append([]string{name}, args...), os.Environ())
+	}
+	fmt.Fprintln(os.Stderr, "node:", err)
+	os.Exit(127)
+}
+
+// findNode returns the name that Node would have been called by, and its file.
+func findNode(asked string) (name, program string, err error) {
+	if filepath.Dir(asked) != ownDir+"/bin" {
+		return asked, asked, nil
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		program = filepath.Join(dir, "node")
+		info, err := os.Stat(program)
+		if program != asked && err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return "node", program, nil
+		}
+	}
+	return "", "", errors.New("not found")
+}
+
+// withPreload returns Node's arguments with the preload, and with what the permission model needs to allow it.
+func withPreload(args []string, nodeOptions string) []string {
+	if slices.Contains(args, preload) {
+		return args
+	}
+	own := slices.Clone(args[:countOwn(args)])
+	rest := args[len(own):]
+	options := append(strings.Fields(nodeOptions), own...)
+	added := []string{preload}
+	if slices.Contains(options, "--permission") || slices.Contains(options, "--experimental-permission") {
+		added = append(added, "--allow-fs-read="+filepath.Dir(wire.HooksDir), "--allow-fs-write="+wire.EventsFile)
+	}
+	// A test script runs once, even if it says to watch.
+	own = slices.DeleteFunc(own, func(arg string) bool { return arg == "--watch" || arg == "--watch-preserve-output" })
+	return slices.Concat(added, own, rest)
+}
+
+// countOwn returns how many of the arguments are for Node itself, and not for the script that it runs.
+func countOwn(args []string) int {
+	takeValue := []string{"-r", "--require", "--import", "--loader", "-C", "--conditions", "--env-file", "--test-reporter"}
+	for i := 0; i < len(args); i++ {
+		switch {
+		case slices.Contains(takeValue, args[i]):
+			i++
+		case args[i] == "--test":
+			return len(args)
+		case args[i] == "--" || !strings.HasPrefix(args[i], "-"):
+			return i
+		}
+	}
+	return len(args)
+}

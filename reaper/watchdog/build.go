@@ -1,0 +1,142 @@
+//go:build linux || windows
+
+package watchdog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// runGuessedBuild runs a build that nobody asked for. The native test command would
+// not have run it, so it may add ignored output and do nothing else: its failure
+// does not stop the tests, and what it does to the project's own files is undone.
+func (w *watchdog) runGuessedBuild(ctx context.Context) error {
+	before, inGit := w.ownFiles(ctx)
+	copies, err := copyFiles(before)
+	if err != nil {
+		return err
+	}
+	defer copies.close()
+
+	for _, step := range w.job.Build {
+		err := w.runSteps(ctx, wire.LegBuild, []wire.Step{step})
+		if err != nil && (ctx.Err() != nil || errors.Is(err, errDiskFull)) {
+			return err
+		}
+		if err != nil {
+			w.log.write(wire.Record{Kind: wire.KindNote, Text: fmt.Sprintf("%v; the tests run all the same", err)})
+		}
+	}
+
+	var after []string
+	if inGit { // without git, a new file cannot be told from output
+		after, _ = w.ownFiles(ctx)
+	}
+	return asUser(func() error { return copies.restore(after) })
+}
+
+// ownFiles lists the project's files that git does not ignore or, without git, all of them.
+func (w *watchdog) ownFiles(ctx context.Context) (names []string, inGit bool) {
+	argv := []string{"git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"}
+	for _, dir := range w.job.Private {
+		argv = append(argv, "--exclude="+dir)
+	}
+	if listed := w.ask(ctx, argv, "", 64<<20); listed != "" {
+		return strings.Split(strings.TrimSuffix(listed, "\x00"), "\x00"), true
+	}
+	walk(wire.ProjectDir, w.job.Private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
+		for _, info := range entries {
+			names = append(names, path.Join(dir, info.Name()))
+		}
+	})
+	return names, false
+}
+
+// fileCopies holds the content of regular files, one after the other in a temporary file.
+type fileCopies struct {
+	store *os.File
+	files map[string]fileCopy
+}
+
+type fileCopy struct {
+	info   fs.FileInfo // nil if there was nothing of that name
+	offset int64
+}
+
+func copyFiles(names []string) (*fileCopies, error) {
+	store, err := os.CreateTemp(filepath.Dir(wire.EventsFile), "copies")
+	if err != nil {
+		return nil, err
+	}
+	c := &fileCopies{store: store, files: map[string]fileCopy{}}
+	var offset int64
+	for _, name := range names {
+		info, _ := os.Lstat(filepath.Join(wire.ProjectDir, name)) // git lists deleted files too
+		c.files[name] = fileCopy{info, offset}
+		if info == nil || !info.Mode().IsRegular() {
+			continue
+		}
+		file, err := os.Open(filepath.Join(wire.ProjectDir, name))
+		if err != nil {
+			return nil, err
+		}
+		size, err := io.Copy(store, file)
+		if err = errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+		offset += size
+	}
+	_, err = fileClock() // so that any change from now on shows in a file's time
+	return c, err
+}
+
+// restore puts back each file that has changed, and removes those of now that were not there.
+func (c *fileCopies) restore(now []string) error {
+	for _, name := range now {
+		if c.files[name].info == nil {
+			if err := wire.Remove(wire.ProjectDir, name); err != nil {
+				return err
+			}
+		}
+	}
+	for name, old := range c.files {
+		if old.info == nil || !old.info.Mode().IsRegular() {
+			continue
+		}
+		full := filepath.Join(wire.ProjectDir, name)
+		if info, err := os.Lstat(full); err == nil && changeTime(info).Equal(changeTime(old.info)) {
+			continue
+		}
+		if err := c.write(full, old); err != nil {
+			return fmt.Errorf("undo what the build did to %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (c *fileCopies) write(name string, old fileCopy) error {
+	if err := errors.Join(os.RemoveAll(name), os.MkdirAll(filepath.Dir(name), 0o755)); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, old.info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, io.NewSectionReader(c.store, old.offset, old.info.Size()))
+	return errors.Join(err, file.Close(), os.Chtimes(name, time.Time{}, old.info.ModTime()))
+}
+
+func (c *fileCopies) close() {
+	_ = c.store.Close()
+	_ = os.Remove(c.store.Name()) // it goes with the container otherwise
+}
