@@ -19,7 +19,8 @@ func codex() Agent {
 		todo: []string{
 			"Trust the project, then the new hooks in /hooks. Codex skips them until you do.",
 			"The default sandbox blocks Docker. Approve each gsd run when asked, or add " +
-				`prefix_rule(pattern=["command","gsd","run"], decision="allow") to ~/.codex/rules/default.rules. ` + dockerGrant,
+				`prefix_rule(pattern=["command","gsd","run"], decision="allow") ` +
+				"to ~/.codex/rules/default.rules. " + dockerGrant,
 		},
 	}
 }
@@ -47,10 +48,10 @@ func readTOML(path string, v any) error {
 	return settings.DecodeTOML(path, content, v)
 }
 
+const codexCommand = "command = \"gsd\"\nargs = [\"mcp\"]\n"
+
 // codexServer lists the variables that lead to the user's engine and runs, since Codex gives a server almost none.
-const codexServer = `command = "gsd"
-args = ["mcp"]
-env_vars = [
+const codexServer = codexCommand + `env_vars = [
   "DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH", "SSH_AUTH_SOCK",
   "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME",
 ]
@@ -64,7 +65,7 @@ func codexLayout(s Scope) layout {
 			hookEntry(file, "codex", "PostToolUse", bashGroup),
 		},
 		skills: s.sharedSkills(),
-		mcp:    settings.Table{Path: config, Name: "mcp_servers.gsd", Body: codexServer},
+		mcp:    settings.Table{Path: config, Name: "mcp_servers.gsd", Body: codexServer, Former: codexCommand},
 		fault: func() *Fault {
 			var c struct{ Features struct{ Hooks *bool } }
 			if err := readTOML(config, &c); err != nil {

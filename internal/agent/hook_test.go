@@ -252,3 +252,18 @@ func BenchmarkAnswer(b *testing.B) {
 		answer(b, s, "claude", payload)
 	}
 }
+
+func TestRewriteCannotSlipByACodexRuleOnGsd(t *testing.T) {
+	const guard = `prefix_rule(pattern=["gsd"], decision="forbidden")`
+	home := t.TempDir()
+	t.Setenv("CODEX_HOME", home)
+	if err := os.Mkdir(filepath.Join(home, "rules"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(home, "rules", "a.rules"), []byte(guard), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if reply := codex().route(call{command: "npm test", dir: home}, home); reply != nil {
+		t.Errorf("got %v", reply)
+	}
+}

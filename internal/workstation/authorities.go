@@ -11,7 +11,7 @@ import (
 // Authorities returns, as PEM, the certificates that the user has told their system or their installers to trust.
 func Authorities() string {
 	files := []string{userNpmrc()["cafile"], pipConfig()["cert"]}
-	for _, variable := range strings.Fields(`SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
+	for variable := range strings.FieldsSeq(`SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
 		PIP_CERT GIT_SSL_CAINFO CARGO_HTTP_CAINFO npm_config_cafile NPM_CONFIG_CAFILE`) {
 		files = append(files, os.Getenv(variable))
 	}

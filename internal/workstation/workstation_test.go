@@ -10,7 +10,7 @@ import (
 )
 
 // user gives the test a home with these files, and an environment with only these variables.
-func user(t *testing.T, files map[string]string, env ...string) string {
+func user(t *testing.T, files map[string]string, env ...string) {
 	t.Helper()
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
@@ -32,7 +32,6 @@ func user(t *testing.T, files map[string]string, env ...string) string {
 			t.Fatal(err)
 		}
 	}
-	return home
 }
 
 const npmrc = "\ufeff; mine\r\n" + `registry = "https://me:hunter2@npm.example/"

@@ -60,7 +60,8 @@ func (l *log) endFile() {
 		l.queue(wire.Record{Kind: wire.KindFile, Data: rest})
 	}
 	if l.file.found {
-		l.queue(wire.Record{Kind: wire.KindNote, Text: l.fileName + " came back with " + wire.Blank + " in place of a secret"})
+		note := l.fileName + " came back with " + wire.Blank + " in place of a secret"
+		l.queue(wire.Record{Kind: wire.KindNote, Text: note})
 	}
 	l.file = blanker{}
 }

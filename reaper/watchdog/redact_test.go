@@ -58,14 +58,15 @@ func TestNoRecordHoldsASecret(t *testing.T) {
 	} {
 		log.write(rec)
 	}
-	if err := log.close(wire.End{Message: secret, Kill: &wire.Kill{Probes: []wire.Probe{{Output: secret}}}}); err != nil {
+	end := wire.End{Message: secret, Kill: &wire.Kill{Probes: []wire.Probe{{Output: secret}}}}
+	if err := log.close(end); err != nil {
 		t.Fatal(err)
 	}
 	if text := written.String(); strings.Contains(text, "unter") || !strings.Contains(text, `"test_end"`) {
 		t.Errorf("the log is\n%s", text)
 	}
 
-	var files string
+	var files []byte
 	for reader := wire.NewReader(&written); ; {
 		rec, err := reader.Next()
 		if err != nil {
@@ -75,11 +76,11 @@ func TestNoRecordHoldsASecret(t *testing.T) {
 			break
 		}
 		if rec.File != nil {
-			files += "|"
+			files = append(files, '|')
 		}
-		files += string(rec.Data)
+		files = append(files, rec.Data...)
 	}
-	if want := "|a [secret] hu|b h"; files != want {
+	if want := "|a [secret] hu|b h"; string(files) != want {
 		t.Errorf("the files are %q, want %q", files, want)
 	}
 }

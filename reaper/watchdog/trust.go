@@ -24,7 +24,8 @@ func trust(authorities []byte, dir string) ([]wire.Var, error) {
 	if len(authorities) == 0 {
 		return nil, nil
 	}
-	own := readFirst(os.Getenv("SSL_CERT_FILE"), "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
+	own := readFirst(os.Getenv("SSL_CERT_FILE"),
+		"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 	added := certificatesNotIn(own, authorities)
 	if len(added) == 0 {
 		return nil, nil

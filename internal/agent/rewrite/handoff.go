@@ -57,7 +57,7 @@ func (h *handoff) plan(io streams) bool {
 
 // gsdWord spells gsd so that no alias applies: oh-my-zsh makes it one for `git svn dcommit`.
 func (h *handoff) gsdWord() string {
-	for _, i := range slices.Backward(h.command.starts) {
+	for _, i := range slices.Backward(h.starts) {
 		wrapper := h.words[i]
 		switch {
 		case slices.ContainsFunc(h.folded, func(w word) bool { return w.start == wrapper.start }):

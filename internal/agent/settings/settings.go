@@ -104,6 +104,9 @@ func (b *Batch) Add(owner string, items []Item) error {
 		if had && len(owners) == 0 {
 			continue
 		}
+		if table, ok := item.(Table); ok {
+			table.renew(f)
+		}
 		if !had {
 			f.record.Created = f.record.Created || f.after == nil
 			if err := item.add(f); err != nil {

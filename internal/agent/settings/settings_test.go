@@ -93,7 +93,7 @@ func TestAnyLayoutOfJSONIsRestored(t *testing.T) {
 }
 
 func TestTOMLIsRestored(t *testing.T) {
-	items := []Item{Table{filepath.Join(t.TempDir(), "config.toml"), "servers.gsd", "a = 1\n"}}
+	items := []Item{Table{Path: filepath.Join(t.TempDir(), "config.toml"), Name: "servers.gsd", Body: "a = 1\n"}}
 	for _, original := range []string{"", "\n", "x = 1", bom + "# note\r\nx = 1\r\n", "[servers.other]\nb = 2\n\n", "[servers.gsd]\nmine = true\n"} {
 		roundTrip(t, items, original)
 	}
@@ -117,8 +117,8 @@ func TestLaterEditsSurviveRemoval(t *testing.T) {
 		"a comment":           {jsonItems, `"Post"`, "// note\n\"Post\"", `{"version":1,"hooks":{//note}}`},
 		"our server":          {jsonItems, `"mcp"`, `"mine"`, `{"version":1,"servers":{"gsd":{"args":["mine"]}}}`},
 		"our file":            {func(p string) []Item { return []Item{Whole{p, "ours"}} }, "ours", "mine", "mine"},
-		"our table":           {func(p string) []Item { return []Item{Table{p, "t", "a = 1\n"}} }, "1\n", "1\nb = 2\n", "[t]a=1b=2"},
-		"another table":       {func(p string) []Item { return []Item{Table{p, "t", "a = 1\n"}} }, "1\n", "1\n[u]\n", "[u]"},
+		"our table":           {func(p string) []Item { return []Item{Table{Path: p, Name: "t", Body: "a = 1\n"}} }, "1\n", "1\nb = 2\n", "[t]a=1b=2"},
+		"another table":       {func(p string) []Item { return []Item{Table{Path: p, Name: "t", Body: "a = 1\n"}} }, "1\n", "1\n[u]\n", "[u]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			items := c.items(filepath.Join(t.TempDir(), "file"))

@@ -55,6 +55,8 @@ type Table struct {
 	Path string
 	Name string // dotted
 	Body string // whole lines
+	// Former is the body that an earlier release wrote, if it differs.
+	Former string
 }
 
 // File implements Item.
@@ -88,10 +90,21 @@ func (t Table) add(f *file) error {
 	return nil
 }
 
+// renew gives the table today's body if it has exactly the former one.
+func (t Table) renew(f *file) {
+	nl := newline(f.after)
+	former := Table{Name: t.Name, Body: t.Former}
+	before, after, found := strings.Cut(string(f.after), former.text(nl))
+	if t.Former != "" && found && !t.continues(after) {
+		f.after = []byte(before + t.text(nl) + after)
+	}
+}
+
 func (t Table) remove(f *file) error {
 	if has, err := t.present(f); !has {
 		return err
 	}
+	t.renew(f)
 	nl := newline(f.after)
 	before, after, found := strings.Cut(string(f.after), t.text(nl))
 	if !found || t.continues(after) {

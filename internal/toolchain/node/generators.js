@@ -1,6 +1,8 @@
 // Lists the installed packages whose postinstall script looks at the project. It runs in the folder of the install.
 // Its arguments are the list's file, which it writes only if there are any; a package to leave out; and the
 // folders of the project's own packages.
+"use strict";
+
 const fs = require("fs");
 const path = require("path");
 
