@@ -5,10 +5,11 @@ set -eu
 cd "$(go env GOROOT)/src/testing"
 
 # With any other source, the hook asks for verbose output instead.
-if ! grep -q 'chatty\.json' testing.go || ! grep -q 'if Verbose() {' testing.go; then
+if ! grep -q 'json: chatty\.json}' testing.go || ! grep -q 'if Verbose() {' testing.go; then
   exit 0
 fi
 sed -i 's/if Verbose() {/if gsdFrames() || Verbose() {/' testing.go fuzz.go
+sed -i 's/json: chatty\.json}/json: gsdFrames() || chatty.json \&\& !gsdAsked}/' testing.go
 sed -i 's/chatty\.on/(gsdFrames() || chatty.on)/' example.go run_example.go
 cat >gsd.go <<'GO'
 // This file is added by gsd's Tester Image.

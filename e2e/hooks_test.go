@@ -33,7 +33,7 @@ func TestPytestHook(t *testing.T) {
 
 func TestGoHook(t *testing.T) {
 	p := hookProject(t, "go")
-	p.gsd("run", "good").wantPass(3)
+	p.gsd("run", "good").wantPass(4)
 	p.gsd("run", "good/a_test.go", "good/tagged_test.go").want(spec.InfraError, spec.NotRun).wantText("tagged_test.go")
 	p.gsd("run", "exits").want(spec.Failed, spec.Incomplete)
 }

@@ -161,27 +161,26 @@ func canFrame(root string) bool {
 func framed(argv []string, root string) ([]string, style) {
 	const flag = "-test.v=test2json"
 	asked := quiet
-	argv = slices.Clone(argv)
-	for i, arg := range argv {
+	for _, arg := range argv {
 		switch arg {
 		case "-test.v", "-test.v=true":
-			asked, argv[i] = verbose, flag
+			asked = verbose
 		case "-test.v=false":
 			asked = quiet
 		case flag:
 			asked = marked
 		}
 	}
-	if asked != quiet {
+	if asked == marked {
 		return argv, asked
 	}
-	// The flag makes testing.Verbose true. A Tester Image's testing package marks its lines without it.
+	// Tests can see the flag. A Tester Image's testing package marks its lines without it.
 	if _, err := os.Stat(filepath.Join(root, "src/testing/gsd.go")); err == nil {
 		_ = os.Setenv("GSD_GO_FRAMES", "1")
-		return argv, quiet
+		return argv, asked
 	}
-	argv = slices.DeleteFunc(argv, func(arg string) bool { return arg == "-test.v=false" })
-	return slices.Insert(argv, 1, flag), quiet
+	isStyle := func(arg string) bool { return arg == "-test.v" || strings.HasPrefix(arg, "-test.v=") }
+	return slices.Insert(slices.DeleteFunc(slices.Clone(argv), isStyle), 1, flag), asked
 }
 
 // stackFile is where the hook leaves a binary's goroutines for the probe, which does not share its TMPDIR.
