@@ -3,24 +3,11 @@ package e2e
 import (
 	"testing"
 
-	"github.com/rogpeppe/go-internal/txtar"
-
 	"gsd/spec"
 )
 
-// hookProject returns the project in testdata/hooks that tries one framework's hook under a script of its own.
-func hookProject(t *testing.T, framework string) *project {
-	archive, err := txtar.ParseFile("testdata/hooks/" + framework + ".txtar")
-	check(t, err)
-	content := files{}
-	for _, file := range archive.Files {
-		content[file.Name] = string(file.Data)
-	}
-	return newProject(t, content)
-}
-
 func TestPytestHook(t *testing.T) {
-	p := hookProject(t, "pytest")
+	p := newProject(t, fixture(t, "hooks/pytest"))
 	p.gsd("run", "tests/unit/test_chosen.py").wantPass(1)
 	p.gsd("run", "tests/other").want(spec.Failed, spec.CommandFailed).wantCounts(1, 0, 0)
 
@@ -32,20 +19,24 @@ func TestPytestHook(t *testing.T) {
 }
 
 func TestGoHook(t *testing.T) {
-	p := hookProject(t, "go")
+	p := newProject(t, fixture(t, "hooks/go"))
 	p.gsd("run", "good").wantPass(4)
 	p.gsd("run", "good/a_test.go", "good/tagged_test.go").want(spec.InfraError, spec.NotRun).wantText("tagged_test.go")
 	p.gsd("run", "exits").want(spec.Failed, spec.Incomplete)
 }
 
 func TestCargoHook(t *testing.T) {
-	p := hookProject(t, "cargo")
+	p := newProject(t, fixture(t, "hooks/cargo"))
 	p.gsd("run", "tests/good.rs").wantPass(1)
 	p.gsd("run", "tests/good.rs", "tests/own.rs").want(spec.Failed, spec.CommandFailed).wantText("no harness")
+
+	p.write(files{"tests/own.rs": "fn main() {}\n"})
+	r := p.gsd("run", "tests/own.rs").wantPass(0)
+	r.require(!r.verdict().Counted, "a target with no harness was counted")
 }
 
 func TestPHPUnitHook(t *testing.T) {
-	p := hookProject(t, "phpunit")
+	p := newProject(t, fixture(t, "hooks/phpunit"))
 	p.gsd("run").wantCounts(3, 1, 0)
 	p.gsd("run", "--failed").wantCounts(1, 1, 0)
 
@@ -54,5 +45,5 @@ func TestPHPUnitHook(t *testing.T) {
 }
 
 func TestRSpecHook(t *testing.T) {
-	hookProject(t, "rspec").gsd("run", "spec/unit").wantPass(2)
+	newProject(t, fixture(t, "hooks/rspec")).gsd("run", "spec/unit").wantPass(2)
 }

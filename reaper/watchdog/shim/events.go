@@ -102,6 +102,9 @@ func (r *Runner) Files(files []string) {
 // Gate reports a check that was skipped because only some of the tests run.
 func (r *Runner) Gate(text string) { r.write(Event{Type: "gate", Text: text}) }
 
+// Uncounted reports tests that run with no hook, and are judged by their exit code.
+func (r *Runner) Uncounted(name string) { r.write(Event{Type: "uncounted", Text: name}) }
+
 // Linger reports that a process has not exited, though its tests are over.
 func (r *Runner) Linger(pid int, leak Leak) { r.write(Event{Type: "linger", PID: pid, Leak: &leak}) }
 

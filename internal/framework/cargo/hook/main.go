@@ -59,7 +59,10 @@ func runBinary(binary string, args []string) {
 	if !hasHarness(binary) {
 		// It is one program, whose tests have no names to match.
 		if selection.IsWhole() || selection.Pattern == "" && len(sources) > 0 {
-			shim.NewRunner(events, framework).Files(sources)
+			runner := shim.Start(events, framework)
+			runner.Files(sources)
+			runner.Uncounted(filepath.Base(binary))
+			runner.End()
 			shim.Become(native...)
 		}
 		return
