@@ -11,7 +11,11 @@ func TestPytestHook(t *testing.T) {
 	p.gsd("run", "tests/unit/test_chosen.py").wantPass(1)
 	p.gsd("run", "tests/other").want(spec.Failed, spec.CommandFailed).wantCounts(1, 0, 0)
 
-	p.write(files{"pytest.ini": "[pytest]\ntestpaths = tests/other\n", "gsd.toml": "", "test_outside.py": "def test_a(): pass\n"})
+	p.write(files{
+		"gsd.toml":        "",
+		"pytest.ini":      "[pytest]\ntestpaths = tests/other\n",
+		"test_outside.py": "def test_a(): pass\n",
+	})
 	p.gsd("run", "test_outside.py").wantPass(1)
 
 	p.write(files{"conftest.py": "import sys\nsys.exit(0)\n"})

@@ -119,7 +119,7 @@ func (m manifest) calls(script, program string) [][]string {
 	for i := 0; i < len(scripts); i++ {
 		for _, line := range m.Scripts[scripts[i]] {
 			if strings.HasPrefix(line, "@") || strings.HasPrefix(line, "composer ") {
-				for _, word := range strings.Fields(line) {
+				for word := range strings.FieldsSeq(line) {
 					name := strings.TrimPrefix(word, "@")
 					if len(m.Scripts[name]) > 0 && !slices.Contains(scripts, name) {
 						scripts = append(scripts, name)

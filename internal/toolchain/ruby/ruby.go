@@ -154,7 +154,8 @@ func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
 	return nil
 }
 
-// targets returns the paths that gsd's own command gives to RSpec, so that it finds chosen files outside its default path.
+// targets returns the paths that gsd's own command gives to RSpec, so that it finds
+// chosen files outside its default path.
 func (s suite) targets(selection spec.Selection) []string {
 	var args []string
 	for _, chosen := range slices.Sorted(maps.Keys(selection.Paths)) {

@@ -123,7 +123,8 @@ func docFilters(s shim.Selection, workspace, crate string) (filters []string, so
 	}
 	for p, names := range s.Paths {
 		isDoctest := func(name string) bool { return strings.Contains(name, "(line ") }
-		if s.Pattern != "" || !within(p, crate) && filepath.Ext(p) != ".md" || len(names) > 0 && !slices.ContainsFunc(names, isDoctest) {
+		inCrate := within(p, crate) || filepath.Ext(p) == ".md"
+		if s.Pattern != "" || !inCrate || len(names) > 0 && !slices.ContainsFunc(names, isDoctest) {
 			continue
 		}
 		filter, _ := filepath.Rel(workspace, p)

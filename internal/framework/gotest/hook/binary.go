@@ -185,7 +185,8 @@ func (b *binary) end(t *test, status, line string) {
 		b.resume()
 		// A subtest that fails takes its parent with it, so these were meant to fail, and are not counted.
 		for _, inner := range t.doubtful {
-			b.runner.TestEnd(shim.Test{ID: inner.ID, File: inner.File, Name: inner.Name, Scope: shim.ScopeSuite, Status: shim.Passed})
+			inner.Scope, inner.Status, inner.Problem, inner.Inherited = shim.ScopeSuite, shim.Passed, nil, false
+			b.runner.TestEnd(inner)
 		}
 		b.runner.TestEnd(t.Test)
 		return
@@ -215,7 +216,7 @@ func (b *binary) settle() {
 	}
 	for _, t := range b.failing {
 		b.explain(t)
-		failures := append(t.doubtful, t.Test)
+		failures := slices.Concat(t.doubtful, []shim.Test{t.Test})
 		t.doubtful = nil
 		if b.pkg.nests && t.parent != nil {
 			t.parent.doubtful = append(t.parent.doubtful, failures...)

@@ -16,8 +16,8 @@ import (
 )
 
 // switches are the flags of go test that take no value.
-const switches = " a artifacts asan benchmem buildvcs c cover failfast fullpath json linkshared modcacherw msan n race" +
-	" short trimpath v work x "
+const switches = " a artifacts asan benchmem buildvcs c cover failfast fullpath json linkshared modcacherw msan n" +
+	" race short trimpath v work x "
 
 // listed is a package, as go list describes it.
 type listed struct {
@@ -76,7 +76,8 @@ func findPackages(args []string) (from, to int, listFlags []string) {
 		}
 		start := i
 		name, _, hasValue := strings.Cut(strings.TrimPrefix(strings.TrimLeft(args[i], "-"), "test."), "=")
-		if !hasValue && !strings.Contains(switches, " "+name+" ") && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
+		needsValue := !hasValue && !strings.Contains(switches, " "+name+" ")
+		if needsValue && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
 			i++
 		}
 		if slices.Contains([]string{"tags", "race", "mod", "modfile", "overlay"}, name) {
@@ -96,10 +97,13 @@ func isUnusual(pattern string) bool {
 func chosenFolders(s shim.Selection) map[string][]string {
 	folders := map[string][]string{}
 	for chosen := range s.Paths {
+		// A path that cannot be read gives no result, which the judge reports.
 		_ = filepath.WalkDir(chosen, func(name string, entry fs.DirEntry, err error) error {
 			dir := filepath.Dir(name)
 			switch {
-			case err != nil, entry.IsDir():
+			case err != nil:
+				return err
+			case entry.IsDir():
 			case name == chosen && !strings.HasSuffix(name, "_test.go"):
 				folders[dir] = append(folders[dir], name)
 			case strings.HasSuffix(name, ".go") && folders[dir] == nil:
@@ -129,6 +133,7 @@ func list(program, dir string, args []string) ([]listed, error) {
 func matcher(dir string, patterns []string) func(listed) bool {
 	exact := map[string]bool{}
 	var wildcards []*regexp.Regexp
+	expand := strings.NewReplacer(`/\.\.\.$`, `(/.*)?$`, `\.\.\.`, `(.*)`)
 	for _, pattern := range patterns {
 		if build.IsLocalImport(pattern) {
 			pattern = filepath.Join(dir, pattern)
@@ -137,7 +142,7 @@ func matcher(dir string, patterns []string) func(listed) bool {
 			exact[strings.TrimSuffix(pattern, "/")] = true
 			continue
 		}
-		expression := strings.NewReplacer(`/\.\.\.$`, `(/.*)?$`, `\.\.\.`, `(.*)`).Replace(regexp.QuoteMeta(pattern) + "$")
+		expression := expand.Replace(regexp.QuoteMeta(pattern) + "$")
 		wildcards = append(wildcards, regexp.MustCompile("^"+expression))
 	}
 	passedOver := regexp.MustCompile(`/([._]|testdata(/|$)|vendor/)`)

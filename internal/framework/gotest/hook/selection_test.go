@@ -9,7 +9,10 @@ import (
 )
 
 func TestChooseTests(t *testing.T) {
-	p := &pkg{dir: "/p", tests: map[string][]string{"/p/a_test.go": {"TestOne", "TestTwo"}, "/p/b_test.go": {"TestThree"}}}
+	p := &pkg{dir: "/p", tests: map[string][]string{
+		"/p/a_test.go": {"TestOne", "TestTwo"},
+		"/p/b_test.go": {"TestThree"},
+	}}
 	file := map[string][]string{"/p/a_test.go": nil}
 	for _, c := range []struct {
 		selection shim.Selection

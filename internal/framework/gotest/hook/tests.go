@@ -137,13 +137,11 @@ func patternOf(choices []choice) string {
 		if len(c.names) == 0 {
 			return c.below[0]
 		}
-		rest := ""
+		levels := []string{""}
 		for _, name := range c.names[1:] {
-			rest += "/^" + regexp.QuoteMeta(name) + "$"
+			levels = append(levels, "^"+regexp.QuoteMeta(name)+"$")
 		}
-		for _, level := range c.below {
-			rest += "/" + level
-		}
+		rest := strings.Join(append(levels, c.below...), "/")
 		firstLevels[rest] = append(firstLevels[rest], regexp.QuoteMeta(c.names[0]))
 	}
 	var alternatives []string
