@@ -212,6 +212,9 @@ func (c *cellRun) startTests(ctx context.Context, image images.Image, install []
 			job.Selection.Paths[toolchain.InContainer(name)] = tests
 		}
 	}
+	for _, report := range c.Plan.Reports {
+		job.Reports = append(job.Reports, globToRegexp(report.Glob))
+	}
 	for _, glob := range c.Collect {
 		job.Collect = append(job.Collect, globToRegexp(glob))
 	}

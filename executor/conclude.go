@@ -73,11 +73,13 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 	}
 
 	translator := evidence.Translator{Private: c.Plan.Private}
+	reports := evidence.Reports{Translator: translator, Wanted: c.Plan.Reports, Dir: c.Plan.Test.Dir, Files: c.sourceFiles}
 	end, err := c.follow(ctx, box, func(rec wire.Record) error {
-		if rec.Kind == wire.KindFile {
+		events, isReport := reports.Events(rec)
+		emit(events...)
+		if rec.Kind == wire.KindFile && !isReport {
 			return files.add(rec)
 		}
-		emit(translator.Events(rec)...)
 		return nil
 	})
 	if err != nil {
@@ -94,6 +96,7 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 	if err != nil {
 		return nil, err
 	}
+	closing = append(closing, reports.Close(end)...)
 	if end.FailedLeg != "" {
 		closing = append(closing, spec.Event{Type: spec.EventError, Error: c.legFailure(end)})
 	}
@@ -102,4 +105,13 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 	}
 	emit(append(closing, evidence.ExitEvent(end))...)
 	return end, nil
+}
+
+// sourceFiles lists the files of the snapshot.
+func (c *cellRun) sourceFiles() (names []string) {
+	_, _ = c.Sources.Entries(func(name string) bool { // with fewer names, some failures lack their file
+		names = append(names, name)
+		return false
+	})
+	return names
 }

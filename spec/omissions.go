@@ -53,11 +53,12 @@ func (c *CellTally) MissingNames() []TestRef {
 // omissions lists what the cell was meant to run and has no result for,
 // and reports whether any of that was asked for.
 func (c *CellTally) omissions() (list []Omission, asked bool) {
+	canSelect := slices.ContainsFunc(c.hooked, func(framework string) bool { return framework != AnyRunner })
 	why := "the test command ended without running it"
 	switch {
 	case c.exit == nil || c.exit.Code == nil:
 		why = "the tests were cut short"
-	case !c.sawRunner && *c.exit.Code == 0:
+	case !canSelect && *c.exit.Code == 0:
 		why = "the test command started no runner in which gsd can select tests"
 	}
 
@@ -75,7 +76,7 @@ func (c *CellTally) omissions() (list []Omission, asked bool) {
 			list = append(list, Omission{test.File + " > " + test.Name, why})
 		}
 	}
-	if pattern := c.unit.Select.Pattern; pattern != "" && !c.sawRunner && !c.unit.MayBeEmpty {
+	if pattern := c.unit.Select.Pattern; pattern != "" && !canSelect && !c.unit.MayBeEmpty {
 		list = append(list, Omission{"the tests named " + pattern, why})
 	}
 	return list, len(list) > optional

@@ -59,6 +59,19 @@ type Expectation struct {
 	Optional bool `json:"optional,omitempty"`
 }
 
+// Report says where a test command writes JUnit XML or TAP.
+type Report struct {
+	// Glob is from the project root. What matches a folder matches all below it.
+	Glob string
+	// Framework is the runner that writes there, or [AnyRunner].
+	Framework string
+	// Required says that a run which writes nothing there cannot pass.
+	Required bool
+}
+
+// AnyRunner is the framework of the reports that gsd.toml names.
+const AnyRunner = "reports"
+
 // Omission is something that was asked for and gave no result.
 type Omission struct {
 	What string `json:"what"`

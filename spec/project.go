@@ -38,6 +38,7 @@ type Settings struct {
 	Include []string `toml:"include"`
 	Exclude []string `toml:"exclude"`
 	Collect []string `toml:"collect"`
+	Reports []string `toml:"reports"`
 
 	Env    map[string]string `toml:"env"`
 	Limits Caps              `toml:"limits"`
@@ -129,7 +130,8 @@ func (p *Settings) check(fault func(key string, err error)) {
 	if p.Test == false {
 		fault("test", WithHint(errors.New("the tests cannot be skipped"), "give their command, or leave the key out"))
 	}
-	for key, patterns := range map[string][]string{"include": p.Include, "exclude": p.Exclude, "collect": p.Collect} {
+	globs := map[string][]string{"include": p.Include, "exclude": p.Exclude, "collect": p.Collect, "reports": p.Reports}
+	for key, patterns := range globs {
 		for i := range patterns {
 			patterns[i], err = CleanPattern(".", patterns[i])
 			fault(key, err)

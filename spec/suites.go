@@ -46,6 +46,9 @@ func (s SuiteConfig) Over(top Settings) Settings {
 	if s.Build != nil {
 		p.Build = s.Build
 	}
+	if s.Reports != nil {
+		p.Reports = s.Reports
+	}
 	p.Env = map[string]string{}
 	maps.Copy(p.Env, top.Env)
 	maps.Copy(p.Env, s.Env)

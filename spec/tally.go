@@ -179,6 +179,9 @@ func (c *CellTally) add(ev Event) {
 	case EventRunnerStart:
 		c.runners[ev.Runner], c.sawRunner = ev.TestFile, true
 		c.cell.Framework = cmp.Or(c.cell.Framework, ev.Framework)
+		if ev.Framework == AnyRunner {
+			c.uncounted = false // the project's reports are there to count it
+		}
 		if !slices.Contains(c.hooked, ev.Framework) {
 			c.hooked = append(c.hooked, ev.Framework)
 		}

@@ -29,7 +29,7 @@ type Framework struct {
 	Toolchain string
 	// Direct is the command that runs the files which follow it, whatever the project's script would run.
 	Direct string
-	// Text makes a parser for the framework's ordinary output.
+	// Text makes a parser for the framework's ordinary output. It is nil for one that is read only by its hook or reports.
 	Text func() transcript.Parser
 	// Lookalikes says that other runners print passed tests as it does, so only its summary shows that it ran.
 	Lookalikes bool
@@ -82,7 +82,9 @@ func FrameworksOf(toolchain string) []Framework {
 func ParseAmong(r io.Reader, rows []Framework, maxFailures int) (transcript.Summary, error) {
 	var formats []transcript.Format
 	for _, f := range rows {
-		formats = append(formats, transcript.Format{Name: f.Name, New: f.Text})
+		if f.Text != nil {
+			formats = append(formats, transcript.Format{Name: f.Name, New: f.Text})
+		}
 	}
 	return transcript.Read(r, formats, maxFailures)
 }

@@ -12,6 +12,9 @@ import (
 // FromText returns what a test leg's output says of the runners that no hook has reported on,
 // or nil if it says nothing. Only the frameworks of the cell's toolchain are looked for.
 func FromText(log io.Reader, toolchain string, cell spec.Progress, exitCode int) *spec.Parsed {
+	if slices.Contains(cell.Hooked, spec.AnyRunner) {
+		return nil // the text tells of the same tests as the reports
+	}
 	var candidates []catalog.Framework
 	for _, f := range catalog.FrameworksOf(toolchain) {
 		reported := cell.SawTests && slices.Contains(cell.Hooked, f.Name)

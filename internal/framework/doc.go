@@ -33,6 +33,18 @@
 // that is in the project's own code. Stacks list the innermost frame first, as
 // PATH:LINE or as Python's `File "PATH", line LINE`.
 //
+// # Reports
+//
+// A runner that can write JUnit XML or TAP needs no events for its tests. Either
+// its toolchain lists where it writes them in [toolchain.Plan.Reports], or its
+// hook has it write a file in [wire.ReportsDir] and promises that with
+//
+//	{"type":"report","framework":"bun","path":P,"dir":D,"test_file":F}
+//
+// where D is the folder that the report's paths start from, and F is optional.
+// Reports are read when the tests are over. A test's name is its classname and
+// its name, joined by " > ", and its file is found from the classname if need be.
+//
 // # Selection
 //
 // The project's command always runs as it is written. If [wire.SelectionFile]

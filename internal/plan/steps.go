@@ -58,6 +58,12 @@ func (in Input) complete(plan *toolchain.Plan, s suite.Suite, system string) {
 		plan.Build = []toolchain.Step{{Argv: argv, Dir: s.ConfigDir}}
 	}
 
+	for _, glob := range s.Config.Reports {
+		// A command that the user typed need not be one that writes them.
+		required := len(in.Spec.TestCommand) == 0
+		plan.Reports = append(plan.Reports, spec.Report{Glob: glob, Framework: spec.AnyRunner, Required: required})
+	}
+
 	if in.InstallSettings != nil && system != spec.Windows {
 		in.InstallSettings(s.Toolchain.Name).Apply(plan)
 	}

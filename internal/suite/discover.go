@@ -183,5 +183,6 @@ func configure(suites []Suite, config spec.Settings) {
 	for i := range suites {
 		suites[i].Config, suites[i].ConfigDir = config, "."
 		config.Image, config.Dockerfile, config.Install, config.Build = "", "", nil, nil
+		config.Reports = nil
 	}
 }

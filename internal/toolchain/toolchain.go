@@ -94,6 +94,8 @@ type Plan struct {
 	// BuildGuessed says that nobody asked for Build, so it may neither block the tests nor change tracked files.
 	BuildGuessed bool
 	Test         Step // its Env injects the framework's hook
+	// Reports lists where the runners of Test write JUnit XML or TAP. Their tests become ordinary events.
+	Reports []spec.Report
 	// Expect lists the packages that a whole run of Test must reach.
 	Expect []spec.Expectation
 	// Display is the test command as the user knows it, where Test spells it otherwise.

@@ -61,7 +61,10 @@ func fileClock() (time.Time, error) {
 func (w *watchdog) collect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, lastWord/2)
 	defer cancel()
-	collected, err := w.matching()
+	if err := w.sendReports(); err != nil {
+		return fmt.Errorf("read the reports: %w", err)
+	}
+	collected, err := w.matching(w.job.Collect, time.Time{})
 	if err != nil {
 		return err
 	}
@@ -125,13 +128,13 @@ func without(names, sorted []string) []string {
 	})
 }
 
-// matching lists the files that match the job's patterns, in order. It enters
-// a private folder only if a pattern names it.
-func (w *watchdog) matching() ([]string, error) {
-	if len(w.job.Collect) == 0 {
+// matching lists, in order, the files that match a pattern and have changed since
+// a time. It enters a private folder only if a pattern names it.
+func (w *watchdog) matching(patterns []string, since time.Time) ([]string, error) {
+	if len(patterns) == 0 {
 		return nil, nil
 	}
-	source := strings.Join(w.job.Collect, "|")
+	source := strings.Join(patterns, "|")
 	pattern, err := regexp.Compile(source)
 	if err != nil {
 		return nil, err
@@ -141,7 +144,7 @@ func (w *watchdog) matching() ([]string, error) {
 	walk(wire.ProjectDir, private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
 		for _, info := range entries {
 			name := path.Join(dir, info.Name())
-			if info.Mode().IsRegular() && pattern.MatchString(name) {
+			if info.Mode().IsRegular() && pattern.MatchString(name) && !changeTime(info).Before(since) {
 				names = append(names, name)
 			}
 		}
@@ -179,7 +182,13 @@ func (w *watchdog) sendFile(name string, kind wire.File, buf []byte) error {
 		w.log.writeBulk(rec)
 		return nil
 	}
-	file, err := os.Open(filepath.Join(wire.ProjectDir, name))
+	return w.sendContent(filepath.Join(wire.ProjectDir, name), name, kind, buf)
+}
+
+// sendContent logs the file at a place under a name.
+func (w *watchdog) sendContent(place, name string, kind wire.File, buf []byte) error {
+	rec := wire.Record{Kind: wire.KindFile, Path: name, File: &kind}
+	file, err := os.Open(place)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,9 @@ func (w *watchdog) runTests(ctx context.Context, end *wire.End) error {
 	if err := writeSelection(w.job.Selection); err != nil {
 		return err
 	}
+	if err := makeReportsDir(); err != nil {
+		return err
+	}
 	events, err := openEvents(w.log)
 	if err != nil {
 		return err

@@ -16,9 +16,10 @@ import (
 // Places in a Tester Image. On Windows they are on the system drive.
 const (
 	Program    = "/opt/gsd/bin/gsd-watchdog"
-	HooksDir   = "/opt/gsd/hooks"      // one folder per framework
-	EventsFile = "/opt/gsd/run/events" // where hooks append events, during the test leg only
-	CacheDir   = "/opt/gsd/cache"      // parent of the volumes that last between runs
+	HooksDir   = "/opt/gsd/hooks"       // one folder per framework
+	EventsFile = "/opt/gsd/run/events"  // where hooks append events, during the test leg only
+	ReportsDir = "/opt/gsd/run/reports" // where hooks have their runners write reports
+	CacheDir   = "/opt/gsd/cache"       // parent of the volumes that last between runs
 	ProjectDir = "/work/project"
 	HomeDir    = "/home/gsd"
 )
@@ -69,6 +70,7 @@ type Job struct {
 	WholeOutput bool     `json:"wholeOutput,omitempty"` // do not cap the test leg's output
 	Redact      []string `json:"redact,omitempty"`      // secrets to blank in all of the log
 	Collect     []string `json:"collect,omitempty"`     // regular expressions for files to send back
+	Reports     []string `json:"reports,omitempty"`     // the same, for JUnit XML and TAP that the tests write
 	Private     []string `json:"private,omitempty"`     // names of folders whose changes are of no interest
 }
 

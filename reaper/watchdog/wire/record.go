@@ -11,6 +11,12 @@ const BeatInterval = 2 * time.Second
 // LingerLimit is how long a runner whose tests are over may take to exit.
 const LingerLimit = 30 * time.Second
 
+// Limits on the size of a report, and of all that one test leg writes.
+const (
+	MaxReport     = 64 << 20
+	MaxAllReports = 128 << 20
+)
+
 // Blank stands in the log for a secret, or for several that touch or overlap.
 const Blank = "[secret]"
 
@@ -51,6 +57,9 @@ type File struct {
 	Ignored    bool   `json:"ignored,omitempty"`    // git ignores it, but it may have been moved there
 	Executable *bool  `json:"executable,omitempty"` // nil on a system with no such mode
 	Link       string `json:"link,omitempty"`       // the target, if it is a link
+	// Report marks JUnit XML or TAP, whose path is absolute. One that is TooLarge has no content, and is the last.
+	Report   bool `json:"report,omitempty"`
+	TooLarge bool `json:"tooLarge,omitempty"`
 	// Folder makes the content a list of the names in a folder.
 	// Each ends in a NUL, and a folder's in a slash before that.
 	Folder bool `json:"folder,omitempty"`

@@ -1,0 +1,58 @@
+package evidence
+
+import (
+	"path"
+	"strings"
+	"unicode"
+
+	"gsd/spec"
+)
+
+// hookedTests remembers the tests that hooks have told of, so that a report does not count them again.
+// Reporters join a test's name to its suites' in their own ways, so only letters and digits are compared.
+type hookedTests struct {
+	tests  []hookedTest
+	byName map[string][]int // by the whole name, and by its last part
+}
+
+type hookedTest struct {
+	file   string
+	failed bool
+}
+
+func letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+func (h *hookedTests) add(t spec.Test) {
+	if h.byName == nil {
+		h.byName = map[string][]int{}
+	}
+	parts := strings.Split(t.Name, " > ")
+	for _, name := range []string{letters(t.Name), letters(parts[len(parts)-1])} {
+		h.byName[name] = append(h.byName[name], len(h.tests))
+	}
+	h.tests = append(h.tests, hookedTest{file: t.File, failed: t.Status == spec.StatusFailed})
+}
+
+// take reports whether a hook has told of a case. Taken holds the tests that
+// other cases of the same report stand for. A failure that no hook saw always counts.
+func (h *hookedTests) take(c reportCase, file string, taken map[int]bool) bool {
+	stem := func(file string) string { return withoutExtension(path.Base(file)) }
+	for _, name := range []string{strings.Join(c.suites, "") + c.Name, c.class + c.Name, c.Name} {
+		for _, i := range h.byName[letters(name)] {
+			t := h.tests[i]
+			sameFile := c.File == "" || t.file == "" || stem(file) == stem(t.file)
+			if !taken[i] && sameFile && t.failed == c.failed() {
+				taken[i] = true
+				return true
+			}
+		}
+	}
+	return false
+}

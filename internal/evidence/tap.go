@@ -1,0 +1,227 @@
+package evidence
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gsd/spec"
+)
+
+// tapBlock is a TAP stream, or a subtest in one.
+type tapBlock struct {
+	points  []*tapPoint
+	planned int       // -1 until its plan is seen
+	pending *tapBlock // the subtest that the next point will close
+}
+
+// tapPoint is an "ok" or "not ok" line.
+type tapPoint struct {
+	name     string
+	status   spec.Status
+	yaml     []string
+	comments []string
+	subtest  *tapBlock
+}
+
+var (
+	tapPointLine = regexp.MustCompile(`^(not )?ok(?:\s+\d+)?(?:\s+-)?(?:\s+(.*))?$`)
+	tapPlanLine  = regexp.MustCompile(`^1\.\.(\d+)\s*(?:#.*)?$`)
+	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|time=)`)
+	tapUnescaper = strings.NewReplacer(`\#`, "#", `\\`, `\`)
+)
+
+// tapReader collects the blocks of a report, which may hold several streams in a row.
+type tapReader struct {
+	streams []*tapBlock
+	last    *tapPoint
+	points  int
+	// yamlEnd is the line that will close the YAML under the last point, while that is open.
+	yamlEnd string
+	// lastIndent is that of the last point.
+	lastIndent int
+}
+
+// readTAP returns the cases of a report in TAP 12 to 14, as far as it can be read.
+// A point that closes a subtest is no case of its own.
+func readTAP(data []byte) ([]reportCase, error) {
+	r := tapReader{streams: []*tapBlock{{planned: -1}}}
+	var fault error
+	for line := range strings.Lines(string(data)) {
+		if fault = r.take(strings.TrimRight(line, " \r\n")); fault != nil {
+			break
+		}
+	}
+	var cases []reportCase
+	for _, stream := range r.streams {
+		if err := stream.flatten(nil, &cases); fault == nil {
+			fault = err
+		}
+	}
+	return cases, fault
+}
+
+func (r *tapReader) take(line string) error {
+	text := strings.TrimLeft(line, " ")
+	indent := len(line) - len(text)
+	switch {
+	case r.yamlEnd != "" && line == r.yamlEnd:
+		r.yamlEnd = ""
+	case r.yamlEnd != "" && (indent > r.lastIndent || text == ""):
+		r.last.yaml = appendBounded(r.last.yaml, line)
+	case r.last != nil && text == "---" && indent > r.lastIndent:
+		r.yamlEnd = line[:indent] + "..."
+	case strings.HasPrefix(text, "Bail out!"):
+		return fmt.Errorf("the runner said %q", clip(text))
+	case strings.HasPrefix(text, "#"):
+		if r.last != nil && r.last.status == spec.StatusFailed && !strings.HasPrefix(text, "# Subtest") {
+			r.last.comments = appendBounded(r.last.comments, strings.TrimSpace(text[1:]))
+		}
+	case indent/4 > maxDepth || r.points > maxCases:
+		return errTooIntricate
+	case indent%4 == 0:
+		r.yamlEnd = ""
+		r.takeStatement(text, indent)
+	}
+	return nil
+}
+
+func appendBounded(lines []string, line string) []string {
+	if len(lines) == 1000 {
+		return lines
+	}
+	return append(lines, line)
+}
+
+// takeStatement takes a line that may be a point or a plan. TAP ignores any other.
+func (r *tapReader) takeStatement(text string, indent int) {
+	if strings.HasPrefix(text, "TAP version ") && indent == 0 {
+		if current := r.block(0); current.planned >= 0 || len(current.points) > 0 {
+			r.streams = append(r.streams, &tapBlock{planned: -1})
+		}
+	} else if plan := tapPlanLine.FindStringSubmatch(text); plan != nil {
+		r.block(indent).planned = int(number(plan[1]))
+		r.last = nil
+	} else if point := tapPointLine.FindStringSubmatch(text); point != nil {
+		block := r.block(indent)
+		r.last, r.lastIndent = newTAPPoint(point[2], point[1] == ""), indent
+		r.last.subtest, block.pending = block.pending, nil
+		block.points = append(block.points, r.last)
+		r.points++
+	} else if text == "}" {
+		// node-tap may put a subtest after its point, in braces.
+		if block := r.block(indent); len(block.points) > 0 && block.pending != nil {
+			block.points[len(block.points)-1].subtest, block.pending = block.pending, nil
+		}
+	}
+}
+
+// block returns the open block whose lines have an indent.
+func (r *tapReader) block(indent int) *tapBlock {
+	block := r.streams[len(r.streams)-1]
+	for range indent / 4 {
+		if block.pending == nil {
+			block.pending = &tapBlock{planned: -1}
+		}
+		block = block.pending
+	}
+	return block
+}
+
+func newTAPPoint(description string, ok bool) *tapPoint {
+	point := &tapPoint{status: spec.StatusFailed}
+	if ok {
+		point.status = spec.StatusPassed
+	}
+	if at := tapDirective.FindStringSubmatchIndex(description); at != nil {
+		if !strings.EqualFold(description[at[2]:at[3]], "time=") {
+			point.status = spec.StatusSkipped
+		}
+		description = description[:at[0]]
+	}
+	point.name = tapUnescaper.Replace(strings.TrimSpace(description))
+	return point
+}
+
+// flatten appends the block's cases, and reports the first sign that it is not whole.
+func (b *tapBlock) flatten(suites []string, cases *[]reportCase) error {
+	var faults []error
+	for i, point := range b.points {
+		c := point.asCase(suites, i+1)
+		if point.subtest != nil {
+			before := len(*cases)
+			faults = append(faults, point.subtest.flatten(append(slices.Clip(suites), c.Name), cases))
+			if !c.failed() || slices.ContainsFunc((*cases)[before:], reportCase.failed) {
+				continue
+			}
+			c.Scope = spec.ScopeSuite
+		}
+		*cases = append(*cases, c)
+	}
+	switch {
+	case b.pending != nil:
+		_ = b.pending.flatten(suites, cases) // it is cut, whatever else is wrong with it
+		faults = append(faults, errors.New("it ends inside a subtest"))
+	case b.planned < 0:
+		faults = append(faults, errors.New("it is neither JUnit XML nor TAP with a plan such as 1..3"))
+	case b.planned != len(b.points):
+		faults = append(faults, fmt.Errorf("it plans %d tests and has %d", b.planned, len(b.points)))
+	}
+	if i := slices.IndexFunc(faults, func(err error) bool { return err != nil }); i >= 0 {
+		return faults[i]
+	}
+	return nil
+}
+
+func (p *tapPoint) asCase(suites []string, ordinal int) reportCase {
+	c := reportCase{suites: suites}
+	c.Name, c.Status = cmp.Or(p.name, fmt.Sprint("test ", ordinal)), p.status
+	fields := yamlFields(p.yaml)
+	c.DurationMs = number(fields["duration_ms"])
+	if !c.failed() {
+		return c
+	}
+	c.Problem = &spec.Problem{
+		Class:    spec.ClassAssertion,
+		Message:  cmp.Or(fields["message"], fields["error"], fields["diff"], fields["source"]),
+		Expected: cmp.Or(fields["expected"], fields["wanted"]),
+		Actual:   cmp.Or(fields["actual"], fields["found"], fields["got"]),
+		Stack:    strings.TrimSpace(cmp.Or(fields["stack"], fields["at"]) + "\n" + fields["location"]),
+	}
+	if len(p.yaml) == 0 {
+		c.Problem.Message = strings.Join(p.comments, "\n")
+	}
+	at := yamlFields(strings.Split(fields["at"], "\n"))
+	c.Problem.File, c.Problem.Line = cmp.Or(at["file"], at["fileName"]), int(number(cmp.Or(at["line"], at["lineNumber"])))
+	return c
+}
+
+// yamlFields returns the text under each of the outermost keys of a point's YAML.
+// Runners write values as their language prints them, which a YAML library would refuse.
+func yamlFields(lines []string) map[string]string {
+	indentOf := func(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+	fields := map[string]string{}
+	for len(lines) > 0 {
+		end := 1
+		for end < len(lines) && (lines[end] == "" || indentOf(lines[end]) > indentOf(lines[0])) {
+			end++
+		}
+		key, value, _ := strings.Cut(strings.TrimSpace(lines[0]), ":")
+		value = strings.TrimSpace(value)
+		if len(value) > 1 && (value[0] == '"' || value[0] == '\'') && value[len(value)-1] == value[0] {
+			value = value[1 : len(value)-1]
+		}
+		if end > 1 {
+			var below []string
+			for _, line := range lines[1:end] {
+				below = append(below, line[min(indentOf(lines[1]), indentOf(line)):])
+			}
+			value = strings.TrimSpace(strings.TrimLeft(value, "|>+-") + "\n" + strings.Join(below, "\n"))
+		}
+		fields[key], lines = clip(value), lines[end:]
+	}
+	return fields
+}

@@ -1,0 +1,59 @@
+//go:build linux || windows
+
+package watchdog
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+
+	"gsd/reaper/watchdog/wire"
+)
+
+// makeReportsDir makes the folder in which hooks have their runners write reports, and empties it.
+func makeReportsDir() error {
+	dir := filepath.FromSlash(wire.ReportsDir)
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return err
+	}
+	return os.Chmod(dir, 0o777)
+}
+
+// sendReports logs the reports that the tests wrote. One that was there before them is no evidence.
+func (w *watchdog) sendReports() error {
+	names, err := w.matching(w.job.Reports, w.baseline.since)
+	if err != nil {
+		return err
+	}
+	var files []string
+	for _, name := range names {
+		files = append(files, path.Join(wire.ProjectDir, name))
+	}
+	entries, _ := os.ReadDir(wire.ReportsDir) // gsd notices a report that a hook promised and that is not there
+	for _, entry := range entries {
+		if entry.Type().IsRegular() {
+			files = append(files, path.Join(wire.ReportsDir, entry.Name()))
+		}
+	}
+
+	room := int64(wire.MaxAllReports)
+	buf := make([]byte, pieceSize)
+	for i, file := range files {
+		info, err := os.Stat(file)
+		if err != nil {
+			return err
+		}
+		room -= info.Size()
+		if info.Size() > wire.MaxReport || room < 0 || i == maxReturnFiles {
+			w.log.write(wire.Record{Kind: wire.KindFile, Path: file, File: &wire.File{Report: true, TooLarge: true}})
+			return nil
+		}
+		if err := w.sendContent(file, file, wire.File{Report: true}, buf); err != nil {
+			return err
+		}
+	}
+	return nil
+}
