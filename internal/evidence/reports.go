@@ -83,16 +83,17 @@ func (r *Reports) Events(rec wire.Record) (events []spec.Event, isReport bool) {
 
 // takePromise notes a hook's word that its runner will write a report, and reports whether the event was that.
 func (r *Reports) takePromise(raw json.RawMessage) bool {
-	if !bytes.HasPrefix(raw, []byte(`{"type":"report"`)) {
+	if !bytes.Contains(raw, []byte(`"type":"report"`)) {
 		return false
 	}
 	var said struct {
+		Type      string `json:"type"`
 		Framework string `json:"framework"`
 		Path      string `json:"path"`
 		Dir       string `json:"dir"`
 		TestFile  string `json:"test_file"`
 	}
-	if json.Unmarshal(raw, &said) != nil {
+	if json.Unmarshal(raw, &said) != nil || said.Type != "report" {
 		return false
 	}
 	if r.promised == nil {

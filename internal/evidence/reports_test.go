@@ -96,7 +96,7 @@ func TestFailuresInReports(t *testing.T) {
 			<testsuite name="test/cart.test.ts" file="test/cart.test.ts"><testsuite name="cart"><testsuite name="empty">
 				<testcase classname="empty > cart" name="adds" line="4"><failure type="AssertionError"/></testcase>
 			</testsuite></testsuite></testsuite></testsuites>`,
-		"cart|:0|no database": `<testsuite name="cart"><error message="no database"/></testsuite>`,
+		"cart|:0|no database":                             `<testsuite name="cart"><error message="no database"/></testsuite>`,
 		"adds|t/cart.t:5|Failed test at t/cart.t line 5.": "1..1\nnot ok 1 - adds\n# Failed test at t/cart.t line 5.\n",
 		"a.js > adds|test/cart.test.ts:9|no": "not ok 1 - a.js {\n    not ok 1 - adds\n      ---\n      message: 'no'\n" +
 			"      at:\n        line: 9\n        file: test/cart.test.ts\n      ...\n    1..1\n}\n1..1\n",

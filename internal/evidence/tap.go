@@ -142,7 +142,7 @@ func newTAPPoint(description string, ok bool) *tapPoint {
 		}
 		description = description[:at[0]]
 	}
-	point.name = tapUnescaper.Replace(strings.TrimSpace(description))
+	point.name = tapUnescaper.Replace(strings.TrimSpace(strings.TrimSuffix(description, " {")))
 	return point
 }
 
