@@ -57,14 +57,23 @@ type Recipe struct {
 	Dockerfile string  // if set, the path in Context of the file that Base is built from
 	Context    Context // the project's files that Dockerfile reads
 	Packages   []string
+	Guests     []Guest // further toolchains
 
 	Version    string // the expected image-version sentinel
 	Repository string // if set, where the image is pulled from unless the project changes it
 }
 
+// Guest is a toolchain that is copied into a Tester Image from its official image.
+type Guest struct {
+	Toolchain, Base string
+}
+
+// Copyable reports whether the toolchain works in an image other than its own.
+func (g Guest) Copyable() bool { return len(dockerfilePart("guests/"+g.Toolchain)) > 0 }
+
 // Pulled reports whether the image comes from a registry.
 func (r Recipe) Pulled() bool {
-	return r.Repository != "" && !r.Custom && len(r.Packages) == 0
+	return r.Repository != "" && !r.Custom && len(r.Packages) == 0 && len(r.Guests) == 0
 }
 
 // Ref returns the image's name on a bench.
@@ -93,23 +102,28 @@ func (r Recipe) base() string {
 
 // dockerfile joins the parts that Dockerfiles/README.md describes.
 func (r Recipe) dockerfile() []byte {
-	parts := []string{"watchdog", r.Toolchain}
+	folder, start := "", r.Toolchain
+	if r.OS == spec.Windows {
+		folder = "windows/"
+	}
 	if r.Custom {
-		parts[1] = "custom"
+		start = "custom"
+	}
+	text := dockerfilePart(folder+"watchdog") + dockerfilePart(folder+start)
+	for _, guest := range r.Guests {
+		text += strings.ReplaceAll(dockerfilePart("guests/"+guest.Toolchain), "${GUEST}", guest.Base)
+		text += strings.TrimPrefix(dockerfilePart(guest.Toolchain), "FROM ${BASE}\n")
 	}
 	if len(r.Packages) > 0 {
-		parts = append(parts, "packages")
+		text += dockerfilePart(folder + "packages")
 	}
-	folder := "Dockerfiles/"
-	if r.OS == spec.Windows {
-		folder += "windows/"
-	}
-	var text []byte
-	for _, part := range append(parts, "tester") {
-		data, _ := gsd.Recipes.ReadFile(folder + part + ".Dockerfile") // a test checks that each toolchain has one
-		text = append(text, data...)
-	}
-	return text
+	return []byte(text + dockerfilePart(folder+"tester"))
+}
+
+// dockerfilePart returns a file of Dockerfiles/, or "" if there is none. A test checks that each toolchain has one.
+func dockerfilePart(name string) string {
+	data, _ := gsd.Recipes.ReadFile("Dockerfiles/" + name + ".Dockerfile")
+	return string(data)
 }
 
 // embedded lays out the build context: Go sources in src/, hooks in hooks/, scripts at the top.

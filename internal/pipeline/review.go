@@ -102,7 +102,7 @@ func (j *journal) parseLog(cell executor.Cell) *spec.Parsed {
 		return nil
 	}
 	defer log.Close()
-	return evidence.FromText(log, cell.Recipe.Toolchain, progress, *exit.Code)
+	return evidence.FromText(log, cell.Suite.Toolchain, progress, *exit.Code)
 }
 
 func (j *journal) diagnose(cell spec.Cell, exit spec.Exit, tree func() *snapshot.Tree) []spec.Diagnosis {

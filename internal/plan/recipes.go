@@ -42,7 +42,11 @@ func (in Input) hasOwnImage(s suite.Suite) bool {
 func (in Input) recipe(s suite.Suite, toolVersion, target string) (images.Recipe, error) {
 	r := stockRecipe(in.User, s.Toolchain, toolVersion, target)
 	r.Packages = s.Config.Packages
-	if !in.hasOwnImage(s) {
+	switch {
+	case in.hasOwnImage(s):
+	case len(s.Guests) > 0 && r.OS != spec.Windows:
+		return in.withGuests(r, s)
+	default:
 		return r, nil
 	}
 	r.Name, r.Custom = "custom", true

@@ -27,8 +27,24 @@ func (in Input) steps(p part, version, system string) (toolchain.Plan, error) {
 	if err != nil {
 		return plan, err
 	}
+	in.applySettings(&plan, p.Toolchain, system)
+	for _, guest := range p.Guests {
+		if system == spec.Windows {
+			break // its images hold only Node
+		}
+		if err := in.addGuest(&plan, guest, request); err != nil {
+			return plan, err
+		}
+	}
 	in.complete(&plan, p.Suite, system)
 	return plan, nil
+}
+
+// applySettings has a toolchain's install see the user's settings for its installers.
+func (in Input) applySettings(plan *toolchain.Plan, t toolchain.Toolchain, system string) {
+	if in.InstallSettings != nil && system != spec.Windows {
+		in.InstallSettings(t.Name).Apply(plan)
+	}
 }
 
 // command returns the test command that the user gave or configured, or nil for the toolchain's own.
@@ -62,10 +78,6 @@ func (in Input) complete(plan *toolchain.Plan, s suite.Suite, system string) {
 		// A command that the user typed need not be one that writes them.
 		required := len(in.Spec.TestCommand) == 0
 		plan.Reports = append(plan.Reports, spec.Report{Glob: glob, Framework: spec.AnyRunner, Required: required})
-	}
-
-	if in.InstallSettings != nil && system != spec.Windows {
-		in.InstallSettings(s.Toolchain.Name).Apply(plan)
 	}
 
 	env := map[string]string{}

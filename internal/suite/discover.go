@@ -67,9 +67,27 @@ func discover(q Query) (Found, error) {
 	slices.SortStableFunc(found.Suites, func(a, b Suite) int {
 		return cmp.Or(byDepth(a.From, b.From), -byDepth(a.Dir, b.Dir), cmp.Compare(b.Evidence, a.Evidence))
 	})
+	found.dropGuests(q.Files)
 	name(found.Suites)
 	configure(found.Suites, q.Config.Settings)
 	return found, nil
+}
+
+// dropGuests passes over the suites whose tests the command of another runs.
+func (f *Found) dropGuests(files toolchain.Project) {
+	for i := range f.Suites {
+		f.Suites[i].findGuests(files)
+	}
+	for i := len(f.Suites) - 1; i >= 0; i-- {
+		s := f.Suites[i]
+		if host := testedAsGuest(files, f.Suites, s); host != nil {
+			f.PassedOver = append(f.PassedOver, spec.Omission{
+				What: s.Root() + " (" + s.Toolchain.Name + ")",
+				Why:  "`" + strings.Join(host.Command, " ") + "` in " + host.Root() + " runs its tests",
+			})
+			f.Suites = slices.Delete(f.Suites, i, i+1)
+		}
+	}
 }
 
 func byDepth(a, b string) int {

@@ -22,6 +22,7 @@ type Suite struct {
 	// Config holds the keys of gsd.toml that apply to the suite, and ConfigDir is where their commands run.
 	Config    spec.Settings
 	ConfigDir string
+	Guests    []Guest
 }
 
 // Query says where to look, and what the user has settled already.
@@ -70,6 +71,7 @@ func single(files toolchain.Project, config spec.Settings, configDir string, q Q
 	if len(q.Command) == 0 && config.Test != nil {
 		s.From = configDir
 	}
+	s.findGuests(files)
 	return s, err
 }
 

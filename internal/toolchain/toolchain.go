@@ -27,6 +27,8 @@ type Toolchain struct {
 	// Covers, if set, says why a suite makes the project in a folder below it no suite of
 	// its own, or returns "" if it is one. Without it, a suite covers all below it.
 	Covers func(p Project, outer Detection, inner string) string
+	// Scripts, if set, returns the project's scripts that a command runs from the Project's Dir, as `npm test` does.
+	Scripts func(p Project, words []string) []Script
 	// Detect reports how the project would be tested from its Dir, if it uses this language.
 	Detect func(Project) (Detection, bool, error)
 	// Version returns the version that the project pins, or the default.
@@ -38,6 +40,11 @@ type Toolchain struct {
 	// Plan returns the commands for a request. With an explicit command it
 	// must succeed even in a project that Detect does not recognise.
 	Plan func(Request) (Plan, error)
+}
+
+// Script is a line of shell in a project, and the folder that it runs in.
+type Script struct {
+	Dir, Line string
 }
 
 // Detection is what a project's files say about its tests.

@@ -22,6 +22,7 @@ func Toolchain() toolchain.Toolchain {
 		Launchers:  []string{"node", "npm", "npx", "pnpm", "yarn", "tsx", "c8", "nyc", "jest", "vitest", "mocha"},
 		Manifests:  []string{manifestName},
 		Extensions: []string{".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"},
+		Scripts:    scriptsOf,
 		Covers:     covers,
 		Detect:     detect,
 		Version:    version,

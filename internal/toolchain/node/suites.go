@@ -37,3 +37,28 @@ func (w *workspace) expectedPackages(root script) []spec.Expectation {
 	}
 	return expected
 }
+
+// scriptsOf returns the scripts that a command runs: those of the package at hand or, for a task runner, of all.
+func scriptsOf(p toolchain.Project, words []string) []toolchain.Script {
+	if !hasWord(words, "npm pnpm yarn bun node turbo nx lerna run-s run-p npm-run-all") {
+		return nil
+	}
+	w, err := load(p)
+	if err != nil {
+		return nil // reported when the package is planned
+	}
+	packages, names := []*pkg{w.here}, w.here.scriptsRunBy(words)
+	if spansPackages(words) {
+		packages, names = w.members, words
+	}
+	var scripts []toolchain.Script
+	for _, p := range packages {
+		for _, name := range names {
+			if p.scripts[name] != "" {
+				line := p.scripts["pre"+name] + "\n" + p.scripts[name] + "\n" + p.scripts["post"+name]
+				scripts = append(scripts, toolchain.Script{Dir: p.dir, Line: line})
+			}
+		}
+	}
+	return scripts
+}

@@ -6,8 +6,10 @@ try {
   /** @type {typeof import('./worker.js')} */
   const worker = createRequire(import.meta.url)('./worker.js');
 
-  // vitest reads the parameter's source to learn which fixtures a hook needs.
-  beforeEach((/** @type {any} */ { task, onTestFinished }) => worker.start(task, onTestFinished));
+  // vitest reads the parameter's source to learn which fixtures a hook needs, so it can hold no comment.
+  /** @type {(context: any) => void} */
+  const start = ({ task, onTestFinished }) => worker.start(task, onTestFinished);
+  beforeEach(start);
 } catch {
   // This environment has no Node modules, so the main process reports its tests.
 }

@@ -1,0 +1,2 @@
+COPY --from=${GUEST} /usr/local /usr/local
+COPY --from=${GUEST} /opt /opt

@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"gsd/images"
+	"gsd/internal/catalog"
+	"gsd/internal/suite"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// addGuest adds a second toolchain's install, variables and hook to the plan that was made for a request.
+func (in Input) addGuest(plan *toolchain.Plan, guest suite.Guest, host toolchain.Request) error {
+	files := toolchain.Project{Tree: in.Files.Tree, Dir: guest.Dir}
+	version, err := guest.Toolchain.Version(files)
+	if err != nil {
+		return err
+	}
+	other, err := guest.Toolchain.Plan(toolchain.Request{
+		Project: files, OS: host.OS, Version: version, Command: guest.Command,
+		Build: new(false), Frozen: host.Frozen, NoInstall: host.NoInstall,
+	})
+	if err != nil {
+		return err
+	}
+	in.applySettings(&other, guest.Toolchain, host.OS)
+
+	if plan.Deps != nil || other.Deps != nil {
+		a, b := depsOf(*plan), depsOf(other)
+		plan.Deps = &toolchain.Deps{
+			Files: map[string][]byte{}, Modes: map[string]fs.FileMode{},
+			Steps: slices.Concat(a.Steps, b.Steps), Whole: slices.Concat(a.Whole, b.Whole),
+			Discard: union(a.Discard, b.Discard), Caches: union(a.Caches, b.Caches), Settings: union(a.Settings, b.Settings),
+		}
+		for _, deps := range []toolchain.Deps{a, b} {
+			maps.Copy(plan.Deps.Files, deps.Files)
+			maps.Copy(plan.Deps.Modes, deps.Modes)
+		}
+	}
+	plan.Install = slices.Concat(plan.Install, other.Install)
+	plan.Env, plan.Test.Env = union(plan.Env, other.Env), union(plan.Test.Env, other.Test.Env)
+	plan.Reports = union(plan.Reports, other.Reports)
+	plan.Caches, plan.Private = union(plan.Caches, other.Caches), union(plan.Private, other.Private)
+	return nil
+}
+
+// depsOf returns a plan's layer, which is empty if it has none.
+func depsOf(plan toolchain.Plan) toolchain.Deps {
+	if plan.Deps == nil {
+		return toolchain.Deps{Whole: plan.Install}
+	}
+	return *plan.Deps
+}
+
+// union returns a, followed by those of b that it lacks.
+func union[T comparable](a, b []T) []T {
+	all := slices.Clone(a)
+	for _, item := range b {
+		if !slices.Contains(a, item) {
+			all = append(all, item)
+		}
+	}
+	return all
+}
+
+// withGuests returns the recipe of an image that holds a suite's other toolchains too.
+func (in Input) withGuests(r images.Recipe, s suite.Suite) (images.Recipe, error) {
+	tools := []images.Guest{{Toolchain: r.Toolchain, Base: r.Base}}
+	for _, guest := range s.Guests {
+		t := guest.Toolchain
+		if slices.ContainsFunc(tools, func(g images.Guest) bool { return g.Toolchain == t.Name }) {
+			continue
+		}
+		version, err := t.Version(toolchain.Project{Tree: in.Files.Tree, Dir: guest.Dir})
+		if err != nil {
+			return r, err
+		}
+		tools = append(tools, images.Guest{Toolchain: t.Name, Base: t.BaseImage(version)})
+		r.Name += "-" + t.Name + version
+	}
+	if tools[0].Toolchain == catalog.Plain {
+		tools = tools[1:]
+	}
+	// A toolchain that needs system libraries of its own cannot be copied, so its image is the base.
+	base := max(0, slices.IndexFunc(tools, func(g images.Guest) bool { return !g.Copyable() }))
+	r.Toolchain, r.Base = tools[base].Toolchain, tools[base].Base
+	r.Guests = slices.Delete(tools, base, base+1)
+	for _, guest := range r.Guests {
+		if !guest.Copyable() {
+			return r, spec.WithHint(fmt.Errorf("the tests need both %s and %s, and gsd has no image with both", r.Toolchain, guest.Toolchain),
+				"give one with `image` or `dockerfile` in %s, or list the two as [[suites]]", spec.ProjectFile)
+		}
+	}
+	return r, nil
+}
