@@ -92,6 +92,12 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 	if box.resumed && end.FailedLeg == wire.LegSync {
 		return nil, errNeverBegan // the process that was sending the sources died
 	}
+	if err := files.respellReports(c.Root); err != nil {
+		return nil, spec.LegCollect.Fail(err)
+	}
+	if end.ExitCode != nil {
+		files.noteUnmatched(c.Collect)
+	}
 	closing, err := files.changes(c.Sources)
 	if err != nil {
 		return nil, err

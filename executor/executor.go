@@ -20,6 +20,7 @@ type Work struct {
 	RunID   string
 	Project string // a key that the project's worktrees share
 	Branch  string
+	Root    string // of the working tree
 	Cells   []Cell
 
 	// Async containers outlive the process that started them, and keep their log.

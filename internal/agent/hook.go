@@ -64,7 +64,8 @@ func sender(p payload) Agent {
 }
 
 func (a Agent) route(c call, home string) any {
-	result := rewrite.Line(c.command, c.dir, home)
+	check := func(dir string, argv []string) bool { return givesNativeResult(c.dir, dir, argv) }
+	result := rewrite.Line(c.command, c.dir, home, check)
 	if len(result.Routed) == 0 {
 		return nil
 	}

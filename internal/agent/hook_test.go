@@ -21,7 +21,7 @@ func sandbox(t testing.TB, files map[string]string) Scope {
 	}
 	home := t.TempDir()
 	t.Setenv("HOME", home)
-	write(t, filepath.Join(home, "project/.git/HEAD"), "")
+	must(t, exec.Command("git", "init", "-q", filepath.Join(home, "project")).Run())
 	for name, content := range files {
 		write(t, filepath.Join(home, name), content)
 	}

@@ -35,7 +35,7 @@ func lens(c call) string {
 // testsFailed stands in for an exit code that the agent does not give. It
 // asks about the command too, since cat can print a failed run as well.
 func testsFailed(c call) bool {
-	if !rewrite.Line(c.command, c.dir, "").Tests {
+	if !rewrite.Line(c.command, c.dir, "", nil).Tests {
 		return false
 	}
 	run, err := catalog.ParseText(strings.NewReader(c.output), "", 1)

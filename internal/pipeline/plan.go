@@ -77,7 +77,10 @@ func lastFailures(root string) (*plan.Rerun, error) {
 			"run the tests once more, and then --failed works: gsd run")
 	}
 	result, err := last.Result()
-	return &plan.Rerun{Spec: *planned.Spec, Plan: planned.Plan, Result: result}, err
+	if err != nil {
+		return nil, err
+	}
+	return &plan.Rerun{Spec: *planned.Spec, Plan: planned.Plan, Result: result}, nil
 }
 
 // withInherited returns the spec with the values of its inherited variables among the others.
@@ -104,6 +107,10 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	}
 	in := plan.InputFor(tested, s, config)
 	in.Rerun = p.rerun
+	if plan.AsksForLastFailures(s) {
+		last, _ := lastFailures(p.meta.Tree.Root) // with none, pytest runs every test
+		in.Rerun = last.ForPytest()
+	}
 	in.TimeZone = workstation.TimeZone()
 	in.InstallSettings = func(toolchain string) workstation.Settings {
 		request := workstation.Request{Toolchain: toolchain, MirrorsOnly: s.Check, Secrets: p.work.Secrets}
@@ -112,6 +119,7 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	if in.Chosen, err = tested.Choose(p.meta.Tree.Root, s.TestPathPatterns); err != nil {
 		return err
 	}
+	p.work.Root = p.meta.Tree.Root
 	p.noteSurprises(tested, config)
 	p.work.Collect = slices.Clone(tested.Config.Collect)
 	for _, pattern := range s.Collect {
@@ -123,6 +131,9 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	made, err := plan.Make(in)
 	if err != nil {
 		return err
+	}
+	for _, note := range made.Notes {
+		p.note("%s", note)
 	}
 	p.planned = store.Planned{Spec: &p.Spec, Plan: made.Plan}
 	p.work.Cells = made.Cells

@@ -45,6 +45,7 @@ type Plan struct {
 	Cells []executor.Cell // one for each unit, but for its deadlines
 	// Budgets holds each cell's budget, from which history gives its deadlines.
 	Budgets []spec.Budget
+	Notes   []string // for the user
 }
 
 // Make plans a run.
@@ -71,6 +72,7 @@ func Make(in Input) (Plan, error) {
 	}
 	for _, p := range parts {
 		p.alone = len(found.Suites) == 1
+		plan.Notes = append(plan.Notes, in.turboNotes(p)...)
 		if err := in.addCells(&plan, p); err != nil {
 			return Plan{}, err
 		}

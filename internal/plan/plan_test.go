@@ -135,3 +135,15 @@ func TestRerun(t *testing.T) {
 		}
 	}
 }
+
+func TestVariablesThatTurboKeepsBackAreNamed(t *testing.T) {
+	in := input(t, toolchain.MapTree{
+		"package.json": `{"scripts": {"test": "turbo run test"}}`,
+		"turbo.json":   `{"globalPassThroughEnv": ["APP_*"]}`,
+	}, ".")
+	in.Spec.Env = map[string]string{"APP_MODE": "1", "DEBUG": "1", "CI": "1"}
+	plan, err := Make(in)
+	if err != nil || len(plan.Notes) != 1 || !strings.Contains(plan.Notes[0], "DEBUG") {
+		t.Errorf("got %q, %v", plan.Notes, err)
+	}
+}

@@ -46,6 +46,31 @@ func (r *Rerun) Repeat(now spec.Spec) (spec.Spec, error) {
 	return s, json.Unmarshal(given, &s)
 }
 
+// AsksForLastFailures reports whether a command asks pytest for the failures in its cache, which no container has.
+func AsksForLastFailures(s spec.Spec) bool {
+	asks := slices.Contains(s.TestCommand, "--lf") || slices.Contains(s.TestCommand, "--last-failed")
+	return asks && !s.Failed && len(s.TestPathPatterns) == 0 && s.TestNamePattern == ""
+}
+
+// ForPytest returns the earlier run's pytest failures as those of an explicit command, or nil if it had none.
+func (r *Rerun) ForPytest() *Rerun {
+	if r == nil {
+		return nil
+	}
+	var python Rerun
+	for unit, cell := range r.failed {
+		if unit.Suite.Toolchain == "python" && len(cell.Failures) > 0 {
+			unit.Suite.Name = unit.Suite.Toolchain
+			python.Plan.Units = append(python.Plan.Units, unit)
+			python.Result.Cells = append(python.Result.Cells, cell)
+		}
+	}
+	if len(python.Plan.Units) == 0 {
+		return nil
+	}
+	return &python
+}
+
 // failed returns the units that did not pass, each with its result.
 func (r *Rerun) failed(yield func(spec.Unit, spec.Cell) bool) {
 	for _, cell := range r.Result.Cells {

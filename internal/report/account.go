@@ -50,7 +50,8 @@ func (r *Reporter) account(to *stream, result spec.Result, room int) {
 	if !raw {
 		failures = take(r.failures(result, room), room)
 	}
-	for _, line := range slices.Concat(failures, endings, notes, remarks, summary) {
+	printed := take(r.printed(result, room), room)
+	for _, line := range slices.Concat(printed, failures, endings, notes, remarks, summary) {
 		to.show(line)
 	}
 }

@@ -21,10 +21,17 @@ type Guest struct {
 // maxScripts bounds the scripts that are read for one suite.
 const maxScripts = 2000
 
-// findGuests follows a suite's command through package scripts, makefiles and shell scripts.
-func (s *Suite) findGuests(files toolchain.Project) {
+// Call is a command that a test command runs, and the folder that it runs in.
+type Call struct {
+	Dir   string
+	Words []string
+}
+
+// Calls follows a command from the project's Dir through package scripts, makefiles and shell scripts.
+func Calls(files toolchain.Project, command []string) []Call {
+	var calls []Call
 	toolchains := catalog.Toolchains()
-	queue := []toolchain.Script{{Dir: s.From, Line: shell.Script(s.Command)}}
+	queue := []toolchain.Script{{Dir: files.Dir, Line: shell.Script(command)}}
 	for i := 0; i < min(len(queue), maxScripts); i++ {
 		dir := queue[i].Dir
 		for _, words := range shell.Commands(queue[i].Line) {
@@ -34,19 +41,30 @@ func (s *Suite) findGuests(files toolchain.Project) {
 				continue
 			}
 			here := toolchain.Project{Tree: files.Tree, Dir: folderOf(files, words, dir)}
+			calls = append(calls, Call{here.Dir, words})
 			inner := scriptsIn(here, words)
 			for _, t := range toolchains {
 				if t.Scripts != nil {
 					inner = append(inner, t.Scripts(here, words)...)
-				}
-				if t.Name != s.Toolchain.Name && slices.Contains(t.Launchers, path.Base(words[0])) {
-					s.addGuest(t, here.Dir, words)
 				}
 			}
 			for _, script := range inner {
 				if !slices.Contains(queue, script) {
 					queue = append(queue, script)
 				}
+			}
+		}
+	}
+	return calls
+}
+
+// findGuests finds the other toolchains that a suite's command calls.
+func (s *Suite) findGuests(files toolchain.Project) {
+	s.Calls = Calls(toolchain.Project{Tree: files.Tree, Dir: s.From}, s.Command)
+	for _, t := range catalog.Toolchains() {
+		for _, call := range s.Calls {
+			if t.Name != s.Toolchain.Name && slices.Contains(t.Launchers, path.Base(call.Words[0])) {
+				s.addGuest(t, call.Dir, call.Words)
 			}
 		}
 	}

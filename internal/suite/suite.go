@@ -22,6 +22,7 @@ type Suite struct {
 	// Config holds the keys of gsd.toml that apply to the suite, and ConfigDir is where their commands run.
 	Config    spec.Settings
 	ConfigDir string
+	Calls     []Call // all that its command is known to run
 	Guests    []Guest
 }
 

@@ -11,7 +11,7 @@ images_in_groups() {
 		go) ;;
 		debian) echo debian:bookworm-slim ;;
 		node) echo node:24-bookworm-slim ;;
-		node-all) echo node:{24,22,26}-bookworm-slim ;;
+		node-all) echo node:{24,22,26,20,18}-bookworm-slim ;;
 		python) echo python:{3.13,3.12}-slim-bookworm ;;
 		rust) echo rust:1-slim-bookworm ;;
 		php) echo php:8.4-cli-bookworm composer:2 ;;

@@ -40,7 +40,7 @@ func (r *router) call(call *syntax.CallExpr, sh *shell, io streams) {
 		return
 	}
 
-	h := handoff{command: c, test: t, here: sh.folder()}
+	h := handoff{command: c, test: t, here: sh.folder(), check: sh.check}
 	if !h.plan(io) {
 		return
 	}

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,7 @@ type handoff struct {
 	test     *test
 	here     folder // where the shell stands
 	there    folder // where the runner does
+	check    Check
 	anchored bool
 	flags    []string
 	edits    []edit
@@ -36,11 +38,14 @@ func (h *handoff) plan(io streams) bool {
 	if !ok || !h.passEnv() {
 		return false
 	}
+	if h.check != nil && h.here.dir != "" && !h.check(h.here.dir, argv[h.test.start:]) {
+		return false
+	}
 	if h.timeout != "" {
 		h.flags = append(h.flags, "--timeout", h.timeout)
 	}
 	run, opts := h.test.runner, h.test.runner.options(argv[h.test.args:])
-	if io.consumed || opts.has(run.prints) || len(h.test.reports) > 0 {
+	if io.consumed || opts.has(run.prints) || len(h.test.reports) > 0 || h.namesOneFile(argv[h.test.args:]) {
 		h.flags = append(h.flags, "--raw")
 	}
 	if opts.has(run.noTests) {
@@ -53,6 +58,20 @@ func (h *handoff) plan(io streams) bool {
 	prefix := slices.Concat([]string{h.gsdWord(), "run"}, h.flags, []string{"-- "})
 	h.edits = append(h.edits, edit{at, at, strings.Join(prefix, " ")})
 	return true
+}
+
+// namesOneFile reports whether the runner is given a single test file. People debug one by printing.
+func (h *handoff) namesOneFile(args []string) bool {
+	files := 0
+	for _, arg := range args {
+		name, _, _ := strings.Cut(arg, "::")
+		info, err := os.Stat(filepath.Join(h.there.dir, name))
+		lower := strings.ToLower(name)
+		if err == nil && h.there.dir != "" && !info.IsDir() && (strings.Contains(lower, "test") || strings.Contains(lower, "spec")) {
+			files++
+		}
+	}
+	return files == 1
 }
 
 // gsdWord spells gsd so that no alias applies: oh-my-zsh makes it one for `git svn dcommit`.

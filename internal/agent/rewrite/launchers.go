@@ -100,6 +100,10 @@ func (t *test) program(i int) bool {
 		return t.packageManager(name, i+1)
 	case "npx", "pnpx":
 		return t.program(t.packageOptions("npx", i+1))
+	case "turbo", "nx", "lerna":
+		return t.taskRunner(i + 1)
+	case "make":
+		return t.make(i + 1)
 	case "cross-env":
 		for i++; strings.Contains(t.at(i), "="); {
 			i++
@@ -132,6 +136,39 @@ func (t *test) program(i int) bool {
 		return isTestScript(t.at(i)) && t.found(phpunit, i+1) || t.program(i)
 	}
 	return false
+}
+
+// taskRunner accepts a call of turbo, nx or lerna that runs test tasks and no others.
+func (t *test) taskRunner(args int) bool {
+	i := args
+	if among(t.at(i), "run run-many affected") {
+		i++
+	}
+	if name, task, joined := strings.Cut(t.at(i), "="); among(name, "-t --target --targets") {
+		if !joined {
+			i++
+			task = t.at(i)
+		}
+		t.script = task
+	} else if t.at(i-1) == "run" && strings.HasSuffix(t.at(i), ":test") {
+		t.script = "test" // nx run PROJECT:test
+	} else {
+		t.script = t.at(i)
+	}
+	// What follows is a project for nx, and one more task for turbo.
+	next := t.at(i + 1)
+	alone := next == "" || strings.HasPrefix(next, "-") || i == args && path.Base(t.argv[args-1]) == "nx"
+	t.anywhere = true
+	return isTestScript(t.script) && alone && t.found(taskRunner, args)
+}
+
+// make accepts a call whose only target is one for tests.
+func (t *test) make(args int) bool {
+	i := t.options(args, "-j -f", "-C")
+	onlySettings := !slices.ContainsFunc(t.argv[min(i+1, len(t.argv)):], func(word string) bool {
+		return !strings.Contains(word, "=") && !strings.HasPrefix(word, "-")
+	})
+	return isTestScript(strings.ReplaceAll(t.at(i), "-", ":")) && onlySettings && t.found(makeTool, args)
 }
 
 func isPython(name string) bool {

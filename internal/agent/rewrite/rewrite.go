@@ -36,10 +36,13 @@ type Result struct {
 	Anchored bool
 }
 
+// Check reports whether gsd would give the native result of a command that runs in dir.
+type Check func(dir string, argv []string) bool
+
 // Line routes the tests in a bash command line that starts in the folder dir.
-// A leading ~ and $HOME stand for home.
-func Line(line, dir, home string) Result {
-	return route(line, &shell{dir: dir, home: home, folders: map[string]folder{}}, streams{})
+// A leading ~ and $HOME stand for home. A test that fails the check stays as it is; a nil check passes all.
+func Line(line, dir, home string, check Check) Result {
+	return route(line, &shell{dir: dir, home: home, check: check, folders: map[string]folder{}}, streams{})
 }
 
 func route(line string, sh *shell, io streams) Result {

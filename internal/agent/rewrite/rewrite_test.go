@@ -46,11 +46,11 @@ func TestCommands(t *testing.T) {
 		if !routed {
 			want = line
 		}
-		got := Line(line, root, home)
+		got := Line(line, root, home, nil)
 		if got.Line != want || len(got.Routed) > 0 != routed {
 			t.Errorf("%s\n got %s\nwant %s", line, got.Line, want)
 		}
-		if again := Line(got.Line, root, home); again.Line != got.Line {
+		if again := Line(got.Line, root, home, nil); again.Line != got.Line {
 			t.Errorf("wrapped twice: %s", again.Line)
 		}
 	}
@@ -68,7 +68,7 @@ func TestAnchored(t *testing.T) {
 		root + "/.venv/bin/pytest $PWD/a.py":  false,
 		"cd sub && A=" + root + "/src pytest": true,
 	} {
-		if got := Line(line, root, home).Anchored; got != want {
+		if got := Line(line, root, home, nil).Anchored; got != want {
 			t.Errorf("%s: Anchored = %v", line, got)
 		}
 	}
@@ -76,7 +76,7 @@ func TestAnchored(t *testing.T) {
 
 func TestAProjectWithAnAwkwardName(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "it's a,b=c")
-	if got := Line("pytest "+quote(root+"/a.py"), root, "/").Line; got != "command gsd run -- pytest ./a.py" {
+	if got := Line("pytest "+quote(root+"/a.py"), root, "/", nil).Line; got != "command gsd run -- pytest ./a.py" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -93,7 +93,7 @@ func TestTheProjectIsTheOneThatGsdRunFinds(t *testing.T) {
 		{"outer/inner", "A=$PWD/a pytest", "command gsd run --env A=/work/project/a -- pytest"},
 		{"link", "pytest ../a.py", "command gsd run -- pytest ../a.py"},
 	} {
-		if got := Line(c.line, filepath.Join(home, c.dir), home).Line; got != c.want {
+		if got := Line(c.line, filepath.Join(home, c.dir), home, nil).Line; got != c.want {
 			t.Errorf("%s in %s: %s", c.line, c.dir, got)
 		}
 	}
@@ -104,7 +104,7 @@ func TestLinesPastTheLimitsAreLeftAlone(t *testing.T) {
 		"npm test #" + strings.Repeat("x", maxLine),
 		strings.Repeat("( ", maxBrackets+1) + "npm test" + strings.Repeat(" )", maxBrackets+1),
 	} {
-		if Line(line, "/", "/").Line != line {
+		if Line(line, "/", "/", nil).Line != line {
 			t.Errorf("rewrote a line of %d bytes", len(line))
 		}
 	}
@@ -132,7 +132,7 @@ func TestRewriteChangesNothingElse(t *testing.T) {
 			line += frame[0] + command + frame[1] + joint
 			want += frame[0] + prefix + command + frame[1] + joint
 		}
-		if got := Line(line+"true", root, home).Line; got != want+"true" {
+		if got := Line(line+"true", root, home, nil).Line; got != want+"true" {
 			t.Fatalf("got\n%s\nwant\n%strue", got, want)
 		}
 	})
@@ -145,7 +145,7 @@ func TestAnyMixOfWordsSurvives(t *testing.T) {
 			`timeout -k 5 env -u A=1 A=$(pytest) nice sh -c composer php coverage -o --junitxml $x ~ .. * "" | && cd export `+root)), 1, 7)
 	rapid.Check(t, func(t *rapid.T) {
 		line := strings.Join(words.Draw(t, "words"), " ")
-		if got := Line(line, root, home); len(got.Routed) == 0 != (got.Line == line) {
+		if got := Line(line, root, home, nil); len(got.Routed) == 0 != (got.Line == line) {
 			t.Fatalf("%s became %s, routing %q", line, got.Line, got.Routed)
 		}
 	})
@@ -162,7 +162,7 @@ func TestValuesKeepTheirMeaning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		line := "V=" + strings.Join(pieces.Draw(t, "value"), "") + " pytest"
 		lines = append(lines, line)
-		script.WriteString(line + "\n" + Line(line, "/", "/").Line + "\n")
+		script.WriteString(line + "\n" + Line(line, "/", "/", nil).Line + "\n")
 	})
 	bash := exec.CommandContext(t.Context(), "bash")
 	bash.Stdin = strings.NewReader(script.String())
@@ -190,7 +190,7 @@ func TestNoAliasCapturesARewrite(t *testing.T) {
 		"npm test", "A=$HOME pytest", "time pytest", "A=1 time pytest", "timeout 5 pytest", "env A=1 pytest",
 		"env A=$RANDOM pytest", "nice pytest", "exec pytest", "command pytest", "true && (pytest)",
 	} {
-		routed := Line(line, "/", "/").Line
+		routed := Line(line, "/", "/", nil).Line
 		bash := exec.CommandContext(t.Context(), "bash", "-O", "expand_aliases", "-c", "alias gsd='echo alias'\n"+routed)
 		bash.Env = append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"))
 		if out, err := bash.Output(); err != nil || string(out) != "program\n" {
@@ -204,7 +204,7 @@ func TestPoetryIsRoutedOnlyWithAnInstallCommand(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(root, "gsd.toml"), []byte("install = 'poetry install'"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if got := Line("poetry run pytest -q", root, home).Line; got != "command gsd run -- pytest -q" {
+	if got := Line("poetry run pytest -q", root, home, nil).Line; got != "command gsd run -- pytest -q" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -9,7 +9,7 @@ import (
 // Each field is a space-separated list of options. An entry written
 // --option=value stands for the option with that value only.
 type runner struct {
-	noRun   string // it lists, explains, waits for a person or reads git's history
+	noRun   string // it lists, explains, or waits for a person
 	prints  string // its own output is the point
 	updates string // it rewrites snapshots
 	writes  string // the value is a file or folder that it writes
@@ -23,8 +23,9 @@ type runner struct {
 const patternOptions = "-t --testNamePattern --test-name-pattern -g --grep --fgrep -k -run -skip --example"
 
 const (
-	jsNoRun   = "--watch --watchAll --ui --listTests --showConfig --clearCache --init --inspect --inspect-brk --changed --changedSince --lastCommit"
-	jsPrints  = "--json --coverage --reporter=json --reporter=junit --reporter=tap --reporter=tap-flat --reporter=xunit --reporter=json-stream"
+	jsNoRun   = "--watch --watchAll --ui --listTests --showConfig --clearCache --init --inspect --inspect-brk"
+	jsNoTests = "--passWithNoTests --changed --changedSince --lastCommit --onlyChanged"
+	jsPrints  = "--json --coverage --verbose --reporter=verbose --reporter=json --reporter=junit --reporter=tap --reporter=tap-flat --reporter=xunit --reporter=json-stream"
 	jsUpdates = "-u --update --updateSnapshot --update-snapshot --update-snapshots"
 	jsWrites  = "--outputFile --outputFile.json --outputFile.junit --coverageDirectory --coverage.reportsDirectory"
 )
@@ -32,15 +33,21 @@ const (
 var (
 	script = runner{
 		noRun: jsNoRun, prints: jsPrints, updates: jsUpdates, writes: jsWrites,
-		noTests: "--passWithNoTests --if-present", covers: "--coverage", report: "coverage",
+		noTests: jsNoTests + " --if-present", covers: "--coverage", report: "coverage",
 	}
-	jest = runner{
+	// taskRunner is turbo, nx or lerna. Where it picks the changed packages, there may be none.
+	taskRunner = runner{
+		noRun: jsNoRun + " --dry --dry-run --graph", prints: jsPrints, updates: jsUpdates,
+		noTests: jsNoTests + " --affected --since",
+	}
+	makeTool = runner{noRun: "-n --dry-run --just-print -q -t -p -v"}
+	jest     = runner{
 		noRun: jsNoRun + " -v", prints: jsPrints, updates: jsUpdates, writes: jsWrites,
-		noTests: "--passWithNoTests", covers: "--coverage --collectCoverage", report: "coverage",
+		noTests: jsNoTests, covers: "--coverage --collectCoverage", report: "coverage",
 	}
 	vitest = runner{
 		noRun: jsNoRun + " -v -w", prints: jsPrints, updates: jsUpdates, writes: jsWrites,
-		noTests: "--passWithNoTests", covers: "--coverage --coverage.enabled", report: "coverage",
+		noTests: jsNoTests, covers: "--coverage --coverage.enabled", report: "coverage",
 	}
 	mocha = runner{
 		noRun:  jsNoRun + " -V -w --dry-run --list-reporters --list-interfaces",
@@ -55,7 +62,7 @@ var (
 	}
 	pytest = runner{
 		noRun:   "-V --collect-only --co --fixtures --fixtures-per-test --markers --setup-plan --cache-show --pdb --trace --looponfail",
-		prints:  "-s --capture=no --cov --durations",
+		prints:  "-v -vv -vvv -vs -sv -xvs -rA -rP --verbose -s --capture=no --cov --durations",
 		updates: "--snapshot-update --inline-snapshot --force-regen --regen-all",
 		writes: "--junitxml --junit-xml --html --json-report-file --report-log --log-file " +
 			"--cov-report=xml --cov-report=html --cov-report=json --cov-report=lcov",
@@ -63,7 +70,7 @@ var (
 	}
 	goTest = runner{
 		noRun:   "-list -c -n -help",
-		prints:  "-json -bench -fuzz -cover",
+		prints:  "-v -json -bench -fuzz -cover",
 		updates: "-update -fuzz",
 		writes:  "-coverprofile -cpuprofile -memprofile -blockprofile -mutexprofile -trace -outputdir -o",
 		noTests: "-bench -fuzz -run=^$ -run=" + hole + "$", // a bare ^ is read as a glob's
@@ -81,7 +88,7 @@ var (
 	}
 	rspec = runner{
 		noRun:  "-v --init --dry-run",
-		prints: "--format=json --format=j -f=json -f=j -fj --profile",
+		prints: "--format=documentation --format=d -fd --format=json --format=j -f=json -f=j -fj --profile",
 		writes: "--out -o",
 	}
 )

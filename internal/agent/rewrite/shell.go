@@ -11,6 +11,7 @@ import (
 
 // shell is what the earlier commands of a line have done to its shell.
 type shell struct {
+	check    Check
 	line     string
 	dir      string // "" once it cannot be known
 	home     string

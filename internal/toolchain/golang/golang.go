@@ -104,7 +104,8 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 // deps puts the module cache in the layer, where no test can spoil it for the next.
 func deps(p toolchain.Project, noInstall bool) (*toolchain.Deps, error) {
 	d := &toolchain.Deps{
-		Steps:    []toolchain.Step{{Argv: []string{"go", "env", "-w", gotest.Defaults()}}},
+		// In Go's own settings, the cache holds even under a task runner that filters the environment.
+		Steps:    []toolchain.Step{{Argv: []string{"go", "env", "-w", gotest.Defaults(), "GOCACHE=" + toolchain.CacheDir(buildCache)}}},
 		Settings: []string{"GO", "GIT_", "NETRC"},
 	}
 	b := load(p)

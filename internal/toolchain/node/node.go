@@ -19,7 +19,7 @@ import (
 func Toolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
 		Name:       "node",
-		Launchers:  []string{"node", "npm", "npx", "pnpm", "yarn", "tsx", "c8", "nyc", "jest", "vitest", "mocha"},
+		Launchers:  []string{"node", "npm", "npx", "pnpm", "yarn", "tsx", "c8", "nyc", "jest", "vitest", "mocha", "turbo", "nx", "lerna"},
 		Manifests:  []string{manifestName},
 		Extensions: []string{".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"},
 		Scripts:    scriptsOf,

@@ -9,6 +9,8 @@ const PRELOAD = `--require=${join(__dirname, 'preload.js')}`;
 /** The program that adds the preload, and the folder in which it stands for `node`. */
 const LAUNCHER = join(__dirname, 'hook');
 const BIN = join(__dirname, 'bin');
+/** The variables by which a package manager tells a script where Node is. */
+const NODE_VARIABLES = ['NODE', 'npm_node_execpath'];
 
 let passing = false;
 /** @type {string[]} the launcher's arguments, while they are out of process.execArgv */
@@ -45,16 +47,24 @@ function changeArguments(object, method, change) {
   });
 }
 
+/**
+ * @param {string} pair NAME=VALUE
+ * @returns {string} the same, but leading to the launcher where it leads to Node
+ */
+function towardLauncher(pair) {
+  // Package managers put folders of their own first on PATH, and Yarn has a `node` in one.
+  if (pair.startsWith('PATH=') && !pair.startsWith(`PATH=${BIN}`)) return pair.replace('=', `=${BIN}${delimiter}`);
+  const name = NODE_VARIABLES.find((variable) => pair === `${variable}=${process.execPath}`);
+  return name ? `${name}=${join(BIN, 'node')}` : pair;
+}
+
 /** Starts to give the preload to every child. */
 function passOn() {
   if (process.platform === 'win32') return;
   passing = true;
   const childProcess = require('node:child_process');
   changeArguments(childProcess.ChildProcess.prototype, 'spawn', ([options]) => {
-    // Package managers put folders of their own first on PATH, and Yarn has a `node` in one.
-    const envPairs = options.envPairs.map((/** @type {string} */ pair) =>
-      pair.startsWith('PATH=') && !pair.startsWith(`PATH=${BIN}`) ? pair.replace('=', `=${BIN}${delimiter}`) : pair,
-    );
+    const envPairs = options.envPairs.map(towardLauncher);
     if (!isNode(options.file)) return [{ ...options, envPairs }];
     return [{ ...options, envPairs, file: LAUNCHER, args: [LAUNCHER, options.file, ...options.args.slice(1)] }];
   });
@@ -70,6 +80,9 @@ function keepFromChildren() {
   passing = false;
   const dirs = process.env.PATH?.split(delimiter) ?? [];
   if (dirs.includes(BIN)) process.env.PATH = dirs.filter((dir) => dir !== BIN).join(delimiter);
+  for (const name of NODE_VARIABLES) {
+    if (process.env[name]?.startsWith(BIN)) process.env[name] = process.execPath;
+  }
   for (const file of Object.keys(require.cache)) {
     if (file.startsWith(join(__dirname, '..'))) Object.defineProperty(require.cache, file, { enumerable: false });
   }
