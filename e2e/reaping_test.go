@@ -32,7 +32,7 @@ func TestStallAndHardCap(t *testing.T) {
 }
 
 func TestProcessLeftBehindIsNamedAndEnded(t *testing.T) {
-	p := newProject(t, nodeProject(`test('spawns', () => { cp.spawn('sleep', ['600'], { detached: true, stdio: 'inherit' }).unref(); });`))
+	p := newProject(t, nodeProject(`test('spawns', () => { cp.spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }).unref(); });`))
 	r := p.gsd("run").want(spec.Passed, "").wantCounts(1, 0, 0).wantText("leak: a.test.js left behind process `sleep 600`")
 	r.require(len(r.verdict().Leaks) == 1, "the leaks are %v", r.verdict().Leaks)
 	p.gsd("stats").wantText("Leaked", "sleep 600")

@@ -88,7 +88,8 @@ func (c *CellTally) blameLeak(kill Kill) *Kill {
 	if len(c.cell.Leaks) == 0 {
 		return &kill
 	}
-	leak := c.cell.Leaks[0]
+	withFlag := slices.IndexFunc(c.cell.Leaks, func(l Leak) bool { return l.ExitFlag != "" })
+	leak := c.cell.Leaks[max(withFlag, 0)]
 	kill.Handles = leak.Handles
 	if leak.File != "" {
 		kill.LastActiveTest = &TestRef{File: leak.File}

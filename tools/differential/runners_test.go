@@ -89,7 +89,7 @@ func (js jsRunner) with(manager jsManager, extra bool) runner {
 }
 
 var nodeTest = jsRunner{runner: runner{
-	name: "node", program: "node --test", byPath: "/usr/local/bin/node --test",
+	name: "node", program: "node --test", byPath: "${npm_node_execpath:-$(command -v node)} --test",
 	folder: "tests/%s/*.test.*", all: "'tests/**/*.test.*'",
 	options: [][]option{
 		{{}, {file: "tests/%s/part%d.test.mjs"}, {file: "tests/%s/part%d.test.ts"}},
