@@ -35,6 +35,7 @@ type cellRun struct {
 	info       spec.CellInfo
 	setupEnd   time.Time   // when the set-up budget is spent
 	setupTimer *time.Timer // ends the set-up, setupSlack after that
+	reuseKey   string      // the id of the image that holds the dependencies, if one does
 	installed  func()      // if set, called once an install in the test container has succeeded
 }
 
@@ -155,12 +156,15 @@ func (c *cellRun) setUp(ctx context.Context) (*container, []images.Image, error)
 	}
 	used := []images.Image{image}
 	install, caches := c.Plan.Install, c.Plan.Caches
+	c.reuseKey = image.ID
 	if c.Plan.Deps != nil {
 		if image, install, err = c.dependencies(ctx, image); err != nil {
 			return nil, nil, err
 		}
 		if image.ID == used[0].ID { // there is no layer, so the whole install is in the test container
-			caches = c.Plan.AllCaches()
+			caches, c.reuseKey = c.Plan.AllCaches(), ""
+		} else {
+			c.reuseKey = image.ID
 		}
 		used = append(used, image)
 	}
@@ -205,6 +209,9 @@ func (c *cellRun) startTests(ctx context.Context, image images.Image, install []
 		Detached: c.Async, Install: install, Build: c.Plan.Build, BuildGuessed: c.Plan.BuildGuessed, Test: &c.Plan.Test,
 		TestMs: c.Deadlines.Test.Milliseconds(), QuietMs: c.Deadlines.Quiet.Milliseconds(), IdleMs: c.Deadlines.Idle.Milliseconds(),
 		WholeOutput: c.Raw, Redact: secrets, Private: c.Plan.Private,
+	}
+	if c.Plan.Reusable && !c.NoCache && len(secrets) == 0 {
+		job.ReuseKey = c.reuseKey
 	}
 	if !c.Select.IsWhole() {
 		job.Selection = &wire.Selection{Paths: map[string][]string{}, Pattern: c.Select.Pattern}

@@ -120,3 +120,32 @@ func TestWorstCellDecides(t *testing.T) {
 		t.Errorf("got %+v", r.Summary)
 	}
 }
+
+func TestWhatWasChosenMustGiveAResult(t *testing.T) {
+	choose := func(path string, names ...string) Unit {
+		return Unit{
+			Name: "cell", Select: Selection{Paths: map[string][]string{path: names}},
+			Expect: []Expectation{{What: path, Paths: []string{path}}},
+		}
+	}
+	kept := Event{Type: EventRunnerFiles, Files: []string{"test/b.js"}}
+	for name, c := range map[string]struct {
+		plan Plan
+		want Reason
+	}{
+		"a file that ran":          {Plan{Units: []Unit{choose("a.js", "t")}}, ""},
+		"a folder that was listed": {Plan{Units: []Unit{choose("test")}}, ""},
+		"a file that did not":      {Plan{Units: []Unit{choose("c.js")}}, NotRun},
+		"a name that did not":      {Plan{Units: []Unit{choose("a.js", "t", "u")}}, NotRun},
+		"an omission of the plan":  {Plan{Units: []Unit{choose("a.js")}, NotRun: []Omission{{What: "gone.js"}}}, NotRun},
+	} {
+		tally := NewTally(c.plan)
+		for _, ev := range []Event{runnerStart, kept, onePass, runnerEnd, exited(0)} {
+			ev.Cell = "cell"
+			tally.Add(ev)
+		}
+		if got := tally.Result(); got.Reason != c.want || len(got.NotRun) > 0 != (c.want == NotRun) {
+			t.Errorf("%s: got %q and %v", name, got.Reason, got.NotRun)
+		}
+	}
+}

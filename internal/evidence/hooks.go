@@ -23,7 +23,7 @@ func (m Translator) Events(rec wire.Record) []spec.Event {
 	case wire.KindLegStart:
 		ev = spec.Event{Type: spec.EventLegStart, Leg: leg}
 	case wire.KindLegEnd:
-		ev = spec.Event{Type: spec.EventLegEnd, Leg: leg, DurationMs: rec.Ms}
+		ev = spec.Event{Type: spec.EventLegEnd, Leg: leg, DurationMs: rec.Ms, Cached: rec.Cached}
 	case wire.KindOutput:
 		ev = spec.OutputEvent(leg, rec.Stderr, rec.Data)
 	case wire.KindNote:

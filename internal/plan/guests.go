@@ -41,6 +41,7 @@ func (in Input) addGuest(plan *toolchain.Plan, guest suite.Guest, host toolchain
 			maps.Copy(plan.Deps.Modes, deps.Modes)
 		}
 	}
+	plan.Reusable = plan.Reusable && len(other.Install) == 0
 	plan.Install = slices.Concat(plan.Install, other.Install)
 	plan.Env, plan.Test.Env = union(plan.Env, other.Env), union(plan.Test.Env, other.Test.Env)
 	plan.Reports = union(plan.Reports, other.Reports)

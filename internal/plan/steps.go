@@ -66,6 +66,7 @@ func (in Input) complete(plan *toolchain.Plan, s suite.Suite, system string) {
 	}
 	if argv := argvOn(system, s.Config.Install); argv != nil {
 		plan.Install = append(plan.Install, toolchain.Step{Argv: argv, Dir: s.ConfigDir})
+		plan.Reusable = false
 		if plan.Deps != nil {
 			plan.Deps.Whole = append(slices.Clip(plan.Deps.Whole), toolchain.Step{Argv: argv, Dir: s.ConfigDir})
 		}

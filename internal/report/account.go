@@ -269,9 +269,7 @@ func slowLeg(cell spec.Cell) string {
 		switch took := artifact.Span(leg.DurationMs); {
 		case leg.Name == spec.LegBuild:
 			return "the build took " + took + "; if the tests do not need it, skip it with --no-build, or build = false in gsd.toml"
-		case leg.Name == spec.LegInstall && leg.Cached:
-			return "install scripts that read the project took " + took + ", and run every time; move what the tests do not need out of them"
-		case leg.Name == spec.LegInstall:
+		case leg.Name == spec.LegInstall && !leg.Cached:
 			return "the install took " + took + "; it is reused until the manifests change, unless it is a custom one or needs the sources"
 		}
 	}

@@ -103,6 +103,8 @@ type Plan struct {
 	Test         Step // its Env injects the framework's hook
 	// Reports lists where the runners of Test write JUnit XML or TAP. Their tests become ordinary events.
 	Reports []spec.Report
+	// Reusable says that Install and a guessed Build depend on the image and the project's files alone.
+	Reusable bool
 	// Expect lists the packages that a whole run of Test must reach.
 	Expect []spec.Expectation
 	// Display is the test command as the user knows it, where Test spells it otherwise.

@@ -21,28 +21,41 @@ import (
 // not have run it, so it may add ignored output and do nothing else: its failure
 // does not stop the tests, and what it does to the project's own files is undone.
 func (w *watchdog) runGuessedBuild(ctx context.Context) error {
-	before, inGit := w.ownFiles(ctx)
-	copies, err := copyFiles(before)
-	if err != nil {
+	var copies *fileCopies
+	var inGit bool
+	prepare := func() (err error) {
+		var before []string
+		before, inGit = w.ownFiles(ctx)
+		copies, err = copyFiles(before)
 		return err
 	}
-	defer copies.close()
+	return w.reuse(w.job.Build, prepare, func() (succeeded bool, err error) {
+		defer copies.close()
+		if succeeded, err = w.tryBuild(ctx); err != nil {
+			return false, err
+		}
+		var after []string
+		if inGit { // without git, a new file cannot be told from output
+			after, _ = w.ownFiles(ctx)
+		}
+		return succeeded, asUser(func() error { return copies.restore(after) })
+	})
+}
 
+// tryBuild runs every step of the build, and fails only if the time or the disk runs out.
+func (w *watchdog) tryBuild(ctx context.Context) (succeeded bool, err error) {
+	succeeded = true
 	for _, step := range w.job.Build {
 		err := w.runSteps(ctx, wire.LegBuild, []wire.Step{step})
 		if err != nil && (ctx.Err() != nil || errors.Is(err, errDiskFull)) {
-			return err
+			return false, err
 		}
 		if err != nil {
+			succeeded = false
 			w.log.write(wire.Record{Kind: wire.KindNote, Text: fmt.Sprintf("%v; the tests run all the same", err)})
 		}
 	}
-
-	var after []string
-	if inGit { // without git, a new file cannot be told from output
-		after, _ = w.ownFiles(ctx)
-	}
-	return asUser(func() error { return copies.restore(after) })
+	return succeeded, nil
 }
 
 // ownFiles lists the project's files that git does not ignore or, without git, all of them.
@@ -139,4 +152,13 @@ func (c *fileCopies) write(name string, old fileCopy) error {
 func (c *fileCopies) close() {
 	_ = c.store.Close()
 	_ = os.Remove(c.store.Name()) // it goes with the container otherwise
+}
+
+// runAfresh runs a leg whose result is neither looked for nor saved.
+func runAfresh(prepare func() error, run func() (bool, error)) error {
+	if err := prepare(); err != nil {
+		return err
+	}
+	_, err := run()
+	return err
 }

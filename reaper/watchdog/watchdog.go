@@ -83,6 +83,7 @@ type watchdog struct {
 	started time.Time
 	trusted []wire.Var // the variables that name the job's authorities
 
+	reused   bool      // the current leg did not run, as an earlier run's result served
 	baseline *baseline // set when the tests begin
 }
 
@@ -107,7 +108,11 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 			return errors.Join(err, w.unpack(in))
 		}},
 		{wire.LegInstall, len(w.job.Install) > 0, func() error {
-			if err := w.runSteps(setup, wire.LegInstall, w.job.Install); err != nil {
+			err := w.reuse(w.job.Install, func() error { return nil }, func() (bool, error) {
+				err := w.runSteps(setup, wire.LegInstall, w.job.Install)
+				return err == nil, err
+			})
+			if err != nil {
 				return err
 			}
 			return asUser(func() error { return wire.Remove(wire.ProjectDir, w.job.Discard...) })
@@ -133,7 +138,8 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 		start := time.Now()
 		w.log.write(wire.Record{Kind: wire.KindLegStart, Leg: leg.name})
 		err := leg.run()
-		w.log.write(wire.Record{Kind: wire.KindLegEnd, Leg: leg.name, Ms: time.Since(start).Milliseconds()})
+		w.log.write(wire.Record{Kind: wire.KindLegEnd, Leg: leg.name, Ms: time.Since(start).Milliseconds(), Cached: w.reused})
+		w.reused = false
 		if err != nil {
 			end.FailedLeg, end.Message = leg.name, err.Error()
 			end.TimedOut = errors.Is(err, context.DeadlineExceeded)

@@ -104,6 +104,7 @@ func TestVersionAndMatrix(t *testing.T) {
 		{tree{".nvmrc": "lts/lithium"}, "26", "22 24 26"},
 		{tree{"mise.toml": "[tools]\nnode = { version = '22.1.0' }"}, "22", "22 24 26"},
 		{tree{"package.json": `{"volta":{"node":"22.1.0"}}`}, "22", "22 24 26"},
+		{tree{"package.json": `{"devEngines":{"runtime":{"name":"node","version":"<20"}}}`}, "24", "22 24 26"},
 		{tree{"package.json": `{"devEngines":{"runtime":{"name":"node","version":"^22"}}}`}, "22", "22"},
 		{engine("18.x"), "18", "18"},
 		{engine(">=25"), "26", "26"},
@@ -151,7 +152,7 @@ func TestPackagesThatARootScriptMustReach(t *testing.T) {
 
 func TestNothingToInstall(t *testing.T) {
 	p := mustPlan(t, toolchain.Request{Project: at(tree{"package.json": `{"scripts":{"test":"node --test"}}`, "package-lock.json": "{}"}, ".")})
-	if p.Deps != nil || len(p.Install)+len(p.Build)+len(p.Caches) > 0 {
+	if p.Deps != nil || len(p.Install)+len(p.Build) > 0 {
 		t.Errorf("got work before the tests: %+v", p)
 	}
 }

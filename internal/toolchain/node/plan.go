@@ -27,6 +27,8 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	}
 	p.Build, p.BuildGuessed = w.buildSteps(r.Build, test), r.Build == nil
 
+	w.planCaches(&p, r)
+
 	hook := toolchain.HookDir("jsrunner")
 	if w.windows {
 		// No program can stand in for node.exe there.

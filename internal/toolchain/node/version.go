@@ -160,7 +160,8 @@ func (p *pkg) devRuntime() string {
 	type engine struct{ Name, Version string }
 	runtimes := field[struct{ Runtime []engine }](p, "devEngines").Runtime
 	for _, runtime := range append(runtimes, field[struct{ Runtime engine }](p, "devEngines").Runtime) {
-		if runtime.Name == "node" {
+		// A mere upper bound names no version to use. The package manager checks it, as it does in a shell.
+		if runtime.Name == "node" && !strings.HasPrefix(runtime.Version, "<") {
 			return runtime.Version
 		}
 	}

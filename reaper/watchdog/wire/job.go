@@ -24,6 +24,9 @@ const (
 	HomeDir    = "/home/gsd"
 )
 
+// ResultsCache is the name of the cache that holds the results of legs.
+const ResultsCache = "results"
+
 // OnWindows spells a place in a Tester Image as Windows does.
 func OnWindows(place string) string { return "C:" + strings.ReplaceAll(place, "/", `\`) }
 
@@ -59,6 +62,10 @@ type Job struct {
 
 	// BuildGuessed lets the tests run even if Build fails, and undoes what it changes in tracked files.
 	BuildGuessed bool `json:"buildGuessed,omitempty"`
+
+	// ReuseKey, if set, stands for the image. It lets the results of Install and
+	// of a guessed Build be saved in ResultsCache, and used while their inputs are unchanged.
+	ReuseKey string `json:"reuseKey,omitempty"`
 
 	Selection *Selection `json:"selection,omitempty"` // nil for the whole suite
 

@@ -27,7 +27,7 @@ type Kind string
 const (
 	KindBeat     Kind = "beat"
 	KindLegStart Kind = "leg_start" // Leg
-	KindLegEnd   Kind = "leg_end"   // Leg, Ms
+	KindLegEnd   Kind = "leg_end"   // Leg, Ms, Cached
 	KindOutput   Kind = "output"    // Leg, Stderr, Data
 	KindEvents   Kind = "events"    // Events
 	KindLeak     Kind = "leak"      // Path, Text: a process that a test left behind
@@ -42,6 +42,7 @@ type Record struct {
 	Kind   Kind              `json:"kind"`
 	Leg    string            `json:"leg,omitempty"`
 	Ms     int64             `json:"ms,omitempty"`
+	Cached bool              `json:"cached,omitempty"`
 	Stderr bool              `json:"stderr,omitempty"`
 	Data   []byte            `json:"data,omitempty"`
 	Events []json.RawMessage `json:"events,omitempty"` // as the hooks wrote them

@@ -1,0 +1,137 @@
+package executor
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"gsd/images"
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// fakeBench is a runtime whose sandboxes play back a script.
+type fakeBench struct {
+	name string
+	// play writes the log of the nth sandbox.
+	play func(n int, job wire.Job, write func(wire.Record))
+	// createErrors are returned by the first calls of Create.
+	createErrors []error
+	down         bool
+
+	mu      sync.Mutex
+	jobs    []wire.Job
+	logs    map[string][]byte
+	removed []string
+}
+
+type fakeBenches map[string]*fakeBench
+
+func (f fakeBenches) Open(b spec.Bench) (Runtime, error) { return f[b.Name], nil }
+
+func (b *fakeBench) Describe() Description {
+	return Description{Name: b.name, Key: b.name, Capacity: 1}
+}
+func (b *fakeBench) Limits(limits, _ spec.Limits) spec.Limits      { return limits }
+func (b *fakeBench) Now() time.Time                                { return time.Now() }
+func (b *fakeBench) Reachable(context.Context) bool                { return !b.down }
+func (b *fakeBench) Busy(context.Context, string) (int, error)     { return 0, nil }
+func (b *fakeBench) Running(context.Context, string) (bool, error) { return false, nil }
+func (b *fakeBench) Images(io.Writer, func(string)) ImageSource    { return fakeImages{} }
+
+func (b *fakeBench) Create(context.Context, Sandbox) (string, []string, error) {
+	if b.down {
+		return "", nil, errors.New("connection refused")
+	}
+	if len(b.createErrors) > 0 {
+		err := b.createErrors[0]
+		b.createErrors = b.createErrors[1:]
+		return "", nil, err
+	}
+	return fmt.Sprint("sandbox", len(b.jobs)), nil, nil
+}
+
+func (b *fakeBench) Start(ctx context.Context, id string, input io.Reader) (Stream, error) {
+	job, err := wire.ReadJob(bufio.NewReader(input))
+	if err != nil {
+		return nil, err
+	}
+	var log []byte
+	records := 0
+	b.play(len(b.jobs), job, func(rec wire.Record) {
+		records++
+		rec.Seq = records
+		log, _ = wire.AppendRecord(log, rec)
+	})
+	b.jobs = append(b.jobs, job)
+	if b.logs == nil {
+		b.logs = map[string][]byte{}
+	}
+	b.logs[id] = log
+	return b.Replay(ctx, id)
+}
+
+func (b *fakeBench) Replay(_ context.Context, id string) (Stream, error) {
+	return fakeStream{bytes.NewReader(b.logs[id])}, nil
+}
+
+func (b *fakeBench) Remove(_ context.Context, id string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.removed = append(b.removed, id)
+	return nil
+}
+
+type fakeStream struct{ io.Reader }
+
+func (fakeStream) Stderr() string { return "" }
+func (fakeStream) Close()         {}
+
+// fakeImages has every Tester Image. The bench saves no layers, so the rest is never called.
+type fakeImages struct{ ImageSource }
+
+func (fakeImages) Refs(images.Recipe) []string          { return []string{"tester"} }
+func (fakeImages) LookAhead(context.Context, ...string) {}
+func (fakeImages) Count(context.Context, ...string) int { return 0 }
+func (fakeImages) Upkeep(CacheUse) []Task               { return nil }
+
+func (fakeImages) Tester(context.Context, images.Recipe) (images.Image, bool, error) {
+	return images.Image{ID: "tester"}, true, nil
+}
+
+// fakeJournal folds events in memory.
+type fakeJournal struct {
+	mu     sync.Mutex
+	tally  *spec.Tally
+	events []spec.Event
+	retry  *spec.Retry // asked for after the first attempt
+}
+
+func (j *fakeJournal) Emit(events ...spec.Event) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, ev := range events {
+		j.events = append(j.events, ev)
+		j.tally.Add(ev)
+	}
+}
+
+func (j *fakeJournal) Progress(cell string) spec.Progress {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.tally.Cell(cell).Progress()
+}
+
+func (j *fakeJournal) End(cell Cell) bool {
+	if j.retry != nil && j.Progress(cell.Name).Retry == nil {
+		j.Emit(spec.Event{Type: spec.EventRetry, Cell: cell.Name, Retry: j.retry})
+		return true
+	}
+	j.Emit(spec.Event{Type: spec.EventCellEnd, Cell: cell.Name})
+	return false
+}

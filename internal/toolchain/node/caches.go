@@ -1,0 +1,33 @@
+package node
+
+import (
+	"slices"
+	"strings"
+
+	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
+)
+
+// compileCache takes the place of the temporary folder in which Node keeps compiled
+// code for the programs that ask. Node checks each entry against its source's content.
+const compileCache = "node-compile-cache"
+
+// planCaches keeps between runs what a workstation makes only once.
+func (w *workspace) planCaches(p *toolchain.Plan, r toolchain.Request) {
+	if w.windows {
+		return
+	}
+	// With any cache of its own, Install is the whole install and not just the project's scripts.
+	onlyScripts := len(p.Caches) == 0
+	p.Caches = append(p.Caches, compileCache)
+
+	hasScripts := len(w.lifecycleSteps(w.all())) > 0 || p.BuildGuessed && len(p.Build) > 0
+	// The watchdog sees no change in a file beside the project, or among the dependencies.
+	unwatched := func(name string) bool {
+		return strings.HasPrefix(name, "../") || strings.Contains(name, "node_modules/")
+	}
+	if onlyScripts && hasScripts && !r.Frozen && !slices.ContainsFunc(w.Paths(), unwatched) {
+		p.Reusable = true
+		p.Caches = append(p.Caches, wire.ResultsCache)
+	}
+}
