@@ -4,7 +4,7 @@
 # images_in_groups [GROUP...] prints the groups' images.
 images_in_groups() {
 	local group
-	(($#)) || set -- debian node-all python rust php ruby
+	(($#)) || set -- debian node-all python rust php ruby services
 	echo golang:1.26-bookworm golang:1.26-alpine
 	for group; do
 		case $group in
@@ -16,7 +16,8 @@ images_in_groups() {
 		rust) echo rust:1-slim-bookworm ;;
 		php) echo php:8.4-cli-bookworm composer:2 ;;
 		ruby) echo ruby:3.4-slim-bookworm ;;
-		*) die "unknown image group \"$group\": choose from debian, go, node, node-all, python, rust, php, ruby" ;;
+		services) echo postgres:17 redis:8 mysql:8 ;;
+		*) die "unknown image group \"$group\": choose from debian, go, node, node-all, python, rust, php, ruby, services" ;;
 		esac
 	done
 }

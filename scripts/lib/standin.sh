@@ -7,11 +7,12 @@ readonly machine_ca=${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt}
 readonly image_ca=/usr/local/share/ca-certificates/machine.crt
 
 # describe_standin IMAGE sets the caller's parent, recipe (a script and its
-# arguments; none for an alias), env, cmd, and needs (a program of this machine).
+# arguments; none for an alias), env, cmd, settings (further Dockerfile
+# instructions), and needs (a program of this machine).
 describe_standin() {
-	local version=${1#*:}
+	local version=${1#*:} entrypoint='ENTRYPOINT ["docker-entrypoint.sh"]'
 	version=${version%%-*}
-	parent=gsd-dev/toolchain:bookworm recipe=() env=() cmd=bash needs=
+	parent=gsd-dev/toolchain:bookworm recipe=() env=() settings=() cmd=bash needs=
 	case $1 in
 	debian:*)
 		parent='' recipe=(debian)
@@ -44,12 +45,25 @@ describe_standin() {
 		env=(LANG=C.UTF-8 {GEM_HOME,BUNDLE_APP_CONFIG}"=/usr/local/bundle" BUNDLE_SILENCE_ROOT_WARNING=1
 			PATH="/usr/local/bundle/bin:$system_path" BUNDLE_MIRROR__ALL=file:///opt/gems/)
 		;;
+	postgres:*)
+		recipe=(postgres "$version") cmd=postgres needs=micromamba
+		env=(LANG=en_US.utf8 PG_MAJOR="$version" PGDATA=/var/lib/postgresql/data)
+		settings=("$entrypoint" "EXPOSE 5432" "VOLUME /var/lib/postgresql/data")
+		;;
+	redis:*)
+		recipe=(redis "$version") cmd=redis-server needs=micromamba
+		settings=("$entrypoint" "EXPOSE 6379" "VOLUME /data" "WORKDIR /data")
+		;;
+	mysql:*)
+		recipe=(mysql "$version") cmd=mysqld needs=micromamba
+		settings=("$entrypoint" "EXPOSE 3306 33060" "VOLUME /var/lib/mysql")
+		;;
 	esac
 }
 
 # standin_mark IMAGE prints the comment of an up-to-date stand-in.
 standin_mark() {
-	local parent recipe env cmd needs digest
+	local parent recipe env settings cmd needs digest
 	describe_standin "$1"
 	if ((${#recipe[@]} == 0)); then
 		standin_mark "$parent"
@@ -60,9 +74,13 @@ standin_mark() {
 }
 
 standin_inputs() {
-	local parent recipe env cmd needs
+	local parent recipe env settings cmd needs
 	describe_standin "$1"
 	echo "${recipe[*]} ${env[*]} $cmd $(<"$lib/recipes/${recipe[0]}.sh")"
+	if ((${#settings[@]})); then
+		echo "${settings[*]}"
+		cat "$lib/recipes/${recipe[0]}"*.sh
+	fi
 	if [[ ${recipe[0]} == golang ]]; then go env GOVERSION; fi
 	if [[ $parent ]]; then standin_inputs "$parent"; else cat "$machine_ca"; fi
 }
@@ -70,7 +88,7 @@ standin_inputs() {
 ensure_standin() { locked "$1" update_standin "$1"; }
 
 update_standin() {
-	local image=$1 parent recipe env cmd needs mark current changes=() variable
+	local image=$1 parent recipe env settings cmd needs mark current changes=() setting
 	describe_standin "$image"
 	case $needs in
 	go) have go || die "the stand-in for $image needs Go: install Go 1.26 and put it on PATH" ;;
@@ -83,8 +101,8 @@ update_standin() {
 	[[ -z $parent ]] || ensure_standin "$parent"
 
 	say "making a stand-in for $image"
-	for variable in "${env[@]}"; do
-		changes+=(--change "ENV $variable")
+	for setting in "${env[@]/#/ENV }" "${settings[@]}"; do
+		changes+=(--change "$setting")
 	done
 	changes+=(--change "CMD [\"$cmd\"]" --message "$mark")
 	if [[ -z $parent ]]; then
