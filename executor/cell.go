@@ -37,6 +37,9 @@ type cellRun struct {
 	setupTimer *time.Timer // ends the set-up, setupSlack after that
 	reuseKey   string      // the id of the image that holds the dependencies, if one does
 	installed  func()      // if set, called once an install in the test container has succeeded
+
+	chosen    []spec.Service // the services that this attempt starts
+	freePorts []int          // those that are not held for dormant services
 }
 
 func (c *cellRun) emit(events ...spec.Event) {
@@ -108,7 +111,11 @@ func (c *cellRun) attempt(ctx context.Context, candidates []spec.Bench) error {
 		OS: c.Target, ContainerOS: c.Recipe.OS, Framework: c.Plan.Framework, Command: c.Plan.Display,
 		Sync: spec.Sync{Files: c.Sources.Files},
 	}
+	refusal := c.chooseServices()
 	c.emit(spec.Event{Type: spec.EventCellStart, Info: new(c.info)})
+	if refusal != nil {
+		return refusal
+	}
 	if err := c.leg(spec.LegConnect, func() (bool, error) { return false, c.place(ctx, candidates) }); err != nil {
 		return err
 	}
@@ -226,9 +233,14 @@ func (c *cellRun) startTests(ctx context.Context, image images.Image, install []
 		job.Collect = append(job.Collect, globToRegexp(glob))
 	}
 
+	sandbox := Sandbox{Image: image, Caches: caches}
+	if sandbox.Services, job.Services, err = c.prepareServices(ctx); err != nil {
+		return nil, err
+	}
+
 	var box *container
 	err = c.leg(spec.LegStart, func() (bool, error) {
-		box, err = c.launch(ctx, "", image, caches, job, archive, func(id string) {
+		box, err = c.launch(ctx, sandbox, job, archive, func(id string) {
 			c.info.Container = id
 			c.emit(spec.Event{Type: spec.EventCellInfo, Info: new(c.info)})
 		})

@@ -103,6 +103,12 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 		return nil, err
 	}
 	closing = append(closing, reports.Close(end)...)
+	if end.FailedLeg == wire.LegServices {
+		if box.resumed && end.ServiceStuck && !c.testsBegan() {
+			return nil, errNeverBegan // the process that was starting the services died
+		}
+		c.forgetNeeds()
+	}
 	if end.FailedLeg != "" {
 		closing = append(closing, spec.Event{Type: spec.EventError, Error: c.legFailure(end)})
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"gsd/images"
 	"gsd/internal/workstation"
 	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
@@ -33,14 +32,14 @@ type container struct {
 	records   int
 	testStart time.Time // zero before the test leg
 	ended     bool
+	stuck     bool // one of its services has not exited
 }
 
-// launch creates and starts a container, once the bench has room, and hands it a job.
-func (c *cellRun) launch(ctx context.Context, suffix string, image images.Image, caches []string, job wire.Job, archive []*io.SectionReader, created func(id string)) (*container, error) {
-	sandbox := Sandbox{
-		Name: containerName(c.Branch, c.Name, c.RunID) + suffix, Image: image, Limits: c.info.Limits,
-		Project: c.Project, Caches: caches,
-	}
+// launch creates and starts a sandbox, once the bench has room, and hands it a job.
+// It puts the cell's name in front of the sandbox's, and fills in the limits, the project and the claim.
+func (c *cellRun) launch(ctx context.Context, sandbox Sandbox, job wire.Job, archive []*io.SectionReader, created func(id string)) (*container, error) {
+	sandbox.Name = containerName(c.Branch, c.Name, c.RunID) + sandbox.Name
+	sandbox.Limits, sandbox.Project = c.info.Limits, c.Project
 	box := &container{async: job.Detached}
 	var warnings []string
 	err := c.admit(ctx, func() (err error) {
@@ -57,7 +56,7 @@ func (c *cellRun) launch(ctx context.Context, suffix string, image images.Image,
 		c.note("bench %s: %s", c.bench.Describe().Name, warning)
 	}
 
-	job.Proxies = c.bench.Describe().Proxies
+	job.Proxies = exemptServices(c.bench.Describe().Proxies, job.Services)
 	job.Redact = slices.Concat(job.Redact, loginsIn(job.Proxies))
 	if c.Recipe.OS != spec.Windows {
 		job.Authorities = workstation.Authorities()
@@ -103,7 +102,7 @@ func (c *cellRun) dispose(ctx context.Context, box *container) {
 	b := c.bench
 	remove := func() { _ = b.Remove(ctx, box.id) } // failing that, a sweep does
 	switch {
-	case !box.ended:
+	case !box.ended || box.stuck:
 		remove()
 	case box.async:
 		c.tasks.Go(remove)
@@ -127,7 +126,7 @@ func (c *cellRun) follow(ctx context.Context, box *container, handle func(wire.R
 		box.records, worked = max(box.records, rec.Seq), rec.Kind != wire.KindBeat
 		switch {
 		case rec.Kind == wire.KindEnd && rec.End != nil:
-			box.ended = true
+			box.ended, box.stuck = true, rec.End.ServiceStuck
 			return rec.End, nil
 		case rec.Kind == wire.KindLegStart && rec.Leg == wire.LegTest:
 			if box.testStart.IsZero() {

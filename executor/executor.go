@@ -39,6 +39,8 @@ type Cell struct {
 	Benches []spec.Bench // those that may run it
 	Recipe  images.Recipe
 	Plan    toolchain.Plan // with the whole environment in each step
+	// Services holds all that the cell may be given, whether or not it will be.
+	Services []spec.Service
 	// PlannedFor is the recipe's digest in the gsd that made the plan, which names that gsd's hooks.
 	PlannedFor string
 

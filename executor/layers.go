@@ -30,6 +30,7 @@ const needsSourcesFolder = "needs-sources"
 // Prune removes the executor's outdated records from the workstation's cache.
 func Prune(cacheDir string) {
 	home.RemoveOlder(filepath.Join(cacheDir, needsSourcesFolder), retryLayerAfter, nil)
+	home.RemoveOlder(filepath.Join(cacheDir, needsFolder), needsLife, nil)
 }
 
 // errInstallFailed marks a failure of the installer itself, which the sources may mend.
@@ -117,7 +118,8 @@ func (c *cellRun) sources(ctx context.Context, parent images.Image) (image image
 
 // fill runs a job in a container of its own, and saves the container if it succeeds.
 func (c *cellRun) fill(ctx context.Context, leg spec.Leg, parent images.Image, caches []string, job wire.Job, archive *io.SectionReader, save func(string) error) error {
-	box, err := c.launch(ctx, "-"+string(leg), parent, caches, job, []*io.SectionReader{archive}, func(string) {})
+	sandbox := Sandbox{Name: "-" + string(leg), Image: parent, Caches: caches}
+	box, err := c.launch(ctx, sandbox, job, []*io.SectionReader{archive}, func(string) {})
 	if worthRetrying(err) {
 		return err
 	} else if err != nil {

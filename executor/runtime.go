@@ -61,14 +61,29 @@ type Description struct {
 	Proxies  []wire.Var // the variables that name its way to the network
 }
 
-// Sandbox describes a container whose first process is the watchdog.
+// Sandbox describes a container whose first process is the watchdog, and the containers of
+// its services. They are admitted, started and removed as one.
 type Sandbox struct {
-	Name    string
-	Image   images.Image
-	Claim   reaper.Claim
-	Limits  spec.Limits
-	Project string   // whose caches it gets
-	Caches  []string // their names
+	Name     string
+	Image    images.Image
+	Claim    reaper.Claim
+	Limits   spec.Limits
+	Project  string   // whose caches it gets
+	Caches   []string // their names
+	Services []Service
+}
+
+// Service describes a container that shares the network of a sandbox's test container.
+//
+// Its first process must be the test container's watchdog program, with the arguments
+// [wire.ServiceArg] and Name, and if possible as root. The two watchdogs see to all the
+// rest: the command, its files, readiness, ports, the log, and the exit of this container.
+type Service struct {
+	Name   string
+	Image  images.Image
+	Limits spec.Limits
+	Tmpfs  []string // folders that are kept in memory
+	Seeds  bool     // whether it would use a lasting cache at [wire.SeedsDir]
 }
 
 // Stream is a watchdog's log.
@@ -90,6 +105,8 @@ type ImageSource interface {
 	Count(ctx context.Context, refs ...string) int
 	// Tester returns a recipe's image, and whether it was already there.
 	Tester(ctx context.Context, recipe images.Recipe) (images.Image, bool, error)
+	// Service returns a service's image, with its Config.
+	Service(ctx context.Context, ref string) (images.Image, error)
 	// Layer returns a layer on top of parent, and whether it was already there. If it must
 	// be made, fill runs a sandbox of parent and, only if all went well, saves it by its id.
 	Layer(

@@ -7,8 +7,11 @@ import (
 	"sync"
 	"time"
 
+	dockerspec "github.com/moby/docker-image-spec/specs-go/v1"
+
 	"gsd/internal/bench"
 	"gsd/internal/home"
+	"gsd/spec"
 )
 
 // Image is an image on a bench.
@@ -17,6 +20,8 @@ type Image struct {
 	Labels   map[string]string
 	Size     int64
 	LastUsed time.Time
+	// Config says how its containers run.
+	Config dockerspec.DockerOCIImageConfig `json:"-"`
 
 	platform string
 	created  time.Time
@@ -77,7 +82,7 @@ func (s *Store) inspect(ctx context.Context, ref string) (Image, error) {
 	image := Image{Ref: ref, ID: found.ID, Size: found.Size, LastUsed: found.Metadata.LastTagTime, platform: found.Os + "/" + found.Architecture}
 	image.created, _ = time.Parse(time.RFC3339Nano, found.Created) // with no date it counts as old
 	if found.Config != nil {
-		image.Labels = found.Config.Labels
+		image.Labels, image.Config = found.Config.Labels, *found.Config
 	}
 	return image, nil
 }
@@ -107,6 +112,16 @@ func (s *Store) ensure(ctx context.Context, kind Kind, ref string, check func() 
 		err = fmt.Errorf("%s on %s cannot be used: %s", ref, s.Bench.Name, flaw)
 	}
 	return image, false, err
+}
+
+// Service returns the image of a service, which it pulls if the bench does not have it.
+func (s *Store) Service(ctx context.Context, ref string) (Image, error) {
+	image, err := s.provide(ctx, ref, false)
+	if err == nil && image.Labels[labelProject] != "" {
+		// Such an image holds another project's packages or sources.
+		err = spec.WithHint(fmt.Errorf("%s is one of gsd's cache images", ref), "use an ordinary image")
+	}
+	return image, err
 }
 
 // Made reports whether the store has added an image to the bench.

@@ -25,6 +25,8 @@ const (
 	LabelTarget   = Prefix + "target"
 	LabelBranch   = Prefix + "branch"
 	LabelAsync    = Prefix + "async" // its log is a result that may not have been stored yet
+	// LabelServiceOf marks a service's container, with the id of its test container.
+	LabelServiceOf = Prefix + "service-of"
 )
 
 // Claim marks a container as a run's.
@@ -32,17 +34,19 @@ type Claim struct {
 	RunID, Target, Branch string
 	Deadline              time.Time // on the bench's clock
 	Async                 bool
+	ServiceOf             string // for a service, the id of its test container
 }
 
 // Labels returns the claim as a container's labels.
 func (c Claim) Labels() map[string]string {
 	return map[string]string{
-		LabelRunID:    c.RunID,
-		LabelDeadline: strconv.FormatInt(c.Deadline.UnixMilli(), 10),
-		LabelOwner:    Owner(),
-		LabelTarget:   c.Target,
-		LabelBranch:   c.Branch,
-		LabelAsync:    strconv.FormatBool(c.Async),
+		LabelRunID:     c.RunID,
+		LabelDeadline:  strconv.FormatInt(c.Deadline.UnixMilli(), 10),
+		LabelOwner:     Owner(),
+		LabelTarget:    c.Target,
+		LabelBranch:    c.Branch,
+		LabelAsync:     strconv.FormatBool(c.Async),
+		LabelServiceOf: c.ServiceOf,
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,20 +37,21 @@ type Container struct {
 	Owner    string    `json:"owner"`
 	Deadline time.Time `json:"deadline"`
 
-	id      string
-	async   bool
-	state   string
-	created time.Time
+	id        string
+	async     bool
+	state     string
+	created   time.Time
+	serviceOf string
 }
 
 func (c Container) live() bool {
 	return c.state == container.StateRunning || c.state == container.StatePaused
 }
 
-// Busy reports whether the container takes up one of its bench's places.
+// Busy reports whether the container takes up one of its bench's places. A service shares its test container's.
 func (c Container) Busy(now time.Time) bool {
 	starting := c.state == container.StateCreated && now.Sub(c.created) < 10*time.Second
-	return (c.live() || starting) && now.Before(c.Deadline)
+	return c.serviceOf == "" && (c.live() || starting) && now.Before(c.Deadline)
 }
 
 // List returns gsd's containers, whoever started them. One without a run id and a readable deadline is not gsd's.
@@ -65,6 +67,7 @@ func List(ctx context.Context, engine Engine) ([]Container, error) {
 			Name: strings.TrimPrefix(c.Names[0], "/"), RunID: c.Labels[LabelRunID], Owner: c.Labels[LabelOwner],
 			Deadline: time.UnixMilli(deadline).UTC(),
 			id:       c.ID, async: c.Labels[LabelAsync] == "true", state: c.State, created: time.Unix(c.Created, 0),
+			serviceOf: c.Labels[LabelServiceOf],
 		})
 	}
 	return ours, err
@@ -101,6 +104,9 @@ func Sweep(ctx context.Context, engine Engine, now time.Time, policy Policy) ([]
 	var done []Reaped
 	for _, c := range containers {
 		r, ok := policy.judge(c, now)
+		if !ok && c.outlives(containers) {
+			r, ok = Reaped{c, "removed", RunIsOver}, true
+		}
 		if !ok {
 			continue
 		}
@@ -117,6 +123,16 @@ func Sweep(ctx context.Context, engine Engine, now time.Time, policy Policy) ([]
 		done = append(done, r)
 	}
 	return done, err
+}
+
+// outlives reports whether c is a service that cannot exit by itself, and whose test container has ended.
+func (c Container) outlives(all []Container) bool {
+	if c.serviceOf == "" || c.state != container.StatePaused && c.state != container.StateCreated {
+		return false
+	}
+	return !slices.ContainsFunc(all, func(other Container) bool {
+		return other.id == c.serviceOf && (other.live() || other.state == container.StateCreated)
+	})
 }
 
 func (p Policy) judge(c Container, now time.Time) (Reaped, bool) {
@@ -146,6 +162,18 @@ func Remove(ctx context.Context, engine Engine, id string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removeTimeout)
 	defer cancel()
 	return settled(engine.ContainerRemove(ctx, id, container.RemoveOptions{Force: true, RemoveVolumes: true}))
+}
+
+// RemoveServices removes the services of a test container, even after ctx has been cancelled.
+func RemoveServices(ctx context.Context, engine Engine, id string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removeTimeout)
+	defer cancel()
+	ofIt := filters.NewArgs(filters.Arg("label", LabelServiceOf+"="+id))
+	services, err := engine.ContainerList(ctx, container.ListOptions{All: true, Filters: ofIt})
+	for _, service := range services {
+		err = errors.Join(err, Remove(ctx, engine, service.ID))
+	}
+	return err
 }
 
 // settled accepts that a container has gone, or stopped, or is being removed by someone else.

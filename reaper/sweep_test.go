@@ -32,6 +32,28 @@ func (f *fakeEngine) ContainerRemove(_ context.Context, id string, _ container.R
 	return f.failures[id]
 }
 
+func TestServiceSharesItsSandboxsPlaceAndFate(t *testing.T) {
+	now := time.Now()
+	engine := &fakeEngine{done: map[string]string{}}
+	for id, c := range map[string]struct{ state, of string }{
+		"tests": {"running", ""}, "in use": {"paused", "tests"}, "left": {"paused", "gone"}, "unstarted": {"created", "gone"},
+	} {
+		labels := Claim{RunID: "run", Deadline: now.Add(time.Hour), ServiceOf: c.of}.Labels()
+		engine.containers = append(engine.containers,
+			container.Summary{ID: id, Names: []string{id}, State: c.state, Created: now.Unix(), Labels: labels})
+	}
+	listed, _ := List(t.Context(), engine)
+	for _, c := range listed {
+		if c.Busy(now) != (c.Name == "tests") {
+			t.Errorf("Busy is %v for %s", c.Busy(now), c.Name)
+		}
+	}
+	_, err := Sweep(t.Context(), engine, now, Policy{})
+	if want := map[string]string{"left": "remove", "unstarted": "remove"}; err != nil || !maps.Equal(engine.done, want) {
+		t.Errorf("did %v, want %v: %v", engine.done, want, err)
+	}
+}
+
 func TestSweep(t *testing.T) {
 	now := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC) // far from this machine's clock
 	engine := &fakeEngine{done: map[string]string{}, failures: map[string]error{

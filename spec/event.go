@@ -137,8 +137,8 @@ type TestRef struct {
 // Test is a test that starts or ends.
 type Test struct {
 	TestRef
-	ID         string   `json:"id,omitempty"` // pairs a start with its end, within a runner
-	Project string `json:"project,omitempty"` // of a runner that has several, as jest and vitest may
+	ID         string   `json:"id,omitempty"`      // pairs a start with its end, within a runner
+	Project    string   `json:"project,omitempty"` // of a runner that has several, as jest and vitest may
 	Scope      Scope    `json:"scope,omitempty"`
 	Status     Status   `json:"status,omitempty"`
 	DurationMs float64  `json:"duration_ms,omitempty"`
@@ -176,6 +176,10 @@ type Problem struct {
 // Exit is how a container's work ended, by the watchdog's own account.
 type Exit struct {
 	LackedHistory bool `json:"lacked_history,omitempty"` // git wanted something that was not sent
+
+	// Wanted names the dormant services that were connected to, and HeldPorts lists the ports that were held for any.
+	Wanted    []string `json:"wanted,omitempty"`
+	HeldPorts []int    `json:"held_ports,omitempty"`
 
 	Code            *int  `json:"code"` // of the test command, if it ran to its end
 	PeakMemoryBytes int64 `json:"peak_memory_bytes,omitempty"`

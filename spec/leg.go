@@ -15,6 +15,7 @@ const (
 	LegStart    Leg = "start"
 	LegSync     Leg = "sync"
 	LegInstall  Leg = "install"
+	LegServices Leg = "services"
 	LegBuild    Leg = "build"
 	LegTest     Leg = "test"
 	LegCollect  Leg = "collect"
@@ -34,6 +35,7 @@ var legs = map[Leg]struct {
 	LegSnapshot: {18, "mend the file, or list it under `exclude` in gsd.toml"},
 	LegMerge:    {19, "merge or rebase onto the base branch and settle the conflicts"},
 	LegConnect:  {20, "run `gsd doctor`"},
+	LegServices: {22, "fix the service's image, command, ports or health check in the compose file or in gsd.toml"},
 	LegConfig:   {21, "see `gsd run --help`"},
 }
 

@@ -81,4 +81,14 @@ type Omission struct {
 // Retry says how a cell's next attempt differs from its plan.
 type Retry struct {
 	Select Selection `json:"select"`
+	// Widened says that Select has been widened to whole files, which is done only once.
+	Widened bool  `json:"widened,omitempty"`
+	Needs   Needs `json:"needs,omitzero"`
+}
+
+// Needs is what a suite's tests have shown that they need.
+type Needs struct {
+	Services []string `json:"services,omitempty"`
+	// FreePorts are ports of dormant services that the tests listen on themselves.
+	FreePorts []int `json:"free_ports,omitempty"`
 }

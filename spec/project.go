@@ -40,6 +40,10 @@ type Settings struct {
 	Collect []string `toml:"collect"`
 	Reports []string `toml:"reports"`
 
+	// Compose is the path of a compose file, false for none, or nil for the one that `docker compose` would find.
+	Compose  any                      `toml:"compose"`
+	Services map[string]ServiceConfig `toml:"services"`
+
 	Env    map[string]string `toml:"env"`
 	Limits Caps              `toml:"limits"`
 }
@@ -137,6 +141,7 @@ func (p *Settings) check(fault func(key string, err error)) {
 			fault(key, err)
 		}
 	}
+	p.checkServices(fault)
 	fault("env", checkEnvSize(p.Env))
 	for name := range p.Env {
 		fault("env."+name, checkEnvName(name))

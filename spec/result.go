@@ -161,6 +161,7 @@ type CellInfo struct {
 	ImageVersion string   `json:"image_version"`
 	Framework    string   `json:"framework"`
 	Command      []string `json:"command"`
+	Services     []string `json:"services,omitempty"` // those that were started
 	Limits       Limits   `json:"limits"`
 	Sync         Sync     `json:"sync"`
 }

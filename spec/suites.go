@@ -49,6 +49,12 @@ func (s SuiteConfig) Over(top Settings) Settings {
 	if s.Reports != nil {
 		p.Reports = s.Reports
 	}
+	if s.Compose != nil {
+		p.Compose = s.Compose
+	}
+	p.Services = map[string]ServiceConfig{}
+	maps.Copy(p.Services, top.Services)
+	maps.Copy(p.Services, s.Services)
 	p.Env = map[string]string{}
 	maps.Copy(p.Env, top.Env)
 	maps.Copy(p.Env, s.Env)

@@ -71,6 +71,12 @@ func (b *Bench) OCIPlatform() *ocispec.Platform {
 // Create creates a container and returns its id, with a warning for each cap that the bench cannot keep.
 func (b *Bench) Create(ctx context.Context, r Request) (id string, warnings []string, err error) {
 	config, host := b.configure(r)
+	return b.create(ctx, r, config, host)
+}
+
+func (b *Bench) create(
+	ctx context.Context, r Request, config *container.Config, host *container.HostConfig,
+) (id string, warnings []string, err error) {
 	// Were the call abandoned, a container could appear that nobody knows the id of.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*connectTimeout)
 	defer cancel()

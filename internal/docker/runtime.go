@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync"
 
 	"gsd/executor"
 	"gsd/images"
@@ -28,7 +29,7 @@ func (b Benches) Open(config spec.Bench) (executor.Runtime, error) {
 	if err != nil {
 		return nil, err
 	}
-	return runtime{Bench: engine, cacheDir: b.CacheDir, cacheLimit: b.CacheLimit, proxies: engine.Proxies()}, nil
+	return &runtime{Bench: engine, cacheDir: b.CacheDir, cacheLimit: b.CacheLimit, proxies: engine.Proxies()}, nil
 }
 
 // runtime implements [executor.Runtime]. The bench has several of its methods already.
@@ -37,33 +38,40 @@ type runtime struct {
 	cacheDir   string
 	cacheLimit spec.Size
 	proxies    []wire.Var
+	pending    sync.Map // from a sandbox's id to its *pendingServices
 }
 
-func (r runtime) Describe() executor.Description {
+func (r *runtime) Describe() executor.Description {
 	return executor.Description{
 		Name: r.Name, Key: r.Key(), Capacity: r.Capacity, Proxies: r.proxies,
 		Layers: r.ContainerOS() != spec.Windows, // Windows cannot save a running container
 	}
 }
 
-func (r runtime) Images(log io.Writer, note func(string)) executor.ImageSource {
+func (r *runtime) Images(log io.Writer, note func(string)) executor.ImageSource {
 	store := &images.Store{Bench: r.Bench, Dir: r.cacheDir, Log: log, Note: note}
 	return imageSource{Store: store, limit: r.cacheLimit}
 }
 
-func (r runtime) Create(ctx context.Context, sandbox executor.Sandbox) (string, []string, error) {
+func (r *runtime) Create(ctx context.Context, sandbox executor.Sandbox) (string, []string, error) {
 	request := bench.Request{Name: sandbox.Name, ImageID: sandbox.Image.ID, Claim: sandbox.Claim, Limits: sandbox.Limits}
 	for _, name := range sandbox.Caches {
 		request.Volumes = append(request.Volumes, images.CacheVolume(sandbox.Project, name, toolchain.CacheDir(name)))
 	}
+	if len(sandbox.Services) > 0 {
+		request.Volumes = append(request.Volumes, r.programVolume(sandbox))
+	}
 	id, warnings, err := r.Bench.Create(ctx, request)
+	if err == nil && len(sandbox.Services) > 0 {
+		r.pending.Store(id, r.createServices(ctx, sandbox, id))
+	}
 	if bench.IsNotFound(err) && strings.Contains(strings.ToLower(err.Error()), "image") {
 		err = errors.Join(executor.ErrImageGone, err)
 	}
 	return id, warnings, err
 }
 
-func (r runtime) Start(ctx context.Context, id string, input io.Reader) (executor.Stream, error) {
+func (r *runtime) Start(ctx context.Context, id string, input io.Reader) (executor.Stream, error) {
 	stream, err := r.Bench.Start(ctx, id, input)
 	if errors.Is(err, bench.ErrNoIPv6) {
 		err = errors.Join(executor.ErrCreateAgain, err)
@@ -71,10 +79,23 @@ func (r runtime) Start(ctx context.Context, id string, input io.Reader) (executo
 	if err != nil {
 		return nil, err
 	}
+	if pending, ok := r.pending.LoadAndDelete(id); ok {
+		if err := r.startServices(ctx, pending.(*pendingServices)); err != nil {
+			stream.Close()
+			return nil, err
+		}
+	}
 	return stream, nil
 }
 
-func (r runtime) Replay(ctx context.Context, id string) (executor.Stream, error) {
+func (r *runtime) Remove(ctx context.Context, id string) error {
+	if pending, ok := r.pending.LoadAndDelete(id); ok {
+		_ = pending.(*pendingServices).created.Wait() // whichever were created are removed
+	}
+	return errors.Join(r.Bench.Remove(ctx, id), r.RemoveServices(ctx, id))
+}
+
+func (r *runtime) Replay(ctx context.Context, id string) (executor.Stream, error) {
 	stream, err := r.Bench.Replay(ctx, id)
 	if err != nil {
 		return nil, err

@@ -91,8 +91,8 @@ func (m Translator) fromHook(raw []byte) spec.Event {
 // ExitEvent returns the event for an end record.
 func ExitEvent(end *wire.End) spec.Event {
 	return spec.Event{Type: spec.EventExit, Exit: &spec.Exit{
-		LackedHistory: end.LackedHistory,
-		Code:          end.ExitCode, PeakMemoryBytes: end.PeakMemory,
+		LackedHistory: end.LackedHistory, Wanted: end.Wanted, HeldPorts: end.HeldPorts,
+		Code: end.ExitCode, PeakMemoryBytes: end.PeakMemory,
 		OOMKills: end.OOMKills, PidsLimitHits: end.PidsHits, DiskFull: end.DiskFull,
 	}}
 }

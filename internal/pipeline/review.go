@@ -31,8 +31,16 @@ func (j *journal) End(cell executor.Cell) (retry bool) {
 	tally := j.tally.Cell(cell.Name)
 	result, exit, missing, progress := tally.Result(), tally.Exit(), tally.MissingNames(), tally.Progress()
 	j.mu.Unlock()
-	if len(missing) > 0 && progress.Retry == nil && exit.Code != nil && result.Error == nil && len(progress.Hooked) > 0 {
-		j.Emit(retryWholeFiles(cell, missing))
+	next := spec.Retry{Select: cell.Select}
+	if progress.Retry != nil {
+		next = *progress.Retry
+	}
+	if event, ok := j.retryForServices(cell, result, exit, next); ok {
+		j.Emit(event)
+		return true
+	}
+	if len(missing) > 0 && !next.Widened && exit.Code != nil && result.Error == nil && len(progress.Hooked) > 0 {
+		j.Emit(retryWholeFiles(cell, missing, next.Needs))
 		return true
 	}
 
@@ -57,13 +65,13 @@ func (j *journal) End(cell executor.Cell) (retry bool) {
 }
 
 // retryWholeFiles returns the event that runs the whole file of each test whose name was not found again.
-func retryWholeFiles(cell executor.Cell, missing []spec.TestRef) spec.Event {
+func retryWholeFiles(cell executor.Cell, missing []spec.TestRef, needs spec.Needs) spec.Event {
 	wider := spec.Selection{Paths: maps.Clone(cell.Select.Paths), Pattern: cell.Select.Pattern}
 	for _, test := range missing {
 		wider.Add(test.File, "")
 	}
 	return spec.Event{
-		Type: spec.EventRetry, Cell: cell.Name, Retry: &spec.Retry{Select: wider},
+		Type: spec.EventRetry, Cell: cell.Name, Retry: &spec.Retry{Select: wider, Widened: true, Needs: needs},
 		Text: fmt.Sprintf("%s no longer has a test named %q, so the whole file is run", missing[0].File, missing[0].Name),
 	}
 }

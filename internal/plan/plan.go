@@ -112,12 +112,16 @@ func (in Input) addCells(plan *Plan, p part) error {
 		if err != nil {
 			return err
 		}
+		services, err := in.services(p.Suite, target, limits.Network)
+		if err != nil {
+			return err
+		}
 		for _, version := range in.Rerun.versions(p.Name, target, versions) {
 			cell, err := in.cell(p, target, version)
 			if err != nil {
 				return err
 			}
-			cell.Limits, cell.Ceiling = limits, ceiling
+			cell.Limits, cell.Ceiling, cell.Services = limits, ceiling, services
 			for slices.Contains(plan.CellNames(), cell.Name) {
 				cell.Name += "_" // the names of two suites differ only in what cannot stand in a cell's
 			}

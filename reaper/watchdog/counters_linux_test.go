@@ -1,6 +1,7 @@
 package watchdog
 
 import (
+	"reflect"
 	"testing"
 	"testing/fstest"
 
@@ -23,7 +24,7 @@ func TestCountersOfBothCgroupVersions(t *testing.T) {
 			cgroup[name] = &fstest.MapFile{Data: []byte(text)}
 		}
 		var got wire.End
-		if readCounters(cgroup, &got); got != (wire.End{PeakMemory: 4096, OOMKills: 2, PidsHits: 3}) {
+		if readCounters(cgroup, &got); !reflect.DeepEqual(got, wire.End{PeakMemory: 4096, OOMKills: 2, PidsHits: 3}) {
 			t.Errorf("%s: got %+v", version, got)
 		}
 	}

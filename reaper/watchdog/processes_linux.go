@@ -32,6 +32,15 @@ type processes struct {
 }
 
 func superviseProcesses() (*processes, error) {
+	p, err := becomeInit()
+	if err != nil {
+		return nil, err
+	}
+	return p, claimCaches()
+}
+
+// becomeInit takes up the duties of a container's first process.
+func becomeInit() (*processes, error) {
 	if err := forbidNewPrivileges(); err != nil {
 		return nil, err
 	}
@@ -59,7 +68,7 @@ func superviseProcesses() (*processes, error) {
 			p.reap()
 		}
 	}()
-	return p, claimCaches()
+	return p, nil
 }
 
 func (p *processes) reap() {
@@ -97,6 +106,11 @@ func (p *processes) spawn(program string, argv []string, dir string, env []strin
 		}
 		attr.Files = append(attr.Files, file.Fd())
 	}
+	return p.forkExec(program, argv, attr)
+}
+
+// forkExec starts a program, and returns its pid and a channel that gives its exit code.
+func (p *processes) forkExec(program string, argv []string, attr *syscall.ProcAttr) (int, <-chan int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	pid, err := syscall.ForkExec(program, argv, attr)

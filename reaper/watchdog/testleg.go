@@ -63,7 +63,7 @@ func (w *watchdog) runTests(ctx context.Context, end *wire.End) error {
 		}
 		kill.Signals = w.procs.terminate()
 		end.Kill = kill
-	} else if ctx.Err() == nil {
+	} else if ctx.Err() == nil && !w.services.troubled() {
 		end.ExitCode = &code
 		w.reportLeaks(w.procs.orphans(services, settleTime))
 	}
@@ -97,6 +97,8 @@ func (w *watchdog) watch(ctx context.Context, cmd *command, events *events, out 
 			return code, nil
 		case <-ctx.Done():
 			return 0, nil
+		case <-w.services.trouble:
+			return 0, nil
 		case <-deadline:
 			return 0, &wire.Kill{LimitMs: w.job.TestMs}
 		case <-ticker.C:
@@ -105,6 +107,7 @@ func (w *watchdog) watch(ctx context.Context, cmd *command, events *events, out 
 			w.procs.killAll() // as the kernel does at the memory cap
 		}
 		w.noticeOrphans(events, cmd)
+		w.services.traps.look()
 		activity, testing := out.total.Load()+events.total.Load(), events.runners.testing()
 		lingering := len(events.runners.leaks(w.procs.alive)) > 0
 		switch {

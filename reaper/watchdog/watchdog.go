@@ -33,10 +33,13 @@ const (
 var errStopped = errors.New("the container was told to stop")
 
 // Main runs the job on stdin and writes its log to stdout. With the argument
-// "setup" it prepares an image instead.
+// "setup" it prepares an image instead, and with "service NAME" it runs that service.
 func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	if len(args) == 1 && args[0] == "setup" {
 		return setUpImage()
+	}
+	if len(args) == 2 && args[0] == wire.ServiceArg {
+		return runService(args[1])
 	}
 	procs, err := superviseProcesses()
 	if err != nil {
@@ -83,13 +86,16 @@ type watchdog struct {
 	started time.Time
 	trusted []wire.Var // the variables that name the job's authorities
 
-	reused   bool      // the current leg did not run, as an earlier run's result served
+	reused   bool // the current leg did not run, as an earlier run's result served
+	services *services
 	baseline *baseline // set when the tests begin
 }
 
 // run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.
 func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wire.End) {
+	w.services = newServices(w.log, w.job.Services)
 	defer func() {
+		w.services.stop(&end)
 		w.procs.measure(&end)
 		end.LackedHistory = lackedHistory()
 		end.DiskFree, end.DiskFull = max(freeDisk(), 0), w.disk.full()
@@ -105,7 +111,10 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 		{wire.LegSync, true, func() (err error) {
 			defer func() { go synced() }()
 			w.trusted, err = trust([]byte(w.job.Authorities), filepath.Dir(wire.EventsFile))
-			return errors.Join(err, w.unpack(in))
+			if err = errors.Join(err, w.unpack(in)); err != nil {
+				return err
+			}
+			return w.services.begin()
 		}},
 		{wire.LegInstall, len(w.job.Install) > 0, func() error {
 			err := w.reuse(w.job.Install, func() error { return nil }, func() (bool, error) {
@@ -117,6 +126,7 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 			}
 			return asUser(func() error { return wire.Remove(wire.ProjectDir, w.job.Discard...) })
 		}},
+		{wire.LegServices, len(w.job.Services) > 0, func() error { return w.services.await(setup) }},
 		{wire.LegBuild, len(w.job.Build) > 0, func() error {
 			if w.job.BuildGuessed {
 				return w.runGuessedBuild(setup)
@@ -134,6 +144,9 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 	for _, leg := range legs {
 		if !leg.wanted {
 			continue
+		}
+		if leg.name == wire.LegCollect && w.services.troubled() {
+			break
 		}
 		start := time.Now()
 		w.log.write(wire.Record{Kind: wire.KindLegStart, Leg: leg.name})

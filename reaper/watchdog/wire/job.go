@@ -36,11 +36,12 @@ const TestFileVar = "GSD_TEST_FILE"
 
 // Names of the legs that the watchdog runs.
 const (
-	LegSync    = "sync"
-	LegInstall = "install"
-	LegBuild   = "build"
-	LegTest    = "test"
-	LegCollect = "collect"
+	LegSync     = "sync"
+	LegInstall  = "install"
+	LegServices = "services"
+	LegBuild    = "build"
+	LegTest     = "test"
+	LegCollect  = "collect"
 )
 
 // Job is all that a container is asked to do.
@@ -66,6 +67,9 @@ type Job struct {
 	// ReuseKey, if set, stands for the image. It lets the results of Install and
 	// of a guessed Build be saved in ResultsCache, and used while their inputs are unchanged.
 	ReuseKey string `json:"reuseKey,omitempty"`
+
+	// Services start once the sources are in place, and are ready before the build.
+	Services []Service `json:"services,omitempty"`
 
 	Selection *Selection `json:"selection,omitempty"` // nil for the whole suite
 

@@ -75,6 +75,13 @@ type End struct {
 	ExitCode *int  `json:"exitCode,omitempty"` // of the test command; 128+N for signal N
 	Kill     *Kill `json:"kill,omitempty"`
 
+	// Wanted names the dormant services that something connected to, which ended the job early.
+	Wanted []string `json:"wanted,omitempty"`
+	// HeldPorts lists the ports that were listened on for dormant services.
+	HeldPorts []int `json:"heldPorts,omitempty"`
+	// ServiceStuck says that a service's container has not exited, and must be removed from outside.
+	ServiceStuck bool `json:"serviceStuck,omitempty"`
+
 	LackedHistory bool `json:"lackedHistory,omitempty"` // git wanted something that was not sent
 
 	PeakMemory int64 `json:"peakMemory,omitempty"`

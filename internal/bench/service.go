@@ -1,0 +1,59 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+
+	"gsd/reaper"
+	"gsd/reaper/watchdog/wire"
+)
+
+// ServiceRequest describes the container of a service. Its Claim names the test container.
+type ServiceRequest struct {
+	Request
+	Service string
+	Tmpfs   []string
+	// Program is a volume that the test container has filled with the watchdog's program.
+	Program Volume
+}
+
+// ProgramDir is where a test container must mount the volume that takes the watchdog's program to its services.
+var ProgramDir = path.Dir(wire.Program)
+
+// CreateService creates a container on the network of a test container, and returns its id.
+func (b *Bench) CreateService(ctx context.Context, r ServiceRequest) (string, error) {
+	config, host := b.configure(r.Request)
+	config.Entrypoint = []string{wire.Program, wire.ServiceArg, r.Service}
+	config.OpenStdin, config.StdinOnce = false, false
+	config.AttachStdin, config.AttachStdout, config.AttachStderr = false, false, false
+
+	host.NetworkMode, host.Sysctls = container.NetworkMode("container:"+r.Claim.ServiceOf), nil
+	host.CapDrop = []string{"NET_RAW", "MKNOD"}
+	host.Mounts = append(host.Mounts, mount.Mount{
+		Type: mount.TypeVolume, Source: r.Program.Name, Target: r.Program.Target, ReadOnly: true,
+		VolumeOptions: &mount.VolumeOptions{NoCopy: true},
+	})
+	host.Tmpfs = map[string]string{}
+	for _, folder := range r.Tmpfs {
+		host.Tmpfs[folder] = ""
+	}
+	id, _, err := b.create(ctx, r.Request, config, host) // its warnings are those of the test container
+	return id, err
+}
+
+// StartService starts a service's container. Its test container must be running.
+func (b *Bench) StartService(ctx context.Context, id string) error {
+	if err := b.Docker.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
+		return fmt.Errorf("start its container on %s: %w", b.Name, err)
+	}
+	return nil
+}
+
+// RemoveServices removes the services of a test container, even after ctx has been cancelled.
+func (b *Bench) RemoveServices(ctx context.Context, id string) error {
+	return reaper.RemoveServices(ctx, b.Docker, id)
+}

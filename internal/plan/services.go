@@ -1,0 +1,36 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gsd/internal/services"
+	"gsd/internal/suite"
+	"gsd/internal/toolchain"
+	"gsd/spec"
+)
+
+// services returns the services that a suite may be given on a target and a network.
+func (in Input) services(s suite.Suite, target, network string) ([]spec.Service, error) {
+	onWindows := spec.ContainerOS(target) == spec.Windows
+	// Tests that are put on a network of the user's choice are meant to find their servers there.
+	ownNetwork := slices.Contains([]string{"", "bridge", "none"}, network)
+	switch {
+	case len(s.Config.Services) == 0 && (onWindows || !ownNetwork):
+		return nil, nil
+	case onWindows:
+		return nil, spec.LegServices.Fail(spec.WithHint(errors.New("a Windows container cannot have services"),
+			"run this suite on linux"))
+	case !ownNetwork:
+		return nil, spec.LegServices.Fail(spec.WithHint(
+			fmt.Errorf("services need a private network, and this run is on %s", network),
+			"leave the network out, or remove [services] from %s", spec.ProjectFile))
+	}
+	found, err := services.Find(toolchain.Project{Tree: in.Files.Tree, Dir: s.From}, s.Config)
+	if err != nil {
+		return nil, err
+	}
+	_, err = services.Choose(found, nil, nil) // refuses now what every attempt would fail on
+	return found, err
+}

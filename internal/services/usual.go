@@ -1,0 +1,33 @@
+package services
+
+import (
+	"path"
+	"strings"
+)
+
+// usualPorts holds the port of each well-known server, by the name of its image. It tells
+// where a service that names no port would listen, without pulling its image.
+var usualPorts = map[string]int{
+	"postgres": 5432, "postgresql": 5432, "postgis": 5432, "pgvector": 5432, "timescaledb": 5432,
+	"mysql": 3306, "mysql-server": 3306, "mariadb": 3306, "percona-server": 3306,
+	"redis": 6379, "redis-stack": 6379, "redis-stack-server": 6379, "valkey": 6379,
+	"mongo": 27017, "mongodb": 27017, "memcached": 11211, "rabbitmq": 5672, "nats": 4222, "kafka": 9092,
+	"elasticsearch": 9200, "opensearch": 9200, "cassandra": 9042, "cockroach": 26257,
+}
+
+// usualPort returns the port of a well-known image, or 0.
+func usualPort(image string) int {
+	name, _, _ := strings.Cut(image, "@")
+	name, _, _ = strings.Cut(path.Base(name), ":")
+	return usualPorts[name]
+}
+
+// IsUsualPort reports whether a port is that of a well-known database or broker.
+func IsUsualPort(port int) bool {
+	for _, usual := range usualPorts {
+		if usual == port {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,5 @@
+package watchdog
+
+import "errors"
+
+func runService(string) error { return errors.New("a Windows container cannot be a service") }

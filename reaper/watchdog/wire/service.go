@@ -1,0 +1,61 @@
+package wire
+
+// A service runs in a container of its own, on the test container's network. The
+// first process there is the watchdog's program, as `gsd-watchdog service NAME`. It
+// gets its [Service] from the test container's watchdog over a socket, sends back the
+// service's output and state, and exits when that socket closes.
+const (
+	// ServiceArg is the first argument of the watchdog in a service's container.
+	ServiceArg = "service"
+	// SeedsDir, if a service's container has it, keeps newly made databases between runs.
+	SeedsDir = "/opt/gsd/seeds"
+)
+
+// Service is one of a job's services.
+type Service struct {
+	Name    string   `json:"name"`
+	Aliases []string `json:"aliases,omitempty"`
+	Ports   []Port   `json:"ports,omitempty"`
+	// Dormant says that the service is not running. A connection to it ends the job, with its name in End.Wanted.
+	Dormant bool     `json:"dormant,omitempty"`
+	Needs   []string `json:"needs,omitempty"`
+
+	Argv   []string `json:"argv,omitempty"`
+	Env    []Var    `json:"env,omitempty"`
+	User   string   `json:"user,omitempty"` // USER or USER:GROUP, by name or number
+	Dir    string   `json:"dir,omitempty"`
+	Mounts []Mount  `json:"mounts,omitempty"`
+
+	// OneOff says that the service is ready when it has exited with code 0.
+	OneOff bool    `json:"oneOff,omitempty"`
+	Health *Health `json:"health,omitempty"`
+	Seed   *Seed   `json:"seed,omitempty"`
+}
+
+// Port is a TCP port of a service.
+type Port struct {
+	Target    int `json:"target"`
+	Published int `json:"published,omitempty"` // on localhost
+}
+
+// Mount is a file or a folder that is copied into a service. With no Source and no Content it is an empty folder.
+type Mount struct {
+	Source  string `json:"source,omitempty"` // relative to the project root
+	Content string `json:"content,omitempty"`
+	Target  string `json:"target"`
+}
+
+// Health is a command that succeeds once a service is ready.
+type Health struct {
+	Argv      []string `json:"argv"`
+	Env       []Var    `json:"env,omitempty"`
+	TimeoutMs int64    `json:"timeoutMs"` // for one try
+	LimitMs   int64    `json:"limitMs"`   // for all tries
+}
+
+// Seed says how to keep a database as its first start leaves it, so that later runs start from a copy.
+type Seed struct {
+	Dir     string `json:"dir"`
+	ImageID string `json:"imageId"`
+	Renew   bool   `json:"renew,omitempty"`
+}

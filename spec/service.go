@@ -1,0 +1,92 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Service is a server or a one-off job that runs beside a suite's tests, on their network.
+type Service struct {
+	Name    string   `json:"name"`
+	Aliases []string `json:"aliases,omitempty"` // its other host names
+	Image   string   `json:"image"`
+	// Always is false for a service that is started only once the tests have connected to it.
+	Always bool `json:"always,omitempty"`
+	// Needs names the services that must be ready before this one starts.
+	Needs []string `json:"needs,omitempty"`
+	// Refusal, if set, says why the service cannot be provided. It matters only when the service is needed.
+	Refusal *LegError `json:"refusal,omitempty"`
+
+	// These four replace the image's own, if they are set.
+	Entrypoint []string `json:"entrypoint"`
+	Command    []string `json:"command"`
+	User       string   `json:"user,omitempty"`
+	Dir        string   `json:"dir,omitempty"`
+
+	Env    map[string]string `json:"env,omitempty"`
+	Ports  []Port            `json:"ports,omitempty"`
+	Health *Health           `json:"health,omitempty"` // nil for the image's own
+	Mounts []Mount           `json:"mounts,omitempty"`
+	Tmpfs  []string          `json:"tmpfs,omitempty"`  // folders that are kept in memory
+	Memory Size              `json:"memory,omitempty"` // lowers the run's cap
+
+	// Prepares marks a job, such as a migration, that is run whenever all that it needs is started.
+	Prepares bool `json:"prepares,omitempty"`
+	// Completes says that the service is a job that exits, and Restarts that it is never meant to.
+	Completes bool `json:"completes,omitempty"`
+	Restarts  bool `json:"restarts,omitempty"`
+}
+
+// Port is a TCP port that a service listens on.
+type Port struct {
+	Target    int `json:"target"`
+	Published int `json:"published,omitempty"` // where the tests find it on localhost, or 0
+}
+
+// Health is a service's health check.
+type Health struct {
+	// Test is written as in a compose file: CMD and the words, CMD-SHELL and a line, or NONE.
+	Test                           []string
+	Interval, Timeout, StartPeriod time.Duration
+	Retries                        int
+}
+
+// Mount puts a file or a folder in a service. With no Source and no Content it is an empty folder.
+type Mount struct {
+	Source  string `json:"source,omitempty"` // from the project root
+	Content string `json:"content,omitempty"`
+	Target  string `json:"target"`
+}
+
+// ServiceConfig is a table under [services]. Its keys mean what they do in a compose file.
+type ServiceConfig struct {
+	Image       string            `toml:"image"`
+	Env         map[string]string `toml:"env"`
+	Command     any               `toml:"command"`
+	Ports       []any             `toml:"ports"`
+	Healthcheck map[string]any    `toml:"healthcheck"`
+}
+
+// IsHostName reports whether a name can stand for a service on the tests' network.
+func IsHostName(name string) bool {
+	return name != "" && name != "localhost" && len(name) <= 253 && madeOf(name, "._-")
+}
+
+// checkServices reports what is wrong with the keys compose and services, and cleans the path.
+func (p *Settings) checkServices(fault func(key string, err error)) {
+	if file, ok := p.Compose.(string); ok {
+		clean, err := CleanPattern(".", file)
+		fault("compose", err)
+		p.Compose = clean
+	} else if p.Compose != nil && p.Compose != false {
+		fault("compose", WithHint(errors.New("not a file's name"), "give the compose file's path, or false for none"))
+	}
+	for name, service := range p.Services {
+		if !IsHostName(name) {
+			fault("services."+name, WithHint(fmt.Errorf("%q cannot be a service's host name", name),
+				"use letters, digits, dots, hyphens and underscores"))
+		}
+		fault("services."+name+".env", checkEnvSize(service.Env))
+	}
+}
