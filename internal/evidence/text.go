@@ -41,6 +41,23 @@ func FromText(log io.Reader, toolchain string, cell spec.Progress, exitCode int)
 	return parsedFrom(summary)
 }
 
+// Unheard reports whether a test leg's output tells of more passed tests of a framework than
+// the hooks did. Then a runner was started in a way that no hook met, and the counts lack it.
+func Unheard(log io.Reader, cell spec.Progress) bool {
+	var rows []catalog.Framework
+	for _, name := range cell.Hooked {
+		if row, err := catalog.Lookup(name); err == nil && row.Text != nil {
+			rows = append(rows, row)
+		}
+	}
+	if len(rows) == 0 || !cell.SawTests {
+		return false
+	}
+	summary, err := catalog.ParseAmong(log, rows, 1)
+	passed, _, _ := summary.Verdict()
+	return err == nil && summary.Complete && passed > cell.Total
+}
+
 func parsedFrom(summary transcript.Summary) *spec.Parsed {
 	parsed := &spec.Parsed{Framework: summary.Framework, Complete: summary.Complete, Uncounted: summary.Uncounted}
 	parsed.Passed, parsed.Failed, parsed.Skipped = summary.Verdict()

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -23,9 +25,7 @@ import (
 // End implements executor.Journal. Before it closes a cell it reads the cell's log:
 // for the account of a runner that has no hook, and for the cause of a failure.
 func (j *journal) End(cell executor.Cell) (retry bool) {
-	if parsed := j.parseLog(cell); parsed != nil {
-		j.Emit(spec.Event{Type: spec.EventParsed, Cell: cell.Name, Parsed: parsed})
-	}
+	j.readText(cell)
 
 	j.mu.Lock()
 	tally := j.tally.Cell(cell.Name)
@@ -97,20 +97,26 @@ func adviseOnNotRun(cell executor.Cell, result spec.Cell) spec.Diagnosis {
 	}
 }
 
-// parseLog returns what the test leg's text adds to the hooks' events, or nil.
-func (j *journal) parseLog(cell executor.Cell) *spec.Parsed {
+// readText emits what the test leg's text adds to the hooks' events.
+func (j *journal) readText(cell executor.Cell) {
 	j.mu.Lock()
 	progress, exit := j.tally.Cell(cell.Name).Progress(), j.tally.Cell(cell.Name).Exit()
 	j.mu.Unlock()
-	if exit.Code == nil {
-		return nil
-	}
 	log, err := os.Open(j.run.LogPath(cell.Name, spec.LegTest))
 	if err != nil {
-		return nil
+		return
 	}
 	defer log.Close()
-	return evidence.FromText(log, cell.Suite.Toolchain, progress, *exit.Code)
+	if exit.Code == nil {
+		return
+	}
+	fromStart := func() io.Reader { return io.NewSectionReader(log, 0, math.MaxInt64) }
+	if parsed := evidence.FromText(fromStart(), cell.Suite.Toolchain, progress, *exit.Code); parsed != nil {
+		j.Emit(spec.Event{Type: spec.EventParsed, Cell: cell.Name, Parsed: parsed})
+	}
+	if evidence.Unheard(fromStart(), progress) {
+		j.Emit(spec.Event{Type: spec.EventUncounted, Cell: cell.Name, Text: progress.Framework})
+	}
 }
 
 func (j *journal) diagnose(cell spec.Cell, exit spec.Exit, tree func() *snapshot.Tree) []spec.Diagnosis {

@@ -23,7 +23,7 @@ const (
 
 // The first argument is the Node that was asked for: bin/node, or a real one that was started by its path.
 func main() {
-	name, program, err := findNode(os.Args[1])
+	name, program, err := findNode(os.Args[1], slices.Contains(os.Args, preload))
 	if err == nil {
 		args := withPreload(os.Args[2:], os.Getenv("NODE_OPTIONS"))
 		err = syscall.Exec(program, append([]string{name}, args...), os.Environ())
@@ -33,18 +33,30 @@ func main() {
 }
 
 // findNode returns the name that Node would have been called by, and its file.
-func findNode(asked string) (name, program string, err error) {
+// If the call has been here before, a script named node has led it back, and so scripts are passed over.
+func findNode(asked string, again bool) (name, program string, err error) {
 	if filepath.Dir(asked) != ownDir+"/bin" {
 		return asked, asked, nil
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		program = filepath.Join(dir, "node")
 		info, err := os.Stat(program)
-		if program != asked && err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
+		if program != asked && err == nil && !info.IsDir() && info.Mode()&0o111 != 0 && (!again || !isScript(program)) {
 			return "node", program, nil
 		}
 	}
 	return "", "", errors.New("not found")
+}
+
+func isScript(program string) bool {
+	file, err := os.Open(program)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 2)
+	_, _ = file.Read(start) // what cannot be read is no script
+	return string(start) == "#!"
 }
 
 // withPreload returns Node's arguments with the preload, and with what the permission model needs to allow it.

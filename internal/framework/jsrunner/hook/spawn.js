@@ -62,6 +62,8 @@ function towardLauncher(pair) {
 function passOn() {
   if (process.platform === 'win32') return;
   passing = true;
+  // Yarn starts each tool through a shell script of its own, which names Node by this path.
+  if (/^yarn\b/.test(basename(process.argv[1] ?? ''))) process.execPath = join(BIN, 'node');
   const childProcess = require('node:child_process');
   changeArguments(childProcess.ChildProcess.prototype, 'spawn', ([options]) => {
     const envPairs = options.envPairs.map(towardLauncher);
