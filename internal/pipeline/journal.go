@@ -65,13 +65,13 @@ func (j *journal) Emit(events ...spec.Event) {
 	for _, ev := range events {
 		j.take(ev)
 		j.view.Event(ev)
-		if ev.Type == spec.EventLegStart && ev.Leg == spec.LegCollect && j.testsOver != nil && !slices.ContainsFunc(j.tally.Cells(), testing) {
+		if ev.Type == spec.EventLegStart && ev.Leg == spec.LegCollect && j.testsOver != nil && !slices.ContainsFunc(j.tally.Cells(), isTesting) {
 			j.testsOver()
 		}
 	}
 }
 
-func testing(cell *spec.CellTally) bool {
+func isTesting(cell *spec.CellTally) bool {
 	p := cell.Progress()
 	return !p.Done && p.Leg != spec.LegCollect
 }

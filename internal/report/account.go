@@ -145,6 +145,9 @@ func (r *Reporter) endings(result spec.Result, room int) []row {
 
 func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row {
 	title := row{{red, "✗ "}, {bold, headline}}
+	if e := cell.Error; e != nil && e.Leg == spec.LegServices && r.display.Mode == spec.ModeDefault {
+		headline, _, _ = strings.Cut(headline, "; its log ends:") // more of the log follows the title
+	}
 	if e := cell.Error; e != nil && e.Leg != "" && e.Leg != spec.LegConfig {
 		title[1].text = fmt.Sprintf("the %s leg failed (code %d): %s", e.Leg, e.Code, headline)
 	}

@@ -24,8 +24,8 @@ const (
 	arrivalLimit = time.Minute
 	// departureLimit is how long a service's container may take to exit before it counts as stuck.
 	departureLimit = time.Second
-	// quotedLines is how much of its log goes with a service's failure.
-	quotedLines = 12
+	// quotedLines is how much of its log goes with a service's failure. A verdict has room for little more.
+	quotedLines = 4
 )
 
 // serviceMessage is what a service's container sends. The first has only the Name.
@@ -169,7 +169,7 @@ func (one *service) remember(line string) {
 	one.mu.Lock()
 	defer one.mu.Unlock()
 	if strings.TrimSpace(line) != "" {
-		one.tail = append(one.tail[max(len(one.tail)+1-quotedLines, 0):], fmt.Sprintf("%.300s", line))
+		one.tail = append(one.tail[max(len(one.tail)+1-quotedLines, 0):], fmt.Sprintf("%.200s", line))
 	}
 }
 

@@ -29,7 +29,10 @@ type traps struct {
 	shadowed  map[string][]string // the services meant, by an address as the kernel's table writes it
 	earlier   map[string]bool     // the connections to those from before the traps were set
 
+	catching sync.WaitGroup
+
 	mu     sync.Mutex
+	own    map[string]bool // the connections that close has made
 	wanted []string
 }
 
@@ -60,7 +63,7 @@ func (t *traps) set(all []wire.Service) {
 		}
 		t.listeners = append(t.listeners, listener)
 		t.ports = append(t.ports, int(place.Port()))
-		go t.catch(listener, names)
+		t.catching.Go(func() { t.catch(listener, names) })
 	}
 	slices.Sort(t.ports)
 	t.ports = slices.Compact(t.ports)
@@ -71,11 +74,17 @@ func (t *traps) set(all []wire.Service) {
 
 // catch takes the first connection. The wish is recorded before the client can tell that nobody is there.
 func (t *traps) catch(listener *net.TCPListener, names []string) {
+	defer listener.Close()
 	conn, err := listener.Accept()
-	if err == nil {
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	t.mu.Lock()
+	isOwn := t.own[fmt.Sprint(conn.RemoteAddr(), conn.LocalAddr())]
+	t.mu.Unlock()
+	if !isOwn {
 		t.want(names)
-		_ = conn.Close()
-		_ = listener.Close()
 	}
 }
 
@@ -134,18 +143,23 @@ func kernelAddress(place netip.AddrPort) string {
 	return fmt.Sprintf("%s:%04X", strings.ToUpper(hex.EncodeToString(words)), place.Port())
 }
 
-// close stops watching, and returns the services that were wanted.
+// close stops watching, and returns the services that were wanted. It connects to each
+// listener itself: connections are taken in order, so none of the tests' can be left waiting unseen.
 func (t *traps) close() []string {
-	if len(t.listeners) > 0 {
-		time.Sleep(2 * time.Millisecond) // lets a connection that has just come in be taken
-	}
 	t.look()
-	for _, listener := range t.listeners {
-		_ = listener.Close() // it may be closed already
-	}
-	t.listeners, t.shadowed = nil, nil
-
 	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.own = map[string]bool{}
+	for _, listener := range t.listeners {
+		conn, err := net.DialTimeout("tcp", listener.Addr().String(), time.Second)
+		if err != nil {
+			_ = listener.Close() // it has most likely caught a connection and closed already
+			continue
+		}
+		t.own[fmt.Sprint(conn.LocalAddr(), conn.RemoteAddr())] = true
+		_ = conn.Close()
+	}
+	t.mu.Unlock()
+	t.catching.Wait()
+	t.listeners, t.shadowed = nil, nil
 	return slices.Compact(slices.Sorted(slices.Values(t.wanted)))
 }
