@@ -92,3 +92,23 @@ func TestServiceOverSSH(t *testing.T) {
 	p.configure(benchEntry("far", "ssh://gsd-bench-1", 64))
 	p.gsd("run").wantPass(1)
 }
+
+// The example's tests empty their table, and so would fail each other on a shared database.
+func TestWorktreesOfTheExampleRunAtOnce(t *testing.T) {
+	p := newProject(t, nil)
+	check(t, os.CopyFS(p.dir, os.DirFS("../examples/shop")))
+	p.sh("git add -A && git commit -qm shop")
+	p.gsd("run").wantPass(5).wantText("connect to the service db")
+
+	var runs []*process
+	for i := range 3 {
+		tree := *p
+		tree.dir = t.TempDir()
+		p.sh(fmt.Sprintf("git worktree add -q -b w%d %s", i, tree.dir))
+		runs = append(runs, tree.start("run", "apps/api"))
+	}
+	for _, run := range runs {
+		r := run.wait().wantPass(2)
+		r.require(!strings.Contains(r.stderr, "start again"), "a worktree had to learn of the database again")
+	}
+}

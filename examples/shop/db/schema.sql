@@ -1,0 +1,4 @@
+CREATE TABLE products (
+  name  text PRIMARY KEY,
+  stock integer NOT NULL CHECK (stock >= 0)
+);
