@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -17,4 +18,15 @@ func fixture(t *testing.T, name string) files {
 		content[file.Name] = string(file.Data)
 	}
 	return content
+}
+
+// folder returns the files below a folder, by their paths from it.
+func (f files) folder(dir string) files {
+	inside := files{}
+	for name, text := range f {
+		if rest, ok := strings.CutPrefix(name, dir+"/"); ok {
+			inside[rest] = text
+		}
+	}
+	return inside
 }

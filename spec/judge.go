@@ -119,7 +119,7 @@ func (t *Tally) judgeWhole() (Outcome, Reason) {
 }
 
 // noTestsExit holds the exit codes that mean "no tests" and nothing else.
-var noTestsExit = map[string]int{"pytest": 5}
+var noTestsExit = map[string]int{"pytest": 5, "unittest": 5}
 
 // unfinished returns a failure for each test, or else each file, that was under way when its runner ended.
 func (c *CellTally) unfinished() []Failure {

@@ -20,6 +20,7 @@ import (
 
 // imageTools are the programs that a Tester Image has, or gets when a command calls them.
 const imageTools = `node npm npx pnpm yarn corepack go gofmt python python3 pip pip3 pytest py.test uv coverage
+	poetry pdm pipenv
 	cargo rustc rustdoc php composer ruby gem bundle rake
 	git make cc c++ gcc g++ perl sh bash dash awk sed grep egrep find xargs diff cmp tar gzip ps kill which
 	[ basename cat chmod cp cut date dirname echo env expr false head id ln ls mkdir mktemp mv nproc printenv printf
@@ -95,7 +96,7 @@ func usesContainers(files toolchain.Project, dir string) bool {
 func manifestsIn(files toolchain.Project, dir string) string {
 	var text strings.Builder
 	for _, name := range []string{"go.mod", "Cargo.toml", "Gemfile", "pyproject.toml", "requirements.txt",
-		"requirements-dev.txt", "pom.xml", "build.gradle", "build.gradle.kts"} {
+		"requirements-dev.txt", "Pipfile", "pom.xml", "build.gradle", "build.gradle.kts"} {
 		text.WriteString(files.Text(path.Join(dir, name)))
 	}
 	for _, name := range []string{"package.json", "composer.json"} {

@@ -41,6 +41,8 @@ var frameworks = []Framework{
 	{Name: "jest", Toolchain: "node", Direct: "npx jest", Text: jest.NewTextParser},
 	{Name: "mocha", Toolchain: "node", Direct: "npx mocha", Text: mocha.NewTextParser, Lookalikes: true},
 	{Name: "pytest", Toolchain: "python", Direct: "python -m pytest", Text: pytest.NewTextParser},
+	{Name: "unittest", Toolchain: "python", Direct: "python -m unittest"},
+	{Name: "django", Toolchain: "python", Direct: "python manage.py test"},
 	{Name: "go", Toolchain: "go", Direct: "go test", Text: gotest.NewTextParser},
 	{Name: "cargo", Toolchain: "rust", Text: cargo.NewTextParser},
 	{Name: "phpunit", Toolchain: "php", Direct: "vendor/bin/phpunit", Text: phpunit.NewTextParser},

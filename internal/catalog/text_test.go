@@ -23,7 +23,11 @@ type recorded struct {
 
 func recordedRuns(t testing.TB) []recorded {
 	var all []recorded
-	for _, name := range Names() {
+	for _, row := range frameworks {
+		if row.Text == nil {
+			continue
+		}
+		name := row.Name
 		dir := cmp.Or(map[string]string{"node": "nodetest", "go": "gotest"}[name], name)
 		for _, r := range transcripttest.Recordings(t, filepath.Join("..", "framework", dir)) {
 			r.Name = name + "/" + r.Name

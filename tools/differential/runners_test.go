@@ -56,7 +56,7 @@ func runners() []runner {
 		jest.with(npm, false), jest.with(yarn, true),
 		vitest.with(npm, false), vitest.with(pnpm, true),
 		mocha.with(npm, false), mocha.with(pnpm, true),
-		pytest, goTest, cargo, phpunit, rspec,
+		pytest, unittest, django, goTest, cargo, phpunit, rspec,
 	}
 }
 
@@ -163,6 +163,30 @@ var pytest = runner{
 			{files: lab.Files{"tests/conftest.py": ""}},
 		},
 	},
+}
+
+var unittest = runner{
+	name: "unittest", manager: "pip", image: "python:3.13-slim-bookworm",
+	base:     lab.Files{"tests/__init__.py": "", "tests/unit/__init__.py": "", "tests/integration/__init__.py": ""},
+	template: "unittest.tmpl", file: "tests/%s/test_part%d.py", script: inSettings,
+	program: "python -m unittest discover", byPath: `"$(command -v python)" -m unittest discover`,
+	folder: "-t . -s tests/%s", byItself: "python -m unittest", variable: "PYTHONPATH=${PYTHONPATH:-src}",
+	options: [][]option{flags("", "--verbose", "--buffer", "-k test_")},
+}
+
+var django = runner{
+	name: "django", manager: "pip", extra: true, image: "python:3.13-slim-bookworm",
+	install: "pip install -r requirements.txt",
+	base: lab.Files{
+		"requirements.txt": "django==5.2.7\n",
+		"manage.py": "from django.conf import settings\nfrom django.core import management\n" +
+			"settings.configure()\nmanagement.execute_from_command_line()\n",
+		"tests/__init__.py": "", "tests/unit/__init__.py": "", "tests/integration/__init__.py": "",
+	},
+	template: "unittest.tmpl", file: "tests/%s/test_part%d.py", script: inSettings,
+	program: "python manage.py test", byPath: `"$(command -v python)" ./manage.py test`,
+	folder: "tests.%s", byItself: "python manage.py test", variable: "PYTHONPATH=${PYTHONPATH:-src}",
+	options: [][]option{flags("", "--shuffle=1", "--buffer", "--reverse")},
 }
 
 var goTest = runner{

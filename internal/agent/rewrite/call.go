@@ -45,7 +45,7 @@ func (r *router) call(call *syntax.CallExpr, sh *shell, io streams) {
 		return
 	}
 	r.edits = append(r.edits, h.edits...)
-	for _, w := range slices.Concat(c.folded, words[c.first:c.first+t.start]) {
+	for _, w := range c.folded {
 		blanks := len(sh.line[w.end:]) - len(strings.TrimLeft(sh.line[w.end:], " \t"))
 		r.edits = append(r.edits, edit{w.start, w.end + blanks, ""})
 	}

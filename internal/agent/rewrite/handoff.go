@@ -30,15 +30,12 @@ type handoff struct {
 
 // plan fills h.edits, or reports that the command needs the workstation.
 func (h *handoff) plan(io streams) bool {
-	if h.test.start > 0 && !h.here.installsForItself() {
-		return false // gsd does not install from the lockfiles of Poetry, Pipenv or PDM
-	}
 	h.there = h.runnerFolder()
 	argv, ok := h.portArguments()
 	if !ok || !h.passEnv() {
 		return false
 	}
-	if h.check != nil && h.here.dir != "" && !h.check(h.here.dir, argv[h.test.start:]) {
+	if h.check != nil && h.here.dir != "" && !h.check(h.here.dir, argv) {
 		return false
 	}
 	if h.timeout != "" {
@@ -54,7 +51,7 @@ func (h *handoff) plan(io streams) bool {
 	if !h.bringBack(opts) {
 		return false
 	}
-	at := h.words[h.first+h.test.start].start
+	at := h.words[h.first].start
 	prefix := slices.Concat([]string{h.gsdWord(), "run"}, h.flags, []string{"-- "})
 	h.edits = append(h.edits, edit{at, at, strings.Join(prefix, " ")})
 	return true
@@ -117,9 +114,9 @@ func (h *handoff) runnerFolder() folder {
 // returns the argv that the container will see.
 func (h *handoff) portArguments() ([]string, bool) {
 	t, argv := h.test, slices.Clone(h.test.argv)
-	for i := t.start; i < len(argv); i++ {
+	for i := range argv {
 		w, from := h.words[h.first+i], h.there
-		if i <= t.chdir || i == t.start {
+		if i <= t.chdir {
 			from = h.here
 		}
 		if name, ok := from.onPath(w); ok && slices.Contains(t.starts, i) {

@@ -11,7 +11,6 @@ type test struct {
 	argv   []string
 	runner runner
 	args   int // index in argv of the runner's first argument
-	start  int // words before it are a launcher that the container does without
 
 	starts   []int    // index of each launcher and of the runner
 	script   string   // the package.json script, if that is what runs
@@ -119,9 +118,10 @@ func (t *test) program(i int) bool {
 		}
 		return t.program(t.options(i+1, valued, "--directory"))
 	case "poetry", "pipenv", "pdm":
-		// The project's install command fills the container's virtualenv, which is on PATH.
-		t.start = i + 2
-		return i == 0 && t.at(i+1) == "run" && t.program(i+2)
+		i = t.options(i+1, "", "-C --directory")
+		return t.at(i) == "run" && t.program(i+1)
+	case "manage.py", "django-admin":
+		return t.at(i+1) == "test" && t.found(unittest, i+2)
 	case "bundle":
 		return t.at(i+1) == "exec" && t.program(i+2)
 	case "rake":
@@ -180,12 +180,12 @@ func (t *test) python(i int) bool {
 	for i++; strings.HasPrefix(t.at(i), "-") && !among(t.at(i), "-c -V --version -h --help"); i++ {
 		switch t.argv[i] {
 		case "-m":
-			return t.at(i+1) == "pytest" && t.program(i+1)
+			return t.at(i+1) == "unittest" && t.found(unittest, i+2) || t.at(i+1) == "pytest" && t.program(i+1)
 		case "-W", "-X":
 			i++
 		}
 	}
-	return false
+	return path.Base(t.at(i)) == "manage.py" && t.program(i)
 }
 
 func (t *test) node(i int) bool {

@@ -10,7 +10,6 @@ import (
 
 	"gsd/internal/snapshot"
 	"gsd/reaper/watchdog/wire"
-	"gsd/spec"
 )
 
 // nearest returns the closest folder at or above dir that holds name, else dir.
@@ -50,21 +49,6 @@ func folderAt(dir string) folder {
 		}
 	}
 	return folder{resolved, root}
-}
-
-// installsForItself reports whether the project's gsd.toml has an install command.
-func (f folder) installsForItself() bool {
-	name := filepath.Join(f.root, spec.ProjectFile)
-	if info, err := os.Stat(name); f.dir == "" || err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	config, err := spec.ParseProject(file)
-	return err == nil && config.Install != nil
 }
 
 // below returns what follows the root in the absolute path p, if p is in the project.

@@ -198,13 +198,3 @@ func TestNoAliasCapturesARewrite(t *testing.T) {
 		}
 	}
 }
-
-func TestPoetryIsRoutedOnlyWithAnInstallCommand(t *testing.T) {
-	home, root := project(t)
-	if err := os.WriteFile(filepath.Join(root, "gsd.toml"), []byte("install = 'poetry install'"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	if got := Line("poetry run pytest -q", root, home, nil).Line; got != "command gsd run -- pytest -q" {
-		t.Errorf("got %s", got)
-	}
-}

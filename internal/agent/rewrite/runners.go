@@ -68,7 +68,8 @@ var (
 			"--cov-report=xml --cov-report=html --cov-report=json --cov-report=lcov",
 		covers: "--cov", report: ".coverage coverage.xml coverage.json coverage.lcov htmlcov",
 	}
-	goTest = runner{
+	unittest = runner{noRun: "--pdb", prints: "-v --verbose --verbosity --durations"}
+	goTest   = runner{
 		noRun:   "-list -c -n -help",
 		prints:  "-v -json -bench -fuzz -cover",
 		updates: "-update -fuzz",

@@ -20,9 +20,12 @@ const downloads = "python"
 // install is what a project needs in its virtual environment.
 type install struct {
 	toolchain.Project
-	dir    string // of the project's manifest
-	lock   string // uv's, or ""
-	needUV bool
+	dir     string // of the project's manifest
+	lock    string // uv's, or ""
+	needUV  bool
+	frozen  bool
+	manager *manager   // that installs the dependencies, or nil for pip and uv
+	tools   []*manager // that one, and those that the test command calls
 
 	files        map[string][]byte // the layer's inputs
 	lists        []string          // requirements files
@@ -34,10 +37,18 @@ type install struct {
 	own             []string // their names
 }
 
-func newInstall(p toolchain.Project, dir string, needUV bool) *install {
-	in := &install{Project: p, dir: dir, files: map[string][]byte{}}
+func newInstall(p toolchain.Project, dir string, command []string, frozen bool) *install {
+	calls := func(program string) bool {
+		return slices.ContainsFunc(command, func(arg string) bool { return arg == program || strings.Contains(arg, program+" ") })
+	}
+	in := &install{Project: p, dir: dir, frozen: frozen, manager: managerOf(p, dir), files: map[string][]byte{}}
 	in.lock, _ = uvLock(p, dir)
-	in.needUV = needUV || in.lock != ""
+	for _, m := range managers {
+		if m == in.manager || calls(m.name) {
+			in.tools = append(in.tools, m)
+		}
+	}
+	in.needUV = calls("uv") || in.lock != "" || len(in.tools) > 0
 	return in
 }
 
@@ -64,8 +75,14 @@ func (in *install) gather() error {
 	if err != nil {
 		return err
 	}
+	if in.manager != nil {
+		return in.gatherManaged(k)
+	}
 	extras, groups := forTests(k.extras), forTests(k.groups)
 	if in.lock != "" {
+		if in.frozen {
+			in.syncFlags = append(in.syncFlags, "--locked")
+		}
 		for _, name := range extras {
 			in.syncFlags = append(in.syncFlags, "--extra="+name)
 		}
@@ -169,7 +186,14 @@ func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
 	if tools := distinct(in.builders); in.needUV {
 		base = append(base, step(pip, []string{"--", in.uvRequirement()}, tools))
 	}
-	d := &toolchain.Deps{Files: in.files, Steps: base, Whole: base, Caches: []string{downloads}, Settings: []string{"PIP_", "UV_"}}
+	for _, m := range in.tools {
+		k, _ := readPackage(in.Project, in.dir) // the manager explains a bad file best
+		base = append(base, m.provide(k))
+	}
+	d := &toolchain.Deps{
+		Files: in.files, Steps: base, Whole: base, Caches: []string{downloads},
+		Settings: []string{"PIP_", "UV_", "POETRY_", "PDM_", "PIPENV_"},
+	}
 	if bare {
 		return d, nil
 	}
@@ -178,6 +202,14 @@ func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
 	if in.lock != "" {
 		sync := []string{"uv", "sync", "--inexact", "--all-packages", "--no-install-workspace", "--compile-bytecode"}
 		packages = append(packages, step(sync, in.syncFlags))
+	}
+	if m := in.manager; m != nil {
+		script := m.relaxed
+		if in.frozen && in.Has(path.Join(in.dir, m.lock)) {
+			script = m.frozen
+		}
+		packages = append(packages, step([]string{"sh", "-c", script, m.name}, in.syncFlags))
+		d.Discard = []string{path.Join(in.dir, m.lock)}
 	}
 	// A file with hashes cannot share a command with requirements that have none.
 	for _, file := range in.lists {
@@ -192,7 +224,7 @@ func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
 		if len(targets) == 0 {
 			return nil
 		}
-		if in.lock != "" {
+		if in.lock != "" || in.manager != nil {
 			targets = append(targets, "--no-deps")
 		}
 		return []toolchain.Step{step([]string{"sh", "-c", script, "install"}, distinct(targets))}
@@ -243,5 +275,8 @@ func (in *install) cacheSettings() []toolchain.Var {
 	return []toolchain.Var{
 		{Name: "PIP_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/pip"},
 		{Name: "UV_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/uv"},
+		{Name: "POETRY_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/poetry"},
+		{Name: "PDM_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/pdm"},
+		{Name: "PIPENV_CACHE_DIR", Value: toolchain.CacheDir(downloads) + "/pipenv"},
 	}
 }

@@ -17,14 +17,7 @@ import (
 
 // pyproject is the part of a pyproject.toml that bears on the install.
 type pyproject struct {
-	Project *struct {
-		Name           string
-		Readme         any
-		Dynamic        []string
-		RequiresPython string `toml:"requires-python"`
-		Dependencies   []string
-		Extras         map[string][]string `toml:"optional-dependencies"`
-	}
+	Project     *projectTable
 	BuildSystem *struct {
 		Requires []string
 		Backend  string   `toml:"build-backend"`
@@ -32,6 +25,15 @@ type pyproject struct {
 	} `toml:"build-system"`
 	Groups map[string][]any `toml:"dependency-groups"`
 	Tool   map[string]any
+}
+
+type projectTable struct {
+	Name           string
+	Readme         any
+	Dynamic        []string
+	RequiresPython string `toml:"requires-python"`
+	Dependencies   []string
+	Extras         map[string][]string `toml:"optional-dependencies"`
 }
 
 // pkg is what a folder's manifests say without any code being run.
@@ -62,11 +64,35 @@ func readPackage(p toolchain.Project, dir string) (pkg, error) {
 	for name := range k.Groups {
 		k.groups[name] = k.group(name, map[string]bool{})
 	}
-	poetry, _ := k.Tool["poetry"].(map[string]any)
 	k.installable = strings.Contains(script, "setup(") && (strings.Contains(script, "setuptools") || strings.Contains(script, "distutils")) ||
-		k.BuildSystem != nil && (k.name != "" || poetry != nil) && poetry["package-mode"] != false ||
-		k.name != "" && k.module(p) != ""
+		k.name != "" && (k.BuildSystem != nil || k.module(p) != "")
+	if k.Tool["poetry"] != nil {
+		k.readPoetry(p)
+	}
 	return k, nil
+}
+
+// readPoetry takes what Poetry's own table says, where the standard one is silent.
+func (k *pkg) readPoetry(p toolchain.Project) {
+	name, _ := k.setting("poetry", "name").(string)
+	python, _ := k.setting("poetry", "dependencies", "python").(string)
+	if line, ok := strings.CutPrefix(python, "~3."); ok && !strings.Contains(line, ".") {
+		python = "3." + line + ".*" // Poetry's tilde, unlike pip's, keeps to the release line
+	} else if isRelease(python) {
+		python = "==" + python
+	}
+	k.name, k.requiresPython = cmp.Or(k.name, name), cmp.Or(k.requiresPython, python)
+	if !k.builtBy("poetry") {
+		return
+	}
+	// Many an application has a name and no package of that name.
+	folder := strings.ReplaceAll(canonical(k.name), "-", "_")
+	hasCode := k.setting("poetry", "packages") != nil || k.module(p) != "" ||
+		p.Exists(path.Join(k.dir, folder)) || p.Exists(path.Join(k.dir, "src", folder))
+	k.installable = hasCode && k.setting("poetry", "package-mode") != false
+	if k.Project == nil {
+		k.Project = &projectTable{Name: name, Readme: k.setting("poetry", "readme")}
+	}
 }
 
 // module returns the folder or file of the code that goes by the project's name, or "".
@@ -162,7 +188,7 @@ func (k pkg) buildRequirements() []string {
 }
 
 // forTests picks, of extras or groups, those that the tests need: the ones named for tests, or else dev.
-func forTests(sets map[string][]string) []string {
+func forTests[T any](sets map[string]T) []string {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(sets)), func(name string) bool { return !isTestName(name) })
 	if _, ok := sets["dev"]; ok && len(names) == 0 {
 		return []string{"dev"}

@@ -1,4 +1,4 @@
-// Package python is the toolchain of Python projects, installed by pip or uv and tested by pytest.
+// Package python is the toolchain of Python projects, whichever package manager and test runner they use.
 package python
 
 import (
@@ -21,20 +21,23 @@ const (
 // Toolchain returns Python's row of the catalog.
 func Toolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
-		Name: "python", Launchers: []string{"python", "python3", "pytest", "py.test", "uv", "pip", "coverage", "tox", "nox"},
-		Manifests:  []string{"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt"},
+		Name: "python",
+		Launchers: []string{
+			"python", "python3", "pytest", "py.test", "uv", "pip", "coverage", "tox", "nox",
+			"poetry", "pdm", "pipenv", "manage.py", "django-admin",
+		},
+		Manifests: []string{
+			"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt", "Pipfile",
+		},
 		Extensions: []string{".py"},
 		Detect:     detect, Version: pinnedVersion, BaseImage: baseImage, Plan: plan,
 	}
 }
 
-// testAll can import from the folder that it runs in, which is all the install that a project with no manifest has.
-func testAll() []string { return []string{"python", "-m", "pytest"} }
-
 // manifest finds the file that marks the project that a folder is in, if any, and the project's folder. A
 // requirements file counts only where nothing better does, since tests/ and docs/ often have their own.
 func manifest(p toolchain.Project) (file, dir string) {
-	if file, ok := p.Nearest("pyproject.toml", "setup.py", "setup.cfg"); ok {
+	if file, ok := p.Nearest("pyproject.toml", "setup.py", "setup.cfg", "Pipfile"); ok {
 		return file, path.Dir(file)
 	}
 	if file, ok := p.Nearest("pytest.ini", "tox.ini"); ok {
@@ -49,12 +52,13 @@ func manifest(p toolchain.Project) (file, dir string) {
 }
 
 func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
-	d := toolchain.Detection{Framework: pytest.Name, Command: testAll(), PackageManager: "pip", Dir: "."}
 	file, dir := manifest(p)
+	run := runnerOf(p, dir, "")
+	d := toolchain.Detection{Framework: run.framework, Command: run.argv, PackageManager: "pip", Dir: "."}
 	if file == "" {
 		// Loose tests, unless they are those of a project further down.
 		loose := func(name string) bool {
-			if !pytest.IsTestFile(name) {
+			if !pytest.IsTestFile(name) && (run.framework == pytest.Name || !isDiscovered(name)) {
 				return false
 			}
 			owner, _ := manifest(toolchain.Project{Tree: p.Tree, Dir: path.Dir(name)})
@@ -72,8 +76,10 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	d.Dir, d.Reason = dir, "found "+file
 	if _, ok := uvLock(p, d.Dir); ok {
 		d.PackageManager = "uv"
+	} else if m := managerOf(p, d.Dir); m != nil {
+		d.PackageManager = m.name
 	}
-	if slices.ContainsFunc(p.Under(d.Dir), pytest.IsTestFile) {
+	if run.framework != pytest.Name || slices.ContainsFunc(p.Under(d.Dir), pytest.IsTestFile) {
 		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+" and test files"
 	} else if strings.Contains(p.Text(file), "pytest") {
 		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+", which names pytest"
@@ -89,28 +95,30 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 			{Name: "UV_PROJECT_ENVIRONMENT", Value: venv}, {Name: "UV_PYTHON", Value: interpreter},
 			{Name: "UV_LINK_MODE", Value: "copy"}, {Name: "PIP_DISABLE_PIP_VERSION_CHECK", Value: "1"},
 		},
-		Private: []string{"__pycache__", ".pytest_cache", ".hypothesis", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".venv"},
+		Private: []string{"__pycache__", ".pytest_cache", ".hypothesis", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".venv", ".pdm-build"},
 	}
 	here := home(r)
+	_, dir := manifest(here)
 	if len(r.Command) == 0 {
-		p.Test.Argv, p.Test.Dir = append(testAll(), targets(here, r.Select)...), here.Dir
+		run := runnerOf(here, dir, r.Framework)
+		p.Test.Argv, p.Test.Dir = run.argv, run.dir
+		if run.framework == pytest.Name {
+			p.Test.Argv = append(run.argv, targets(here, r.Select)...)
+		}
 	}
 	if r.NoInstall { // the project may use any interpreter of its image
 		p.Test.Env = append(p.Test.Env, pytest.Hook())
 	}
 	argv := p.Test.Argv
-	if slices.ContainsFunc(toolchain.Commands(argv), pytest.Runs) {
-		p.Framework = pytest.Name
-	}
+	p.Framework = frameworkOf(argv)
 	// uv run would build the project again, unless it is asked for more than was installed.
 	if !r.NoInstall && !slices.ContainsFunc(argv, asksForMore) {
 		p.Test.Env = append(p.Test.Env, toolchain.Var{Name: "UV_NO_SYNC", Value: "1"})
 	}
 
-	_, dir := manifest(here)
-	in := newInstall(r.Project, dir, slices.ContainsFunc(argv, func(arg string) bool { return arg == "uv" || strings.Contains(arg, "uv ") }))
-	if r.Frozen {
-		in.syncFlags = append(in.syncFlags, "--locked")
+	in := newInstall(r.Project, dir, argv, r.Frozen)
+	for _, m := range in.tools {
+		p.Env = append(p.Env, m.env...)
 	}
 	if !r.NoInstall {
 		if err := in.gather(); err != nil {

@@ -88,6 +88,9 @@ func (k pkg) plainBuild(p toolchain.Project, module string) bool {
 	if slices.ContainsFunc(k.buildRequirements(), func(r string) bool { return !slices.Contains(known, requirementName(r)) }) {
 		return false
 	}
+	if packages, _ := k.setting("poetry", "packages").([]any); len(packages) > 1 {
+		return false
+	}
 	folders, _ := k.setting("setuptools", "package-dir").(map[string]any)
 	modules, _ := k.setting("setuptools", "py-modules").([]any)
 	if len(folders) > 1 || len(folders) == 1 && folders[""] != "src" ||

@@ -2,6 +2,7 @@ package python
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,9 @@ func pinnedVersion(p toolchain.Project) (string, error) {
 		return exact, nil
 	}
 	file, _ := p.Nearest(".python-version")
-	for line := range strings.Lines(p.Text(file) + "\n" + p.ToolVersion("python")) {
+	runtime := strings.TrimPrefix(p.Text(path.Join(dir, "runtime.txt")), "python")
+	pins := []string{p.Text(file), p.ToolVersion("python"), pipfilePython(p, dir), runtime}
+	for line := range strings.Lines(strings.Join(pins, "\n")) {
 		// Anything else names one of the workstation's own interpreters or environments.
 		if minor, ok := minorOf(strings.TrimLeft(strings.TrimPrefix(strings.TrimSpace(line), "cpython"), "-@")); ok {
 			return "3." + strconv.Itoa(minor), nil

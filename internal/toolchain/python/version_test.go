@@ -14,7 +14,7 @@ func TestExactPins(t *testing.T) {
 	if version, err := pinnedVersion(p); err != nil || baseImage(version) != "python:3.12.3-slim" {
 		t.Errorf("got Python %s, %v", version, err)
 	}
-	if got := newInstall(p, ".", true).uvRequirement(); got != "uv>=0.5,<0.9" {
+	if got := newInstall(p, ".", nil, false).uvRequirement(); got != "uv>=0.5,<0.9" {
 		t.Errorf("got %s", got)
 	}
 }

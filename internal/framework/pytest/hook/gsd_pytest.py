@@ -5,54 +5,20 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
-import _thread
-import atexit
-import contextlib
-import faulthandler
 import os
 import re
-import signal
 import sys
-import threading
-import time
-import traceback
 from typing import TYPE_CHECKING, Any
 
 import pytest
-from gsd_events import HERE, Events, stack_file, under_a_test
-from gsd_selection import name_of, read_selection
+from gsd_events import HERE, Events, describe, open_events, read_choice, sessions
+from gsd_process import report_lingering, watch_process
+from gsd_selection import Selection, name_of
 
 if TYPE_CHECKING:
     from collections.abc import Generator
 
     from gsd_events import Json
-
-LINGER_SECONDS = 1
-# Tests use the named signals for themselves.
-STACK_SIGNAL = signal.SIGRTMIN + 11
-# Waits for the dump, then prints the main thread, which comes last, before the others.
-PROBE = """
-import os, sys, time
-os.kill(int(sys.argv[1]), int(sys.argv[2]))
-time.sleep(0.2)
-print(*reversed(open(sys.argv[3]).read().split("\\n\\n")), sep="\\n")
-"""
-
-
-def describe(error: BaseException, kind: str) -> Json:
-    """Makes a problem of an exception."""
-    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError) and error.filename and error.lineno:
-        places.append((error.filename, error.lineno))
-    message = "".join(traceback.format_exception_only(type(error), error)).strip()
-    if message.startswith("AssertionError: assert "):
-        message = message[len("AssertionError: ") :]
-    stack = "\n".join(f'File "{file}", line {line}' for file, line in reversed(places) if not is_plumbing(file))
-    return {"class": kind, "message": message, "stack": stack}
-
-
-def is_plumbing(file: str) -> bool:
-    return file.startswith("<") or "/_pytest/" in file or "/pluggy/" in file
 
 
 def describe_text(text: str, folder: str, kind: str) -> Json:
@@ -177,56 +143,6 @@ class Reporter:
             self.events.emit("runner_end", runner=self.runner)
 
 
-def report_lingering(events: Events, runner: str) -> None:
-    """Says what Python is waiting for, if it is still there a moment after it began to exit."""
-    wait_for_threads, pid = threading._shutdown, os.getpid()  # type: ignore[attr-defined]
-    exiting = threading.Event()
-
-    def watch() -> None:
-        exiting.wait()
-        time.sleep(LINGER_SECONDS)
-        threads = [t for t in threading.enumerate() if not t.daemon and t is not threading.main_thread()]
-        multiprocessing = sys.modules.get("multiprocessing")
-        children = multiprocessing.active_children() if multiprocessing else []
-        handles = [f"Thread {thread.name}" for thread in threads] + [f"Process {child.name}" for child in children]
-        events.emit("linger", runner=runner, pid=pid, leak={"file": "", "handles": handles[:20] or ["atexit handler"]})
-
-    def shut_down() -> None:
-        exiting.set()
-        wait_for_threads()
-
-    threading._shutdown = shut_down  # type: ignore[attr-defined]
-    # No thread can be started once Python is exiting. One of this kind is never waited for, nor listed.
-    _thread.start_new_thread(watch, ())
-
-
-def unmark() -> None:
-    with contextlib.suppress(OSError):
-        os.remove(stack_file(os.getpid()))
-
-
-def watch_process(events: Events, runner: str) -> None:
-    """Lets the watchdog ask for this process's stacks."""
-    pid = os.getpid()
-    file = stack_file(pid)
-    if not os.path.exists(file):
-        faulthandler.register(STACK_SIGNAL, os.open(file, os.O_WRONLY | os.O_CREAT, 0o600))
-        atexit.register(unmark)
-    argv = [sys.executable, "-IS", "-c", PROBE, str(pid), str(int(STACK_SIGNAL)), file]
-    events.emit("probe", runner=runner, pid=pid, argv=argv)
-
-
-# The sessions of this process that are under way. One that a test starts stays silent.
-sessions: list[pytest.Config] = []
-
-
-def open_events(is_worker: bool) -> Events | None:
-    try:
-        return Events() if not sessions and (is_worker or not under_a_test()) else None
-    except OSError:
-        return None
-
-
 def hide_from_tests() -> None:
     """Takes the hook out of PYTHONPATH, where it is in a project that installs for itself."""
     folders = os.environ.get("PYTHONPATH", "").split(":")
@@ -240,7 +156,7 @@ def hide_from_tests() -> None:
 def pytest_load_initial_conftests() -> Generator[None, Any, None]:
     """Reports the loading as a runner of its own, so that a conftest.py which exits cannot pass."""
     hide_from_tests()
-    events, runner = open_events(is_worker=False), f"pytest-{os.getpid()}-conftest"
+    events, runner = open_events(), f"pytest-{os.getpid()}-conftest"
     if events is None:
         yield
         return
@@ -268,6 +184,6 @@ def pytest_configure(config: pytest.Config) -> None:
     watch_process(events, reporter.runner)
     if not reporter.is_worker:
         config.add_cleanup(lambda: report_lingering(events, reporter.runner))
-    selection = read_selection(events, reporter.runner)
-    if selection:
-        config.pluginmanager.register(selection, "gsd-selection")
+    choice = read_choice()
+    if choice:
+        config.pluginmanager.register(Selection(choice, events, reporter.runner), "gsd-selection")

@@ -7,7 +7,7 @@ import sys
 
 TYPE_CHECKING = False  # without the cost of importing typing
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
@@ -16,27 +16,46 @@ FORMATTERS = ("black", "isort")
 COVERAGE_REPORTS = ("report", "xml", "html", "json", "lcov")
 
 
-class PytestWatcher:
-    """Makes the hook one of pytest's default plugins, which load even with autoloading off."""
+class ImportWatcher:
+    """Calls a function on a module as soon as that has been imported."""
+
+    def __init__(self, name: str, then: Callable[[ModuleType], None]) -> None:
+        self.name, self.then = name, then
 
     def find_spec(self, name: str, path: Sequence[str] | None, _target: object = None) -> ModuleSpec | None:
-        if name != "_pytest.config":
+        if name != self.name:
             return None
         from importlib.machinery import PathFinder
 
-        # The import system is going through the list, so it gets a new one.
-        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
         spec = PathFinder.find_spec(name, path)
         if spec is None or spec.loader is None:
             return None
         execute = spec.loader.exec_module
 
         def execute_and_add_hook(module: ModuleType) -> None:
+            # Another import may be going through the list, so it gets a new one.
+            sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
             execute(module)
-            vars(module)["default_plugins"] += ("gsd_pytest",)
+            self.then(module)
 
         spec.loader.exec_module = execute_and_add_hook  # type: ignore[method-assign]
         return spec
+
+
+def hook_pytest(config: ModuleType) -> None:
+    """Makes the hook one of pytest's default plugins, which load even with autoloading off."""
+    vars(config)["default_plugins"] += ("gsd_pytest",)
+
+
+def hook_unittest(_unittest: ModuleType) -> None:
+    """Imports the hook of unittest, whose folder is beside this one, and keeps the project's modules out of that."""
+    here, path = os.path.dirname(__file__), sys.path
+    standard = [folder for folder in path if folder.startswith(os.path.dirname(os.__file__))]
+    sys.path = [here, os.path.join(here, "../unittest"), *standard]
+    try:
+        __import__("gsd_unittest")
+    finally:
+        sys.path = path
 
 
 def skip_gate() -> None:
@@ -59,6 +78,6 @@ def skip_gate() -> None:
     sys.argv.append("--fail-under=0")
 
 
-sys.meta_path.insert(0, PytestWatcher())
+sys.meta_path[:0] = [ImportWatcher("_pytest.config", hook_pytest), ImportWatcher("unittest", hook_unittest)]
 if getattr(sys, "argv", None):
     skip_gate()
