@@ -34,6 +34,7 @@ var workloads = []workload{
 	{"tests", (*bench).manyTests},
 	{"output", (*bench).muchOutput},
 	{"parallel", (*bench).parallel},
+	{"postgres", (*bench).postgres},
 	{"async", (*bench).async},
 	{"status", (*bench).status},
 	{"kill", (*bench).kill},

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Soak runs gsd many times over, killing its clients, workers and containers at
+// Soak runs gsd many times over, killing its clients, workers, containers and services at
 // random moments. It fails on a result that is false, wrong or lost, and on a
 // container or process that one sweep leaves. Start it with scripts/soak.
 package main

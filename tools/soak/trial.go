@@ -24,6 +24,17 @@ type suite struct {
 
 const firstTest = "test('first', () => new Promise((done) => setTimeout(done, 300)));\n"
 
+// withService is a gsd.toml, and usesService goes before the tests of a run that has it.
+// The tests all fail unless the service answers, and is one that no other run has used.
+const (
+	withService = "[services.cache]\nimage = 'redis:8'\n"
+	usesService = `test.before(async () => {
+  const socket = (await import('node:net')).connect(6379, 'cache').end('INCR runs\r\n');
+  assert.equal(String(await (await import('node:events')).once(socket, 'data')), ':1\r\n');
+});
+`
+)
+
 var suites = []suite{
 	{firstTest + "test('passes', () => new Promise((done) => setTimeout(done, 300)));", "2m", spec.Passed},
 	{firstTest + "test('fails', () => assert.equal(sum(1, 1), 3));", "2m", spec.Failed},
@@ -36,14 +47,17 @@ const (
 	client    = "clients"
 	worker    = "workers"
 	container = "containers"
+	service   = "services"
+	paused    = "services, by a pause"
 )
 
 // trial is one run, and the harm that comes to it.
 type trial struct {
 	suite
-	async  bool
-	victim string
-	moment float64 // as a part of a usual run's time
+	async   bool
+	service bool // its first test needs one
+	victim  string
+	moment  float64 // as a part of a usual run's time
 }
 
 func draw(random *rand.Rand) trial {
@@ -52,13 +66,24 @@ func draw(random *rand.Rand) trial {
 	if t.async {
 		victims = append(victims, worker, worker)
 	}
+	t.service = random.IntN(2) == 0
+	if t.service {
+		victims = append(victims, service, paused)
+	}
 	t.victim = victims[random.IntN(len(victims))]
 	return t
 }
 
 // try runs a trial and counts its result. It fails only if the trial could not be held.
 func (s *soak) try(ctx context.Context, p lab.Project, t trial) error {
-	if err := p.Write(lab.Files{lab.TestFile: lab.NodeTests(t.tests)}); err != nil {
+	files := lab.Files{lab.TestFile: lab.NodeTests(t.tests), spec.ProjectFile: ""}
+	if t.service {
+		files = lab.Files{lab.TestFile: lab.NodeTests(usesService + t.tests), spec.ProjectFile: withService}
+	}
+	if t.victim == paused {
+		t.timeout = "10s" // the tests may wait for it for ever
+	}
+	if err := p.Write(files); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -111,14 +136,23 @@ func (s *soak) strike(ctx context.Context, p lab.Project, victim string, proc *l
 		var state struct{ PID int }
 		return err == nil && json.Unmarshal([]byte(r.Stdout), &state) == nil && state.PID > 0 && state.PID != proc.Pid && s.kill(state.PID)
 	case victim == container && runID != "":
-		ids, err := s.Containers(ctx, "label="+reaper.LabelRunID+"="+runID, "status=running")
-		if err != nil || len(ids) == 0 {
-			return false
-		}
-		_, err = s.Run(ctx, "docker", "kill", ids[0])
-		return err == nil
+		return s.harm(ctx, "kill", runID, "label="+reaper.LabelServiceOf+"=")
+	case victim == service && runID != "":
+		return s.harm(ctx, "kill", runID, "name=-cache$")
+	case victim == paused && runID != "":
+		return s.harm(ctx, "pause", runID, "name=-cache$")
 	}
 	return false
+}
+
+// harm gives a docker command one of a run's containers that passes a filter.
+func (s *soak) harm(ctx context.Context, command, runID, filter string) bool {
+	ids, err := s.Containers(ctx, "label="+reaper.LabelRunID+"="+runID, "status=running", filter)
+	if err != nil || len(ids) == 0 {
+		return false
+	}
+	_, err = s.Run(ctx, "docker", command, ids[0])
+	return err == nil
 }
 
 func (s *soak) count(t trial, hit bool, r lab.Result, took time.Duration) {
@@ -160,7 +194,11 @@ func (t trial) allows(verdict spec.Summary) bool {
 		return t.victim == container
 	case spec.Cancelled:
 		return t.victim == client
+	case spec.LegFailed:
+		// A service cannot start on the network of a container that has been killed.
+		harmed := t.victim == service || t.victim == paused || t.victim == container
+		return harmed && verdict.Error.Leg == spec.LegServices
 	default:
-		return verdict.Outcome == t.outcome
+		return verdict.Outcome == t.outcome || t.victim == paused && verdict.Outcome == spec.Reaped
 	}
 }
