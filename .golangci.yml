@@ -22,6 +22,9 @@ linters:
         - (*os.Root).Close
         - (io.Closer).Close
         - (io.ReadCloser).Close
+        - (*net.TCPListener).Close
+        - (*net.UnixListener).Close
+        - (*net.conn).Close
         - (net.Conn).Close
         - (net.Listener).Close
         - fmt.Fprint

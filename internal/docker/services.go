@@ -36,7 +36,8 @@ func (r *runtime) createServices(ctx context.Context, sandbox executor.Sandbox, 
 	for i, service := range sandbox.Services {
 		request := bench.ServiceRequest{
 			Request: bench.Request{
-				Name: sandbox.Name + "-" + service.Name, ImageID: service.Image.ID, Claim: claim, Limits: service.Limits,
+				Name: sandbox.Name + "-" + service.Name, ImageID: service.Image.ID,
+				Claim: claim, Limits: service.Limits,
 			},
 			Service: service.Name, Tmpfs: service.Tmpfs, Program: r.programVolume(sandbox),
 		}

@@ -15,7 +15,9 @@ import (
 
 // retryForServices returns the event that starts a cell again if its attempt has shown
 // that the tests need a dormant service, or need a port that was held for one.
-func (j *journal) retryForServices(cell executor.Cell, result spec.Cell, exit spec.Exit, retry spec.Retry) (spec.Event, bool) {
+func (j *journal) retryForServices(
+	cell executor.Cell, result spec.Cell, exit spec.Exit, retry spec.Retry,
+) (spec.Event, bool) {
 	wanted := slices.DeleteFunc(slices.Clone(exit.Wanted), func(name string) bool {
 		return slices.Contains(retry.Needs.Services, name)
 	})

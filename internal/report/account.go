@@ -145,8 +145,14 @@ func (r *Reporter) endings(result spec.Result, room int) []row {
 
 func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row {
 	title := row{{red, "✗ "}, {bold, headline}}
-	if e := cell.Error; e != nil && e.Leg == spec.LegServices && r.display.Mode == spec.ModeDefault {
-		headline, _, _ = strings.Cut(headline, "; its log ends:") // more of the log follows the title
+	var body, foot []row
+	if e := cell.Error; e != nil && e.Leg == spec.LegServices {
+		// The lines after the first quote the service's log.
+		lines := strings.Split(e.Message, "\n  ")
+		headline = plain.Line(lines[0], 700)
+		for _, line := range lines[1:] {
+			body = append(body, quoted(none, line))
+		}
 	}
 	if e := cell.Error; e != nil && e.Leg != "" && e.Leg != spec.LegConfig {
 		title[1].text = fmt.Sprintf("the %s leg failed (code %d): %s", e.Leg, e.Code, headline)
@@ -154,7 +160,6 @@ func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row 
 	if len(r.cells) > 1 && cell.Name != "" {
 		title = slices.Insert(title, 1, piece{dim, "[" + cell.Name + "] "})
 	}
-	var body, foot []row
 	label := func(name, text string) {
 		foot = append(foot, row{{dim, "  " + name + ": "}, {none, plain.Line(text, 600)}})
 	}

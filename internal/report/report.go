@@ -94,7 +94,10 @@ func (r *Reporter) Event(ev spec.Event) {
 	case spec.EventWroteBack:
 		r.wroteBack = true
 		r.showNote(ev.Text)
-	case spec.EventNote, spec.EventRetry:
+	case spec.EventRetry:
+		delete(r.output, ev.Cell)
+		r.showNote(ev.Text)
+	case spec.EventNote:
 		r.showNote(ev.Text)
 	case spec.EventGate:
 		r.showNote("skipped " + ev.Text + ", as only some tests were chosen")
@@ -153,6 +156,13 @@ func (r *Reporter) showFailure(cell string, test spec.Test) {
 
 func (r *Reporter) showOutput(ev spec.Event) {
 	data := ev.Output()
+	if ev.Leg == spec.LegServices {
+		// Services print whole lines during every leg, which must not displace that leg's own output.
+		if r.display.Mode == spec.ModeVerbose {
+			r.showLines(ev.Cell, data)
+		}
+		return
+	}
 	o := r.output[ev.Cell]
 	if o == nil || o.leg != ev.Leg {
 		o = &legOutput{leg: ev.Leg}

@@ -52,7 +52,7 @@ func (r *reader) expandService(name string, written mapping) (mapping, error) {
 	model, err := transform.Canonical(mapping{"services": mapping{name: clone(service)}}, false)
 	switch {
 	case unset.any != "" && (err != nil || service["image"] == ""):
-		return mapping{"image": service["image"], unsetKey: unset.any}, nil
+		return mapping{"image": service["image"], unsetKey: unset.any}, nil //nolint:nilerr // it is refused if needed
 	case err != nil:
 		return nil, err
 	}

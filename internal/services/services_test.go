@@ -92,7 +92,8 @@ services:
     healthcheck: {test: pg_isready, interval: 2s, retries: 5}
     volumes: ["./init:/docker-entrypoint-initdb.d:ro"]`,
 		"ops/cache.yaml": "services: {cache: {image: 'redis:8', mem_limit: 64m}}",
-		"ops/db.env":     "POSTGRES_DB=shop\n", "ops/init/1.sql": "", ".env": "PASSWORD=secret\n", "key.txt": "", "dumps": "ignored",
+		"ops/db.env":     "POSTGRES_DB=shop\n", "ops/init/1.sql": "",
+		".env": "PASSWORD=secret\n", "key.txt": "", "dumps": "ignored",
 	}
 	want := []spec.Service{
 		{Name: "cache", Aliases: []string{}, Image: "redis:8", Env: map[string]string{}, Memory: 64 << 20,
@@ -168,7 +169,8 @@ func TestOnlyAWantedServiceIsRefused(t *testing.T) {
 		"depends_on: [db]":                      "depends on itself",
 	} {
 		found := mustFind(t, map[string]string{
-			"compose.yaml": "services:\n  db:\n    image: postgres:17\n    " + key, ".env": "ignored", "local.conf": "ignored",
+			"compose.yaml": "services:\n  db:\n    image: postgres:17\n    " + key,
+			".env":         "ignored", "local.conf": "ignored",
 		})
 		if chosen, err := Choose(found, nil, []string{"db"}); err != nil || len(chosen) > 0 {
 			t.Errorf("%s: unwanted, it gave %v, %v", key, chosen, err)
@@ -221,11 +223,13 @@ func TestTwoServicesOnOnePort(t *testing.T) {
 services:
   dev: {image: "postgres:17", ports: ["5432:5432"]}
   test: {image: "postgres:17", ports: ["5433:5432"]}`})
-	if _, err := Choose(found, []string{"dev", "test"}, nil); err == nil || !strings.Contains(err.Error(), "port 5432") {
+	_, err := Choose(found, []string{"dev", "test"}, nil)
+	if err == nil || !strings.Contains(err.Error(), "port 5432") {
 		t.Errorf("with both wanted: %v", err)
 	}
 	// The tests have moved from one to the other.
-	if chosen, err := Choose(found, []string{"test"}, []string{"dev"}); err != nil || len(chosen) != 1 || chosen[0].Name != "test" {
+	chosen, err := Choose(found, []string{"test"}, []string{"dev"})
+	if err != nil || len(chosen) != 1 || chosen[0].Name != "test" {
 		t.Errorf("chose %+v: %v", chosen, err)
 	}
 }

@@ -70,7 +70,8 @@ func (s *sidecar) awaitPorts(server *command) error {
 		return err
 	}
 	isAwaited := func(port wire.Port) bool { return port.Published != 0 && !isOpen(port) }
-	err = poll(server, otherPortsLimit, 50*time.Millisecond, func() bool { return !slices.ContainsFunc(s.Ports, isAwaited) })
+	allOpen := func() bool { return !slices.ContainsFunc(s.Ports, isAwaited) }
+	err = poll(server, otherPortsLimit, 50*time.Millisecond, allOpen)
 	if errors.Is(err, errNotYet) {
 		return nil
 	}

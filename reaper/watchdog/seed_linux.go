@@ -81,7 +81,8 @@ func mayVary(files []string) bool {
 	}
 	runsOthers := mentions(`\i`, `\!`, "\nsource ", " program ")
 	makesRows := mentions("insert", "copy", "select", "load data", "replace into")
-	usesClock := mentions("now", "today", "current_", "curdate", "curtime", "sysdate", "_timestamp", "utc_", "localtime")
+	usesClock := mentions("now", "today", "current_", "curdate", "curtime", "sysdate",
+		"_timestamp", "utc_", "localtime")
 	return runsOthers || makesRows && (usesClock || mentions("rand", "uuid"))
 }
 

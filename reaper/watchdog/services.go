@@ -24,8 +24,8 @@ const (
 	arrivalLimit = time.Minute
 	// departureLimit is how long a service's container may take to exit before it counts as stuck.
 	departureLimit = time.Second
-	// quotedLines is how much of its log goes with a service's failure. A verdict has room for little more.
-	quotedLines = 4
+	// quotedBytes is how much of its log goes with a service's failure. A verdict has room for little more.
+	quotedBytes = 550
 )
 
 // serviceMessage is what a service's container sends. The first has only the Name.
@@ -169,7 +169,10 @@ func (one *service) remember(line string) {
 	one.mu.Lock()
 	defer one.mu.Unlock()
 	if strings.TrimSpace(line) != "" {
-		one.tail = append(one.tail[max(len(one.tail)+1-quotedLines, 0):], fmt.Sprintf("%.200s", line))
+		one.tail = append(one.tail, fmt.Sprintf("%.250s", line))
+	}
+	for len(one.tail) > 1 && len(strings.Join(one.tail, "\n  ")) > quotedBytes {
+		one.tail = one.tail[1:]
 	}
 }
 
