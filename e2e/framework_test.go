@@ -30,6 +30,7 @@ type frameworkCases struct {
 	failure place
 
 	// loadError cannot be loaded or compiled, because of the line at broken.
+	// With no such place, only the output, which must say "cannot load", tells of the cause.
 	loadError files
 	broken    place
 
@@ -68,7 +69,12 @@ func (c frameworkCases) run(t *testing.T) {
 		r.require(v.Partial && v.Passed == 0 && v.Failed == 1, "--failed did not run just the failure")
 	})
 	t.Run("load error", func(t *testing.T) {
-		newProject(t, c.base.with(c.loadError)).gsd("run").want(spec.Failed, spec.TestsFailed).wantFailure(c.broken.file, c.broken.line, "")
+		r := newProject(t, c.base.with(c.loadError)).gsd("run")
+		if c.broken == (place{}) {
+			r.want(spec.Failed, spec.TestsFailed).wantText("cannot load")
+			return
+		}
+		r.want(spec.Failed, spec.TestsFailed).wantFailure(c.broken.file, c.broken.line, "")
 	})
 	t.Run("no tests", func(t *testing.T) {
 		newProject(t, c.base.with(c.noTests)).gsd("run").want(spec.InfraError, spec.NoTests)

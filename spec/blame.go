@@ -17,6 +17,9 @@ func (c *CellTally) innermost() []flight {
 	type test struct{ runner, file, name string }
 	all, parents := c.flights(), map[test]bool{}
 	for _, f := range all {
+		if f.Name != "" {
+			parents[test{f.runner, f.File, ""}] = true // which stands for the whole file
+		}
 		for name := f.Name; strings.Contains(name, " > "); {
 			name = name[:strings.LastIndex(name, " > ")]
 			parents[test{f.runner, f.File, name}] = true
@@ -71,6 +74,7 @@ func (c *CellTally) blame(kill Kill, probes []Probe) *Kill {
 		best := slices.MaxFunc(probes, func(a, b Probe) int { return relevance(a) - relevance(b) })
 		kill.Stack, kill.Handles = best.Stack, best.Handles
 		if i := slices.IndexFunc(best.Frames, inFile); i >= 0 {
+			suspect = c.declaredLastBefore(best.Frames[i], suspect)
 			suspect.Line = best.Frames[i].Line
 		} else if suspect.File == "" && len(best.Frames) > 0 {
 			suspect.File, suspect.Line = best.Frames[0].File, best.Frames[0].Line
@@ -80,6 +84,17 @@ func (c *CellTally) blame(kill Kill, probes []Probe) *Kill {
 		kill.LastActiveTest = &suspect.TestRef
 	}
 	return &kill
+}
+
+// declaredLastBefore returns the test in flight that a frame lies in, or else the suspect.
+// A test that spins keeps those that began beside it from ending.
+func (c *CellTally) declaredLastBefore(frame Frame, suspect flight) flight {
+	for _, f := range c.innermost() {
+		if f.File == frame.File && f.Line > suspect.Line && f.Line <= frame.Line {
+			suspect = f
+		}
+	}
+	return suspect
 }
 
 // blameLeak adds to a kill what kept a runner from exiting, and how to end it.

@@ -17,6 +17,7 @@ import (
 	"gsd/internal/framework/pytest"
 	"gsd/internal/framework/rspec"
 	"gsd/internal/framework/vitest"
+	"gsd/internal/toolchain/node"
 	"gsd/internal/transcript"
 	"gsd/spec"
 )
@@ -35,7 +36,7 @@ type Framework struct {
 	Lookalikes bool
 }
 
-var frameworks = []Framework{
+var frameworks = withNodeRunners([]Framework{
 	{Name: "node", Toolchain: "node", Direct: "node --test", Text: nodetest.NewTextParser, Lookalikes: true},
 	{Name: "vitest", Toolchain: "node", Direct: "npx vitest run", Text: vitest.NewTextParser},
 	{Name: "jest", Toolchain: "node", Direct: "npx jest", Text: jest.NewTextParser},
@@ -48,6 +49,20 @@ var frameworks = []Framework{
 	{Name: "phpunit", Toolchain: "php", Direct: "vendor/bin/phpunit", Text: phpunit.NewTextParser},
 	{Name: "rspec", Toolchain: "ruby", Direct: "bundle exec rspec", Text: rspec.NewTextParser},
 	{Name: "minitest", Toolchain: "ruby", Direct: "bundle exec ruby -Itest", Text: minitest.NewTextParser},
+})
+
+// withNodeRunners adds a row for each of the Node toolchain's runners that has no text parser to list.
+func withNodeRunners(rows []Framework) []Framework {
+	for _, runner := range node.Runners() {
+		if !slices.ContainsFunc(rows, func(f Framework) bool { return f.Name == runner.Name }) {
+			direct := strings.Join(runner.Command, " ")
+			if runner.Package != "" {
+				direct = runner.Package // its Command may name files
+			}
+			rows = append(rows, Framework{Name: runner.Name, Toolchain: "node", Direct: direct})
+		}
+	}
+	return rows
 }
 
 // Names returns the names of all frameworks.
@@ -55,6 +70,17 @@ func Names() []string {
 	names := make([]string, len(frameworks))
 	for i, f := range frameworks {
 		names[i] = f.Name
+	}
+	return names
+}
+
+// TextNames returns the names of the frameworks whose text can be parsed.
+func TextNames() []string {
+	var names []string
+	for _, f := range frameworks {
+		if f.Text != nil {
+			names = append(names, f.Name)
+		}
 	}
 	return names
 }
@@ -67,6 +93,10 @@ func ParseText(r io.Reader, framework string, maxFailures int) (transcript.Summa
 		row, err := Lookup(framework)
 		if err != nil {
 			return transcript.Summary{}, err
+		}
+		if row.Text == nil {
+			return transcript.Summary{}, spec.WithHint(fmt.Errorf("gsd does not read the text of %s", row.Name),
+				"run its tests with gsd, which counts them")
 		}
 		rows = []Framework{row}
 	}

@@ -23,11 +23,7 @@ type recorded struct {
 
 func recordedRuns(t testing.TB) []recorded {
 	var all []recorded
-	for _, row := range frameworks {
-		if row.Text == nil {
-			continue
-		}
-		name := row.Name
+	for _, name := range TextNames() {
 		dir := cmp.Or(map[string]string{"node": "nodetest", "go": "gotest"}[name], name)
 		for _, r := range transcripttest.Recordings(t, filepath.Join("..", "framework", dir)) {
 			r.Name = name + "/" + r.Name
@@ -219,7 +215,7 @@ func FuzzParseText(f *testing.F) {
 		f.Add(r.Text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, framework := range append(Names(), "") {
+		for _, framework := range append(TextNames(), "") {
 			checkAnyText(t, text, framework)
 		}
 	})

@@ -44,7 +44,7 @@ func (a *app) parseCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&framework, "framework", "", "one of "+strings.Join(catalog.Names(), ", ")+" (default: recognise it)")
+	cmd.Flags().StringVar(&framework, "framework", "", "one of "+strings.Join(catalog.TextNames(), ", ")+" (default: recognise it)")
 	cmd.Flags().IntVar(&maxFailures, "max-failures", 20, "list at most this many failures")
 	return cmd
 }

@@ -141,7 +141,9 @@ func (r *Reports) problem(c reportCase, testFile, dir string) *spec.Problem {
 	if p.Message == "" && c.class+c.kind != "" { // JUnit often has all of it in the failure's text
 		p.Message, _, _ = strings.Cut(strings.ReplaceAll(p.Stack, "\tat ", "    at "), "\n    at ")
 	}
-	p.Message = cmp.Or(p.Message, c.kind, c.Name)
+	if p.Stack+p.Expected != "" {
+		p.Message = cmp.Or(p.Message, c.kind, c.Name)
+	}
 	if p.File = r.sources().place(p.File, dir); p.File != "" {
 		return &p
 	}

@@ -92,7 +92,7 @@ func TestFailuresInReports(t *testing.T) {
 		"tests.test_cart.TestCart > test_adds|tests/test_cart.py:7|KeyError": `<testsuite>
 			<testcase classname="tests.test_cart.TestCart" name="test_adds"><error message="&#27;[31mKeyError&#x1B;[0m">
 				File "/work/project/tests/test_cart.py", line 7, in test_adds</error></testcase></testsuite>`,
-		"cart > empty > adds|test/cart.test.ts:4|AssertionError": `<testsuites>
+		"cart > empty > adds|test/cart.test.ts:4|": `<testsuites>
 			<testsuite name="test/cart.test.ts" file="test/cart.test.ts"><testsuite name="cart"><testsuite name="empty">
 				<testcase classname="empty > cart" name="adds" line="4"><failure type="AssertionError"/></testcase>
 			</testsuite></testsuite></testsuite></testsuites>`,

@@ -18,6 +18,7 @@
 //	{"type":"test_end","runner":R,"test":{"id":I,"file":F,"name":N,"line":L,"status":"failed","duration_ms":1.5,"problem":{…}}}
 //	{"type":"runner_files","runner":R,"files":[F,…]}
 //	{"type":"gate","text":"the coverage threshold"}
+//	{"type":"keep","files":[F,…]}
 //	{"type":"runner_end","runner":R}
 //	{"type":"linger","runner":R,"pid":P,"leak":{"file":F,"handles":["Timeout"],"exit_flag":"--forceExit"}}
 //	{"type":"probe","runner":R,"pid":P,"argv":[…],"pipes":[…]}
@@ -28,6 +29,8 @@
 // end without a start. A run cannot pass while a runner or a test that started
 // has not ended, so a hook writes runner_end only if the runner got through all
 // that it set out to run. A runner that a test starts stays silent.
+//
+// The files of a keep event, such as screenshots, come back with the run.
 //
 // A problem with no file and line gets those of the first frame of its stack
 // that is in the project's own code. Stacks list the innermost frame first, as

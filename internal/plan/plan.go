@@ -146,6 +146,9 @@ func (in Input) cell(p part, target, version string) (cell executor.Cell, err er
 	if cell.Plan, err = in.steps(p, version, spec.ContainerOS(target)); err != nil {
 		return cell, err
 	}
+	if !in.hasOwnImage(p.Suite) {
+		cell.Recipe.Packages = slices.Concat(cell.Recipe.Packages, cell.Plan.Packages)
+	}
 	cell.PlannedFor = cell.Recipe.Digest()
 	cell.Unit = spec.Unit{
 		Name:   p.cellName(target, version),

@@ -124,7 +124,7 @@ func cellsOfSuite(result spec.Result, name string) int {
 // endings explains each cell that ended otherwise than by its tests' results. Cells that ended alike are shown once.
 func (r *Reporter) endings(result spec.Result, room int) []row {
 	cells := slices.DeleteFunc(slices.Clone(result.Cells), func(c spec.Cell) bool {
-		unexplained := c.Reason != spec.TestsFailed || len(c.Failures) == 0
+		unexplained := c.Reason != spec.TestsFailed || len(c.Failures) == 0 || slices.ContainsFunc(c.Failures, isBare)
 		return c.Outcome == spec.Passed || !unexplained || r.display.Mode == spec.ModeRaw && c.Outcome == spec.Failed && c.Reason != spec.Incomplete
 	})
 	if result.Error != nil && !slices.ContainsFunc(cells, func(c spec.Cell) bool { return c.Error != nil }) {
@@ -142,6 +142,9 @@ func (r *Reporter) endings(result spec.Result, room int) []row {
 	}
 	return rows
 }
+
+// isBare reports whether all that is known of a failure is its name, so that only the output can explain it.
+func isBare(f spec.Failure) bool { return f.Message+f.Stack+f.Output == "" }
 
 func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row {
 	title := row{{red, "✗ "}, {bold, headline}}
@@ -190,7 +193,11 @@ func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row 
 		lines := slices.DeleteFunc(artifact.Lines(string(o.tail)), func(line string) bool {
 			return strings.TrimSpace(line) == "" || cell.Kill != nil && answersProbe(line)
 		})
-		for _, line := range lines[max(len(lines)-tailLines, 0):] {
+		lines = lines[max(len(lines)-tailLines, 0):]
+		if cell.Outcome == spec.Failed {
+			lines = o.excerpts.holdingFailure(lines)
+		}
+		for _, line := range lines {
 			body = append(body, quoted(none, line))
 		}
 	}

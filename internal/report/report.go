@@ -44,9 +44,10 @@ type Reporter struct {
 
 // legOutput is the end of what a cell's latest leg printed.
 type legOutput struct {
-	leg     spec.Leg
-	tail    []byte
-	partial [2][]byte // in verbose mode: the unfinished line of stdout and of stderr
+	leg      spec.Leg
+	tail     []byte
+	excerpts excerpts
+	partial  [2][]byte // in verbose mode: the unfinished line of stdout and of stderr
 }
 
 // New returns a reporter. Its End must be called.
@@ -167,6 +168,9 @@ func (r *Reporter) showOutput(ev spec.Event) {
 	if o == nil || o.leg != ev.Leg {
 		o = &legOutput{leg: ev.Leg}
 		r.output[ev.Cell] = o
+	}
+	if ev.Leg == spec.LegTest {
+		o.excerpts.add(data)
 	}
 	o.tail = append(o.tail, data[max(len(data)-tailBytes, 0):]...)
 	o.tail = o.tail[max(len(o.tail)-tailBytes, 0):]

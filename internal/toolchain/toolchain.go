@@ -95,6 +95,9 @@ type Plan struct {
 	// shows no sign of it cannot pass; with "", the exit code may decide.
 	Framework string
 
+	// Packages are those of the system that the tests need, where the image is gsd's own.
+	Packages []string
+
 	Deps    *Deps
 	Install []Step // after Deps, on every run: whatever reads the project's sources
 	Build   []Step

@@ -68,13 +68,14 @@ func (w *watchdog) collect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	w.sendKept(collected)
 	if err := w.send(collected, wire.File{Collected: true}); err != nil {
 		return fmt.Errorf("the collect patterns match %w", err)
 	}
 
 	changes := w.baseline.changes()
 	slices.Sort(changes.files)
-	changed := without(changes.files, collected)
+	changed := without(without(changes.files, collected), w.kept)
 	ignored := w.ignored(ctx, changed)
 	if err := w.send(without(changed, ignored), wire.File{}); err != nil {
 		w.note("the files that the tests changed were not saved: " + err.Error())

@@ -3,9 +3,12 @@
 package watchdog
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"gsd/reaper/watchdog/wire"
 )
@@ -56,4 +59,30 @@ func (w *watchdog) sendReports() error {
 		}
 	}
 	return nil
+}
+
+// sendKept logs the files that hooks want kept, such as a failure's screenshots, unless they are collected anyway.
+// It leaves their paths from the project root in w.kept, in order.
+func (w *watchdog) sendKept(collected []string) {
+	if len(w.kept) == 0 {
+		return
+	}
+	wanted := map[string]bool{}
+	for _, file := range w.kept {
+		wanted[filepath.ToSlash(file[len(filepath.VolumeName(file)):])] = true
+	}
+	// Any test can name a file, so only those are sent that a walk of the project comes upon.
+	w.kept = nil
+	walk(wire.ProjectDir, w.job.Private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
+		for _, info := range entries {
+			name := path.Join(dir, info.Name())
+			if info.Mode().IsRegular() && wanted[path.Join(wire.ProjectDir, name)] {
+				w.kept = append(w.kept, name)
+			}
+		}
+	})
+	slices.Sort(w.kept)
+	if err := w.send(without(slices.Clone(w.kept), collected), wire.File{Collected: true}); err != nil {
+		w.note("the failures' attachments were not saved: " + err.Error())
+	}
 }

@@ -18,6 +18,7 @@ type hookEvent struct {
 	Runner string   `json:"runner"`
 	PID    int      `json:"pid"`
 	Argv   []string `json:"argv"`
+	Files  []string `json:"files"`
 	Pipes  []uint64 `json:"pipes"`
 	Test   struct {
 		ID string `json:"id"`
@@ -37,6 +38,7 @@ type runners struct {
 	known     []probe
 	inFlight  map[[2]string]bool // by runner and test
 	lingering []hookEvent
+	kept      []string // files to send back, by their absolute paths
 }
 
 // note takes in an event, and reports whether the client needs it too.
@@ -48,6 +50,9 @@ func (r *runners) note(line []byte) (forClient bool) {
 	switch ev.Type {
 	case "probe":
 		r.known = append(r.known, probe{hookEvent: ev})
+		return false
+	case "keep":
+		r.kept = append(r.kept, ev.Files...)
 		return false
 	case "linger":
 		r.lingering = append(r.lingering, ev)

@@ -69,7 +69,9 @@ func (w *watchdog) runTests(ctx context.Context, end *wire.End) error {
 	}
 	w.procs.killAll()
 	<-cmd.drained
-	return events.finish()
+	err = events.finish()
+	w.kept = events.runners.kept
+	return err
 }
 
 // writeSelection puts a selection where the hooks look for it.

@@ -89,6 +89,7 @@ type watchdog struct {
 	reused   bool // the current leg did not run, as an earlier run's result served
 	services *services
 	baseline *baseline // set when the tests begin
+	kept     []string  // the files that hooks want kept with the run
 }
 
 // run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.

@@ -11,6 +11,7 @@ import (
 func Runner() jsrunner.Runner {
 	return jsrunner.Runner{
 		Name:    "jest",
+		Package: "jest",
 		Command: []string{"jest"},
 		Configs: []string{"jest.config."},
 		Starts: func(words []string) bool {

@@ -11,12 +11,31 @@ import (
 // Runner is one framework's command line.
 type Runner struct {
 	Name string
+	// Package is the dependency that shows that a project uses it, and Module the import that does. Either may be "".
+	Package, Module string
 	// Command runs the tests of a project that has no script for it.
 	Command []string
 	// Configs are the prefixes of the names of its configuration files.
 	Configs []string
 	// Starts reports whether a command, from its program on, runs tests with this runner.
 	Starts func(words []string) bool
+	// Options tells the agents' hook of the runner's options, beyond those that most runners share.
+	Options Options
+}
+
+// Options sorts a runner's options by what they mean for a run in a container. Each field is a list, with spaces between.
+type Options struct {
+	NoRun   string // it lists, explains, or waits for a person
+	Prints  string // its own output is the point
+	Updates string // it rewrites snapshots
+	Writes  string // the value is a file or folder that it writes
+}
+
+// StartedBy returns the Starts of a runner whose command begins with a program and, if given, a verb.
+func StartedBy(program string, verb ...string) func(words []string) bool {
+	return func(words []string) bool {
+		return Program(words[0]) == program && len(words) > len(verb) && slices.Equal(words[1:1+len(verb)], verb)
+	}
 }
 
 // Program returns the name of the program that a word runs, without its folder and extension.

@@ -11,6 +11,7 @@ import (
 func Runner() jsrunner.Runner {
 	return jsrunner.Runner{
 		Name:    "mocha",
+		Package: "mocha",
 		Command: []string{"mocha"},
 		Configs: []string{".mocharc."},
 		Starts: func(words []string) bool {

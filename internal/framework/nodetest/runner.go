@@ -13,6 +13,7 @@ import (
 func Runner() jsrunner.Runner {
 	return jsrunner.Runner{
 		Name:    "node",
+		Module:  "node:test",
 		Command: []string{"node", "--test"},
 		Starts: func(words []string) bool {
 			program := jsrunner.Program(words[0])

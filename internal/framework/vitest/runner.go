@@ -11,6 +11,7 @@ import (
 func Runner() jsrunner.Runner {
 	return jsrunner.Runner{
 		Name:    "vitest",
+		Package: "vitest",
 		Command: []string{"vitest", "run"},
 		Configs: []string{"vitest.config.", "vitest.workspace."},
 		Starts: func(words []string) bool {

@@ -49,8 +49,10 @@ func (p *pkg) scriptsRunBy(words []string) []string {
 		switch {
 		case among(word, "run-s run-p npm-run-all npm-run-all2"):
 			return p.scriptsMatching(rest)
-		case among(word, "npm pnpm yarn bun"), word == "node" && len(rest) > 0 && rest[0] == "--run":
-			for len(rest) > 0 && among(rest[0], "run run-script --run -s --silent --if-present") {
+		case among(word, "bun deno") && len(rest) > 0 && among(rest[0], "test build lint fmt check"):
+			return nil // a command of its own, whatever scripts there are
+		case among(word, "npm pnpm yarn bun deno"), word == "node" && len(rest) > 0 && rest[0] == "--run":
+			for len(rest) > 0 && among(rest[0], "run task run-script --run -s --silent --if-present") {
 				rest = rest[1:]
 			}
 			if len(rest) > 0 && p.scripts[rest[0]] != "" {
@@ -77,7 +79,7 @@ func (p *pkg) scriptsMatching(patterns []string) []string {
 }
 
 // launchers are the programs that may run a runner which is named in their later arguments.
-const launchers = "npm npx pnpm yarn node tsx c8 nyc istanbul env-cmd dotenv dotenvx"
+const launchers = "npm npx pnpm yarn bun bunx node tsx c8 nyc istanbul env-cmd dotenv dotenvx"
 
 // runners lists the names of the known runners that the script starts, in order.
 func (s script) runners() []string {
@@ -91,7 +93,7 @@ func (s script) runners() []string {
 			last = len(words) - 1
 		}
 		for i := range last + 1 {
-			for _, runner := range runners() {
+			for _, runner := range Runners() {
 				if runner.Starts(words[i:]) {
 					names = append(names, runner.Name)
 				}

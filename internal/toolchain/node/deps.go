@@ -11,8 +11,8 @@ import (
 	"gsd/internal/toolchain"
 )
 
-// planInstall keeps the package manager and, if wanted, the third-party packages as a layer.
-func (w *workspace) planInstall(p *toolchain.Plan, r toolchain.Request) (err error) {
+// planInstall keeps the package manager, the npm packages of other tools and, if wanted, the third-party packages as a layer.
+func (w *workspace) planInstall(p *toolchain.Plan, r toolchain.Request, tools []string) (err error) {
 	m := w.manager
 	if r.Frozen && slices.ContainsFunc(m.locks, func(lock string) bool { return w.Has(w.inRoot(lock)) }) {
 		m.install = slices.Concat([][]string{m.frozen}, m.install[1:])
@@ -22,12 +22,18 @@ func (w *workspace) planInstall(p *toolchain.Plan, r toolchain.Request) (err err
 		// npm would wait five minutes before it gave up a silent connection and tried again.
 		env = append(env, toolchain.Var{Name: "npm_config_fetch_timeout", Value: "60000"})
 	}
-	d := &toolchain.Deps{Caches: []string{"npm"}, Settings: []string{"NPM_", "PNPM_", "YARN_"}}
+	d := &toolchain.Deps{Caches: []string{"npm"}, Settings: []string{"NPM_", "PNPM_", "YARN_", "BUN_CONFIG_"}}
 	if m.source != "" {
-		d.Steps = []toolchain.Step{{Argv: []string{"npm", "install", "--global", "--prefix=" + toolsDir, m.source}, Env: env}}
+		tools = append(tools, m.source)
+	}
+	for _, tool := range tools {
+		argv := []string{"npm", "install", "--global", "--prefix=" + toolsDir, tool}
+		d.Steps = append(d.Steps, toolchain.Step{Argv: argv, Env: env})
 	}
 	var install []toolchain.Step
-	if !r.NoInstall {
+	if !r.NoInstall && m.name == "deno" {
+		p.Install = w.denoInstall(r.Frozen)
+	} else if !r.NoInstall {
 		p.Install = w.lifecycleSteps(w.all())
 		// Yarn Berry runs no script before an install, even of nothing.
 		if len(w.root.deps) > 0 || len(w.members) > 0 || m.berry {

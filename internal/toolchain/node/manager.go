@@ -72,6 +72,15 @@ func yarn(version string, vendored bool) manager {
 	return m
 }
 
+func bunManager(source string) manager {
+	// Its cache stays in the layer, since installed packages may be links into it.
+	return manager{
+		name: "bun", source: source, locks: []string{"bun.lock", "bun.lockb"}, inputs: []string{"bunfig.toml"},
+		install: [][]string{{"bun", "install", "--no-save"}},
+		frozen:  []string{"bun", "install", "--frozen-lockfile"},
+	}
+}
+
 // findManager goes by what package.json declares, and else by the lockfile.
 func (w *workspace) findManager() (manager, error) {
 	name, wanted, err := w.root.declaredManager()
@@ -80,6 +89,10 @@ func (w *workspace) findManager() (manager, error) {
 	}
 	has := func(file string) bool { return w.Has(w.inRoot(file)) }
 	switch {
+	case w.here.denoFile != "":
+		return manager{name: "deno", source: w.runtimeSource("deno")}, nil
+	case name == "bun" && wanted != "":
+		return bunManager("bun@" + wanted), nil
 	case name == "pnpm", name == "" && (has("pnpm-lock.yaml") || has("pnpm-workspace.yaml")):
 		wanted = cmp.Or(wanted, field[struct{ Pnpm string }](w.root, "engines").Pnpm)
 		return pnpm(release(wanted, pnpmFor(w.Text(w.inRoot("pnpm-lock.yaml"))), 12, 11, 10, 9, 8, 7)), nil
@@ -89,6 +102,8 @@ func (w *workspace) findManager() (manager, error) {
 			return yarn(release(wanted, 4, 3, 2), vendored), nil
 		}
 		return yarn(release(wanted, 1, 4, 3, 2), false), nil
+	case name == "bun", name == "" && (has("bun.lock") || has("bun.lockb")) && !has("package-lock.json"):
+		return bunManager(w.runtimeSource("bun")), nil
 	case name != "npm":
 		wanted = ""
 	}
@@ -142,6 +157,22 @@ func pnpmFor(lock string) int {
 		return 12
 	}
 	return 10
+}
+
+// run returns the command that runs a script.
+func (m manager) run(script string) []string {
+	if m.name == "deno" {
+		return []string{"deno", "task", script}
+	}
+	return []string{m.name, "run", script}
+}
+
+// testCommand returns the command that users type for the test script.
+func (m manager) testCommand() []string {
+	if m.name == "bun" || m.name == "deno" { // each has a runner of its own under that name
+		return m.run("test")
+	}
+	return []string{m.name, "test"}
 }
 
 // exec returns the command that runs a program of the project's dependencies.

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -17,6 +18,8 @@ const manifestName = "package.json"
 type pkg struct {
 	dir    string
 	fields map[string]json.RawMessage // nil if there is no package.json
+
+	denoFile string // the deno.json that takes the place of package.json, if any
 
 	name, engine string
 	scripts      map[string]string
@@ -44,7 +47,7 @@ func field[T any](p *pkg, name string) (value T) {
 
 func (p *pkg) exists() bool { return p.fields != nil }
 
-func (p *pkg) file() string { return path.Join(p.dir, manifestName) }
+func (p *pkg) file() string { return cmp.Or(p.denoFile, path.Join(p.dir, manifestName)) }
 
 func (p *pkg) dependsOn(name string) bool {
 	_, ok := p.deps[name]

@@ -7,20 +7,31 @@ import (
 	"slices"
 	"strings"
 
+	"gsd/internal/framework/ava"
+	"gsd/internal/framework/bun"
+	"gsd/internal/framework/deno"
 	"gsd/internal/framework/jest"
 	"gsd/internal/framework/jsrunner"
 	"gsd/internal/framework/mocha"
 	"gsd/internal/framework/nodetest"
+	"gsd/internal/framework/playwright"
+	"gsd/internal/framework/tap"
+	"gsd/internal/framework/tape"
+	"gsd/internal/framework/uvu"
 	"gsd/internal/framework/vitest"
 	"gsd/internal/toolchain"
 )
 
 // Toolchain returns Node's row of the catalog.
 func Toolchain() toolchain.Toolchain {
+	programs := strings.Fields("npm npx pnpm yarn bunx tsx c8 nyc turbo nx lerna")
+	for _, runner := range Runners() {
+		programs = append(programs, runner.Command[0])
+	}
 	return toolchain.Toolchain{
 		Name:       "node",
-		Launchers:  []string{"node", "npm", "npx", "pnpm", "yarn", "tsx", "c8", "nyc", "jest", "vitest", "mocha", "turbo", "nx", "lerna"},
-		Manifests:  []string{manifestName},
+		Launchers:  programs,
+		Manifests:  append([]string{manifestName}, denoManifests...),
 		Extensions: []string{".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"},
 		Scripts:    scriptsOf,
 		Covers:     covers,
@@ -32,13 +43,25 @@ func Toolchain() toolchain.Toolchain {
 	}
 }
 
-// runners lists the frameworks, the one that wins a tie first.
-func runners() []jsrunner.Runner {
-	return []jsrunner.Runner{vitest.Runner(), jest.Runner(), mocha.Runner(), nodetest.Runner()}
+// Runners lists the frameworks, the one that wins a tie first.
+func Runners() []jsrunner.Runner {
+	return []jsrunner.Runner{
+		vitest.Runner(),
+		jest.Runner(),
+		mocha.Runner(),
+		ava.Runner(),
+		tap.Runner(),
+		tape.Runner(),
+		uvu.Runner(),
+		playwright.Runner(),
+		nodetest.Runner(),
+		bun.Runner(),
+		deno.Runner(),
+	}
 }
 
 func runnerNamed(name string) (jsrunner.Runner, bool) {
-	all := runners()
+	all := Runners()
 	if i := slices.IndexFunc(all, func(r jsrunner.Runner) bool { return r.Name == name }); i >= 0 {
 		return all[i], true
 	}
@@ -54,7 +77,7 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	runner, reason := w.impliedRunner(w.here)
 	switch script := w.here.testScript(); {
 	case script != "":
-		d.Command, d.Evidence = []string{w.manager.name, "test"}, toolchain.TestScript
+		d.Command, d.Evidence = w.manager.testCommand(), toolchain.TestScript
 		d.Framework, d.Reason = runner.Name, fmt.Sprintf("the test script of %s is %q", w.here.file(), script)
 		if started := readScript(w.here, script).runners(); len(started) > 0 {
 			d.Framework = started[0]
@@ -71,13 +94,16 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 
 // impliedRunner finds a package's framework from all but its test script. The reason is "" if there is none.
 func (w *workspace) impliedRunner(p *pkg) (runner jsrunner.Runner, reason string) {
-	for _, r := range runners() {
-		if r.Name != "node" && p.dependsOn(r.Name) {
-			return r, fmt.Sprintf("%s depends on %s", p.file(), r.Name)
+	if p.denoFile != "" {
+		return deno.Runner(), "found " + p.denoFile
+	}
+	for _, r := range Runners() {
+		if p.dependsOn(r.Package) {
+			return r, fmt.Sprintf("%s depends on %s", p.file(), r.Package)
 		}
 	}
 	files := w.Under(p.dir)
-	for _, r := range runners() {
+	for _, r := range Runners() {
 		for _, prefix := range r.Configs {
 			prefix = path.Join(p.dir, prefix)
 			if i, _ := slices.BinarySearch(files, prefix); i < len(files) && strings.HasPrefix(files[i], prefix) {
@@ -85,17 +111,14 @@ func (w *workspace) impliedRunner(p *pkg) (runner jsrunner.Runner, reason string
 			}
 		}
 	}
-	if file := w.usingNodeTest(p); file != "" {
-		return nodetest.Runner(), file + " uses node:test"
-	}
-	return jsrunner.Runner{}, ""
+	return w.importedRunner(p)
 }
 
-// maxSniffed bounds the files that are read to find one that uses node:test.
+// maxSniffed bounds the files that are read to find one that imports a runner.
 const maxSniffed = 50
 
-// usingNodeTest returns a test file of the package, and of no package in it, that imports node:test.
-func (w *workspace) usingNodeTest(p *pkg) string {
+// importedRunner finds the runner that a test file of the package, and of no package in it, imports.
+func (w *workspace) importedRunner(p *pkg) (runner jsrunner.Runner, reason string) {
 	sniffed := 0
 	for _, file := range w.Under(p.dir) {
 		if !nodetest.IsTestFile(file) {
@@ -104,12 +127,15 @@ func (w *workspace) usingNodeTest(p *pkg) string {
 		if owner, err := w.owner(path.Dir(file)); err != nil || owner != nil && owner != p {
 			continue
 		}
-		if text := w.Text(file); strings.Contains(text, `'node:test'`) || strings.Contains(text, `"node:test"`) {
-			return file
+		text := strings.ReplaceAll(w.Text(file), "'", `"`)
+		for _, r := range Runners() {
+			if r.Module != "" && strings.Contains(text, `"`+r.Module+`"`) {
+				return r, file + " uses " + r.Module
+			}
 		}
 		if sniffed++; sniffed == maxSniffed {
 			break
 		}
 	}
-	return ""
+	return jsrunner.Runner{}, ""
 }

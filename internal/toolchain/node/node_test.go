@@ -46,7 +46,7 @@ func TestDetect(t *testing.T) {
 	}{
 		{"script", tree{"package.json": `{"scripts":{"test":"c8 --100 node --test"},"devDependencies":{"jest":"1"}}`}, "node: npm test"},
 		{"script of scripts", tree{"package.json": `{"scripts":{"test":"run-s lint unit:*","lint":"eslint mocha","unit:a":"jest"}}`}, "jest: npm test"},
-		{"unknown script", tree{"package.json": `{"scripts":{"test":"ava"}}`}, ": npm test"},
+		{"unknown script", tree{"package.json": `{"scripts":{"test":"jasmine"}}`}, ": npm test"},
 		{"script that runs itself", tree{"package.json": `{"scripts":{"test":"npm test && npm test"}}`}, ": npm test"},
 		{"BOM and CRLF", tree{"package.json": "\ufeff{\r\n\"scripts\":{\"test\":\"mocha\"}}", "pnpm-lock.yaml": ""}, "mocha: pnpm test"},
 		{"vitest over jest", tree{"package.json": `{"devDependencies":{"jest":"1","vitest":"1"}}`, "jest.config.js": ""}, "vitest: vitest run"},

@@ -18,13 +18,14 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	}
 	w.windows = r.OS == spec.Windows
 	p := toolchain.Plan{Env: w.env(), Private: []string{"node_modules", ".nyc_output", ".tap", ".turbo", ".nx", ".yarn"}}
-	if err := w.planInstall(&p, r); err != nil {
-		return p, err
-	}
 	test, err := w.planTest(r, &p)
 	if err != nil {
 		return p, err
 	}
+	if err := w.planInstall(&p, r, w.planRuntimes(&p, test)); err != nil {
+		return p, err
+	}
+	w.planBrowsers(&p, test)
 	p.Build, p.BuildGuessed = w.buildSteps(r.Build, test), r.Build == nil
 
 	w.planCaches(&p, r)
@@ -86,7 +87,7 @@ func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (script, er
 		return test, nil
 	case line != "" && (r.Framework == "" || len(started) == 0 || slices.Contains(started, r.Framework)):
 		p.Framework = cmp.Or(r.Framework, p.Framework)
-		p.Test, p.Display = w.runScript(w.here, "test"), []string{w.manager.name, "test"}
+		p.Test, p.Display = w.runScript(w.here, "test"), w.manager.testCommand()
 		p.Expect = w.expectedPackages(test)
 		return test, nil
 	}
@@ -98,7 +99,7 @@ func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (script, er
 	}
 	p.Framework = runner.Name
 	p.Test = toolchain.Step{Argv: w.manager.exec(runner.Command), Dir: w.here.dir, Env: binPath(w.here.dir)}
-	return script{}, nil
+	return script{commands: [][]string{runner.Command}}, nil
 }
 
 // runnerOf returns the framework that the user chose, or else the one that a package implies.

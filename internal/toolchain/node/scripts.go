@@ -9,7 +9,7 @@ import (
 
 // runScript returns the step in which the package manager runs a script, with its pre and post scripts.
 func (w *workspace) runScript(p *pkg, name string) toolchain.Step {
-	return toolchain.Step{Argv: []string{w.manager.name, "run", name}, Dir: p.dir}
+	return toolchain.Step{Argv: w.manager.run(name), Dir: p.dir}
 }
 
 // binPath puts the programs of the dependencies that dir can see on PATH.

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -33,12 +34,15 @@ func load(p toolchain.Project) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if here == nil {
-		here = &pkg{dir: p.Dir}
-	}
-	w.here = here
-	if err := w.findRoot(); err != nil {
+	deno, err := w.denoPackage(here)
+	if err != nil {
 		return nil, err
+	}
+	w.here, w.root = cmp.Or(deno, here, &pkg{dir: p.Dir}), deno
+	if deno == nil {
+		if err := w.findRoot(); err != nil {
+			return nil, err
+		}
 	}
 	w.manager, err = w.findManager()
 	return w, err

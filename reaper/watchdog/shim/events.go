@@ -60,6 +60,8 @@ type Event struct {
 	Argv      []string `json:"argv,omitempty"`
 	Files     []string `json:"files,omitempty"`
 	Text      string   `json:"text,omitempty"`
+	Path      string   `json:"path,omitempty"`
+	Dir       string   `json:"dir,omitempty"`
 	Leak      *Leak    `json:"leak,omitempty"`
 }
 
@@ -71,8 +73,9 @@ type Leak struct {
 
 // Runner writes the events of one runner.
 type Runner struct {
-	events io.Writer
-	id     string
+	events  io.Writer
+	id      string
+	running Test // as Running was last told
 }
 
 // OpenEvents opens the events file, which exists only during the test leg.
@@ -82,7 +85,7 @@ func OpenEvents() (*os.File, error) {
 
 // NewRunner returns a writer of this process's events.
 func NewRunner(events io.Writer, framework string) *Runner {
-	return &Runner{events, framework + "-" + strconv.Itoa(os.Getpid())}
+	return &Runner{events: events, id: framework + "-" + strconv.Itoa(os.Getpid())}
 }
 
 // Start announces this process as a runner of the framework.

@@ -24,6 +24,8 @@ type Stream struct {
 	Flush func()
 	// Idle, if set, is called for as long as the child is silent, a few times a second.
 	Idle func()
+	// Unfinished, if set, is called at the same times with the start of a line that has not ended.
+	Unfinished func(string)
 }
 
 const (
@@ -133,6 +135,9 @@ func (s *Stream) read(r *os.File, exited <-chan struct{}) {
 		}
 		if idle && s.Idle != nil {
 			s.Idle()
+		}
+		if idle && s.Unfinished != nil && len(partial) > 0 {
+			s.Unfinished(string(partial))
 		}
 		if s.Flush != nil {
 			s.Flush()

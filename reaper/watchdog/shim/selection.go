@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"gsd/reaper/watchdog/wire"
 )
@@ -40,4 +41,31 @@ func (s Selection) HasFile(file string) bool { return len(s.Paths[file]) > 0 || 
 // HasTest reports whether the paths choose a test.
 func (s Selection) HasTest(file, name string) bool {
 	return slices.Contains(s.Paths[file], name) || s.Covers(file)
+}
+
+// HasBelow reports whether the paths choose anything inside a folder.
+func (s Selection) HasBelow(dir string) bool {
+	for name := range s.Paths {
+		if strings.HasPrefix(name, dir+"/") {
+			return true
+		}
+	}
+	return false
+}
+
+// Names returns the names of the chosen tests, for a runner that takes one pattern for all files.
+// It returns none if a whole file is chosen, or if no argument could hold them all.
+func (s Selection) Names() []string {
+	const maxBytes = 20_000
+	var all []string
+	for _, names := range s.Paths {
+		if len(names) == 0 {
+			return nil
+		}
+		all = append(all, names...)
+	}
+	if len(strings.Join(all, "")) > maxBytes {
+		return nil
+	}
+	return all
 }

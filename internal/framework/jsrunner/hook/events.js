@@ -155,13 +155,35 @@ function enterTests(file) {
   if (!isMainThread) return;
   process.debugPort = 0; // so that stuck processes do not compete for one port
   Object.defineProperty(process, Symbol.for('gsd.openHandles'), { value: openHandles, configurable: true }); // for the probe
-  emit('probe', { pid, argv: [execPath, join(__dirname, 'probe.js'), String(pid)], pipes: [1, 2].map((n) => fstatSync(n).ino) });
+  offerProbe(pid, [1, 2].map((n) => fstatSync(n).ino));
+}
+
+/**
+ * Tells the watchdog how to inspect a Node process that runs tests.
+ * @param {number} target its id
+ * @param {number[]} [pipes] the inodes of its stdout and stderr
+ */
+function offerProbe(target, pipes) {
+  emit('probe', { pid: target, argv: [execPath, join(__dirname, 'probe.js'), String(target)], pipes });
+}
+
+/**
+ * @param {string} framework
+ * @param {string} file the test file that the report is of
+ * @returns {string} where the JUnit XML or TAP must be written
+ */
+function promiseReport(framework, file) {
+  const path = join(__dirname, '../../run/reports', idPrefix + ++lastID);
+  emit('report', { framework, path, dir: cwd, test_file: file });
+  return path;
 }
 
 module.exports = {
   startRunner,
   joinRunner,
   keepFiles,
+  offerProbe,
+  promiseReport,
   skipGate,
   startUncounted,
   enterTests,
@@ -170,6 +192,7 @@ module.exports = {
   dismiss,
   openHandles,
   wholeFile: (/** @type {string} */ file) => ({ file, name: relative(cwd, file) }),
+  keepWithRun: (/** @type {string[]} */ files) => emit('keep', { files }),
   endRunner: () => emit('runner_end'),
   linger: (/** @type {object} */ leak) => emit('linger', { pid, leak }),
 };

@@ -2,6 +2,9 @@
 'use strict';
 
 const { readFileSync } = require('node:fs');
+const { isAbsolute } = require('node:path');
+
+const { withPaths } = require('./problem.js');
 
 const DECLARATION = /\b(?:it|test|specify)(?:\.\w+)*\(\s*(['"`])((?:\\.|(?!\1).)*)\1|\n/g;
 
@@ -39,5 +42,23 @@ function declaredAt(file, title) {
   return files.get(file)?.get(title);
 }
 
-module.exports = { declaredAt };
+/**
+ * For runners that keep no record of a test's file. A helper may declare
+ * tests for a file, so this looks for the module that is being loaded.
+ * @returns {{file: string, line?: number}} the place in the project that the call in progress comes from
+ */
+function declaringPlace() {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 30;
+  const { stack = '' } = new Error();
+  Error.stackTraceLimit = stackTraceLimit;
+  let place;
+  for (const [, file, line] of withPaths(stack).matchAll(/^\s+at (?:async )?(?:.*? \()?(.+?):(\d+):\d+\)?$/gm)) {
+    if (place && file.startsWith('node:')) break;
+    if (isAbsolute(file) && !file.includes('node_modules')) place = { file, line: Number(line) };
+  }
+  return place ?? { file: '' };
+}
+
+module.exports = { declaredAt, declaringPlace };
 //# sourceURL=gsd:jsrunner/lines.js

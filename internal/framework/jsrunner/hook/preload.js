@@ -29,6 +29,11 @@ function awaitOtherRunners() {
   onRequire(/^@jest\/core$/, (core) => require('../jest/run.js').wrapCore(core));
   onRequire(MOCHA, (exported) => require('../mocha/run.js').attach(exported));
   if (/\/_?mocha(\.js)?$/.test(program)) onRequire(/[\\/]options(\.cjs)?$/, require('../mocha/run.js').runOnce);
+  onRequire(/^\.\/lib\/results$/, (results) => require('../tape/run.js').attach(results));
+  const stop = onAssign(Object.getPrototypeOf(globalThis), 'UVU_QUEUE', () => {
+    stop();
+    require('../uvu/run.js').begin();
+  });
   require('./programs.js').meet(program);
 }
 

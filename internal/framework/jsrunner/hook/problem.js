@@ -107,5 +107,12 @@ function classOfHook(hook) {
   return hook.includes('before') ? 'setup' : 'teardown';
 }
 
-module.exports = { classOfHook, problemOf, problemOfCrash, withPaths };
+/** @param {(problem: Problem) => unknown} listener is called as the process exits, if an uncaught error is why */
+function onCrash(listener) {
+  process.on('uncaughtExceptionMonitor', (error) => {
+    if (process.listenerCount('uncaughtException') === 0) listener(problemOf(error));
+  });
+}
+
+module.exports = { classOfHook, onCrash, problemOf, problemOfCrash, withPaths };
 //# sourceURL=gsd:jsrunner/problem.js

@@ -11,12 +11,16 @@ const events = () => require('./events.js');
 const args = process.argv.slice(2);
 const given = (/** @type {string[]} */ ...words) => args.some((arg) => words.includes(arg));
 
+/** The folder of the hook whose run.js meets each package's program. */
+const HOOKS = new Map([
+  ['vitest', 'vitest'], ['ava', 'ava'], ['tap', 'tap'], ['uvu', 'uvu'],
+  ['playwright', 'playwright'], ['@playwright/test', 'playwright'],
+]);
 /** Runners that have no hook. Their tests are not counted, so no other runner's count may pass for the whole. */
 const UNCOUNTED = [
-  'ava', 'tap', 'tape', 'uvu', 'jasmine', 'karma', 'qunit', 'cypress', 'nightwatch',
+  'jasmine', 'karma', 'qunit', 'cypress', 'nightwatch',
   '@hapi/lab', '@web/test-runner', '@cucumber/cucumber', '@wdio/cli',
 ];
-const PLAYWRIGHT = ['playwright', '@playwright/test'];
 const LINTERS = [
   'eslint', 'oxlint', 'standard', 'semistandard', 'ts-standard', 'xo', 'jshint', 'tslint', 'stylelint', 'cspell',
   'markdownlint-cli', 'markdownlint-cli2', 'knip', 'publint', '@arethetypeswrong/cli', 'tsd', 'tstyche', 'size-limit',
@@ -27,8 +31,8 @@ const TYPE_CHECKERS = ['typescript', 'vue-tsc', '@typescript/native-preview'];
 /** @param {string} program the script that this process is about to run */
 function meet(program) {
   const [, dir = '', name = ''] = /^(.*\/node_modules\/((?:@[^/]+\/)?[^/]+))\//.exec(resolved(program)) ?? [];
-  if (name === 'vitest') return require('../vitest/run.js').attach(dir);
-  if (UNCOUNTED.includes(name) || (PLAYWRIGHT.includes(name) && given('test'))) return events().startUncounted(name);
+  if (HOOKS.has(name)) return require(`../${HOOKS.get(name)}/run.js`).attach(dir);
+  if (UNCOUNTED.includes(name)) return events().startUncounted(name);
   noticeVitestAPI();
   if (!selects) return;
   if (isGate(name)) {

@@ -53,22 +53,42 @@ function canLeaveOut(file) {
   return declares.test(source) && !rootHook.test(source);
 }
 
-/** @returns {string | undefined} a pattern for the tests that are chosen by name, however a runner joins it to their suites */
-function exactNames() {
+/**
+ * For runners that can drop a test only with all that is in it.
+ * @param {string} file
+ * @param {string} name
+ * @returns {boolean} whether the test is chosen, or something in it is
+ */
+function wantsTest(file, name) {
+  const named = wantedNames(file)?.some((wanted) => wanted === name || wanted.startsWith(`${name} > `)) ?? true;
+  return wantsFile(file) && named && (patternWithFlags()?.test(name) ?? true);
+}
+
+/** @param {string} text */
+function escapeRegExp(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/**
+ * @param {boolean} padded whether the runner puts more words before a name, and tags after it
+ * @returns {string | undefined} a pattern for the tests that are chosen by name, however a runner joins it to their suites
+ */
+function exactNames(padded) {
   const lists = Object.values(paths ?? {});
   if (lists.length === 0 || lists.includes(null)) return undefined;
-  const escape = (/** @type {any} */ name) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&').replaceAll(' > ', '(?: > | )');
+  const escape = (/** @type {any} */ name) => escapeRegExp(name).replaceAll(' > ', '(?: > | )');
   const names = [...new Set(lists.flat())].map(escape).join('|');
-  return names.length < MAX_NAMES ? `^ ?(?:${names})$` : undefined;
+  if (names.length >= MAX_NAMES) return undefined;
+  return padded ? `(?:^| )(?:${names})(?: @\\S+)*$` : `^ ?(?:${names})$`;
 }
 
 /**
  * @param {string | undefined} own the command's own pattern
- * @param {{inverted?: boolean, chosen?: string}} [options] whether that leaves out what it matches, and the user's pattern
+ * @param {{inverted?: boolean, chosen?: string, padded?: boolean}} [options] whether that leaves out what it matches, and the user's pattern
  * @returns {string | undefined} the pattern of the tests that both the command and the user want, if the user chose by name
  */
-function narrowPattern(own, { inverted = false, chosen = pattern } = {}) {
-  const wanted = [chosen, exactNames()].filter(Boolean);
+function narrowPattern(own, { inverted = false, chosen = pattern, padded = false } = {}) {
+  const wanted = [chosen, exactNames(padded)].filter(Boolean);
   if (wanted.length === 0) return undefined;
   if (!own && wanted.length === 1) return wanted[0];
   const tests = wanted.map((source) => `(?=[^]*?(?:${source}))`);
@@ -83,5 +103,16 @@ function patternWithFlags() {
   return new RegExp(source, flags);
 }
 
-module.exports = { canLeaveOut, narrowPattern, pattern, patternWithFlags, selects, wantedNames, wantsFile };
+module.exports = {
+  chosenPaths: Object.keys(paths ?? {}),
+  canLeaveOut,
+  escapeRegExp,
+  narrowPattern,
+  pattern,
+  patternWithFlags,
+  selects,
+  wantedNames,
+  wantsFile,
+  wantsTest,
+};
 //# sourceURL=gsd:jsrunner/selection.js

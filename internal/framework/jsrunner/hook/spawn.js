@@ -9,6 +9,9 @@ const PRELOAD = `--require=${join(__dirname, 'preload.js')}`;
 /** The program that adds the preload, and the folder in which it stands for `node`. */
 const LAUNCHER = join(__dirname, 'hook');
 const BIN = join(__dirname, 'bin');
+const isHook = (/** @type {string} */ dir) => dir.startsWith(join(__dirname, '..'));
+/** That folder, and those in which other hooks stand for Bun and Deno. */
+const BINS = [...new Set([BIN, ...(process.env.PATH ?? '').split(delimiter).filter(isHook)])].join(delimiter);
 /** The variables by which a package manager tells a script where Node is. */
 const NODE_VARIABLES = ['NODE', 'npm_node_execpath'];
 
@@ -53,7 +56,7 @@ function changeArguments(object, method, change) {
  */
 function towardLauncher(pair) {
   // Package managers put folders of their own first on PATH, and Yarn has a `node` in one.
-  if (pair.startsWith('PATH=') && !pair.startsWith(`PATH=${BIN}`)) return pair.replace('=', `=${BIN}${delimiter}`);
+  if (pair.startsWith('PATH=') && !pair.startsWith(`PATH=${BINS}`)) return pair.replace('=', `=${BINS}${delimiter}`);
   const name = NODE_VARIABLES.find((variable) => pair === `${variable}=${process.execPath}`);
   return name ? `${name}=${join(BIN, 'node')}` : pair;
 }
@@ -66,6 +69,7 @@ function passOn() {
   if (/^yarn\b/.test(basename(process.argv[1] ?? ''))) process.execPath = join(BIN, 'node');
   const childProcess = require('node:child_process');
   changeArguments(childProcess.ChildProcess.prototype, 'spawn', ([options]) => {
+    if (options.envPairs.some((/** @type {string} */ pair) => pair.startsWith('GSD_TEST_FILE='))) return [options];
     const envPairs = options.envPairs.map(towardLauncher);
     if (!isNode(options.file)) return [{ ...options, envPairs }];
     return [{ ...options, envPairs, file: LAUNCHER, args: [LAUNCHER, options.file, ...options.args.slice(1)] }];
@@ -77,18 +81,44 @@ function passOn() {
   }
 }
 
+/** @typedef {{file: string, args: string[], envPairs: string[], cwd?: string}} SpawnOptions */
+
+/**
+ * Shows listener each child that is about to start. Any options that it returns are used instead.
+ * @param {(options: SpawnOptions, child: import('node:child_process').ChildProcess) => SpawnOptions | undefined} listener
+ */
+function onSpawn(listener) {
+  const prototype = /** @type {any} */ (require('node:child_process').ChildProcess.prototype);
+  prototype.spawn = new Proxy(prototype.spawn, {
+    apply: (original, child, [options]) => Reflect.apply(original, child, [listener(options, child) ?? options]),
+  });
+}
+
+/**
+ * @param {string} name of a variable
+ * @param {string} value
+ * @returns {string} the value as it would be without the hooks
+ */
+function unhooked(name, value) {
+  if (name === 'PATH') return value.split(delimiter).filter((dir) => !isHook(dir)).join(delimiter);
+  return NODE_VARIABLES.includes(name) && isHook(value) ? process.execPath : value;
+}
+
+/** @param {string[]} envPairs NAME=VALUE */
+function withoutHooks(envPairs) {
+  return envPairs.map((pair) => pair.replace(/^(\w+)=(.*)/, (_, name, value) => `${name}=${unhooked(name, value)}`));
+}
+
 /** Stops giving the preload to children, and leaves no sign of it. */
 function keepFromChildren() {
   passing = false;
-  const dirs = process.env.PATH?.split(delimiter) ?? [];
-  if (dirs.includes(BIN)) process.env.PATH = dirs.filter((dir) => dir !== BIN).join(delimiter);
-  for (const name of NODE_VARIABLES) {
-    if (process.env[name]?.startsWith(BIN)) process.env[name] = process.execPath;
+  for (const name of ['PATH', ...NODE_VARIABLES]) {
+    if (process.env[name]) process.env[name] = unhooked(name, process.env[name]);
   }
   for (const file of Object.keys(require.cache)) {
     if (file.startsWith(join(__dirname, '..'))) Object.defineProperty(require.cache, file, { enumerable: false });
   }
 }
 
-module.exports = { hideFromForks, keepFromChildren, passOn, showToForks };
+module.exports = { hideFromForks, keepFromChildren, onSpawn, passOn, showToForks, withoutHooks };
 //# sourceURL=gsd:jsrunner/spawn.js

@@ -1,0 +1,52 @@
+// Adds gsd's reporter to `playwright test`, and keeps it to the chosen tests.
+'use strict';
+
+const { chosenPaths, escapeRegExp, narrowPattern, selects } = require('../jsrunner/selection.js');
+
+const TAKE_A_VALUE = `-c --config -g --grep -G --grep-invert -j --workers --browser --global-timeout --max-failures
+  --output --repeat-each --reporter --add-reporter --retries --shard --timeout --trace --tsconfig --test-list
+  --test-list-invert --only-changed -u --update-snapshots --update-source-method --last-failed-file`.split(/\s+/);
+
+function attach() {
+  const [node, program, command, ...args] = process.argv;
+  if (command !== 'test' || process.env.GSD_TEST_FILE) return;
+  require('./reporter.js'); // before Playwright would compile it as a file of the project's
+  process.env.PW_TEST_REPORTER = require.resolve('./reporter.js');
+  if (selects) process.argv = [node, program, command, ...narrow(args)];
+}
+
+/**
+ * Playwright's own filters keep the projects that set up the chosen tests.
+ * @param {string[]} args
+ * @returns {string[]}
+ */
+function narrow(args) {
+  const filters = [];
+  const options = [];
+  let grep;
+  let flag = '';
+  for (const arg of args) {
+    const isValue = !arg.startsWith('-') && (flag === '--project' || TAKE_A_VALUE.includes(flag));
+    if (isValue && (flag === '-g' || flag === '--grep')) grep = arg;
+    if (arg.startsWith('--grep=')) grep = arg.slice('--grep='.length);
+    if (isValue || arg.startsWith('-')) options.push(arg);
+    else filters.push(arg);
+    if (!isValue || flag !== '--project') flag = arg; // --project takes a list
+  }
+
+  // A file need match only one filter, so the command's own and the chosen paths become one.
+  if (chosenPaths.length > 0 && !filters.some((filter) => /:\d+$/.test(filter))) {
+    const chosen = chosenPaths.map(escapeRegExp).join('|');
+    filters.splice(0, filters.length, `^(?=.*(?:${filters.map(withoutSlashes).join('|')}))(?:${chosen})(?:/|$)`);
+  }
+  const pattern = narrowPattern(grep && withoutSlashes(grep), { padded: true });
+  return [...filters, ...options, ...(pattern ? ['--grep', pattern] : []), '--pass-with-no-tests'];
+}
+
+/** @param {string} pattern as Playwright takes one, which may be written /like this/i */
+function withoutSlashes(pattern) {
+  return /^\/(.*)\/[gi]*$/.exec(pattern)?.[1] ?? pattern;
+}
+
+module.exports = { attach };
+//# sourceURL=gsd:playwright/run.js
