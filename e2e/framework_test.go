@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"flag"
 	"testing"
 
 	"gsd/spec"
@@ -43,11 +44,22 @@ type frameworkCases struct {
 	hang        files
 	stuck       place
 	hangTimeout string // long enough to reach stuck on a busy machine; 6s by default
+
+	// costly says that each case takes a minute or so. Without -all-cases, only "fail and rerun" runs.
+	costly bool
+}
+
+var allCases = flag.Bool("all-cases", false, "run every case of the frameworks that are slow to start")
+
+func (c frameworkCases) try(t *testing.T, name string, test func(*testing.T)) {
+	if !c.costly || *allCases || name == "fail and rerun" {
+		t.Run(name, test)
+	}
 }
 
 func (c frameworkCases) run(t *testing.T) {
 	t.Parallel()
-	t.Run("pass, skip and select", func(t *testing.T) {
+	c.try(t, "pass, skip and select", func(t *testing.T) {
 		p := newProject(t, c.base.with(c.pass))
 		r := p.gsd("run").want(spec.Passed, "").wantCounts(3, 0, 1)
 		r.require(r.cell().Framework == c.name && r.verdict().Counted, "the framework is %q", r.cell().Framework)
@@ -59,7 +71,7 @@ func (c frameworkCases) run(t *testing.T) {
 		}
 		p.gsd("run", "-t", "nothing_has_this_name").want(spec.InfraError, spec.NoTests)
 	})
-	t.Run("fail and rerun", func(t *testing.T) {
+	c.try(t, "fail and rerun", func(t *testing.T) {
 		p := newProject(t, c.base.with(c.fail))
 		r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0).wantFailure(c.failure.file, c.failure.line, "")
 		top := r.wantText("✗ FAIL " + c.failure.file).verdict().Top[0]
@@ -68,7 +80,7 @@ func (c frameworkCases) run(t *testing.T) {
 		v := r.verdict()
 		r.require(v.Partial && v.Passed == 0 && v.Failed == 1, "--failed did not run just the failure")
 	})
-	t.Run("load error", func(t *testing.T) {
+	c.try(t, "load error", func(t *testing.T) {
 		r := newProject(t, c.base.with(c.loadError)).gsd("run")
 		if c.broken == (place{}) {
 			r.want(spec.Failed, spec.TestsFailed).wantText("cannot load")
@@ -76,14 +88,14 @@ func (c frameworkCases) run(t *testing.T) {
 		}
 		r.want(spec.Failed, spec.TestsFailed).wantFailure(c.broken.file, c.broken.line, "")
 	})
-	t.Run("no tests", func(t *testing.T) {
+	c.try(t, "no tests", func(t *testing.T) {
 		newProject(t, c.base.with(c.noTests)).gsd("run").want(spec.InfraError, spec.NoTests)
 	})
-	t.Run("early exit", func(t *testing.T) {
+	c.try(t, "early exit", func(t *testing.T) {
 		r := newProject(t, c.base.with(c.earlyExit)).gsd("run").wantCode(1)
 		r.require(r.verdict().Outcome == spec.Failed, "the outcome is not failed")
 	})
-	t.Run("hang", func(t *testing.T) {
+	c.try(t, "hang", func(t *testing.T) {
 		newProject(t, c.base.with(c.hang)).gsd("run", "--timeout", cmp.Or(c.hangTimeout, "6s")).
 			want(spec.Reaped, spec.Timeout).wantStuck(c.stuck.file, c.stuck.line, c.stuck.name)
 	})

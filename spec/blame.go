@@ -73,6 +73,9 @@ func (c *CellTally) blame(kill Kill, probes []Probe) *Kill {
 	if len(probes) > 0 {
 		best := slices.MaxFunc(probes, func(a, b Probe) int { return relevance(a) - relevance(b) })
 		kill.Stack, kill.Handles = best.Stack, best.Handles
+		if suspect.Name == "" && best.Test != nil {
+			suspect.TestRef = *best.Test
+		}
 		if i := slices.IndexFunc(best.Frames, inFile); i >= 0 {
 			suspect = c.declaredLastBefore(best.Frames[i], suspect)
 			suspect.Line = best.Frames[i].Line

@@ -204,6 +204,8 @@ type Probe struct {
 	Stack   string   `json:"stack"`
 	Frames  []Frame  `json:"frames"` // those of Stack in the project's own code
 	Handles []string `json:"handles,omitempty"`
+	// Test is the one that is running, from a runner that does not report their starts.
+	Test *TestRef `json:"test,omitempty"`
 }
 
 // Frame is a place in the project's code.

@@ -49,6 +49,8 @@ var frameworks = withNodeRunners([]Framework{
 	{Name: "phpunit", Toolchain: "php", Direct: "vendor/bin/phpunit", Text: phpunit.NewTextParser},
 	{Name: "rspec", Toolchain: "ruby", Direct: "bundle exec rspec", Text: rspec.NewTextParser},
 	{Name: "minitest", Toolchain: "ruby", Direct: "bundle exec ruby -Itest", Text: minitest.NewTextParser},
+	{Name: "maven", Toolchain: "maven"},
+	{Name: "gradle", Toolchain: "gradle"},
 })
 
 // withNodeRunners adds a row for each of the Node toolchain's runners that has no text parser to list.

@@ -9,6 +9,7 @@ import (
 	"gsd/internal/shell"
 	"gsd/internal/toolchain"
 	"gsd/internal/toolchain/golang"
+	"gsd/internal/toolchain/jvm"
 	"gsd/internal/toolchain/node"
 	"gsd/internal/toolchain/php"
 	"gsd/internal/toolchain/python"
@@ -26,6 +27,8 @@ func Toolchains() []toolchain.Toolchain {
 		rust.Toolchain(),
 		php.Toolchain(),
 		ruby.Toolchain(),
+		jvm.Maven(),
+		jvm.Gradle(),
 	}
 }
 

@@ -112,10 +112,17 @@ func (m Translator) KillEvent(kill *wire.Kill, atDeadline spec.Reason) spec.Even
 		probe := spec.Probe{Runner: answer.Runner}
 		var stack strings.Builder
 		for line := range strings.Lines(answer.Output) {
-			if handles, ok := strings.CutPrefix(line, "handles:"); !ok {
+			label, value, _ := strings.Cut(line, ":")
+			value = strings.TrimSpace(value)
+			var test spec.TestRef
+			switch {
+			case label == "test" && json.Unmarshal([]byte(value), &test) == nil:
+				test.File = Relative(test.File)
+				probe.Test = &test
+			case label != "handles":
 				stack.WriteString(line)
-			} else if handles = strings.TrimSpace(handles); handles != "" {
-				probe.Handles = strings.Split(handles, ", ")
+			case value != "":
+				probe.Handles = strings.Split(value, ", ")
 			}
 		}
 		probe.Stack, probe.Frames = m.stack(strings.TrimRight(stack.String(), "\n"))

@@ -74,6 +74,7 @@
 //
 // A probe is for the watchdog. If process P is alive at the deadline, argv is
 // run as the tests' user, and has three seconds to print P's stack and, if it can, a
-// line "handles: A, B". Pipes, if given, are the inodes of P's stdout and
+// line "handles: A, B". A hook that writes no test_start may add a line
+// `test: {"file":F,"name":N}`. Pipes, if given, are the inodes of P's stdout and
 // stderr: once P is gone, an orphan that holds one makes the runner linger. See also [wire.TestFileVar].
 package framework

@@ -4,7 +4,7 @@
 # images_in_groups [GROUP...] prints the groups' images.
 images_in_groups() {
 	local group
-	(($#)) || set -- debian node-all python rust php ruby services
+	(($#)) || set -- debian node-all python rust php ruby jvm services
 	echo golang:1.26-bookworm golang:1.26-alpine
 	for group; do
 		case $group in
@@ -16,8 +16,9 @@ images_in_groups() {
 		rust) echo rust:1-slim-bookworm ;;
 		php) echo php:8.4-cli-bookworm composer:2 ;;
 		ruby) echo ruby:3.4-slim-bookworm ;;
+		jvm) echo maven:3-eclipse-temurin-17 gradle:jdk17 ;;
 		services) echo postgres:17 redis:8 mysql:8 ;;
-		*) die "unknown image group \"$group\": choose from debian, go, node, node-all, python, rust, php, ruby, services" ;;
+		*) die "unknown image group \"$group\": choose from debian, go, node, node-all, python, rust, php, ruby, jvm, services" ;;
 		esac
 	done
 }

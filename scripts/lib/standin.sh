@@ -38,6 +38,12 @@ describe_standin() {
 		recipe=(rust) needs=micromamba
 		env=(CARGO_HOME=/usr/local/cargo RUSTUP_HOME=/usr/local/rustup PATH="/usr/local/cargo/bin:$system_path")
 		;;
+	gsd-dev/jdk:*)
+		recipe=(jdk "$version") needs=micromamba
+		env=(JAVA_HOME=/opt/java/openjdk PATH="/opt/java/openjdk/bin:$system_path")
+		;;
+	maven:*) parent=gsd-dev/jdk:${1##*-} recipe=(jvm-tool maven mvn /usr/share/maven) needs=micromamba ;;
+	gradle:*) parent=gsd-dev/jdk:${1##*jdk} recipe=(jvm-tool gradle gradle /opt/gradle) needs=micromamba ;;
 	php:*) recipe=(php) cmd=php env=(PHP_INI_DIR=/usr/local/etc/php COMPOSER_HOME=/opt/composer) ;;
 	composer:*) parent=php:8.4-cli-bookworm recipe=(composer) cmd=composer ;;
 	ruby:*)

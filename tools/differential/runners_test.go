@@ -56,7 +56,7 @@ func runners() []runner {
 		jest.with(npm, false), jest.with(yarn, true),
 		vitest.with(npm, false), vitest.with(pnpm, true),
 		mocha.with(npm, false), mocha.with(pnpm, true),
-		pytest, unittest, django, goTest, cargo, phpunit, rspec,
+		pytest, unittest, django, goTest, cargo, phpunit, rspec, maven, gradle,
 	}
 }
 
@@ -255,6 +255,48 @@ var rspec = runner{
 			"spec/spec_helper.rb": "RSpec.configure { |config| config.fail_if_no_examples = true }\n",
 		}}},
 	},
+}
+
+const mavenModule = `<project>
+	<modelVersion>4.0.0</modelVersion>
+	<parent><groupId>app</groupId><artifactId>app</artifactId><version>1</version></parent>
+	<artifactId>%s</artifactId>
+</project>`
+
+var maven = runner{
+	name: "maven", manager: "maven", extra: true, compiled: true, image: "maven:3-eclipse-temurin-17",
+	base: lab.Files{
+		"pom.xml": `<project>
+			<modelVersion>4.0.0</modelVersion>
+			<groupId>app</groupId><artifactId>app</artifactId><version>1</version><packaging>pom</packaging>
+			<modules><module>unit</module><module>integration</module></modules>
+			<dependencies><dependency>
+				<groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+			</dependency></dependencies>
+		</project>`,
+		"unit/pom.xml":        fmt.Sprintf(mavenModule, "unit"),
+		"integration/pom.xml": fmt.Sprintf(mavenModule, "integration"),
+	},
+	template: "java.tmpl", file: "%s/src/test/java/Part%dTest.java", script: inSettings,
+	program: "mvn -fae test", byPath: "/usr/share/maven/bin/mvn -fae test", folder: "-pl %s",
+	byItself: "mvn --fail-at-end test", variable: "MAVEN_OPTS=-Xmx512m",
+	options: [][]option{flags("", "--quiet", "-DforkCount=2", "-Dtest='Part*'")},
+}
+
+var gradle = runner{
+	name: "gradle", manager: "gradle", extra: true, compiled: true, image: "gradle:jdk17",
+	base: lab.Files{
+		"settings.gradle": "include 'unit', 'integration'",
+		"build.gradle": `subprojects {
+			apply plugin: 'java'
+			repositories { mavenCentral() }
+			dependencies { testImplementation 'junit:junit:4.13.2' }
+		}`,
+	},
+	template: "java.tmpl", file: "%s/src/test/java/Part%dTest.java", script: inSettings,
+	program: "gradle --continue", byPath: "/opt/gradle/bin/gradle --continue", folder: ":%s:test", all: "test",
+	byItself: "gradle --continue test", variable: "GRADLE_OPTS=-Xmx128m",
+	options: [][]option{flags("", "--quiet", "--parallel", "--build-cache --rerun-tasks")},
 }
 
 // inSettings keeps a script in gsd.toml, for a language with no usual place for one.

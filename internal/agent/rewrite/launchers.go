@@ -122,6 +122,10 @@ func (t *test) program(i int) bool {
 		return t.at(i) == "run" && t.program(i+1)
 	case "manage.py", "django-admin":
 		return t.at(i+1) == "test" && t.found(unittest, i+2)
+	case "mvn", "mvnw":
+		return t.buildTool(maven, i+1, "-pl --projects -P -T -f --file -s -rf")
+	case "gradle", "gradlew":
+		return t.buildTool(gradle, i+1, "--tests -x --exclude-task -p --project-dir --console")
 	case "bundle":
 		return t.at(i+1) == "exec" && t.program(i+2)
 	case "rake":
@@ -169,6 +173,19 @@ func (t *test) make(args int) bool {
 		return !strings.Contains(word, "=") && !strings.HasPrefix(word, "-")
 	})
 	return isTestScript(strings.ReplaceAll(t.at(i), "-", ":")) && onlySettings && t.found(makeTool, args)
+}
+
+// buildTool accepts a call of Maven or Gradle that runs tests, and builds nothing that the user could want to keep.
+func (t *test) buildTool(r runner, args int, valued string) bool {
+	runsTests := false
+	for i := t.options(args, valued, ""); i < len(t.argv); i = t.options(i+1, valued, "") {
+		task := t.argv[i][strings.LastIndex(t.argv[i], ":")+1:] // as in :cart:test
+		if !among(task, "test clean cleanTest") {
+			return false
+		}
+		runsTests = runsTests || task == "test"
+	}
+	return runsTests && t.found(r, args)
 }
 
 func isPython(name string) bool {

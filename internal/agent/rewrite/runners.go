@@ -81,6 +81,8 @@ var (
 		noRun:  "--no-run --list",
 		prints: "--nocapture --no-capture --show-output --message-format --format=json",
 	}
+	maven   = runner{noRun: "-v -DskipTests -Dmaven.test.skip -Dmaven.surefire.debug", prints: "-X --debug"}
+	gradle  = runner{noRun: "-v -m --dry-run -t --continuous --debug-jvm --scan", prints: "-i --info -d --debug"}
 	phpunit = runner{
 		noRun:   "--list-tests --list-tests-xml --list-test-files --list-suites --list-groups --generate-configuration --migrate-configuration --check-version",
 		prints:  "--coverage-text --teamcity --testdox",

@@ -1,0 +1,146 @@
+import java.io.BufferedReader;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.OutputStream;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Collectors;
+import javax.inject.Named;
+import org.apache.maven.eventspy.AbstractEventSpy;
+import org.apache.maven.execution.ExecutionEvent;
+import org.apache.maven.execution.MojoExecutionEvent;
+import org.apache.maven.execution.MojoExecutionListener;
+import org.apache.maven.plugin.AbstractMojoExecutionException;
+import org.apache.maven.plugin.MojoExecutionException;
+
+/**
+ * Tells gsd's hook program of each run of Surefire or Failsafe, and narrows it to what that chooses.
+ * Plugins have class loaders of their own, so they can be reached only by reflection.
+ */
+@Named
+public class GsdMaven extends AbstractEventSpy implements MojoExecutionListener {
+    @Override
+    public void beforeMojoExecution(MojoExecutionEvent event) throws MojoExecutionException {
+        try {
+            if (goal(event).equals("jacoco-maven-plugin:check") && !hook("", "gate").isEmpty()) {
+                set(event.getMojo(), "skip", true);
+            }
+            if (runsTests(event) && hasClasses(event.getMojo()) && !hook("", "start", runner(event), "maven").isEmpty()) {
+                narrow(event);
+            }
+        } catch (ReflectiveOperationException cause) {
+            throw new MojoExecutionException("gsd cannot select tests with this release of " + goal(event), cause);
+        }
+    }
+
+    @Override
+    public void afterMojoExecutionSuccess(MojoExecutionEvent event) {
+        if (runsTests(event)) {
+            hook("", "end", runner(event));
+        }
+    }
+
+    @Override
+    public void afterExecutionFailure(MojoExecutionEvent event) {
+        // A runner that has not ended cannot pass.
+    }
+
+    @Override
+    public void onEvent(Object event) {
+        if (!(event instanceof ExecutionEvent) || ((ExecutionEvent) event).getType() != ExecutionEvent.Type.MojoFailed) {
+            return;
+        }
+        Throwable cause = ((ExecutionEvent) event).getException().getCause();
+        if (cause != null && cause.getClass().getSimpleName().equals("CompilationFailureException")) {
+            hook(((AbstractMojoExecutionException) cause).getLongMessage(), "broken");
+        }
+    }
+
+    private static String goal(MojoExecutionEvent event) {
+        return event.getExecution().getArtifactId() + ":" + event.getExecution().getGoal();
+    }
+
+    private static boolean runsTests(MojoExecutionEvent event) {
+        return goal(event).equals("maven-surefire-plugin:test")
+                || goal(event).equals("maven-failsafe-plugin:integration-test");
+    }
+
+    /** A module with no tests is no runner, or a build that failed before any test would seem to have none. */
+    private static boolean hasClasses(Object plugin) throws ReflectiveOperationException {
+        return ((File) call(plugin, "getTestClassesDirectory")).exists();
+    }
+
+    private static String runner(MojoExecutionEvent event) {
+        return "maven-" + System.identityHashCode(event.getMojo());
+    }
+
+    /** Lets the plugin find its classes by the project's own rules, and then gives it those that were chosen. */
+    private static void narrow(MojoExecutionEvent event) throws ReflectiveOperationException {
+        Object plugin = event.getMojo();
+        Object scan = call(plugin, "scanForTestClasses");
+        StringBuilder classes = new StringBuilder();
+        for (int i = 0; i < (Integer) call(scan, "size"); i++) {
+            classes.append(scan.getClass().getMethod("getClassName", int.class).invoke(scan, i)).append('\n');
+        }
+        List<String> filters = new ArrayList<>();
+        for (String chosen : hook(classes.toString(), "choose", runner(event), event.getProject().getBasedir().getPath())) {
+            String filter = chosen.replace('.', '/');
+            filters.add(filter);
+            if (filter.contains("#*")) {
+                filters.add(filter.replace("#", "$*#")); // a pattern applies to nested classes too
+            }
+        }
+        set(plugin, "skipTests", filters.isEmpty() || (Boolean) call(plugin, "isSkipTests"));
+        set(plugin, "test", String.join(",", filters));
+        set(plugin, "failIfNoSpecifiedTests", false);
+        set(plugin, "failIfNoTests", false);
+        set(plugin, "includedExcludedTests", null); // what the scan has remembered
+        set(plugin, "specificTests", null);
+    }
+
+    private static Object call(Object target, String name) throws ReflectiveOperationException {
+        for (Class<?> type = target.getClass(); type != null; type = type.getSuperclass()) {
+            for (Method method : type.getDeclaredMethods()) {
+                if (method.getName().equals(name) && method.getParameterCount() == 0) {
+                    method.setAccessible(true);
+                    return method.invoke(target);
+                }
+            }
+        }
+        throw new NoSuchMethodException(name);
+    }
+
+    /** Sets a field, if this release of the plugin has it. */
+    private static void set(Object target, String name, Object value) throws IllegalAccessException {
+        for (Class<?> type = target.getClass(); type != null; type = type.getSuperclass()) {
+            for (Field field : type.getDeclaredFields()) {
+                if (field.getName().equals(name)) {
+                    field.setAccessible(true);
+                    field.set(target, value);
+                }
+            }
+        }
+    }
+
+    private static List<String> hook(String input, String... args) {
+        List<String> command = new ArrayList<>(Arrays.asList(args));
+        command.add(0, "/opt/gsd/hooks/jvm/hook");
+        try {
+            Process process = new ProcessBuilder(command).start();
+            try (OutputStream stdin = process.getOutputStream()) {
+                stdin.write(input.getBytes(StandardCharsets.UTF_8));
+            }
+            try (BufferedReader stdout =
+                    new BufferedReader(new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8))) {
+                return stdout.lines().collect(Collectors.toList());
+            }
+        } catch (IOException cause) {
+            throw new IllegalStateException("gsd's hook did not start", cause);
+        }
+    }
+}
