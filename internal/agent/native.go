@@ -20,7 +20,7 @@ import (
 
 // imageTools are the programs that a Tester Image has, or gets when a command calls them.
 const imageTools = `node npm npx pnpm yarn corepack go gofmt python python3 pip pip3 pytest py.test uv coverage
-	poetry pdm pipenv mvn gradle java javac
+	poetry pdm pipenv mvn gradle java javac bun bunx deno
 	cargo rustc rustdoc php composer ruby gem bundle rake
 	git make cc c++ gcc g++ perl sh bash dash awk sed grep egrep find xargs diff cmp tar gzip ps kill which
 	[ basename cat chmod cp cut date dirname echo env expr false head id ln ls mkdir mktemp mv nproc printenv printf

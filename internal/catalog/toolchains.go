@@ -53,6 +53,10 @@ func Choose(p toolchain.Project, framework string, command []string) (Choice, er
 	}
 
 	leaders, err := lead(p, candidates)
+	noTestsFound := err == nil && (len(leaders) == 0 || leaders[0].Evidence == toolchain.Manifest)
+	if noTestsFound && framework == "" && len(command) == 0 {
+		err = lacksTool(p)
+	}
 	switch {
 	case err != nil:
 		return Choice{}, err

@@ -89,7 +89,7 @@ func detectTool(_ context.Context, _ *mcp.CallToolRequest, in Description) (*mcp
 
 type parseInput struct {
 	Text      string `json:"text" jsonschema:"what the test runner printed"`
-	Framework string `json:"framework,omitempty" jsonschema:"node, vitest, jest, mocha, pytest, go, cargo, phpunit, rspec or minitest; recognised if left out"`
+	Framework string `json:"framework,omitempty" jsonschema:"the name of the runner, such as jest or pytest; recognised if left out"`
 }
 
 func parseTool(_ context.Context, _ *mcp.CallToolRequest, in parseInput) (*mcp.CallToolResult, transcript.Summary, error) {

@@ -44,7 +44,7 @@ type testTools struct {
 
 type runInput struct {
 	Cwd       string `json:"cwd,omitempty" jsonschema:"the project's folder, or one in it; by default the server's own"`
-	Framework string `json:"framework,omitempty" jsonschema:"node, vitest, jest, mocha, pytest, go, cargo, phpunit, rspec or minitest; detected if left out"`
+	Framework string `json:"framework,omitempty" jsonschema:"the name of the runner, such as jest or pytest; detected if left out"`
 	Pattern   string `json:"pattern,omitempty" jsonschema:"one token with no leading -: a file, folder or glob to test, or else a test name pattern"`
 	TimeoutMs int64  `json:"timeoutMs,omitempty" jsonschema:"kill the tests after this long; 120000 by default, and never above the configured hard cap"`
 	Async     bool   `json:"async,omitempty" jsonschema:"return the runId at once"`

@@ -143,8 +143,10 @@ func (r *Reporter) endings(result spec.Result, room int) []row {
 	return rows
 }
 
-// isBare reports whether all that is known of a failure is its name, so that only the output can explain it.
-func isBare(f spec.Failure) bool { return f.Message+f.Stack+f.Output == "" }
+// isBare reports whether little more than a failure's name is known, so that only the output can explain it.
+func isBare(f spec.Failure) bool {
+	return f.Stack+f.Output == "" && (f.Message == "" || f.Class == spec.ClassUnknown)
+}
 
 func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row {
 	title := row{{red, "✗ "}, {bold, headline}}

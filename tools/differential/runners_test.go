@@ -3,6 +3,7 @@
 package differential
 
 import (
+	"cmp"
 	"fmt"
 
 	"gsd/tools/internal/lab"
@@ -56,6 +57,8 @@ func runners() []runner {
 		jest.with(npm, false), jest.with(yarn, true),
 		vitest.with(npm, false), vitest.with(pnpm, true),
 		mocha.with(npm, false), mocha.with(pnpm, true),
+		ava.with(npm, true), tap.with(npm, true), tape.with(npm, true), uvu.with(npm, true),
+		playwright.with(npm, true), bunTest.with(bun, true), denoTest.with(npm, true),
 		pytest, unittest, django, goTest, cargo, phpunit, rspec, maven, gradle,
 	}
 }
@@ -67,6 +70,7 @@ var (
 	npm  = jsManager{"npm", "", "npm install --no-audit --no-fund"}
 	pnpm = jsManager{"pnpm", `"packageManager": "pnpm@10.33.0",`, "npm install --global pnpm@10.33.0 && pnpm install"}
 	yarn = jsManager{"yarn", `"packageManager": "yarn@1.22.22",`, "yarn install"}
+	bun  = jsManager{"bun", `"packageManager": "bun@1.5.0",`, "npm install --global bun@1.5.0"}
 )
 
 // jsRunner is a runner that is still to be given a package manager.
@@ -78,11 +82,14 @@ type jsRunner struct {
 func (js jsRunner) with(manager jsManager, extra bool) runner {
 	r := js.runner
 	r.manager, r.extra, r.install = manager.name, extra, manager.install
-	r.image, r.template, r.file = "node:24-bookworm-slim", "js.tmpl", "tests/%s/part%d.test.js"
+	r.image, r.template, r.file = "node:24-bookworm-slim", cmp.Or(r.template, "js.tmpl"), "tests/%s/part%d.test.js"
 	r.variable = "NODE_OPTIONS=--max-old-space-size=1024"
 	r.script = func(files lab.Files, text string) string {
 		const manifest = `{"name": "app", "private": true, %s "devDependencies": {%s}, "scripts": {"test": %q}}`
 		files["package.json"] = fmt.Sprintf(manifest, manager.field, js.dependencies, text)
+		if manager == bun {
+			return "bun run test"
+		}
 		return manager.name + " test"
 	}
 	return r
@@ -140,6 +147,32 @@ var mocha = jsRunner{dependencies: `"mocha": "12.0.3"`, runner: runner{
 		{{}, {files: lab.Files{".mocharc.json": `{"require": "./setup.js", "reporter": "dot"}`, "setup.js": ""}}},
 	},
 }}
+
+// flat returns a runner whose tests are in no describe block, and which takes folders as arguments.
+func flat(name, program, dependencies, all string, options ...[]option) jsRunner {
+	return jsRunner{dependencies: dependencies, runner: runner{
+		name: name, program: program, byPath: "npx " + program, template: "flat.tmpl",
+		folder: "tests/%s", all: all, options: append(options, []option{{file: "tests/%s/part%d.test.mjs"}}),
+	}}
+}
+
+var (
+	ava      = flat("ava", "ava", `"ava": "6.4.1"`, "", flags("", "--serial", "--no-worker-threads", "--tap"))
+	tap      = flat("tap", "tap --no-coverage", `"tap": "16.3.10"`, "", flags("", "-j1", "-Rtap"))
+	tape     = flat("tape", "tape", `"tape": "5.12.0"`, "'tests/*/*.mjs'").withFolder("'tests/%s/*.mjs'")
+	uvu      = flat("uvu", "uvu", `"uvu": "0.5.6"`, "tests")
+	bunTest  = flat("bun", "bun test", "", "", flags("", "--timeout 9000", "--dots"))
+	denoTest = flat("deno", "deno test -A", `"deno": "2.9.6"`, "", flags("", "--parallel", "--reporter=dot"))
+
+	playwright = flat("playwright", "playwright test", `"@playwright/test": "1.66.1"`, "",
+		flags("", "--workers 2", "--reporter=dot"),
+		[]option{{files: lab.Files{"gsd.toml": `env.PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD = "1"`}}})
+)
+
+func (js jsRunner) withFolder(arguments string) jsRunner {
+	js.folder = arguments
+	return js
+}
 
 var pytest = runner{
 	name: "pytest", manager: "pip", image: "python:3.13-slim-bookworm",

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"gsd/internal/toolchain/node"
 )
 
 // test is a command that starts a test runner.
@@ -97,7 +99,11 @@ func (t *test) program(i int) bool {
 		return t.node(i)
 	case "npm", "pnpm", "yarn":
 		return t.packageManager(name, i+1)
-	case "npx", "pnpx":
+	case "bun", "deno":
+		if among(t.at(i+1), "run task") {
+			return t.packageScript(t.packageOptions("pnpm", i+2))
+		}
+	case "npx", "pnpx", "bunx":
 		return t.program(t.packageOptions("npx", i+1))
 	case "turbo", "nx", "lerna":
 		return t.taskRunner(i + 1)
@@ -138,6 +144,25 @@ func (t *test) program(i int) bool {
 			i = t.options(i+1, "", "")
 		}
 		return isTestScript(t.at(i)) && t.found(phpunit, i+1) || t.program(i)
+	}
+	return t.nodeRunner(name, i)
+}
+
+// nodeRunner accepts a call of any other runner that the Node toolchain lists.
+func (t *test) nodeRunner(name string, i int) bool {
+	for _, r := range node.Runners() {
+		if r.Command[0] != name || !r.Starts(append([]string{name}, t.argv[i+1:]...)) {
+			continue
+		}
+		args := i + 1
+		if t.at(args) == "test" && slices.Contains(r.Command, "test") {
+			args++
+		}
+		return !among(t.at(args), r.Options.NoRun) && t.found(runner{
+			noRun: jsNoRun + " " + r.Options.NoRun, prints: jsPrints + " " + r.Options.Prints,
+			updates: jsUpdates + " " + r.Options.Updates, writes: r.Options.Writes,
+			covers: "--coverage", report: "coverage",
+		}, args)
 	}
 	return false
 }

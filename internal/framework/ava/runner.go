@@ -11,6 +11,6 @@ func Runner() jsrunner.Runner {
 		Command: []string{"ava"},
 		Configs: []string{"ava.config."},
 		Starts:  jsrunner.StartedBy("ava"),
-		Options: jsrunner.Options{NoRun: "-w", Prints: "--tap -t -v"},
+		Options: jsrunner.Options{NoRun: "-w debug reset-cache", Prints: "--tap -t -v"},
 	}
 }

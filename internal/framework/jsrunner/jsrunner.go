@@ -25,7 +25,7 @@ type Runner struct {
 
 // Options sorts a runner's options by what they mean for a run in a container. Each field is a list, with spaces between.
 type Options struct {
-	NoRun   string // it lists, explains, or waits for a person
+	NoRun   string // it lists, explains, or waits for a person; a verb may be listed too
 	Prints  string // its own output is the point
 	Updates string // it rewrites snapshots
 	Writes  string // the value is a file or folder that it writes

@@ -3,6 +3,9 @@ package tap
 
 import "gsd/internal/framework/jsrunner"
 
+// otherCommands are those of tap that run no test.
+const otherCommands = "build config help list plugin repl replay report version versions"
+
 // Runner describes the command line of tap.
 func Runner() jsrunner.Runner {
 	return jsrunner.Runner{
@@ -11,6 +14,11 @@ func Runner() jsrunner.Runner {
 		Command: []string{"tap"},
 		Configs: []string{".taprc"},
 		Starts:  jsrunner.StartedBy("tap"),
-		Options: jsrunner.Options{NoRun: "-w -v --versions", Prints: "-Rtap -R=tap", Updates: "--snapshot", Writes: "--output-file -o --output-dir -d --reporter-file"},
+		Options: jsrunner.Options{
+			NoRun:   "-w -v --versions " + otherCommands,
+			Prints:  "-Rtap -R=tap",
+			Updates: "--snapshot",
+			Writes:  "--output-file -o --output-dir -d --reporter-file",
+		},
 	}
 }
