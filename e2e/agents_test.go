@@ -68,7 +68,7 @@ func TestMCPWithAnotherClient(t *testing.T) {
 	}
 	r := client.startProgram("", "node", "client.mjs", p.dir, slow.dir).wait().wantCode(0)
 	r.decode(&got)
-	r.require(got.Tools == "detect_test_framework,explain_failure,test_parseOutput,test_run,test_wait", "the tools differ")
+	r.require(got.Tools == "detect_test_framework,explain_failure,test_logs,test_parseOutput,test_run,test_triage,test_wait", "the tools differ")
 	r.require(!got.All.OK && got.All.Parsed && got.All.Framework == "node" && got.All.Passed == 1 && got.All.Failed == 1, "the suite did not fail")
 	r.require(got.All.Failures[0].Line == 3 && strings.Contains(got.All.Failures[0].Detail, "expected: 2"), "the failure is not explained")
 	r.require(got.One.OK && got.One.Passed == 1, "the pattern did not select one test")

@@ -217,6 +217,12 @@ func (c *cellRun) startTests(ctx context.Context, image images.Image, install []
 		TestMs: c.Deadlines.Test.Milliseconds(), QuietMs: c.Deadlines.Quiet.Milliseconds(), IdleMs: c.Deadlines.Idle.Milliseconds(),
 		WholeOutput: c.Raw, Redact: secrets, Private: c.Plan.Private,
 	}
+	if c.Plan.BuildOnDemand {
+		job.Build = nil
+	}
+	if c.Shell != nil {
+		job.Shell = &c.Shell.Shell
+	}
 	if c.Plan.Reusable && !c.NoCache && len(secrets) == 0 {
 		job.ReuseKey = c.reuseKey
 	}

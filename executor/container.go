@@ -68,6 +68,9 @@ func (c *cellRun) launch(ctx context.Context, sandbox Sandbox, job wire.Job, arc
 		job.ArchiveBytes += part.Size()
 		input = append(input, part)
 	}
+	if job.Shell != nil {
+		input = append(input, c.Shell.Input)
+	}
 	c.info.Sync.BytesSent += job.ArchiveBytes
 	created(box.id)
 	if err = wire.WriteJob(&line, job); err == nil {

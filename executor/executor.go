@@ -5,6 +5,7 @@ package executor
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -12,6 +13,7 @@ import (
 	"gsd/images"
 	"gsd/internal/snapshot"
 	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
@@ -23,6 +25,9 @@ type Work struct {
 	Root    string // of the working tree
 	Cells   []Cell
 
+	// Shell, if set, joins the test command to the user's input.
+	Shell *Shell `json:"-"`
+
 	// Async containers outlive the process that started them, and keep their log.
 	Async   bool
 	NoCache bool
@@ -31,6 +36,12 @@ type Work struct {
 	Secrets []string // names of the variables of this process that the install gets
 	// SecretsKey stands for their values.
 	SecretsKey string
+}
+
+// Shell is an interactive command's terminal, and its input as lines of [wire.Input].
+type Shell struct {
+	wire.Shell
+	Input io.Reader
 }
 
 // Cell is a unit of the plan, with all that it takes to run it.
@@ -68,6 +79,7 @@ type Executor struct {
 	CacheDir string
 	FilesDir string // takes the files that come back, in a folder for each cell
 
+	lines    sync.Map // by bench: the *sync.Mutex at which cells queue for room
 	placing  sync.Mutex
 	assigned map[string]int // by bench: this run's cells that are there
 	tasks    sync.WaitGroup
@@ -116,6 +128,7 @@ func (e *Executor) runCell(ctx context.Context, cell Cell) error {
 	}
 	if progress.Retry != nil {
 		cell.Select = progress.Retry.Select
+		cell.Plan.BuildOnDemand = cell.Plan.BuildOnDemand && !progress.Retry.Build
 	}
 	c := &cellRun{Executor: e, Cell: cell}
 	err := errNeverBegan

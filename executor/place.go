@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"gsd/internal/home"
@@ -30,7 +31,7 @@ func (c *cellRun) place(ctx context.Context, candidates []spec.Bench) error {
 	}
 	for waited := false; !c.take(ctx, benches, warmth); waited = true {
 		if !waited {
-			c.note("every %s bench is full; %s waits its turn", c.Target, c.Name)
+			c.note("every %s bench is full; %s waits its turn", c.Target, cmp.Or(c.Group, c.Name))
 		}
 		if err := sleep(ctx, 8*turnPoll); err != nil {
 			return err
@@ -130,9 +131,18 @@ func (c *cellRun) leave() {
 // no two take the last place.
 func (c *cellRun) admit(ctx context.Context, create func() error) error {
 	slow := time.AfterFunc(2*time.Second, func() {
-		c.note("bench %s is at its capacity of %d containers; %s waits its turn", c.bench.Describe().Name, c.bench.Describe().Capacity, c.Name)
+		c.note("bench %s is at its capacity of %d containers; %s waits its turn",
+			c.bench.Describe().Name, c.bench.Describe().Capacity, cmp.Or(c.Group, c.Name))
 	})
 	defer slow.Stop()
+	// Of this run's cells that wait for one bench, only the first asks it for room.
+	line, _ := c.lines.LoadOrStore(c.bench.Describe().Key, new(sync.Mutex))
+	c.setupTimer.Stop()
+	queued := time.Now()
+	line.(*sync.Mutex).Lock()
+	defer line.(*sync.Mutex).Unlock()
+	c.extendSetup(queued)
+
 	try := func() (admitted bool, err error) {
 		unlock, err := home.Lock(ctx, c.CacheDir, "admit", c.bench.Describe().Key, nil)
 		if err != nil {
@@ -153,9 +163,14 @@ func (c *cellRun) admit(ctx context.Context, create func() error) error {
 		if err := sleep(ctx, turnPoll); err != nil {
 			return err
 		}
-		c.setupEnd = c.setupEnd.Add(time.Since(start))
-		c.setupTimer.Reset(time.Until(c.setupEnd) + setupSlack)
+		c.extendSetup(start)
 	}
+}
+
+// extendSetup gives back to the set-up budget the time that has been spent waiting since start.
+func (c *cellRun) extendSetup(start time.Time) {
+	c.setupEnd = c.setupEnd.Add(time.Since(start))
+	c.setupTimer.Reset(time.Until(c.setupEnd) + setupSlack)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

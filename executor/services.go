@@ -90,7 +90,11 @@ func (c *cellRun) prepareServices(ctx context.Context) (containers []Service, to
 		return nil, nil, spec.LegServices.Fail(err)
 	}
 	for _, service := range c.Services {
-		if !slices.Contains(c.info.Services, service.Name) && len(service.Ports) > 0 {
+		switch {
+		case slices.Contains(c.info.Services, service.Name) || len(service.Ports) == 0:
+		case c.Shell != nil: // which cannot be started again
+			c.note("the service %s is not started, as no test has been seen to use it; [services.%[1]s] in gsd.toml starts it", service.Name)
+		default:
 			told = append(told, services.Dormant(service, c.freePorts))
 		}
 	}

@@ -41,8 +41,17 @@ func (b Budget) WithDefaults() Budget {
 
 // Pace is what history knows of one project, command, selection and cell.
 type Pace struct {
-	PassedMs []int64 `json:"passed_ms"` // test legs of recent passing runs
-	Stalls   int     `json:"stalls"`    // times in a row that the limit drawn from them has reaped
+	PassedMs []int64 `json:"passed_ms"`       // test legs of recent passing runs
+	Stalls   int     `json:"stalls"`          // times in a row that the limit drawn from them has reaped
+	Tests    int     `json:"tests,omitempty"` // in the latest of those runs
+}
+
+// Usual returns the size of a typical run.
+func (p Pace) Usual() Usual {
+	if len(p.PassedMs) == 0 {
+		return Usual{}
+	}
+	return Usual{Tests: p.Tests, Ms: slices.Sorted(slices.Values(p.PassedMs))[len(p.PassedMs)/2]}
 }
 
 // Deadlines are the limits that hold for one cell.
@@ -69,8 +78,8 @@ func (b Budget) Deadlines(pace Pace) Deadlines {
 		}
 	default:
 		d.Quiet = ms(b.StallTimeoutMs)
-		if n := len(pace.PassedMs); n > 0 {
-			median := ms(slices.Sorted(slices.Values(pace.PassedMs))[n/2])
+		if len(pace.PassedMs) > 0 {
+			median := ms(pace.Usual().Ms)
 			d.Idle = min(max(3*median, minIdleLimit)<<min(pace.Stalls, 10), d.Test)
 		}
 	}

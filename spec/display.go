@@ -6,6 +6,8 @@ type Display struct {
 	Mode Mode `json:"mode,omitempty"`
 	// MaxFailures is how many failures to show. With 0 they are also cut to fit an agent's limit on output.
 	MaxFailures int `json:"max_failures,omitempty"`
+	// JUnit, if set, is the absolute path of a file that gets the JUnit report too.
+	JUnit string `json:"junit,omitempty"`
 }
 
 // Mode is a kind of display.

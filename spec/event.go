@@ -25,6 +25,7 @@ const (
 	EventWroteBack  EventType = "wrote_back"  // Text
 	EventRetry      EventType = "retry"       // Retry, Text: the attempt so far counts for nothing
 	EventLeftBehind EventType = "left_behind" // tests may have been skipped for want of a file that stayed behind
+	EventTriage     EventType = "triage"      // Triage
 	EventCellEnd    EventType = "cell_end"
 )
 
@@ -76,6 +77,7 @@ type Event struct {
 	Parsed    *Parsed      `json:"parsed,omitempty"`
 	Diagnosis *Diagnosis   `json:"diagnosis,omitempty"`
 	Retry     *Retry       `json:"retry,omitempty"`
+	Triage    []Triaged    `json:"triage,omitempty"`
 }
 
 // OutputEvent returns the event for a piece of a leg's output.

@@ -18,6 +18,8 @@ type Rules struct {
 	AllowNoTests bool `json:"allow_no_tests,omitempty"`
 	// Partial says that only some of the tests were chosen.
 	Partial bool `json:"partial,omitempty"`
+	// Repeat is how many cells run each selection, if that is more than one.
+	Repeat int `json:"repeat,omitempty"`
 }
 
 // CellNames returns the names of the plan's units.
@@ -39,15 +41,25 @@ type Suite struct {
 
 // Unit is the work of one cell: a suite, or a part of it, on one target with one version of its toolchain.
 type Unit struct {
-	Name    string    `json:"name"` // of its cell
+	Name string `json:"name"` // of its cell
+	// Group, if set, is the name that several cells have together, as those of --repeat do.
+	Group   string    `json:"group,omitempty"`
 	Suite   Suite     `json:"suite"`
 	Target  string    `json:"target"`
 	Version string    `json:"version"`
 	Select  Selection `json:"select,omitzero"`
 	// Expect lists what must give a result for the cell to pass.
 	Expect []Expectation `json:"expect,omitempty"`
+	// Usual is what history knows of the cell.
+	Usual Usual `json:"usual,omitzero"`
 	// MayBeEmpty lets the cell pass with no test, provided that another cell has some.
 	MayBeEmpty bool `json:"may_be_empty,omitempty"`
+}
+
+// Usual is the size of a cell's recent passing runs.
+type Usual struct {
+	Tests int   `json:"tests"`
+	Ms    int64 `json:"ms"`
 }
 
 // Expectation is a path, a glob or a package that must give a result.
@@ -84,6 +96,8 @@ type Retry struct {
 	// Widened says that Select has been widened to whole files, which is done only once.
 	Widened bool  `json:"widened,omitempty"`
 	Needs   Needs `json:"needs,omitzero"`
+	// Build says that the build which was left out is to run.
+	Build bool `json:"build,omitempty"`
 }
 
 // Needs is what a suite's tests have shown that they need.

@@ -108,6 +108,8 @@ type Summary struct {
 	Kill           *Kill                  `json:"kill,omitempty"`
 	Leaks          []Leak                 `json:"leaks,omitempty"`
 	Diagnoses      []Diagnosis            `json:"diagnoses,omitempty"`
+	Rates          []Rate                 `json:"rates,omitempty"`
+	SinceLast      *SinceLast             `json:"since_last,omitempty"`
 	NotRun         []Omission             `json:"not_run,omitempty"`
 	// LeftBehind lists the ignored files that the tests may have wanted.
 	LeftBehind []string `json:"left_behind,omitempty"`
@@ -124,6 +126,8 @@ type Result struct {
 	SchemaVersion int `json:"schema_version"`
 	Summary
 	Cells []Cell `json:"cells"`
+	// Triage has a label for each of [Result.Failures], in their order, if the run was asked for that.
+	Triage []Triaged `json:"triage,omitempty"`
 }
 
 // CellSummary is a cell's line in the verdict.
@@ -140,6 +144,7 @@ type TopFailure struct {
 	Name    string `json:"name"`
 	Message string `json:"message"`
 	Project string `json:"project,omitempty"`
+	Status  Label  `json:"status,omitempty"` // after triage
 }
 
 // Artifacts are the paths of a run's files.
@@ -176,6 +181,7 @@ type Sync struct {
 type Cell struct {
 	Name  string `json:"cell"`
 	Suite string `json:"suite,omitempty"`
+	Group string `json:"group,omitempty"`
 	CellInfo
 	ExitCode *int    `json:"exit_code"`
 	Outcome  Outcome `json:"outcome"`

@@ -50,6 +50,9 @@ type Spec struct {
 	NoCache        bool     `json:"noCache,omitempty"`
 	AllowNoTests   bool     `json:"allowNoTests,omitempty"`
 
+	Repeat int  `json:"repeat,omitempty"`
+	Triage bool `json:"triage,omitempty"`
+
 	Budget Budget `json:"budget,omitzero"`
 	Limits
 
@@ -65,6 +68,8 @@ const (
 	Windows = "windows"
 	MacOS   = "macos"
 )
+
+const maxRepeat = 1000
 
 const maxDocument = 1 << 20
 
@@ -159,6 +164,8 @@ func (s *Spec) checkWork() error {
 	switch {
 	case len(s.TestCommand) > 0 && s.TestCommand[0] == "":
 		return WithHint(errors.New("testCommand: the program's name is empty"), `give the command word by word, as in ["npm", "test"]`)
+	case s.Repeat < 0 || s.Repeat > maxRepeat:
+		return WithHint(fmt.Errorf("repeat: %d is out of range", s.Repeat), "give a number from 1 to %d", maxRepeat)
 	case s.Failed && (selects || len(s.TestCommand) > 0):
 		return WithHint(errors.New("--failed chooses the tests itself"), "give it no path, name pattern, suite or command")
 	}

@@ -14,6 +14,8 @@ type Tally struct {
 	// What happened before the cells began.
 	legs    []LegTime
 	failure Event
+
+	triage []Triaged
 }
 
 // NewTally returns the tally of a run, before any event.
@@ -47,6 +49,8 @@ func (t *Tally) Add(ev Event) {
 		c.add(ev)
 	} else if ev.Type == EventLegEnd {
 		t.legs = append(t.legs, LegTime{ev.Leg, ev.DurationMs, ev.Cached})
+	} else if ev.Type == EventTriage {
+		t.triage = ev.Triage
 	} else if ev.Type == EventError {
 		t.failure = ev
 	}
@@ -71,7 +75,7 @@ func (t *Tally) Result() Result {
 		c.Legs = append(append([]LegTime{}, t.legs...), c.Legs...)
 		r.Cells = append(r.Cells, c)
 		r.add(c.Counts)
-		r.PerOS[c.Name] = CellSummary{c.Counts, c.Outcome}
+		r.addToGroup(c)
 		r.Counted = r.Counted && c.Counted
 		r.TotalFailures += len(c.Failures)
 		if c.Outcome.WorseThan(r.Outcome) {
@@ -86,8 +90,12 @@ func (t *Tally) Result() Result {
 	}
 	failures := r.Failures()
 	r.UniqueFailures = len(failures)
-	for _, f := range failures[:min(len(failures), maxTop)] {
-		r.Top = append(r.Top, TopFailure{f.Class, f.File, f.Line, f.Name, f.Message, f.Project})
+	r.Triage = t.triage
+	for i, f := range failures[:min(len(failures), maxTop)] {
+		r.Top = append(r.Top, TopFailure{f.Class, f.File, f.Line, f.Name, f.Message, f.Project, r.TriageOf(i).Status})
+	}
+	if t.plan.Rules.Repeat > 1 {
+		r.Rates = r.rates(failures)
 	}
 	return r
 }
@@ -153,7 +161,7 @@ func newCellTally(unit Unit, rules Rules) *CellTally {
 		unit: unit, rules: rules, reached: newReached(),
 		runners: map[string]string{}, inFlight: map[flightKey]flight{},
 		cell: Cell{
-			Name: unit.Name, Suite: unit.Suite.Name, Legs: []LegTime{}, Failures: []Failure{}, PerTest: []TestResult{},
+			Name: unit.Name, Group: unit.Group, Suite: unit.Suite.Name, Legs: []LegTime{}, Failures: []Failure{}, PerTest: []TestResult{},
 			Leaks: []Leak{}, ChangedFiles: []ChangedFile{}, Diagnoses: []Diagnosis{},
 		},
 	}
@@ -297,6 +305,7 @@ type Progress struct {
 	Hooked []string
 	// Retry is set in a cell's second attempt.
 	Retry *Retry
+	Usual Usual
 }
 
 // Exit returns the watchdog's account of the end, as far as there is one.
@@ -307,6 +316,6 @@ func (c *CellTally) Progress() Progress {
 	return Progress{
 		Cell: c.cell.Name, CellInfo: c.cell.CellInfo, Counts: c.cell.Counts, Done: c.done,
 		Leg: c.leg, LegSince: c.legSince, Seq: c.seq, Exited: c.exit != nil, SawTests: c.testEvents+c.starts > 0,
-		Hooked: c.hooked, Retry: c.retry,
+		Hooked: c.hooked, Retry: c.retry, Usual: c.unit.Usual,
 	}
 }

@@ -231,3 +231,25 @@ func reapedHeadline(kill *spec.Kill) string {
 	}
 	return "the tests " + text
 }
+
+// SinceLast says in one line which tests are gone or newly skipped.
+func SinceLast(since spec.SinceLast) string {
+	var parts []string
+	describe := func(count int, tests []spec.TestRef, state string) {
+		if count == 0 {
+			return
+		}
+		text := fmt.Sprintf("%d tests are %s", count, state)
+		if count == 1 {
+			text = "1 test is " + state
+		}
+		if len(tests) > 0 {
+			text += fmt.Sprintf(" (%s in %s", plain.Line(tests[0].Name, 80), plain.Line(tests[0].File, 80))
+			text += strings.Repeat(", …", min(count-1, 1)) + ")"
+		}
+		parts = append(parts, text)
+	}
+	describe(since.Removed, since.RemovedTests, "gone")
+	describe(since.NewlySkipped, since.SkippedTests, "newly skipped")
+	return fmt.Sprintf("since run %s, %s", since.RunID, strings.Join(parts, " and "))
+}

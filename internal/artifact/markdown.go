@@ -23,6 +23,9 @@ func Markdown(result spec.Result, failures []spec.Failure) []byte {
 	if len(result.Cells) == 0 && result.Error != nil {
 		fmt.Fprintf(&md, "\n%s\n", span(result.Error.Message))
 	}
+	if result.SinceLast != nil {
+		fmt.Fprintf(&md, "\n%s\n", span(SinceLast(*result.SinceLast)))
+	}
 	for _, cell := range result.Cells {
 		if cell.Outcome == spec.Passed || cell.Reason == spec.TestsFailed {
 			continue
@@ -37,6 +40,9 @@ func Markdown(result spec.Result, failures []spec.Failure) []byte {
 	}
 	for i, f := range failures[:min(len(failures), maxSections)] {
 		fmt.Fprintf(&md, "\n## %d. %s\n\n%s, %s, in %s\n", i+1, span(f.Title()), span(Place(f.File, f.Line)), f.Class, strings.Join(f.Cells, ", "))
+		if label := result.TriageOf(i); label.Status != "" {
+			fmt.Fprintf(&md, "\nTriage: %s, %s\n", label.Status, span(label.Evidence))
+		}
 		block(&md, Lines(DetailText(f)), fmt.Sprintf("failures.json, at `.failures[%d]`", i))
 	}
 	if more := len(failures) - maxSections; more > 0 {

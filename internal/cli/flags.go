@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,7 @@ func (textFlag) String() string          { return "" }
 type displayFlags struct {
 	verbose, quiet, events, raw bool
 	maxFailures                 int
+	junit                       string
 }
 
 func (f *displayFlags) register(cmd *cobra.Command) {
@@ -37,6 +39,7 @@ func (f *displayFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.events, "json-events", false, "print each event as JSON, then the verdict")
 	flags.BoolVar(&f.raw, "raw", false, "pass the command's own output and exit code through; the verdict goes to stderr")
 	flags.IntVar(&f.maxFailures, "max-failures", spec.DefaultMaxFailures, "show at most `N` failures")
+	flags.StringVar(&f.junit, "junit", "", "also write the JUnit report to this `file`")
 }
 
 // display lays the flags that were given over base.
@@ -61,7 +64,11 @@ func (f *displayFlags) display(cmd *cobra.Command, base spec.Display, json bool)
 			return base, spec.WithHint(errors.New("--max-failures must be at least 1"), "--quiet shows none")
 		}
 	}
-	return base, nil
+	var err error
+	if f.junit != "" {
+		base.JUnit, err = filepath.Abs(f.junit)
+	}
+	return base, err
 }
 
 // runFlags fill in a spec.
@@ -80,6 +87,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&s.TestNamePattern, "name", "t", "", "run the tests whose name matches the framework's kind of `pattern`")
 	flags.BoolVar(&s.Failed, "failed", false, "run only the last run's failures, under its conditions")
 	flags.StringSliceVar(&s.Suites, "suite", nil, "run only these `suites`; \"gsd detect\" lists them")
+	flags.IntVar(&s.Repeat, "repeat", 0, "run the tests `N` times in fresh containers, and give each one's failure rate")
+	flags.BoolVar(&s.Triage, "triage", false, "then say whether each failure is new, preexisting or flaky")
 	flags.StringVar(&s.Framework, "framework", "", "use this `framework`: "+strings.Join(catalog.Names(), ", "))
 	flags.StringVar(&s.Repo, "source", ".", "act as if in this `folder`")
 	flags.StringArrayVar(&s.With, "with", nil, "send this `folder` from outside the project to the same relative place")
@@ -118,13 +127,16 @@ func (f *runFlags) register(cmd *cobra.Command) {
 
 func (f *runFlags) request(cmd *cobra.Command, args []string, a *app) (req pipeline.Request, err error) {
 	// An empty value is a script's unset variable, and must not stand for the default.
-	for _, name := range []string{"source", "base", "head", "bench", "image", "framework", "config"} {
+	for _, name := range []string{"source", "base", "head", "bench", "image", "framework", "config", "junit"} {
 		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
 			return req, spec.WithHint(fmt.Errorf("--%s is empty", name), "give it a value, or leave it out")
 		}
 	}
 	if cmd.ArgsLenAtDash() == len(args) {
 		return req, spec.WithHint(errors.New("no command follows --"), "give one, or leave the -- out")
+	}
+	if cmd.Flags().Changed("repeat") && f.spec.Repeat < 1 {
+		return req, spec.WithHint(errors.New("--repeat must be at least 1"), "give the number of runs")
 	}
 	s := f.spec
 	s.TestPathPatterns = args

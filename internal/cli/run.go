@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -54,7 +55,22 @@ func (a *app) start(ctx context.Context, req pipeline.Request) error {
 	if result.Outcome == spec.Running {
 		return nil
 	}
-	return exitWith(report.ExitCode(result, req.Display))
+	return a.conclude(result, req.Display)
+}
+
+// conclude writes the JUnit report where the user wants it, and returns the exit code of a result.
+func (a *app) conclude(result spec.Result, display spec.Display) error {
+	if display.JUnit != "" && result.Artifacts.JUnitXML != "" {
+		data, err := os.ReadFile(result.Artifacts.JUnitXML)
+		if err == nil {
+			err = errors.Join(os.MkdirAll(filepath.Dir(display.JUnit), 0o777), os.WriteFile(display.JUnit, data, 0o666))
+		}
+		if err != nil {
+			a.complain(spec.WithHint(fmt.Errorf("write the JUnit report: %w", err), "copy it from %s", result.Artifacts.JUnitXML))
+			return exitWith(spec.InfraError.ExitCode())
+		}
+	}
+	return exitWith(report.ExitCode(result, display))
 }
 
 // dispatchView is a reporter that ends an async run with the line that hands over its id.

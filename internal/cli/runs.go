@@ -57,7 +57,7 @@ func (a *app) waitCommand() *cobra.Command {
 			ctx, cancel = context.WithTimeout(ctx, timeout.Duration)
 			defer cancel()
 		}
-		return exitWith(report.ExitCode(pipeline.Wait(ctx, run, report.New(a.stdout, a.stderr, display)), display))
+		return a.conclude(pipeline.Wait(ctx, run, report.New(a.stdout, a.stderr, display)), display)
 	})
 	cmd.Flags().Var(textFlag{&timeout, "duration"}, "timeout", "give up waiting after this long; the run goes on")
 	flags.register(cmd)

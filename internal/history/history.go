@@ -137,7 +137,7 @@ func (h *History) add(selection, conditions string, result spec.Result, now time
 		for _, leak := range cell.Leaks {
 			h.Leaking = bump(h.Leaking, leak.File, leak.What(), now)
 		}
-		for _, test := range h.flips(home.Key(result.Tested.Digest, cell.Name, cell.ImageID, conditions), selection, cell) {
+		for _, test := range h.flips(home.Key(result.Tested.Digest, cell.GroupName(), cell.ImageID, conditions), selection, cell) {
 			h.Flaky = bump(h.Flaky, test.File, test.Name, now)
 		}
 		h.addDurations(cell.PerTest, now)
@@ -145,9 +145,10 @@ func (h *History) add(selection, conditions string, result spec.Result, now time
 }
 
 func (h *History) addPace(selection string, cell spec.Cell) {
-	p := pace{home.Key(selection, cell.Name), h.Pace(selection, cell.Name)}
+	p := pace{home.Key(selection, cell.GroupName()), h.Pace(selection, cell.GroupName())}
 	switch i := slices.IndexFunc(cell.Legs, func(l spec.LegTime) bool { return l.Name == spec.LegTest }); {
 	case cell.Outcome == spec.Passed && i >= 0:
+		p.Tests = cell.Total
 		p.PassedMs = front(p.PassedMs, cell.Legs[i].DurationMs, maxDurations)
 		// The limit stays raised for as long as the median does not cover how slow the tests have become.
 		if usual := (spec.Budget{}).Deadlines(spec.Pace{PassedMs: p.PassedMs}); usual.Idle.Milliseconds() > p.PassedMs[0] {

@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"gsd/internal/pipeline"
@@ -36,6 +37,26 @@ func (Engine) Cancel(runID string) error {
 		return err
 	}
 	return run.Cancel()
+}
+
+// Logs implements Runner.
+func (Engine) Logs(runID string, to io.Writer) error {
+	run, err := store.Find(runID)
+	if err != nil {
+		return err
+	}
+	logs := report.NewLogs(to, false)
+	defer logs.Close()
+	return run.Events().Drain(logs.Event)
+}
+
+// Triage implements Runner.
+func (e Engine) Triage(ctx context.Context, runID, base string) ([]spec.Triaged, error) {
+	run, err := store.Find(runID)
+	if err != nil {
+		return nil, err
+	}
+	return pipeline.Triage(ctx, run, base, e.ConfigFile)
 }
 
 // progressView tells what a run is doing, once a second.

@@ -15,7 +15,7 @@ import (
 	"gsd/spec"
 )
 
-// New returns a server whose test_run and test_wait reach the engine through runner.
+// New returns a server whose test tools reach the engine through runner.
 func New(runner Runner) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "gsd", Version: version.String()}, &mcp.ServerOptions{
 		Instructions: "Run this project's tests with test_run rather than in a shell: they run in a disposable container, " +
@@ -45,6 +45,15 @@ func New(runner Runner) *mcp.Server {
 		Name: "test_wait", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true},
 		Description: `Wait for a run and give its result. If the outcome is still "running", call it again.`,
 	}, tests.wait)
+	mcp.AddTool(server, &mcp.Tool{
+		Name: "test_logs", Annotations: pure,
+		Description: "Read what a run's install, build and tests printed.",
+	}, tests.logs)
+	mcp.AddTool(server, &mcp.Tool{
+		Name: "test_triage", Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
+		Description: "Say whether each failure of a run is new, preexisting or flaky, by running it again and on the base. " +
+			"The working tree is not touched.",
+	}, tests.triage)
 	return server
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"reflect"
 	"strings"
 	"testing"
@@ -38,6 +39,19 @@ func (f *fakeRunner) Wait(ctx context.Context, id string, progress func(string))
 func (f *fakeRunner) Cancel(id string) error {
 	f.cancelled <- id
 	return nil
+}
+
+func (*fakeRunner) Logs(_ string, to io.Writer) error {
+	for _, part := range []string{"first", strings.Repeat("x", logBytes), "last"} {
+		if _, err := io.WriteString(to, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (*fakeRunner) Triage(context.Context, string, string) ([]spec.Triaged, error) {
+	return []spec.Triaged{{Name: "adds", Status: spec.LabelFlaky}}, nil
 }
 
 func connect(t *testing.T, runner Runner, options *mcp.ClientOptions) *mcp.ClientSession {
@@ -80,6 +94,10 @@ func TestTools(t *testing.T) {
 		{"test_run", `{"async": true}`, false, []string{`"ok":false`, `"outcome":"running"`, `"runId":"r1"`, "test_wait"}},
 		{"test_run", `{"pattern": "--inspect"}`, true, []string{"one token"}},
 		{"test_run", `{"pattern": "a; rm"}`, true, []string{"one token"}},
+		{"test_run", `{"pattern": "adds", "name": "takes away"}`, true, []string{"give one of them"}},
+		{"test_logs", `{"runId": "r1"}`, false, []string{`"text":"xx`, `xlast"`, `"offset":9`}},
+		{"test_logs", `{"runId": "r1", "offset": 2}`, false, []string{`"text":"rstx`, `xx"`, `"size":16393`}},
+		{"test_triage", `{"runId": "r1"}`, false, []string{`"status":"flaky"`}},
 		{"test_wait", `{"runId": "r1"}`, false, []string{`"outcome":"failed"`}},
 		{"test_wait", `{"runId": "r2"}`, true, []string{"unknown run; list them"}},
 	} {

@@ -5,17 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"gsd/internal/artifact"
-	"gsd/internal/plain"
 	"gsd/spec"
 )
 
@@ -23,8 +21,6 @@ const (
 	defaultTimeoutMs = 120_000
 	// handBack is how long a call waits before it hands back the run's id. Clients usually give up at 60 s.
 	handBack = 50 * time.Second
-	// detailBytes bounds the account of each failure.
-	detailBytes = 1500
 )
 
 // Runner is the engine, as the tools need it.
@@ -35,6 +31,10 @@ type Runner interface {
 	Wait(ctx context.Context, runID string, progress func(message string)) (spec.Result, error)
 	// Cancel asks a run to stop.
 	Cancel(runID string) error
+	// Logs writes what a run's legs have printed.
+	Logs(runID string, to io.Writer) error
+	// Triage labels the failures of a finished run. Base may be "".
+	Triage(ctx context.Context, runID, base string) ([]spec.Triaged, error)
 }
 
 type testTools struct {
@@ -48,35 +48,22 @@ type runInput struct {
 	Pattern   string `json:"pattern,omitempty" jsonschema:"one token with no leading -: a file, folder or glob to test, or else a test name pattern"`
 	TimeoutMs int64  `json:"timeoutMs,omitempty" jsonschema:"kill the tests after this long; 120000 by default, and never above the configured hard cap"`
 	Async     bool   `json:"async,omitempty" jsonschema:"return the runId at once"`
+
+	Paths     []string          `json:"paths,omitempty" jsonschema:"files, folders or globs to test"`
+	Name      string            `json:"name,omitempty" jsonschema:"a test name pattern, which may have spaces"`
+	Suites    []string          `json:"suites,omitempty" jsonschema:"run only these suites"`
+	Failed    bool              `json:"failed,omitempty" jsonschema:"run only the last run's failures, as it ran them"`
+	Command   []string          `json:"command,omitempty" jsonschema:"run this argv in place of the project's test command"`
+	Env       map[string]string `json:"env,omitempty" jsonschema:"variables for the tests"`
+	WriteBack bool              `json:"writeBack,omitempty" jsonschema:"write the files that the tests changed, such as snapshots, to the working tree"`
+	Repeat    int               `json:"repeat,omitempty" jsonschema:"run this many times, and give each test's failure rate"`
+	Triage    bool              `json:"triage,omitempty" jsonschema:"then label each failure new, preexisting, flaky or unknown"`
 	Description
 }
 
 type waitInput struct {
 	RunID     string `json:"runId" jsonschema:"from test_run"`
 	TimeoutMs int64  `json:"timeoutMs,omitempty" jsonschema:"stop waiting after this long; at most 50000"`
-}
-
-type runOutput struct {
-	OK        bool         `json:"ok" jsonschema:"true only for a pass"`
-	RunID     string       `json:"runId"`
-	Outcome   spec.Outcome `json:"outcome" jsonschema:"passed, failed, reaped, infra_error or running"`
-	Reason    spec.Reason  `json:"reason,omitempty"`
-	Framework string       `json:"framework"`
-	Command   []string     `json:"command"`
-	ExitCode  *int         `json:"exitCode" jsonschema:"of the test command; null unless it ran to its end"`
-	spec.Counts
-	Failures  []failure        `json:"failures"`
-	Truncated bool             `json:"truncated" jsonschema:"there are more failures than are listed"`
-	Parsed    bool             `json:"parsed" jsonschema:"a known runner was seen, so the counts mean something"`
-	Note      string           `json:"note" jsonschema:"what to do next, or to bear in mind"`
-	Message   string           `json:"message" jsonschema:"the result in a sentence"`
-	Diagnoses []spec.Diagnosis `json:"diagnoses"`
-	Artifacts string           `json:"artifacts,omitempty" jsonschema:"the folder with the whole result and the logs"`
-}
-
-type failure struct {
-	spec.TopFailure
-	Detail string `json:"detail" jsonschema:"the difference, the stack and the test's output"`
 }
 
 func (t testTools) run(ctx context.Context, req *mcp.CallToolRequest, in runInput) (*mcp.CallToolResult, runOutput, error) {
@@ -96,16 +83,26 @@ func (t testTools) run(ctx context.Context, req *mcp.CallToolRequest, in runInpu
 }
 
 func (in runInput) spec() (spec.Spec, error) {
-	s := spec.Spec{Repo: cmp.Or(in.Cwd, "."), Framework: in.Framework, Budget: spec.Budget{TimeoutMs: cmp.Or(in.TimeoutMs, defaultTimeoutMs)}}
+	s := spec.Spec{
+		Repo: cmp.Or(in.Cwd, "."), Framework: in.Framework, TestCommand: in.Command, Env: in.Env,
+		TestPathPatterns: in.Paths, TestNamePattern: in.Name, Suites: in.Suites, Failed: in.Failed,
+		WriteBack: in.WriteBack, Repeat: in.Repeat, Triage: in.Triage,
+		Budget: spec.Budget{TimeoutMs: cmp.Or(in.TimeoutMs, defaultTimeoutMs)},
+	}
 	if strings.HasPrefix(in.Pattern, "-") || strings.ContainsFunc(in.Pattern, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
-		return s, fmt.Errorf("pattern %q must be one token that does not start with -; in a name pattern, . stands for a space", in.Pattern)
+		return s, fmt.Errorf("pattern %q must be one token that does not start with -; give a test name with spaces as name", in.Pattern)
 	}
 	if in.TimeoutMs < 0 {
 		return s, errors.New("timeoutMs must be positive")
 	}
-	if _, err := os.Stat(filepath.Join(s.Repo, in.Pattern)); in.Pattern != "" && (err == nil || looksLikePath(in.Pattern)) {
-		s.TestPathPatterns = []string{in.Pattern}
-	} else {
+	_, err := os.Stat(filepath.Join(s.Repo, in.Pattern))
+	switch {
+	case in.Pattern == "":
+	case err == nil || looksLikePath(in.Pattern):
+		s.TestPathPatterns = append(s.TestPathPatterns, in.Pattern)
+	case in.Name != "":
+		return s, errors.New("pattern and name both name tests; give one of them")
+	default:
 		s.TestNamePattern = in.Pattern
 	}
 	if s.Framework == "" && (in.PackageJSON != "" || len(in.Files) > 0) {
@@ -139,47 +136,6 @@ func (t testTools) await(ctx context.Context, req *mcp.CallToolRequest, runID st
 			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: sent, Message: message}) // the result does not depend on it
 		}
 	})
-}
-
-func outputOf(result spec.Result) runOutput {
-	out := runOutput{
-		OK: result.Outcome == spec.Passed, RunID: result.RunID, Outcome: result.Outcome, Reason: result.Reason, Counts: result.Counts,
-		Parsed: result.Counted, Artifacts: result.Artifacts.Dir, Command: []string{}, Failures: []failure{},
-		Diagnoses: append([]spec.Diagnosis{}, result.Diagnoses...),
-		Message:   fmt.Sprintf("%d passed, %d failed, %d skipped", result.Passed, result.Failed, result.Skipped),
-	}
-	if i := slices.IndexFunc(result.Cells, func(c spec.Cell) bool { return c.Outcome == result.Outcome }); i >= 0 {
-		cell := result.Cells[i]
-		out.Framework, out.Command, out.ExitCode = cell.Framework, append(out.Command, cell.Command...), cell.ExitCode
-		if !out.OK && cell.Reason != spec.TestsFailed {
-			out.Message = plain.Line(artifact.Headline(cell), detailBytes)
-		}
-	}
-	all := result.Failures()
-	out.Truncated = len(all) > spec.DefaultMaxFailures
-	for _, f := range all[:min(len(all), spec.DefaultMaxFailures)] {
-		detail := artifact.DetailText(f)
-		out.Failures = append(out.Failures, failure{
-			spec.TopFailure{Class: f.Class, File: plain.Line(f.File, 400), Line: f.Line, Name: plain.Line(f.Name, 400), Message: plain.Line(f.Message, 400), Project: plain.Line(f.Project, 400)},
-			strings.ToValidUTF8(detail[:min(len(detail), detailBytes)], ""),
-		})
-	}
-
-	switch {
-	case result.Outcome == spec.Running:
-		out.Message, out.Note = "the run is still going", "call test_wait with this runId"
-	case result.Error != nil:
-		out.Message, out.Note = plain.Line(result.Error.Message, detailBytes), result.Error.Hint
-	case result.Tested.ChangedSince:
-		out.Note = "the working tree has changed since this run's snapshot"
-	case !out.OK && len(all) == 0:
-		out.Note = "`gsd logs " + result.RunID + "` prints the command's output"
-	case len(result.Leaks) > 0:
-		out.Note = plain.Line(fmt.Sprintf("leak: %s left behind %s", result.Leaks[0].File, result.Leaks[0].What()), 400)
-	case !result.Counted:
-		out.Note = "no known runner was seen, so the exit code alone decided"
-	}
-	return out
 }
 
 // withHint puts an error's next step into its text, which is all that a client sees.

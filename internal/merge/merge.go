@@ -4,6 +4,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,19 @@ func Resolve(ctx context.Context, root, base, head string, findBase bool) (Plan,
 	_, err = git.Run(ctx, root, "merge-base", "--is-ancestor", p.Base, work)
 	p.upToDate = err == nil
 	return p, nil
+}
+
+// ForkPoint returns the commit at which the work left a base, and that base's name. An empty base is the default branch.
+func ForkPoint(ctx context.Context, root, base, head string) (commit, name string, err error) {
+	p, err := Resolve(ctx, root, base, head, true)
+	if err != nil || p.BaseName == "" {
+		return "", "", err
+	}
+	out, err := git.Run(ctx, root, "merge-base", p.Base, cmp.Or(p.Head, "HEAD"))
+	if err != nil {
+		return "", "", spec.WithHint(fmt.Errorf("the work has no commit in common with %s", p.BaseName), "name another with --base")
+	}
+	return strings.TrimSpace(out), p.BaseName, nil
 }
 
 // defaultBranch returns the remote's default branch, else main or master, else "".

@@ -31,14 +31,15 @@ var (
 
 // pending is what a worker needs besides the snapshot.
 type pending struct {
-	Work    executor.Work
-	Storage spec.Storage
-	Engine  map[string]string // the variables that say which engine is the local one
+	Work       executor.Work
+	Storage    spec.Storage
+	Engine     map[string]string // the variables that say which engine is the local one
+	ConfigFile string
 }
 
 // dispatch saves a prepared run and leaves it to a worker.
 func (p *preparation) dispatch(ctx context.Context, view View) spec.Result {
-	err := errors.Join(p.sources.Save(p.run.Path(store.PendingFolder)), p.run.WriteJSON(pendingFile, pending{p.work, p.storage, bench.LocalSettings()}))
+	err := errors.Join(p.sources.Save(p.run.Path(store.PendingFolder)), p.run.WriteJSON(pendingFile, pending{p.work, p.storage, bench.LocalSettings(), p.configFile}))
 	if err == nil {
 		p.journal.describeOnce()
 		p.run.Async = true
@@ -67,7 +68,8 @@ func running(run *store.Run, tally *spec.Tally) spec.Result {
 	}
 	for _, cell := range tally.Cells() {
 		if p := cell.Progress(); !p.Done {
-			result.PerOS[p.Cell] = spec.CellSummary{Counts: p.Counts, Outcome: spec.Running}
+			group := cell.Result().GroupName()
+			result.PerOS[group] = spec.CellSummary{Counts: result.PerOS[group].Counts, Outcome: spec.Running}
 		}
 	}
 	return result
@@ -130,7 +132,7 @@ func (s *session) resume(ctx context.Context) (err error) {
 	if err := s.run.ReadJSON(pendingFile, &saved); err != nil {
 		return err
 	}
-	s.work, s.storage = saved.Work, saved.Storage
+	s.work, s.storage, s.configFile = saved.Work, saved.Storage, saved.ConfigFile
 	if s.sources, err = snapshot.Load(s.run.Path(store.PendingFolder)); err != nil {
 		return spec.WithHint(fmt.Errorf("the snapshot in %s is damaged: %w", s.run.Dir, err), "run the tests again")
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gsd/internal/artifact"
+	"gsd/internal/census"
 	"gsd/internal/store"
 	"gsd/internal/writeback"
 	"gsd/spec"
@@ -21,6 +22,7 @@ type journal struct {
 	run  *store.Run
 	view View
 
+	shell     bool   // the run is a shell, whose output is no evidence
 	describe  func() // if set, fills in the run's description of its snapshot
 	described sync.Once
 	testsOver func() // if set, called when no cell has tests left to run
@@ -129,13 +131,18 @@ func (j *journal) describeOnce() {
 	}
 }
 
+// result judges the events so far.
+func (j *journal) result() spec.Result {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.tally.Result()
+}
+
 // finish judges the run, stores its artifacts and ends the view. A store that
 // fails loses the artifacts, not the result.
 func (j *journal) finish(changedSince bool) spec.Result {
 	j.describeOnce()
-	j.mu.Lock()
-	result := j.tally.Result()
-	j.mu.Unlock()
+	result := j.result()
 	if j.run.WriteBack && len(result.Cells) > 0 {
 		writeback.AtFinish(j.run, result, j.Emit)
 	}
@@ -146,6 +153,9 @@ func (j *journal) finish(changedSince bool) spec.Result {
 	result = j.tally.Result()
 	result.RunID, result.Tested, result.Artifacts = j.run.ID, j.run.Tested, j.run.Artifacts()
 	result.DurationMs, result.Tested.ChangedSince = time.Since(j.run.Created).Milliseconds(), changedSince
+	if !result.Partial && !j.run.Aside && result.Total > 0 {
+		result.SinceLast = census.Update(j.run.CensusPath(), j.run.Tree.Root, result)
+	}
 	err := errors.Join(j.unsaved, j.run.SaveMeta(), artifact.Write(result))
 	if err = errors.Join(err, j.run.Finish(result.Summary)); err != nil {
 		j.view.Event(spec.Event{Type: spec.EventNote, Text: "not all of this run could be stored: " + err.Error()})

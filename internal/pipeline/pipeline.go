@@ -8,8 +8,11 @@ package pipeline
 
 import (
 	"context"
+	"path/filepath"
 	"time"
 
+	"gsd/executor"
+	"gsd/internal/plan"
 	"gsd/internal/project"
 	"gsd/internal/store"
 	"gsd/spec"
@@ -48,11 +51,20 @@ type Request struct {
 	Async      bool
 	Capped     bool // the hard cap bounds the spec's timeout too
 	Display    spec.Display
+	// Shell, if set, makes the run a shell in the tests' place.
+	Shell *executor.Shell
+
+	// rerun is set for a run of triage, and later for --failed.
+	rerun *plan.Rerun
 }
 
 // Run runs a request. It returns once the view has ended and the tidying up is done.
 func Run(ctx context.Context, req Request, view View) spec.Result {
 	p := &preparation{Request: req, started: time.Now()}
+	p.meta.Aside = req.Shell != nil || req.rerun != nil
+	if req.ConfigFile != "" {
+		p.configFile, _ = filepath.Abs(req.ConfigFile) // a worker starts in another folder
+	}
 	defer p.close()
 	if err := p.prepare(ctx, view); err != nil {
 		return p.refuse(ctx, err, view)

@@ -31,10 +31,12 @@ func (p *preparation) settleSpec(ctx context.Context) (root, dir string, err err
 	if err != nil {
 		return "", "", err
 	}
-	if p.Spec.Failed {
+	if p.Spec.Failed && p.rerun == nil {
 		if p.rerun, err = lastFailures(root); err != nil {
 			return "", "", err
 		}
+	}
+	if p.rerun != nil {
 		if p.Spec, err = p.rerun.Repeat(p.Spec); err != nil {
 			return "", "", err
 		}
@@ -137,6 +139,16 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	}
 	p.planned = store.Planned{Spec: &p.Spec, Plan: made.Plan}
 	p.work.Cells = made.Cells
+	for i, cell := range made.Cells {
+		if cell.Plan.BuildOnDemand && knownToNeedBuild(p.meta.Project, cell.Suite) {
+			p.work.Cells[i].Plan.BuildOnDemand = false
+		}
+	}
+	if p.Shell != nil {
+		if err := p.planShell(); err != nil {
+			return err
+		}
+	}
 
 	m := &p.meta
 	m.ID, m.Command, m.Cells, m.Rules = p.work.RunID, made.Units[0].Suite.Command, made.CellNames(), made.Rules
@@ -178,6 +190,11 @@ func (p *preparation) setDeadlines(budgets []spec.Budget) {
 			budget.TimeoutMs = min(budget.TimeoutMs, budget.HardCapMs)
 		}
 		cell := &p.work.Cells[i]
-		cell.Deadlines = budget.Deadlines(past.Pace(p.meta.Selection, cell.Name))
+		if p.Shell != nil {
+			budget.TimeoutMs = cmp.Or(budget.TimeoutMs, budget.HardCapMs) // a shell may be idle
+		}
+		pace := past.Pace(p.meta.Selection, cmp.Or(cell.Group, cell.Name))
+		cell.Deadlines = budget.Deadlines(pace)
+		p.planned.Plan.Units[i].Usual = pace.Usual()
 	}
 }

@@ -11,7 +11,6 @@ import (
 
 	"gsd/executor"
 	"gsd/internal/home"
-	"gsd/internal/plan"
 	"gsd/internal/project"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
@@ -26,7 +25,6 @@ type preparation struct {
 	started time.Time
 	meta    store.Meta
 	planned store.Planned
-	rerun   *plan.Rerun  // set for --failed
 	early   []spec.Event // from before the run had a journal
 }
 
@@ -103,7 +101,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	}
 	p.settleTested(unmerged)
 
-	if others := p.run.Siblings(); len(others) > 0 {
+	if others := p.run.Siblings(); len(others) > 0 && !p.meta.Aside {
 		p.note("another run from this working tree is in flight: run-id=%s", strings.Join(others[:min(len(others), 4)], ", run-id="))
 	}
 	p.journal.Emit(p.early...)
@@ -139,8 +137,11 @@ func (p *preparation) open(view View) (err error) {
 	if usual := home.UsualState(); usual != "" && !strings.HasPrefix(p.run.Dir, usual+string(filepath.Separator)) {
 		p.note("%s cannot be written, so this run is kept in %s", usual, p.run.Dir)
 	}
-	p.journal, err = openJournal(p.run, view)
-	return err
+	if p.journal, err = openJournal(p.run, view); err != nil {
+		return err
+	}
+	p.journal.shell = p.Shell != nil
+	return nil
 }
 
 func (p *preparation) capture(ctx context.Context, tested project.Project) (err error) {

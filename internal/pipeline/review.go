@@ -25,6 +25,10 @@ import (
 // End implements executor.Journal. Before it closes a cell it reads the cell's log:
 // for the account of a runner that has no hook, and for the cause of a failure.
 func (j *journal) End(cell executor.Cell) (retry bool) {
+	if j.shell {
+		j.Emit(spec.Event{Type: spec.EventCellEnd, Cell: cell.Name})
+		return false
+	}
 	j.readText(cell)
 
 	j.mu.Lock()
@@ -39,8 +43,12 @@ func (j *journal) End(cell executor.Cell) (retry bool) {
 		j.Emit(event)
 		return true
 	}
+	if event, ok := j.retryWithBuild(cell, result, next); ok {
+		j.Emit(event)
+		return true
+	}
 	if len(missing) > 0 && !next.Widened && exit.Code != nil && result.Error == nil && len(progress.Hooked) > 0 {
-		j.Emit(retryWholeFiles(cell, missing, next.Needs))
+		j.Emit(retryWholeFiles(cell, missing, next))
 		return true
 	}
 
@@ -65,13 +73,14 @@ func (j *journal) End(cell executor.Cell) (retry bool) {
 }
 
 // retryWholeFiles returns the event that runs the whole file of each test whose name was not found again.
-func retryWholeFiles(cell executor.Cell, missing []spec.TestRef, needs spec.Needs) spec.Event {
+func retryWholeFiles(cell executor.Cell, missing []spec.TestRef, retry spec.Retry) spec.Event {
 	wider := spec.Selection{Paths: maps.Clone(cell.Select.Paths), Pattern: cell.Select.Pattern}
 	for _, test := range missing {
 		wider.Add(test.File, "")
 	}
+	retry.Select, retry.Widened = wider, true
 	return spec.Event{
-		Type: spec.EventRetry, Cell: cell.Name, Retry: &spec.Retry{Select: wider, Widened: true, Needs: needs},
+		Type: spec.EventRetry, Cell: cell.Name, Retry: &retry,
 		Text: fmt.Sprintf("%s no longer has a test named %q, so the whole file is run", missing[0].File, missing[0].Name),
 	}
 }

@@ -22,13 +22,14 @@ const tick = 100 * time.Millisecond
 
 // session is a process's work on a run that it has locked.
 type session struct {
-	run      *store.Run
-	journal  *journal
-	work     executor.Work
-	sources  *snapshot.Snapshot
-	storage  spec.Storage
-	cacheDir string
-	pool     *bench.Pool
+	run        *store.Run
+	journal    *journal
+	work       executor.Work
+	sources    *snapshot.Snapshot
+	storage    spec.Storage
+	cacheDir   string
+	configFile string
+	pool       *bench.Pool
 }
 
 // SweepPolicy returns the policy of a sweep that knows this workstation's runs.
@@ -94,13 +95,16 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 	}
 	defer ex.Wait()
 	err := ex.Run(ctx)
+	if err == nil {
+		s.triageIfAsked(ctx)
+	}
 	close(done)
 	if err != nil {
 		return spec.Result{}, err
 	}
 
 	result := s.journal.finish(changed())
-	if result.Outcome != spec.InfraError {
+	if result.Outcome != spec.InfraError && !s.run.Aside {
 		// A history that cannot be read was noted when the run was planned.
 		_ = history.Record(context.WithoutCancel(ctx), s.run.Project, s.run.Selection, s.run.Conditions, result)
 	}

@@ -1,10 +1,12 @@
 package pipeline
 
 import (
+	"path/filepath"
 	"time"
 
 	"gsd/executor"
 	"gsd/internal/docker"
+	"gsd/internal/home"
 	"gsd/internal/merge"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
@@ -28,6 +30,7 @@ func Tidy(storage spec.Storage, cacheDir string, all bool) int {
 	snapshot.Prune(cacheDir, unused)
 	merge.Prune(cacheDir)
 	executor.Prune(cacheDir)
+	home.RemoveOlder(filepath.Join(cacheDir, needsBuildFolder), needsBuildLife, nil)
 	docker.Prune(cacheDir)
 	return store.Prune(storage, time.Now())
 }

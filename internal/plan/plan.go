@@ -67,8 +67,8 @@ func Make(in Input) (Plan, error) {
 	var plan Plan
 	plan.NotRun = notRun
 	plan.Rules = spec.Rules{
-		AllowNoTests: in.Spec.AllowNoTests,
-		Partial:      len(in.Chosen)+len(in.Spec.Suites) > 0 || in.Spec.TestNamePattern != "" || in.Rerun != nil,
+		AllowNoTests: in.Spec.AllowNoTests, Repeat: in.Spec.Repeat,
+		Partial: len(in.Chosen)+len(in.Spec.Suites) > 0 || in.Spec.TestNamePattern != "" || in.Rerun != nil,
 	}
 	for _, p := range parts {
 		p.alone = len(found.Suites) == 1
@@ -77,11 +77,28 @@ func Make(in Input) (Plan, error) {
 			return Plan{}, err
 		}
 	}
+	if in.Spec.Repeat > 1 {
+		plan.repeat(in.Spec.Repeat)
+	}
 	if in.Spec.WriteBack && len(plan.Cells) > 1 {
 		return Plan{}, spec.WithHint(errors.New("--write-back needs a single cell, and this run has several"),
-			"run one cell, or choose afterwards with `gsd apply --cell`")
+			"choose one with --suite, --node or --target, or afterwards with `gsd apply --cell`")
 	}
 	return plan, nil
+}
+
+// repeat makes n cells of each one.
+func (plan *Plan) repeat(n int) {
+	cells, budgets := plan.Cells, plan.Budgets
+	plan.Units, plan.Cells, plan.Budgets = nil, nil, nil
+	for round := 1; round <= n; round++ {
+		for i, cell := range cells {
+			cell.Group, cell.Name = cell.Name, fmt.Sprintf("%s-run%d", cell.Name, round)
+			plan.Units = append(plan.Units, cell.Unit)
+			plan.Cells = append(plan.Cells, cell)
+			plan.Budgets = append(plan.Budgets, budgets[i])
+		}
+	}
 }
 
 // Suites finds the project's suites, from the user's folder or, if a chosen path lies outside it, from further up.

@@ -17,6 +17,9 @@ type Rerun struct {
 	Plan   spec.Plan
 	Result spec.Result
 
+	// WholeFiles runs each failure with the rest of its file.
+	WholeFiles bool
+
 	sameCells bool
 }
 
@@ -26,6 +29,7 @@ func (r *Rerun) Repeat(now spec.Spec) (spec.Spec, error) {
 	// These say what to do with one run, and are no conditions of its tests.
 	s.RunID, s.Collect, s.TestPathPatterns = "", nil, nil
 	s.WriteBack, s.Keep, s.Raw, s.NoCache = false, false, false, false
+	s.Triage = false
 	s.Env = maps.Clone(s.Env)
 	s.InheritEnv = slices.DeleteFunc(slices.Clone(s.InheritEnv), func(name string) bool {
 		_, given := now.Env[name]
@@ -97,7 +101,7 @@ func (r *Rerun) versions(suite, target string, all []string) []string {
 	}
 	var versions []string
 	for unit := range r.failed {
-		if unit.Suite.Name == suite && unit.Target == target {
+		if unit.Suite.Name == suite && unit.Target == target && !slices.Contains(versions, unit.Version) {
 			versions = append(versions, unit.Version)
 		}
 	}
@@ -130,9 +134,16 @@ func (r *Rerun) parts(files toolchain.Project, suites []suite.Suite) (parts []pa
 		}
 		p, gone := rerunPart(files, suites[i], earlier[name], failures[name])
 		notRun = append(notRun, gone...)
-		if p != nil {
-			parts = append(parts, *p)
+		if p == nil {
+			continue
 		}
+		if r.WholeFiles {
+			p.selection.Paths = maps.Clone(p.selection.Paths)
+			for file := range p.selection.Paths {
+				p.selection.Add(file, "")
+			}
+		}
+		parts = append(parts, *p)
 	}
 	if len(parts) == 0 {
 		return nil, nil, spec.WithHint(

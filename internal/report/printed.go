@@ -12,7 +12,8 @@ import (
 var coverageHeadings = []string{"% Stmts", "Stmts   Miss", "start of coverage report", "Code Coverage Report"}
 
 // printed returns the part of the tests' own output that the user ran them for: all of it
-// where one file was chosen, since people debug by printing, and otherwise any coverage table.
+// where one file was chosen, since people debug by printing, or where the command is no test,
+// and otherwise any coverage table.
 func (r *Reporter) printed(result spec.Result, room int) []row {
 	if r.display.Mode != spec.ModeDefault || len(result.Cells) != 1 {
 		return nil
@@ -23,7 +24,8 @@ func (r *Reporter) printed(result spec.Result, room int) []row {
 		return nil
 	}
 	lines := slices.DeleteFunc(artifact.Lines(string(o.tail)), func(line string) bool { return strings.TrimSpace(line) == "" })
-	if !result.Partial || !inOneFile(cell.PerTest) {
+	oneFile := result.Partial && inOneFile(cell.PerTest)
+	if noTest := !cell.Counted && cell.Total == 0; !oneFile && !noTest {
 		start := slices.IndexFunc(lines, func(line string) bool {
 			return slices.ContainsFunc(coverageHeadings, func(heading string) bool { return strings.Contains(line, heading) })
 		})

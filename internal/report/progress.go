@@ -52,16 +52,29 @@ func (r *Reporter) tick(tally *spec.Tally, now time.Time) {
 	var lines []string
 	for _, cell := range tally.Cells() {
 		p := cell.Progress()
-		line := row{{cyan, string(spinner[r.pulse.frame%len(spinner)])}, {bold, " " + p.Cell}, {none, "  " + doing(cell, now, r.lastLine, 200)}}
+		line := row{{cyan, string(spinner[r.pulse.frame%len(spinner)])}, {bold, " " + p.Cell}}
+		state := outlook(p, now) + "  " + doing(cell, now, r.lastLine, 200)
 		if p.Done {
-			line = row{{dim, "· " + p.Cell + "  done"}}
+			line, state = row{{dim, "· " + p.Cell}}, "  done"
 		}
-		if p.Total > 0 {
-			line = append(append(line[:len(line)-1:len(line)-1], counts(p.Counts, "  ")...), line[len(line)-1])
-		}
+		line = append(line, counts(p.Counts, "  ")...)
+		line = append(line, piece{none, state})
 		lines = append(lines, line.render(r.screen.err.colour))
 	}
 	r.screen.setStatus(lines)
+}
+
+// outlook says how far the tests are and how long they will take, while they keep within their usual run.
+func outlook(p spec.Progress, now time.Time) string {
+	if p.Leg != spec.LegTest || p.Usual.Tests == 0 || p.Total > p.Usual.Tests {
+		return ""
+	}
+	text := fmt.Sprintf("  %d of %d", p.Total, p.Usual.Tests)
+	left := time.Duration(p.Usual.Ms)*time.Millisecond - now.Sub(p.LegSince)
+	if left >= time.Second {
+		text += fmt.Sprintf(", about %s left", left.Round(time.Second))
+	}
+	return text
 }
 
 // Heartbeat names what the cell that has been at one thing for longest is

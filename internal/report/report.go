@@ -37,6 +37,9 @@ type Reporter struct {
 	notes     map[string]bool
 	noteBytes int
 	wroteBack bool
+	errorIn   map[sameError]string // the file that each error was shown for
+
+	resumeWord string // ends a pause in GitHub's commands
 
 	output map[string]*legOutput // by cell
 	pulse  pulse
@@ -55,6 +58,7 @@ func New(stdout, stderr io.Writer, display spec.Display) *Reporter {
 	return &Reporter{
 		display: display, screen: newScreen(stdout, stderr), pulse: newPulse(time.Now()),
 		shown: map[spec.FailureKey]string{}, notes: map[string]bool{}, output: map[string]*legOutput{},
+		errorIn: map[sameError]string{},
 	}
 }
 
@@ -76,6 +80,7 @@ func (r *Reporter) Begin(runID string, targets, cells []string) {
 		return
 	}
 	r.screen.err.line(dim, fmt.Sprintf("↪ gsd: handed off to Docker (run-id=%s, target=%s) — do not re-run locally", runID, strings.Join(targets, ",")))
+	r.pauseCommands()
 	if slices.Contains(targets, spec.MacOS) {
 		r.showNote("the macos target is Linux containers on a Mac: it does not test Darwin")
 	}
@@ -139,6 +144,12 @@ func (r *Reporter) showFailure(cell string, test spec.Test) {
 		return
 	}
 	r.shown[f.Key()] = cell
+	if key, shared := errorOf(f); shared {
+		if file, seen := r.errorIn[key]; seen && file != f.TestFile {
+			return
+		}
+		r.errorIn[key] = f.TestFile
+	}
 	out := r.screen.out
 	if r.live == r.maxFailures() || r.bounded() && r.liveBytes > liveShare {
 		r.liveCut = true
@@ -212,12 +223,13 @@ func (r *Reporter) flushLines(cell string) {
 // End gives the account of the run and the verdict, and waits until all of it is written.
 func (r *Reporter) End(result spec.Result) {
 	defer r.screen.close()
+	r.tellGitHub(result)
 	verdict := Verdict(result.Summary)
 	switch r.display.Mode {
 	case spec.ModeRaw:
 		r.screen.err.endLine()
 		r.account(r.screen.err, result, outputLimit/2)
-		r.screen.err.write(verdict)
+		r.screen.err.oneRow(strings.TrimSuffix(string(verdict), "\n"))
 		return
 	case spec.ModeDefault, spec.ModeVerbose:
 		r.account(r.screen.out, result, outputLimit-r.screen.bytes-len(verdict))
@@ -231,7 +243,7 @@ func (r *Reporter) End(result spec.Result) {
 		}
 	}
 	// On a terminal the verdict is for programs, and steps back.
-	r.screen.out.line(dim, strings.TrimSuffix(string(verdict), "\n"))
+	r.screen.out.oneRow(strings.TrimSuffix(string(verdict), "\n"))
 }
 
 // Close waits until all that was shown is written. It takes the place of End for a run that has only been dispatched.

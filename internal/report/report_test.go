@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -101,4 +103,85 @@ func tallyOf(cells ...string) *spec.Tally {
 		plan.Units = append(plan.Units, spec.Unit{Name: name})
 	}
 	return spec.NewTally(plan)
+}
+
+// show returns all that a run of one cell prints, given the ends of its tests.
+func show(display spec.Display, tests ...spec.Test) string {
+	var out bytes.Buffer
+	r, tally := New(&out, &out, display), tallyOf("cell")
+	r.Begin("id", []string{spec.Linux}, []string{"cell"})
+	var events []spec.Event
+	for _, test := range tests {
+		events = append(events, spec.OutputEvent(spec.LegTest, false, []byte(test.Problem.Message+"\n")))
+		events = append(events, spec.Event{Type: spec.EventTestEnd, Test: &test})
+	}
+	for _, ev := range append(events, spec.Event{Type: spec.EventExit, Exit: &spec.Exit{Code: new(1)}}) {
+		ev.Cell = "cell"
+		tally.Add(ev)
+		r.Event(ev)
+	}
+	r.End(tally.Result())
+	return out.String()
+}
+
+func TestAnErrorOfManyFilesIsShownOnce(t *testing.T) {
+	var tests []spec.Test
+	for i := range 6 {
+		tests = append(tests, spec.Test{
+			TestRef: spec.TestRef{File: fmt.Sprintf("%d.test.js", i), Name: "loads"}, Status: spec.StatusFailed,
+			Problem: &spec.Problem{Class: spec.ClassThrow, Message: "no config", File: "config.js", Line: 3},
+		})
+	}
+	text, _, _ := strings.Cut(show(spec.Display{}, tests...), `{"type":"verdict"`)
+	if strings.Count(text, "no config") != 2 || !strings.Contains(text, "1.test.js, 2.test.js, 3.test.js and 2 more") {
+		t.Errorf("want it once as it happens and once in the account:\n%s", text)
+	}
+}
+
+func TestOnlyGsdGivesWorkflowCommands(t *testing.T) {
+	summary := filepath.Join(t.TempDir(), "summary.md")
+	t.Setenv("GITHUB_ACTIONS", "true")
+	t.Setenv("GITHUB_STEP_SUMMARY", summary)
+	const hostile = "a,b\n::add-mask::x\r::warning::y ##[error]100%"
+	test := spec.Test{
+		TestRef: spec.TestRef{File: "a.test.js", Name: hostile, Line: 7}, Status: spec.StatusFailed,
+		Problem: &spec.Problem{Message: hostile},
+	}
+	modes := []spec.Mode{spec.ModeDefault, spec.ModeVerbose, spec.ModeQuiet, spec.ModeEvents, spec.ModeEnvelope, spec.ModeRaw}
+	for _, mode := range modes {
+		var commands []string
+		resume := ""
+		for line := range strings.Lines(show(spec.Display{Mode: mode}, test)) {
+			line = strings.TrimSpace(line)
+			word, pauses := strings.CutPrefix(line, "::stop-commands::")
+			switch {
+			case line == resume:
+				resume = ""
+			case resume != "":
+			case pauses:
+				resume = "::" + word + "::"
+			case strings.HasPrefix(line, "::") || strings.Contains(line, "##["):
+				commands = append(commands, line)
+			}
+		}
+		if len(commands) != 1 || !strings.HasPrefix(commands[0], "::error file=a.test.js,line=7,title=a%2Cb") {
+			t.Errorf("mode %q gave the commands %q", mode, commands)
+		}
+	}
+	if data, _ := os.ReadFile(summary); strings.Count(string(data), "1 failed") != len(modes) {
+		t.Errorf("the step summary is\n%s", data)
+	}
+}
+
+func TestOutlook(t *testing.T) {
+	start := time.Now()
+	p := spec.Progress{Leg: spec.LegTest, LegSince: start, Usual: spec.Usual{Tests: 40, Ms: 30_000}}
+	p.Total = 10
+	if got := outlook(p, start.Add(8*time.Second)); got != "  10 of 40, about 22s left" {
+		t.Errorf("got %q", got)
+	}
+	p.Total = 41
+	if got := outlook(p, start); got != "" {
+		t.Errorf("past its usual size a run says %q", got)
+	}
 }

@@ -19,15 +19,15 @@ const verdictLimit = 3600
 // as far as is needed to keep the line short. The artifacts have them whole.
 func Verdict(summary spec.Summary) []byte {
 	for size := 200; ; size /= 2 {
-		line := JSONLine(spec.Verdict{Type: "verdict", Summary: brief(summary, size)})
+		line := JSONLine(spec.Verdict{Type: "verdict", Summary: Brief(summary, size)})
 		if len(line) <= verdictLimit || size < 50 {
 			return line
 		}
 	}
 }
 
-// brief returns a copy of s in which a name or a message has at most size bytes.
-func brief(s spec.Summary, size int) spec.Summary {
+// Brief returns a copy of s in which a name or a message has at most size bytes.
+func Brief(s spec.Summary, size int) spec.Summary {
 	items := min(size/40+1, 5)
 	short := func(text string) string { return plain.Line(text, size) }
 	file := func(name string) string { return plain.Line(name, 2*size) }
@@ -44,6 +44,13 @@ func brief(s spec.Summary, size int) spec.Summary {
 		return spec.Leak{File: file(l.File), Process: short(l.Process), Handles: cut(l.Handles, items, short)}
 	})
 	s.NotRun = cut(s.NotRun, items, func(o spec.Omission) spec.Omission { return spec.Omission{What: file(o.What), Why: short(o.Why)} })
+	s.Rates = cut(s.Rates, items, func(r spec.Rate) spec.Rate {
+		r.File, r.Name = file(r.File), short(r.Name)
+		return r
+	})
+	if since := s.SinceLast; since != nil {
+		s.SinceLast = &spec.SinceLast{RunID: since.RunID, Removed: since.Removed, NewlySkipped: since.NewlySkipped}
+	}
 	s.LeftBehind = cut(s.LeftBehind, items, file)
 	s.Diagnoses = cut(s.Diagnoses, 3, func(d spec.Diagnosis) spec.Diagnosis {
 		return spec.Diagnosis{Kind: d.Kind, Summary: plain.Line(d.Summary, 2*size), Advice: plain.Line(d.Advice, 3*size), Evidence: cut(d.Evidence, 2, short)}
@@ -74,7 +81,7 @@ func cut[T any](list []T, n int, shorten func(T) T) []T {
 	return result
 }
 
-// JSONLine returns v as one line of JSON with no character that a terminal would act on.
+// JSONLine returns v as one line of JSON with nothing that a terminal or GitHub Actions would act on.
 func JSONLine(v any) []byte {
 	var line bytes.Buffer
 	enc := json.NewEncoder(&line)
@@ -82,13 +89,14 @@ func JSONLine(v any) []byte {
 	if err := enc.Encode(v); err != nil {
 		panic(err) // gsd's own types always encode
 	}
+	data := bytes.ReplaceAll(line.Bytes(), []byte(oldCommandMark), []byte(`#\u0023[`))
 	// JSON itself lets DEL and the C1 controls through.
 	isControl := func(r rune) bool { return r != '\n' && unicode.IsControl(r) }
-	if !bytes.ContainsFunc(line.Bytes(), isControl) {
-		return line.Bytes()
+	if !bytes.ContainsFunc(data, isControl) {
+		return data
 	}
 	var safe bytes.Buffer
-	for _, r := range line.String() {
+	for _, r := range string(data) {
 		if isControl(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {

@@ -49,6 +49,8 @@ type Meta struct {
 	ID      string    `json:"run_id"`
 	Created time.Time `json:"created"`
 	Async   bool      `json:"async"`
+	// Aside marks a shell or a run of triage, which is never the run that --failed or a bare wait means.
+	Aside bool `json:"aside,omitempty"`
 
 	Tree    snapshot.Options `json:"tree"`
 	Project string           `json:"project"`
@@ -184,7 +186,7 @@ func (r *Run) Finish(verdict spec.Summary) error {
 	if err := r.WriteJSON(verdictFile, verdict); err != nil {
 		return err
 	}
-	if verdict.Total+verdict.TotalFailures > 0 || verdict.Kill != nil {
+	if !r.Aside && (verdict.Total+verdict.TotalFailures > 0 || verdict.Kill != nil) {
 		_ = r.point(tested) // --failed then reruns an earlier run's failures
 	}
 	_ = os.Remove(r.pointer(active + r.ID)) // a stale mark is passed over

@@ -57,6 +57,9 @@ func Create(meta Meta) (*Run, error) {
 	if _, err := r.Lock(time.Second); err != nil {
 		return nil, err
 	}
+	if r.Aside {
+		return r, r.SaveMeta()
+	}
 	return r, errors.Join(r.SaveMeta(), r.point(latest), r.point(active+r.ID))
 }
 

@@ -103,7 +103,9 @@ type Plan struct {
 	Build   []Step
 	// BuildGuessed says that nobody asked for Build, so it may neither block the tests nor change tracked files.
 	BuildGuessed bool
-	Test         Step // its Env injects the framework's hook
+	// BuildOnDemand leaves a guessed Build out until the tests show that they miss its output.
+	BuildOnDemand bool
+	Test          Step // its Env injects the framework's hook
 	// Reports lists where the runners of Test write JUnit XML or TAP. Their tests become ordinary events.
 	Reports []spec.Report
 	// Reusable says that Install and a guessed Build depend on the image and the project's files alone.

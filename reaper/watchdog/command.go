@@ -48,17 +48,23 @@ func (w *watchdog) start(step wire.Step, out copier) (*command, error) {
 	return w.startWith(step, null, out)
 }
 
-func (w *watchdog) startWith(step wire.Step, stdin *os.File, out copier) (*command, error) {
+// locate returns a step's program, folder and environment.
+func (w *watchdog) locate(step wire.Step) (program, dir string, env []string, err error) {
 	if len(step.Argv) == 0 {
-		return nil, errors.New("empty command")
+		return "", "", nil, errors.New("empty command")
 	}
-	dir := filepath.Join(wire.ProjectDir, step.Dir)
+	dir = filepath.Join(wire.ProjectDir, step.Dir)
 	// The user's folder may hold nothing that was shipped.
 	if err := asUser(func() error { return os.MkdirAll(dir, 0o755) }); err != nil {
-		return nil, err
+		return "", "", nil, err
 	}
-	env := environment(append(os.Environ(), userEnv()...), slices.Concat(w.job.Proxies, w.trusted, step.Env))
-	program, err := findProgram(step.Argv[0], dir, lookup(env, "PATH"))
+	env = environment(append(os.Environ(), userEnv()...), slices.Concat(w.job.Proxies, w.trusted, step.Env))
+	program, err = findProgram(step.Argv[0], dir, lookup(env, "PATH"))
+	return program, dir, env, err
+}
+
+func (w *watchdog) startWith(step wire.Step, stdin *os.File, out copier) (*command, error) {
+	program, dir, env, err := w.locate(step)
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,13 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	failsafe.Reset(millis(job.SetupMs+job.TestMs) + lastWord)
 
 	w := &watchdog{job: job, log: newLog(stdout, job.Redact), procs: procs, disk: newDiskGuard(freeDisk), started: time.Now()}
+	if job.Shell != nil {
+		w.input = make(chan wire.Input, maxQueuedInput)
+	}
 	end := w.run(ctx, in, func() {
+		if job.Shell != nil {
+			w.readInput(in)
+		}
 		if !job.Detached {
 			_, _ = io.Copy(io.Discard, in) // returns when stdin ends, however it ends
 			os.Exit(0)
@@ -88,8 +94,9 @@ type watchdog struct {
 
 	reused   bool // the current leg did not run, as an earlier run's result served
 	services *services
-	baseline *baseline // set when the tests begin
-	kept     []string  // the files that hooks want kept with the run
+	input    chan wire.Input // for a shell
+	baseline *baseline       // set when the tests begin
+	kept     []string        // the files that hooks want kept with the run
 }
 
 // run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.
@@ -137,6 +144,9 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 		{wire.LegTest, w.job.Test != nil, func() error {
 			if err := w.markBaseline(); err != nil {
 				return err
+			}
+			if w.job.Shell != nil {
+				return w.runShell(ctx, &end)
 			}
 			return w.runTests(ctx, &end)
 		}},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gsd/internal/framework/jsrunner"
 	"gsd/internal/toolchain"
 )
 
@@ -38,11 +39,17 @@ func (w *workspace) buildSteps(wanted *bool, test script) []toolchain.Step {
 
 // needsBuild reports whether a package's tests may read build output that git ignores.
 func (w *workspace) needsBuild(p *pkg) bool {
-	if p.scripts["build"] == "" && w.root.scripts["build"] == "" {
-		return false
-	}
-	if slices.ContainsFunc([]string{"dist", "build", "lib"}, func(dir string) bool { return w.LeftBehind(path.Join(p.dir, dir)) }) {
-		return true
+	hasBuild := p.scripts["build"] != "" || w.root.scripts["build"] != ""
+	return hasBuild && len(w.outputsOf(p)) > 0
+}
+
+// outputsOf guesses the names of the ignored files and folders that a package's build makes.
+func (w *workspace) outputsOf(p *pkg) []string {
+	var outputs []string
+	for _, dir := range []string{"dist", "build", "lib"} {
+		if w.LeftBehind(path.Join(p.dir, dir)) {
+			outputs = append(outputs, dir)
+		}
 	}
 	named := p.stringsIn("main", "module", "exports", "bin")
 	for _, words := range readScript(p, p.testScript()).commands {
@@ -53,8 +60,64 @@ func (w *workspace) needsBuild(p *pkg) bool {
 			}
 		}
 	}
-	return slices.ContainsFunc(named, func(name string) bool {
+	for _, name := range named {
 		file := path.Join(p.dir, name)
-		return !strings.Contains(file, "node_modules") && !strings.HasPrefix(file, "..") && !w.Has(file) && w.Ignores(file)
+		if !strings.Contains(file, "node_modules") && !strings.HasPrefix(file, "..") && !w.Has(file) && w.Ignores(file) {
+			first, _, _ := strings.Cut(path.Clean(name), "/")
+			outputs = append(outputs, first)
+		}
+	}
+	slices.Sort(outputs)
+	return slices.Compact(outputs)
+}
+
+// maxTestFilesRead bounds the search for a test that names build output.
+const maxTestFilesRead = 2000
+
+// buildCanWait reports whether the tests may be tried without the guessed build. Those that
+// import missing output say so, and are then run again with it. One that looks for the output
+// by name, or runs the package's program, might skip or fail without saying why.
+func (w *workspace) buildCanWait(test script) bool {
+	var outputs []string
+	for _, p := range w.all() {
+		if !w.needsBuild(p) {
+			continue
+		}
+		if p.fields["bin"] != nil {
+			return false
+		}
+		outputs = append(outputs, w.outputsOf(p)...)
+	}
+	slices.Sort(outputs)
+	outputs = slices.Compact(outputs)
+	namesOutput := func(text string) bool {
+		return slices.ContainsFunc(outputs, func(name string) bool {
+			return slices.ContainsFunc([]string{"./", "}/", "'", `"`, "`", " "}, func(before string) bool {
+				return containsName(text, before+name)
+			})
+		})
+	}
+	if slices.ContainsFunc(slices.Concat(test.commands...), func(word string) bool { return namesOutput(" " + word) }) {
+		return false
+	}
+	read := 0
+	for _, file := range w.Under(w.here.dir) {
+		lower := strings.ToLower(file)
+		isTest := strings.Contains(lower, "test") || strings.Contains(lower, "spec")
+		if !isTest || !jsrunner.IsSource(strings.TrimSuffix(file, "x")) || strings.Contains(lower, ".config.") {
+			continue
+		}
+		read++
+		if read > maxTestFilesRead || namesOutput(w.Text(file)) {
+			return false
+		}
+	}
+	return true
+}
+
+// containsName reports whether text holds name as the whole of a path, or as its first part.
+func containsName(text, name string) bool {
+	return strings.HasSuffix(text, name) || slices.ContainsFunc([]string{"/", "'", `"`, "`"}, func(after string) bool {
+		return strings.Contains(text, name+after)
 	})
 }

@@ -28,6 +28,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	w.planBrowsers(&p, test)
 	p.Build, p.BuildGuessed = w.buildSteps(r.Build, test), r.Build == nil
 
+	p.BuildOnDemand = p.BuildGuessed && len(p.Build) > 0 && w.buildCanWait(test)
 	w.planCaches(&p, r)
 
 	hook := toolchain.HookDir("jsrunner")

@@ -71,6 +71,8 @@ type Job struct {
 	// Services start once the sources are in place, and are ready before the build.
 	Services []Service `json:"services,omitempty"`
 
+	Shell *Shell `json:"shell,omitempty"` // makes Test an interactive command
+
 	Selection *Selection `json:"selection,omitempty"` // nil for the whole suite
 
 	SetupMs int64 `json:"setupMs"` // for sync, install and build together

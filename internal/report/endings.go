@@ -1,0 +1,106 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gsd/internal/artifact"
+	"gsd/internal/plain"
+	"gsd/spec"
+)
+
+// endings explains each cell that ended otherwise than by its tests' results. Cells that ended alike are shown once.
+func (r *Reporter) endings(result spec.Result, room int) []row {
+	cells := slices.DeleteFunc(slices.Clone(result.Cells), func(c spec.Cell) bool {
+		unexplained := c.Reason != spec.TestsFailed || len(c.Failures) == 0 || slices.ContainsFunc(c.Failures, isBare)
+		return c.Outcome == spec.Passed || !unexplained || r.display.Mode == spec.ModeRaw && c.Outcome == spec.Failed && c.Reason != spec.Incomplete
+	})
+	if result.Error != nil && !slices.ContainsFunc(cells, func(c spec.Cell) bool { return c.Error != nil }) {
+		cells = []spec.Cell{{Error: result.Error}}
+	}
+	var rows []row
+	seen := map[string]bool{}
+	for i, cell := range cells {
+		headline := plain.Line(artifact.Headline(cell), 700)
+		if seen[headline] {
+			continue
+		}
+		seen[headline] = true
+		rows = append(rows, r.ending(cell, headline, result.Artifacts.Dir, (room-size(rows))/min(len(cells)-i, 2))...)
+	}
+	return rows
+}
+
+// isBare reports whether little more than a failure's name is known, so that only the output can explain it.
+func isBare(f spec.Failure) bool {
+	return f.Stack+f.Output == "" && (f.Message == "" || f.Class == spec.ClassUnknown)
+}
+
+func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row {
+	title := row{{red, "✗ "}, {bold, headline}}
+	var body, foot []row
+	if e := cell.Error; e != nil && e.Leg == spec.LegServices {
+		// The lines after the first quote the service's log.
+		lines := strings.Split(e.Message, "\n  ")
+		headline = plain.Line(lines[0], 700)
+		for _, line := range lines[1:] {
+			body = append(body, quoted(none, line))
+		}
+	}
+	if e := cell.Error; e != nil && e.Leg != "" && e.Leg != spec.LegConfig {
+		title[1].text = fmt.Sprintf("the %s leg failed (code %d): %s", e.Leg, e.Code, headline)
+	}
+	if len(r.cells) > 1 && cell.Name != "" {
+		title = slices.Insert(title, 1, piece{dim, "[" + cell.Name + "] "})
+	}
+	label := func(name, text string) {
+		foot = append(foot, row{{dim, "  " + name + ": "}, {none, plain.Line(text, 600)}})
+	}
+	leg := spec.LegTest
+	switch {
+	case cell.Error != nil:
+		leg = cell.Error.Leg
+		label("hint", cell.Error.Hint)
+		if cell.Error.Log != "" {
+			label("log", cell.Error.Log)
+		}
+	case cell.Kill != nil:
+		for _, frame := range artifact.Frames(cell.Kill.Stack) {
+			body = append(body, quoted(none, frame))
+		}
+		if len(cell.Kill.Handles) > 0 {
+			label("open handles", strings.Join(cell.Kill.Handles, ", "))
+		}
+		if n := len(cell.Kill.InFlightTests); n > 1 {
+			label("in flight", fmt.Sprintf("%d tests; see kill.in_flight_tests in %s", n, dir))
+		}
+		label("hint", cmp.Or(cell.Kill.Hint, "fix what is stuck; if the tests are only slow, give them longer with --timeout"))
+	case cell.Reason == spec.NoTests:
+		label("hint", "check the paths and the name pattern; --allow-no-tests accepts a run with none")
+	}
+
+	if o := r.output[cell.Name]; len(body) == 0 && cell.Reason != spec.NotRun && cell.Reason != spec.LeftBehind && o != nil && o.leg == leg && (r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest) {
+		lines := slices.DeleteFunc(artifact.Lines(string(o.tail)), func(line string) bool {
+			return strings.TrimSpace(line) == "" || cell.Kill != nil && answersProbe(line)
+		})
+		lines = lines[max(len(lines)-tailLines, 0):]
+		if cell.Outcome == spec.Failed {
+			lines = o.excerpts.holdingFailure(lines)
+		}
+		for _, line := range lines {
+			body = append(body, quoted(none, line))
+		}
+	}
+	for len(body) > 0 && title.size()+size(body)+size(foot) >= room {
+		body = body[1:]
+	}
+	return slices.Concat([]row{nil, title}, body, foot)
+}
+
+// answersProbe reports whether Node printed a line because gsd asked it for its stack.
+func answersProbe(line string) bool {
+	return slices.ContainsFunc([]string{"Debugger listening on ws://", "Debugger attached.", "Debugger ending on ws://", "For help, see: https://nodejs.org/"},
+		func(text string) bool { return strings.Contains(line, text) })
+}
