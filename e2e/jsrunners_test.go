@@ -56,9 +56,10 @@ func TestTape(t *testing.T) {
 }
 
 func TestTap(t *testing.T) {
+	const manifest = `{"scripts": {"test": "tap --no-coverage"}, "devDependencies": {"tap": "16.3.10"}}`
 	c := flatRunner{
 		name:    "tap",
-		base:    files{"package.json": `{"scripts": {"test": "tap --no-coverage"}, "devDependencies": {"tap": "16.3.10"}}`},
+		base:    files{"package.json": manifest},
 		imports: "import tap from 'tap'; const { test } = tap;", argument: "t", same: "t.equal", skip: "tap.skip",
 	}.cases(t)
 	c.broken, c.stuck.name = place{}, ""
@@ -84,7 +85,8 @@ func TestBun(t *testing.T) {
 	c := flatRunner{
 		name:    "bun",
 		base:    files{"package.json": `{"packageManager": "bun@1.5.0", "scripts": {"test": "bun test"}}`},
-		imports: "import { test } from 'bun:test'; import { equal } from 'node:assert';", same: "equal", skip: "test.skip",
+		imports: "import { test } from 'bun:test'; import { equal } from 'node:assert';",
+		same:    "equal", skip: "test.skip",
 	}.cases(t)
 	c.stuck = place{file: c.stuck.file}
 	c.run(t)

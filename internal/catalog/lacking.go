@@ -8,7 +8,7 @@ import (
 	"gsd/spec"
 )
 
-// lacking lists the tools that gsd has no toolchain for, each with a pattern for its manifest and the settings that serve.
+// lacking lists the tools that gsd has no toolchain for, each with its manifest and the settings that serve.
 var lacking = []struct{ manifest, tool, settings string }{
 	{"mix.exs", "Elixir's mix", `image = "elixir" and test = "mix local.hex --force && mix deps.get && mix test"`},
 	{"rebar.config", "Erlang's rebar3", `image = "erlang" and test = "rebar3 eunit"`},
@@ -24,7 +24,8 @@ var lacking = []struct{ manifest, tool, settings string }{
 	{"Makefile.PL", "Perl", `packages = ["perl"] and test = "prove -lr t"`},
 	{"meson.build", "Meson", `packages = ["meson", "g++"], test = "meson setup build && meson test -C build" ` +
 		`and reports = ["build/meson-logs/testlog.junit.xml"]`},
-	{"CMakeLists.txt", "CMake", `packages = ["cmake", "make", "g++"], build = "cmake -B build && cmake --build build", ` +
+	{"CMakeLists.txt", "CMake", `packages = ["cmake", "make", "g++"], ` +
+		`build = "cmake -B build && cmake --build build", ` +
 		`test = "ctest --test-dir build --output-junit junit.xml" and reports = ["build/junit.xml"]`},
 }
 

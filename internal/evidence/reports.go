@@ -178,7 +178,8 @@ func (r *Reports) fault(from origin, cause error) {
 		name = cmp.Or(Relative(from.testFile), from.framework)
 	}
 	r.faults = append(r.faults, spec.Test{
-		TestRef: spec.TestRef{Name: name, File: Relative(from.testFile)}, Scope: spec.ScopeSuite, Status: spec.StatusFailed,
+		TestRef: spec.TestRef{Name: name, File: Relative(from.testFile)},
+		Scope:   spec.ScopeSuite, Status: spec.StatusFailed,
 		Problem: &spec.Problem{Class: spec.ClassUnknown, Message: "its report is not whole: " + cause.Error()},
 	})
 }

@@ -33,7 +33,8 @@ func judge(report string, hookEvents ...string) spec.Cell {
 	var events []spec.Event
 	for _, rec := range []wire.Record{
 		fromHooks,
-		{Kind: wire.KindFile, Path: "/work/project/web/out/r", File: &wire.File{Report: true}, Data: []byte(report[:half])},
+		{Kind: wire.KindFile, Path: "/work/project/web/out/r", File: &wire.File{Report: true}},
+		{Kind: wire.KindFile, Data: []byte(report[:half])},
 		{Kind: wire.KindFile, Data: []byte(report[half:])},
 		{Kind: wire.KindLegEnd},
 	} {
@@ -76,7 +77,8 @@ func TestReportsCountAlikeHoweverTheyAreSaved(t *testing.T) {
 		wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(report)
 		for _, saved := range []string{report, "\ufeff" + report, strings.ReplaceAll(report, "\n", "\r\n"), wide} {
 			cell := judge(saved)
-			if cell.Outcome != spec.Passed || cell.Passed != 2 || cell.Skipped != 1 || cell.PerTest[0].Name != "cart > adds café" {
+			if cell.Outcome != spec.Passed || cell.Passed != 2 || cell.Skipped != 1 ||
+				cell.PerTest[0].Name != "cart > adds café" {
 				t.Errorf("%q gives %s, %+v, %+v", saved, cell.Outcome, cell.PerTest, cell.Failures)
 			}
 		}
@@ -96,9 +98,11 @@ func TestFailuresInReports(t *testing.T) {
 			<testsuite name="test/cart.test.ts" file="test/cart.test.ts"><testsuite name="cart"><testsuite name="empty">
 				<testcase classname="empty > cart" name="adds" line="4"><failure type="AssertionError"/></testcase>
 			</testsuite></testsuite></testsuite></testsuites>`,
-		"cart|:0|no database":                             `<testsuite name="cart"><error message="no database"/></testsuite>`,
+		"cart|:0|no database": `<testsuite name="cart">
+			<error message="no database"/></testsuite>`,
 		"adds|t/cart.t:5|Failed test at t/cart.t line 5.": "1..1\nnot ok 1 - adds\n# Failed test at t/cart.t line 5.\n",
-		"a.js > adds|test/cart.test.ts:9|no": "not ok 1 - a.js {\n    not ok 1 - adds\n      ---\n      message: 'no'\n" +
+		"a.js > adds|test/cart.test.ts:9|no": "not ok 1 - a.js {\n    not ok 1 - adds\n" +
+			"      ---\n      message: 'no'\n" +
 			"      at:\n        line: 9\n        file: test/cart.test.ts\n      ...\n    1..1\n}\n1..1\n",
 	} {
 		cell := judge(report)
@@ -137,9 +141,10 @@ func TestBadReportsNeverPass(t *testing.T) {
 }
 
 func TestDamagedReportsAreSurvived(t *testing.T) {
+	reports := []string{passingJUnit, strings.ReplaceAll(passingTAP, " ok", " not ok")}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
-		lines := strings.Split([]string{passingJUnit, strings.ReplaceAll(passingTAP, " ok", " not ok")}[random.IntN(2)], "\n")
+		lines := strings.Split(reports[random.IntN(2)], "\n")
 		for range 3 {
 			lines[random.IntN(len(lines))] = lines[random.IntN(len(lines))]
 		}

@@ -191,11 +191,15 @@ func (p *tapPoint) asCase(suites []string, ordinal int) reportCase {
 		Actual:   cmp.Or(fields["actual"], fields["found"], fields["got"]),
 		Stack:    strings.TrimSpace(cmp.Or(fields["stack"], fields["at"]) + "\n" + fields["location"]),
 	}
+	if c.Problem.Expected == "" { // as when a value should differ
+		c.Problem.Actual = ""
+	}
 	if len(p.yaml) == 0 {
 		c.Problem.Message = strings.Join(p.comments, "\n")
 	}
 	at := yamlFields(strings.Split(fields["at"], "\n"))
-	c.Problem.File, c.Problem.Line = cmp.Or(at["file"], at["fileName"]), int(number(cmp.Or(at["line"], at["lineNumber"])))
+	c.Problem.File = cmp.Or(at["file"], at["fileName"])
+	c.Problem.Line = int(number(cmp.Or(at["line"], at["lineNumber"])))
 	return c
 }
 

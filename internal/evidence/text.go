@@ -20,7 +20,8 @@ func FromText(log io.Reader, toolchain string, cell spec.Progress, exitCode int)
 		reported := cell.SawTests && slices.Contains(cell.Hooked, f.Name)
 		unexpected := !cell.SawTests && cell.Framework != "" && cell.Framework != f.Name
 		// Beside a hooked runner, a lookalike may well be that runner's own output.
-		if !reported && !unexpected && !(cell.SawTests && f.Lookalikes) {
+		lookalike := cell.SawTests && f.Lookalikes
+		if !reported && !unexpected && !lookalike {
 			candidates = append(candidates, f)
 		}
 	}

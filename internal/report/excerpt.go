@@ -10,7 +10,8 @@ import (
 	"gsd/internal/artifact"
 )
 
-// failureSigns match the lines by which runners tell of a failure, the surest kind first. Passing tests print errors too.
+// failureSigns match the lines by which runners tell of a failure, the surest kind first.
+// Passing tests print errors too.
 var failureSigns = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
 		regexp.MustCompile(`^\W*(not ok |FAIL(ED|URE)?\b|Failures?:|Failed\b)|^\s*([✗✘✖×]|\(fail\))|\bFAILED\b`),

@@ -23,7 +23,8 @@ type Runner struct {
 	Options Options
 }
 
-// Options sorts a runner's options by what they mean for a run in a container. Each field is a list, with spaces between.
+// Options sorts a runner's options by what they mean for a run in a container.
+// Each field is a list, with spaces between.
 type Options struct {
 	NoRun   string // it lists, explains, or waits for a person; a verb may be listed too
 	Prints  string // its own output is the point

@@ -46,6 +46,10 @@ func TestDetect(t *testing.T) {
 	}{
 		{"script", tree{"package.json": `{"scripts":{"test":"c8 --100 node --test"},"devDependencies":{"jest":"1"}}`}, "node: npm test"},
 		{"script of scripts", tree{"package.json": `{"scripts":{"test":"run-s lint unit:*","lint":"eslint mocha","unit:a":"jest"}}`}, "jest: npm test"},
+		{"Bun by its lockfile", tree{"package.json": `{"scripts":{"test":"ava"}}`, "bun.lock": ""}, "ava: bun run test"},
+		{"Bun by an import", tree{"a.test.ts": `import { test } from "bun:test"`}, "bun: bun test"},
+		{"Deno with no task", tree{"deno.json": `{}`}, "deno: deno test"},
+		{"deno.json to publish", tree{"deno.json": `{}`, "package.json": `{"scripts":{"test":"uvu"}}`}, "uvu: npm test"},
 		{"unknown script", tree{"package.json": `{"scripts":{"test":"jasmine"}}`}, ": npm test"},
 		{"script that runs itself", tree{"package.json": `{"scripts":{"test":"npm test && npm test"}}`}, ": npm test"},
 		{"BOM and CRLF", tree{"package.json": "\ufeff{\r\n\"scripts\":{\"test\":\"mocha\"}}", "pnpm-lock.yaml": ""}, "mocha: pnpm test"},

@@ -75,7 +75,8 @@ function finish(file, title, result) {
  * @param {import('../jsrunner/problem.js').Problem} problem
  */
 function failFile(file, problem) {
-  events.endTest({ ...(file ? events.wholeFile(file) : { file: '', name: 'ava' }), scope: 'suite', status: 'failed', problem });
+  const where = file ? events.wholeFile(file) : { file: '', name: 'ava' };
+  events.endTest({ ...where, scope: 'suite', status: 'failed', problem });
 }
 
 /** @param {any} event */

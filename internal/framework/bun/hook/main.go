@@ -51,23 +51,36 @@ func main() {
 	options = append(options, "--reporter=junit", "--reporter-outfile="+report)
 
 	shim.HideHooks()
-	file := ""
-	// Bun tells of no test before it has ended, but it heads each file with its name.
-	state := shim.Tee(slices.Concat([]string{bun}, args[:verb+1], options, filters), func(string) {}, func(line string) {
-		name, isHeading := strings.CutSuffix(strings.TrimPrefix(shim.Plain(line), "::group::"), ":")
-		if isHeading && testFile.MatchString(name) {
-			file = filepath.Join(dir, name)
-			runner.Files([]string{file})
-			runner.Running(file, "")
+	state, broken := follow(slices.Concat([]string{bun}, args[:verb+1], options, filters), runner, dir)
+	written, _ := os.ReadFile(report) // gsd notices one that is missing
+	// Older versions leave an error outside any test out of the report.
+	if !state.Success() && !bytes.Contains(written, []byte(`name="(unhandled error)"`)) {
+		for _, file := range broken {
+			runner.Broke(file)
 		}
-	})
-	runner.Running("", "")
-	if written, _ := os.ReadFile(report); !state.Success() && file != "" && !bytes.Contains(written, []byte("<testcase")) {
-		runner.Broke(file)
 	}
 	runner.End()
 	shim.CopyReport(report, values["--reporter-outfile"])
 	shim.Exit(state)
+}
+
+// follow runs the tests, and returns the files that failed outside any test.
+// Bun tells of no test before it has ended, but it heads each file with its name.
+func follow(argv []string, runner *shim.Runner, dir string) (state *os.ProcessState, broken []string) {
+	file := ""
+	state = shim.Tee(argv, func(string) {}, func(line string) {
+		line = shim.Plain(line)
+		name, isHeading := strings.CutSuffix(strings.TrimPrefix(line, "::group::"), ":")
+		if isHeading && testFile.MatchString(name) {
+			file = filepath.Join(dir, name)
+			runner.Files([]string{file})
+			runner.Running(file, "")
+		} else if line == "# Unhandled error between tests" {
+			broken = append(broken, file)
+		}
+	})
+	runner.Running("", "")
+	return state, slices.Compact(broken)
 }
 
 // splitArguments tells the options of `bun test` from its filters, and gives the value of each option that has one.
@@ -93,7 +106,8 @@ func splitArguments(args []string) (options, filters []string, values map[string
 func chosenFiles(selection shim.Selection, dir string, own []string) []string {
 	var filters []string
 	for _, chosen := range slices.Sorted(maps.Keys(selection.Paths)) {
-		_ = filepath.WalkDir(chosen, func(file string, _ fs.DirEntry, _ error) error { // what is not there gives no result
+		// What cannot be read gives no result, and the judge says so.
+		_ = filepath.WalkDir(chosen, func(file string, _ fs.DirEntry, _ error) error {
 			name, inside := strings.CutPrefix(file, dir+"/")
 			matches := func(filter string) bool { return strings.Contains("./"+name, filter) || filter == "." }
 			switch {

@@ -53,10 +53,13 @@ func main() {
 	end := slices.Index(append(args, "--"), "--")
 
 	shim.HideHooks()
-	state := follow(slices.Concat([]string{deno}, args[:end], added, args[end:]), runner, dir)
+	state, foundNone := follow(slices.Concat([]string{deno}, args[:end], added, args[end:]), runner, dir)
 	runner.End()
 	if own != nil {
 		shim.CopyReport(resolve(dir, own[1]), report)
+	}
+	if _, err := os.Stat(report); err != nil && !state.Success() && !foundNone {
+		runner.Broke("") // as for an error of syntax or of types
 	}
 	shim.Exit(state)
 }
@@ -78,9 +81,10 @@ func testCommand(deno string, args []string) string {
 	return ""
 }
 
-// follow runs the tests, and tells which is running: Deno prints a test's name before it starts, and ends the line after.
-func follow(argv []string, runner *shim.Runner, dir string) *os.ProcessState {
-	file, broke := "", false
+// follow runs the tests, and tells which is running: Deno prints a test's name before it starts, and ends
+// the line after. It also reports whether Deno found no test file.
+func follow(argv []string, runner *shim.Runner, dir string) (state *os.ProcessState, foundNone bool) {
+	file := ""
 	output := &shim.Stream{
 		Line: func(line string) {
 			_, _ = os.Stdout.WriteString(line) // as for Deno, a reader that has gone changes nothing
@@ -90,7 +94,6 @@ func follow(argv []string, runner *shim.Runner, dir string) *os.ProcessState {
 			}
 			if broken := uncaught.FindStringSubmatch(shim.Plain(line)); broken != nil {
 				runner.Broke(filepath.Join(dir, broken[1]))
-				broke = true
 			}
 			runner.Running(file, "")
 		},
@@ -100,15 +103,11 @@ func follow(argv []string, runner *shim.Runner, dir string) *os.ProcessState {
 			}
 		},
 	}
-	foundNone := false
 	errors := &shim.Stream{Line: func(line string) {
 		_, _ = os.Stderr.WriteString(line) // likewise
 		foundNone = foundNone || strings.Contains(line, "No test modules found")
 	}}
-	state := shim.Child{Argv: argv, Stdout: output, Stderr: errors}.Run()
+	state = shim.Child{Argv: argv, Stdout: output, Stderr: errors}.Run()
 	runner.Running("", "")
-	if !state.Success() && file == "" && !foundNone && !broke {
-		runner.Broke("") // as for an error of syntax or of types
-	}
-	return state
+	return state, foundNone
 }

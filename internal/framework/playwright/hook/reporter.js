@@ -18,7 +18,8 @@ function locate(test) {
   let suite = test.parent; // a helper may declare a test for a file
   while (suite.parent?.location) suite = suite.parent;
   const { file } = suite.location;
-  return { file, project, name: titles.join(' > '), line: test.location.file === file ? test.location.line : undefined };
+  const line = test.location.file === file ? test.location.line : undefined;
+  return { file, project, name: titles.join(' > '), line };
 }
 
 /**

@@ -82,8 +82,8 @@ function watch(test, known) {
 function problemOfResult(result) {
   if (result.operator === 'error' && result.actual instanceof Error) return problemOf(result.actual);
   const problem = problemOf(result.error ?? result.name, 'assertion');
-  if ('expected' in result) Object.assign(problem, { expected: inspect(result.expected), actual: inspect(result.actual) });
-  return problem;
+  if (!('expected' in result)) return problem;
+  return { ...problem, expected: inspect(result.expected), actual: inspect(result.actual) };
 }
 
 module.exports = { attach };

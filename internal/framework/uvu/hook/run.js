@@ -114,7 +114,8 @@ function watched(handler, onError) {
 /** @param {any} error */
 function failTest(error) {
   if (!current || current.problem) return;
-  const compared = error?.name === 'Assertion' && { ...error, expected: error.expects, message: error.message, stack: error.stack };
+  const { name, message, stack, expects } = error ?? {};
+  const compared = name === 'Assertion' && { ...error, message, stack, expected: expects };
   Object.assign(current, { status: 'failed', problem: problemOf(compared || error) });
 }
 
