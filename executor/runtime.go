@@ -82,7 +82,7 @@ type Service struct {
 	Name   string
 	Image  images.Image
 	Limits spec.Limits
-	Tmpfs  []string // folders that are kept in memory
+	Tmpfs  []string // folders in memory, as FOLDER or FOLDER:OPTIONS
 	Seeds  bool     // whether it would use a lasting cache at [wire.SeedsDir]
 }
 

@@ -35,8 +35,9 @@ var legs = map[Leg]struct {
 	LegSnapshot: {18, "mend the file, or list it under `exclude` in gsd.toml"},
 	LegMerge:    {19, "merge or rebase onto the base branch and settle the conflicts"},
 	LegConnect:  {20, "run `gsd doctor`"},
-	LegServices: {22, "fix the service's image, command, ports or health check in the compose file or in gsd.toml"},
-	LegConfig:   {21, "see `gsd run --help`"},
+	LegServices: {22, "fix the service's image, variables, command, ports or health check; " +
+		"if its variables are in an ignored .env, list that under `include` in gsd.toml"},
+	LegConfig: {21, "see `gsd run --help`"},
 }
 
 // LegError is the failure of a leg or, with no Leg, a run that was cancelled.

@@ -28,7 +28,7 @@ type Service struct {
 	Ports  []Port            `json:"ports,omitempty"`
 	Health *Health           `json:"health,omitempty"` // nil for the image's own
 	Mounts []Mount           `json:"mounts,omitempty"`
-	Tmpfs  []string          `json:"tmpfs,omitempty"`  // folders that are kept in memory
+	Tmpfs  []string          `json:"tmpfs,omitempty"`  // folders in memory, as FOLDER or FOLDER:OPTIONS
 	Memory Size              `json:"memory,omitempty"` // lowers the run's cap
 
 	// Prepares marks a job, such as a migration, that is run whenever all that it needs is started.

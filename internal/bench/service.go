@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
@@ -38,8 +39,9 @@ func (b *Bench) CreateService(ctx context.Context, r ServiceRequest) (string, er
 		VolumeOptions: &mount.VolumeOptions{NoCopy: true},
 	})
 	host.Tmpfs = map[string]string{}
-	for _, folder := range r.Tmpfs {
-		host.Tmpfs[folder] = ""
+	for _, tmpfs := range r.Tmpfs {
+		folder, options, _ := strings.Cut(tmpfs, ":")
+		host.Tmpfs[folder] = options
 	}
 	id, _, err := b.create(ctx, r.Request, config, host) // its warnings are those of the test container
 	return id, err

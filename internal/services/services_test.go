@@ -91,13 +91,13 @@ services:
     env_file: db.env
     healthcheck: {test: pg_isready, interval: 2s, retries: 5}
     volumes: ["./init:/docker-entrypoint-initdb.d:ro"]`,
-		"ops/cache.yaml": "services: {cache: {image: 'redis:8', mem_limit: 64m}}",
+		"ops/cache.yaml": "services: {cache: {image: 'redis:8', mem_limit: 64m, tmpfs: '/d:uid=9,dev'}}",
 		"ops/db.env":     "POSTGRES_DB=shop\n", "ops/init/1.sql": "",
 		".env": "PASSWORD=secret\n", "key.txt": "", "dumps": "ignored",
 	}
 	want := []spec.Service{
 		{Name: "cache", Aliases: []string{}, Image: "redis:8", Env: map[string]string{}, Memory: 64 << 20,
-			Ports: []spec.Port{{Target: 6379}}},
+			Ports: []spec.Port{{Target: 6379}}, Tmpfs: []string{"/d:uid=9"}},
 		{
 			Name: "db", Aliases: []string{"shop-db"}, Image: "postgres:17", Needs: []string{"cache"},
 			Command: []string{"postgres", "-c", "fsync=off"},

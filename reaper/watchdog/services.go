@@ -22,6 +22,8 @@ const (
 	servicesSocket = "@gsd-services"
 	// arrivalLimit is how long the containers of a sandbox wait for each other to start.
 	arrivalLimit = time.Minute
+	// silenceLimit is how long a service's container may send nothing, not even a beat.
+	silenceLimit = 30 * time.Second
 	// departureLimit is how long a service's container may take to exit before it counts as stuck.
 	departureLimit = time.Second
 	// quotedBytes is how much of its log goes with a service's failure. A verdict has room for little more.
@@ -32,6 +34,7 @@ const (
 type serviceMessage struct {
 	Name    string `json:"name,omitempty"`
 	Line    string `json:"line,omitempty"` // of its output
+	Beat    bool   `json:"beat,omitempty"`
 	Ready   bool   `json:"ready,omitempty"`
 	Note    string `json:"note,omitempty"`
 	Failure string `json:"failure,omitempty"` // completes a sentence that starts with the service's name
@@ -147,11 +150,14 @@ func (s *services) listen(one *service, messages *json.Decoder) {
 	markReady := sync.OnceFunc(func() { close(one.ready) })
 	for {
 		var message serviceMessage
-		if messages.Decode(&message) != nil {
+		silence := time.AfterFunc(silenceLimit, func() { s.fail(one, "has stopped answering, as if it were paused") })
+		err := messages.Decode(&message)
+		silence.Stop()
+		switch {
+		case err != nil:
 			s.fail(one, "was stopped from outside")
 			return
-		}
-		switch {
+		case message.Beat:
 		case message.Ready:
 			markReady()
 		case message.Failure != "":

@@ -48,6 +48,11 @@ func runService(name string) error {
 	}
 	s := &sidecar{procs: procs, messages: json.NewEncoder(conn)}
 	s.send(serviceMessage{Name: name})
+	go func() {
+		for range time.Tick(wire.BeatInterval) {
+			s.send(serviceMessage{Beat: true})
+		}
+	}()
 
 	in := bufio.NewReader(conn)
 	line, err := in.ReadBytes('\n')
