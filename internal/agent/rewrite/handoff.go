@@ -11,7 +11,8 @@ import (
 // workstationOnly are the variables that say where the workstation keeps its
 // tools and caches. The container has its own.
 const workstationOnly = "PATH HOME TMPDIR XDG_CACHE_HOME GOROOT GOPATH GOCACHE GOMODCACHE GOTMPDIR " +
-	"GRADLE_USER_HOME CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME VIRTUAL_ENV UV_CACHE_DIR NVM_DIR npm_config_cache GSD_DISABLE"
+	"CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME VIRTUAL_ENV UV_CACHE_DIR NVM_DIR npm_config_cache " +
+	"GRADLE_USER_HOME GSD_DISABLE"
 
 // snapshotVariables ask a snapshot library to rewrite its files.
 const snapshotVariables = "UPDATE_SNAPSHOTS UPDATE_SNAPSHOT UPDATE_SNAPS UPDATE_GOLDEN UPDATE_EXPECT SNAPSHOT_UPDATE INSTA_UPDATE"

@@ -39,7 +39,9 @@ type install struct {
 
 func newInstall(p toolchain.Project, dir string, command []string, frozen bool) *install {
 	calls := func(program string) bool {
-		return slices.ContainsFunc(command, func(arg string) bool { return arg == program || strings.Contains(arg, program+" ") })
+		return slices.ContainsFunc(command, func(arg string) bool {
+			return arg == program || strings.Contains(arg, program+" ")
+		})
 	}
 	in := &install{Project: p, dir: dir, frozen: frozen, manager: managerOf(p, dir), files: map[string][]byte{}}
 	in.lock, _ = uvLock(p, dir)

@@ -95,7 +95,10 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 			{Name: "UV_PROJECT_ENVIRONMENT", Value: venv}, {Name: "UV_PYTHON", Value: interpreter},
 			{Name: "UV_LINK_MODE", Value: "copy"}, {Name: "PIP_DISABLE_PIP_VERSION_CHECK", Value: "1"},
 		},
-		Private: []string{"__pycache__", ".pytest_cache", ".hypothesis", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".venv", ".pdm-build"},
+		Private: []string{
+			"__pycache__", ".pytest_cache", ".hypothesis", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".venv",
+			".pdm-build",
+		},
 	}
 	here := home(r)
 	_, dir := manifest(here)
@@ -103,7 +106,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 		run := runnerOf(here, dir, r.Framework)
 		p.Test.Argv, p.Test.Dir = run.argv, run.dir
 		if run.framework == pytest.Name {
-			p.Test.Argv = append(run.argv, targets(here, r.Select)...)
+			p.Test.Argv = append(p.Test.Argv, targets(here, r.Select)...)
 		}
 	}
 	if r.NoInstall { // the project may use any interpreter of its image

@@ -27,10 +27,13 @@ public class GsdMaven extends AbstractEventSpy implements MojoExecutionListener 
     @Override
     public void beforeMojoExecution(MojoExecutionEvent event) throws MojoExecutionException {
         try {
-            if (goal(event).equals("jacoco-maven-plugin:check") && !hook("", "gate").isEmpty()) {
+            if (goal(event).equals("jacoco-maven-plugin:check") && hook("", "gate").contains("skip")) {
                 set(event.getMojo(), "skip", true);
             }
-            if (runsTests(event) && hasClasses(event.getMojo()) && !hook("", "start", runner(event), "maven").isEmpty()) {
+            if (!runsTests(event) || !hasClasses(event.getMojo())) {
+                return;
+            }
+            if (hook("", "start", runner(event), "maven").contains("narrow")) {
                 narrow(event);
             }
         } catch (ReflectiveOperationException cause) {
@@ -52,7 +55,8 @@ public class GsdMaven extends AbstractEventSpy implements MojoExecutionListener 
 
     @Override
     public void onEvent(Object event) {
-        if (!(event instanceof ExecutionEvent) || ((ExecutionEvent) event).getType() != ExecutionEvent.Type.MojoFailed) {
+        if (!(event instanceof ExecutionEvent)
+                || ((ExecutionEvent) event).getType() != ExecutionEvent.Type.MojoFailed) {
             return;
         }
         Throwable cause = ((ExecutionEvent) event).getException().getCause();
@@ -88,7 +92,8 @@ public class GsdMaven extends AbstractEventSpy implements MojoExecutionListener 
             classes.append(scan.getClass().getMethod("getClassName", int.class).invoke(scan, i)).append('\n');
         }
         List<String> filters = new ArrayList<>();
-        for (String chosen : hook(classes.toString(), "choose", runner(event), event.getProject().getBasedir().getPath())) {
+        String dir = event.getProject().getBasedir().getPath();
+        for (String chosen : hook(classes.toString(), "choose", runner(event), dir)) {
             String filter = chosen.replace('.', '/');
             filters.add(filter);
             if (filter.contains("#*")) {

@@ -29,7 +29,8 @@ type object = map[string]any
 var workers = map[string]string{"maven": "surefire", "gradle": "GradleWorkerMain"}
 
 func main() {
-	args := append(os.Args, "", "", "")
+	var args [4]string
+	copy(args[:], os.Args)
 	command, runner, detail := args[1], args[2], args[3]
 	input, _ := io.ReadAll(os.Stdin) // none is as good as an empty one
 	if underATest() {

@@ -3,9 +3,15 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
+	"syscall"
+	"time"
 
 	"gsd/reaper/watchdog/wire"
 )
@@ -15,10 +21,9 @@ var framePattern = regexp.MustCompile(`\tat (\S+)\.([^.(]+)\([^:)]*:(\d+)\)`)
 
 // printStacks prints the project's frames in the JVMs that run tests, with the first test that it finds in them.
 func printStacks(worker string) {
-	dump, _ := exec.Command("jcmd", worker, "Thread.print").Output() // with no such JVM there is nothing to tell
 	found := findSources(wire.ProjectDir)
 	var stuck, others string
-	for thread := range strings.SplitSeq(string(dump), "\n\n") {
+	for thread := range strings.SplitSeq(dumpWorkers(worker), "\n\n") {
 		var stack strings.Builder
 		var outermost object
 		for _, frame := range framePattern.FindAllStringSubmatch(thread, -1) {
@@ -39,4 +44,43 @@ func printStacks(worker string) {
 		}
 	}
 	fmt.Print(stuck + others)
+}
+
+// dumpWorkers returns the threads of the JVMs whose command line holds a text.
+func dumpWorkers(worker string) string {
+	var dumps strings.Builder
+	folders, _ := filepath.Glob("/proc/[0-9]*") // the pattern is valid
+	for _, folder := range folders {
+		program, _ := os.Readlink(folder + "/exe") // a process that is gone matches nothing
+		line, _ := os.ReadFile(folder + "/cmdline")
+		if filepath.Base(program) == "java" && strings.Contains(string(line), worker) {
+			pid, _ := strconv.Atoi(filepath.Base(folder))
+			dumps.WriteString(dumpThreads(pid))
+		}
+	}
+	return dumps.String()
+}
+
+// dumpThreads asks a JVM for its threads, as jcmd does, and returns "" if it does not answer.
+// On a busy machine jcmd itself needs longer to start than a probe may take.
+func dumpThreads(pid int) string {
+	// A JVM that gets this signal and finds this file opens a socket.
+	process, err := os.FindProcess(pid)
+	if err != nil || os.WriteFile(fmt.Sprintf("/tmp/.attach_pid%d", pid), nil, 0o600) != nil {
+		return ""
+	}
+	if process.Signal(syscall.SIGQUIT) != nil {
+		return ""
+	}
+	for range 100 {
+		time.Sleep(20 * time.Millisecond)
+		socket, err := net.Dial("unix", fmt.Sprintf("/tmp/.java_pid%d", pid))
+		if err == nil {
+			fmt.Fprint(socket, "1\x00threaddump\x00\x00\x00\x00") // a version, a command and three arguments
+			dump, _ := io.ReadAll(socket)                         // a part is better than none
+			socket.Close()
+			return string(dump)
+		}
+	}
+	return ""
 }

@@ -149,7 +149,8 @@ def narrow(suite: Any, choice: Choice, events: Events) -> None:
 
 def begin(events: Events) -> None:
     sessions.append(RUNNER)
-    events.emit("runner_start", runner=RUNNER, framework="django" if "django.test.runner" in sys.modules else "unittest")
+    framework = "django" if "django.test.runner" in sys.modules else "unittest"
+    events.emit("runner_start", runner=RUNNER, framework=framework)
 
 
 def report_loading(load: Callable[..., Any]) -> Callable[..., Any]:
