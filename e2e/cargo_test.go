@@ -17,7 +17,9 @@ func TestCargo(t *testing.T) {
 		name: "cargo",
 		base: files{"Cargo.toml": crate("m"), "src/lib.rs": ""},
 		pass: files{
-			"src/lib.rs":  "//! ```\n//! assert!(true);\n//! ```\nmod more;\n" + passes + "#[test] #[ignore] fn waits() {}\n",
+			"src/lib.rs":  "//! ```\n//! assert!(true);\n//! ```\nmod more;\n",
+			"tests/a.rs":  passes,
+			"tests/b.rs":  "#[test] #[ignore] fn waits() {}\n",
 			"src/more.rs": "#[test] #[should_panic] fn panics() { panic!() }\n",
 		},
 		path: "src/more.rs", pattern: "adds",

@@ -3,8 +3,11 @@ package e2e
 import (
 	"cmp"
 	"flag"
+	"strings"
 	"testing"
 
+	"gsd/internal/catalog"
+	"gsd/internal/shard"
 	"gsd/spec"
 )
 
@@ -68,6 +71,10 @@ func (c frameworkCases) run(t *testing.T) {
 		for _, selection := range [][]string{{c.path}, {"-t", c.pattern}} {
 			r = p.gsd(append([]string{"run"}, selection...)...).want(spec.Passed, "")
 			r.require(r.verdict().Passed == 1, "%v ran %d tests", selection, r.verdict().Passed)
+		}
+		if framework, _ := catalog.Lookup(c.name); shard.CanSplit(framework.Toolchain, c.name) {
+			r = p.gsd("run", "--shards", "2").want(spec.Passed, "").wantCounts(3, 0, 1)
+			r.require(!strings.Contains(r.stderr, "unsplit"), "the suite was not split")
 		}
 		p.gsd("run", "-t", "nothing_has_this_name").want(spec.InfraError, spec.NoTests)
 	})

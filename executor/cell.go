@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"gsd/images"
-	"gsd/internal/toolchain"
 	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -226,12 +225,7 @@ func (c *cellRun) startTests(ctx context.Context, image images.Image, install []
 	if c.Plan.Reusable && !c.NoCache && len(secrets) == 0 {
 		job.ReuseKey = c.reuseKey
 	}
-	if !c.Select.IsWhole() {
-		job.Selection = &wire.Selection{Paths: map[string][]string{}, Pattern: c.Select.Pattern}
-		for name, tests := range c.Select.Paths {
-			job.Selection.Paths[toolchain.InContainer(name)] = tests
-		}
-	}
+	job.Selection = selectionOf(c.Unit)
 	for _, report := range c.Plan.Reports {
 		job.Reports = append(job.Reports, globToRegexp(report.Glob))
 	}

@@ -126,6 +126,7 @@ func (e *Executor) runCell(ctx context.Context, cell Cell) error {
 	if progress.Done {
 		return nil
 	}
+	cell.Shard = progress.Shard
 	if progress.Retry != nil {
 		cell.Select = progress.Retry.Select
 		cell.Plan.BuildOnDemand = cell.Plan.BuildOnDemand && !progress.Retry.Build

@@ -26,6 +26,8 @@ const (
 	EventRetry      EventType = "retry"       // Retry, Text: the attempt so far counts for nothing
 	EventLeftBehind EventType = "left_behind" // tests may have been skipped for want of a file that stayed behind
 	EventTriage     EventType = "triage"      // Triage
+	EventUnsplit    EventType = "unsplit"     // Text: why the shards so far count for nothing
+	EventShardGate  EventType = "shard_gate"  // Text: a check that a shard skipped
 	EventCellEnd    EventType = "cell_end"
 )
 
@@ -34,6 +36,7 @@ const (
 	EventRunnerStart EventType = "runner_start" // Runner, Framework, TestFile
 	EventRunnerEnd   EventType = "runner_end"   // Runner
 	EventRunnerFiles EventType = "runner_files" // Runner, Files: those that it will run under a selection
+	EventLeftFiles   EventType = "left_files"   // Files: those that it found, and leaves to other shards
 	EventLinger      EventType = "linger"       // Runner, Leak: its tests are over, and it has not exited
 	EventUncounted   EventType = "uncounted"    // Text: the name of a runner that has no hook
 	EventGate        EventType = "gate"         // Text: a check that was skipped under a selection

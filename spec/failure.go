@@ -4,7 +4,7 @@ import "slices"
 
 // Failure is one failed test, suite or hook.
 type Failure struct {
-	Name string `json:"name"`
+	Name    string `json:"name"`
 	Project string `json:"project,omitempty"` // of a runner that has several
 	Problem
 	TestFile string   `json:"test_file"` // where the test is declared; File may be code that it calls
@@ -42,8 +42,8 @@ func (f Failure) Title() string {
 // the message, whose wording changes between toolchain versions.
 type FailureKey struct {
 	project, testFile, name, file string
-	line                 int
-	class                Class
+	line                          int
+	class                         Class
 }
 
 // Key returns the failure's identity.

@@ -88,7 +88,7 @@ func (c *CellTally) judge(e evidence) (Outcome, Reason) {
 	}
 
 	empty := e.runner && e.ran == 0 && !c.uncounted
-	mayBeEmpty := c.rules.AllowNoTests || c.unit.MayBeEmpty
+	mayBeEmpty := c.rules.AllowNoTests || c.unit.MayBeEmpty || c.unit.Shard != nil
 	switch {
 	case code != 0 && len(c.unit.Select.Paths) > 0:
 		return Failed, CommandFailed // a runner that a selection leaves with nothing exits 0
@@ -108,7 +108,7 @@ func (c *CellTally) judge(e evidence) (Outcome, Reason) {
 
 // judgeWhole judges a run whose cells have all passed.
 func (t *Tally) judgeWhole() (Outcome, Reason) {
-	if len(t.plan.NotRun) > 0 {
+	if len(t.plan.NotRun) > 0 || len(t.Unsplits()) > 0 {
 		return InfraError, NotRun
 	}
 	hasTests := func(c *CellTally) bool { return !c.unit.MayBeEmpty || c.ran > 0 || value(c.parsed).Total > 0 }

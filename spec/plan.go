@@ -42,12 +42,13 @@ type Suite struct {
 // Unit is the work of one cell: a suite, or a part of it, on one target with one version of its toolchain.
 type Unit struct {
 	Name string `json:"name"` // of its cell
-	// Group, if set, is the name that several cells have together, as those of --repeat do.
+	// Group, if set, is the name that several cells have together, as repeats and shards do.
 	Group   string    `json:"group,omitempty"`
 	Suite   Suite     `json:"suite"`
 	Target  string    `json:"target"`
 	Version string    `json:"version"`
 	Select  Selection `json:"select,omitzero"`
+	Shard   *Shard    `json:"shard,omitempty"`
 	// Expect lists what must give a result for the cell to pass.
 	Expect []Expectation `json:"expect,omitempty"`
 	// Usual is what history knows of the cell.

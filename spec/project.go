@@ -40,6 +40,8 @@ type Settings struct {
 	Collect []string `toml:"collect"`
 	Reports []string `toml:"reports"`
 
+	Shards any `toml:"shards"` // a number, or "auto"
+
 	// Compose is the path of a compose file, false for none, or nil for the one that `docker compose` would find.
 	Compose  any                      `toml:"compose"`
 	Services map[string]ServiceConfig `toml:"services"`
@@ -131,6 +133,8 @@ func (p *Settings) check(fault func(key string, err error)) {
 		_, err := parseCommand(command)
 		fault(key, err)
 	}
+	_, err = p.ShardCount()
+	fault("shards", err)
 	if p.Test == false {
 		fault("test", WithHint(errors.New("the tests cannot be skipped"), "give their command, or leave the key out"))
 	}

@@ -182,6 +182,7 @@ type Cell struct {
 	Name  string `json:"cell"`
 	Suite string `json:"suite,omitempty"`
 	Group string `json:"group,omitempty"`
+	Shard int    `json:"shard,omitempty"` // from 1
 	CellInfo
 	ExitCode *int    `json:"exit_code"`
 	Outcome  Outcome `json:"outcome"`

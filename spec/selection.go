@@ -1,6 +1,9 @@
 package spec
 
-import "slices"
+import (
+	"path"
+	"slices"
+)
 
 // Selection is the part of a suite to run. Its zero value is the whole suite.
 type Selection struct {
@@ -13,6 +16,17 @@ type Selection struct {
 
 // IsWhole reports whether the selection leaves nothing out.
 func (s Selection) IsWhole() bool { return len(s.Paths) == 0 && s.Pattern == "" }
+
+// HasFile reports whether any of a file's tests may be chosen.
+func (s Selection) HasFile(file string) bool {
+	for name := file; name != "." && name != "/"; name = path.Dir(name) {
+		if _, chosen := s.Paths[name]; chosen {
+			return true
+		}
+	}
+	_, hasRoot := s.Paths["."]
+	return hasRoot || len(s.Paths) == 0
+}
 
 // Add chooses one test of a file or, given no name, a whole file or folder.
 func (s *Selection) Add(path, name string) {

@@ -50,8 +50,9 @@ type Spec struct {
 	NoCache        bool     `json:"noCache,omitempty"`
 	AllowNoTests   bool     `json:"allowNoTests,omitempty"`
 
-	Repeat int  `json:"repeat,omitempty"`
-	Triage bool `json:"triage,omitempty"`
+	Shards Shards `json:"shards,omitempty"`
+	Repeat int    `json:"repeat,omitempty"`
+	Triage bool   `json:"triage,omitempty"`
 
 	Budget Budget `json:"budget,omitzero"`
 	Limits

@@ -49,6 +49,9 @@ func (s SuiteConfig) Over(top Settings) Settings {
 	if s.Reports != nil {
 		p.Reports = s.Reports
 	}
+	if s.Shards != nil {
+		p.Shards = s.Shards
+	}
 	if s.Compose != nil {
 		p.Compose = s.Compose
 	}

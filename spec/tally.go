@@ -45,7 +45,9 @@ func (t *Tally) Cell(name string) *CellTally {
 
 // Add takes in the next event.
 func (t *Tally) Add(ev Event) {
-	if c := t.Cell(ev.Cell); c != nil {
+	if c := t.Cell(ev.Cell); c != nil && ev.Type == EventUnsplit {
+		t.unsplit(c)
+	} else if c != nil {
 		c.add(ev)
 	} else if ev.Type == EventLegEnd {
 		t.legs = append(t.legs, LegTime{ev.Leg, ev.DurationMs, ev.Cached})
@@ -134,6 +136,9 @@ type CellTally struct {
 	leftBehind bool // a file that stayed behind may be why tests were skipped
 	uncounted  bool // a runner that has no hook was started
 
+	left        map[string]bool // to other shards
+	skippedGate string          // by a shard
+
 	runners     map[string]string // those that have not ended, with their test file
 	sawRunner   bool
 	hooked      []string // the frameworks whose hooks have reported
@@ -158,10 +163,11 @@ type flight struct {
 
 func newCellTally(unit Unit, rules Rules) *CellTally {
 	return &CellTally{
-		unit: unit, rules: rules, reached: newReached(),
+		unit: unit, rules: rules, reached: newReached(), left: map[string]bool{},
 		runners: map[string]string{}, inFlight: map[flightKey]flight{},
 		cell: Cell{
-			Name: unit.Name, Group: unit.Group, Suite: unit.Suite.Name, Legs: []LegTime{}, Failures: []Failure{}, PerTest: []TestResult{},
+			Name: unit.Name, Group: unit.Group, Suite: unit.Suite.Name, Shard: unit.Shard.index(),
+			Legs: []LegTime{}, Failures: []Failure{}, PerTest: []TestResult{},
 			Leaks: []Leak{}, ChangedFiles: []ChangedFile{}, Diagnoses: []Diagnosis{},
 		},
 	}
@@ -197,6 +203,13 @@ func (c *CellTally) add(ev Event) {
 		for _, file := range ev.Files {
 			c.reached.addPath(file)
 		}
+	case EventLeftFiles:
+		for _, file := range ev.Files {
+			c.left[file] = true
+			c.reached.addPath(file) // the judge of the split sees to it that they ran
+		}
+	case EventShardGate:
+		c.skippedGate = ev.Text
 	case EventUncounted:
 		c.uncounted = true
 	case EventRunnerEnd:
@@ -306,6 +319,8 @@ type Progress struct {
 	// Retry is set in a cell's second attempt.
 	Retry *Retry
 	Usual Usual
+	// Shard is nil once its suite is no longer split.
+	Shard *Shard
 }
 
 // Exit returns the watchdog's account of the end, as far as there is one.
@@ -316,6 +331,6 @@ func (c *CellTally) Progress() Progress {
 	return Progress{
 		Cell: c.cell.Name, CellInfo: c.cell.CellInfo, Counts: c.cell.Counts, Done: c.done,
 		Leg: c.leg, LegSince: c.legSince, Seq: c.seq, Exited: c.exit != nil, SawTests: c.testEvents+c.starts > 0,
-		Hooked: c.hooked, Retry: c.retry, Usual: c.unit.Usual,
+		Hooked: c.hooked, Retry: c.retry, Usual: c.unit.Usual, Shard: c.unit.Shard,
 	}
 }

@@ -87,6 +87,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&s.TestNamePattern, "name", "t", "", "run the tests whose name matches the framework's kind of `pattern`")
 	flags.BoolVar(&s.Failed, "failed", false, "run only the last run's failures, under its conditions")
 	flags.StringSliceVar(&s.Suites, "suite", nil, "run only these `suites`; \"gsd detect\" lists them")
+	flags.Var(textFlag{&s.Shards, "N"}, "shards", "split each suite over N containers, or with auto over as many as pay off")
 	flags.IntVar(&s.Repeat, "repeat", 0, "run the tests `N` times in fresh containers, and give each one's failure rate")
 	flags.BoolVar(&s.Triage, "triage", false, "then say whether each failure is new, preexisting or flaky")
 	flags.StringVar(&s.Framework, "framework", "", "use this `framework`: "+strings.Join(catalog.Names(), ", "))

@@ -66,6 +66,7 @@ func TestReferenceOfCommands(t *testing.T) {
 func TestReferenceSchemas(t *testing.T) {
 	enum := func(values ...any) *jsonschema.Schema { return &jsonschema.Schema{Type: "string", Enum: values} }
 	options := &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[spec.Shards]():  {Types: []string{"integer", "string"}},
 		reflect.TypeFor[spec.Size]():    {Types: []string{"integer", "string"}},
 		reflect.TypeFor[spec.Outcome](): enum(spec.Passed, spec.Failed, spec.Reaped, spec.InfraError, spec.Running),
 		reflect.TypeFor[spec.Status]():  enum(spec.StatusPassed, spec.StatusFailed, spec.StatusSkipped),

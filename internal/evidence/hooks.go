@@ -61,7 +61,7 @@ func (m Translator) fromHook(raw []byte) spec.Event {
 	switch {
 	case said.Type == spec.EventRunnerStart || said.Type == spec.EventRunnerEnd:
 		ev.Framework, ev.TestFile = said.Framework, Relative(said.TestFile)
-	case said.Type == spec.EventRunnerFiles:
+	case said.Type == spec.EventRunnerFiles || said.Type == spec.EventLeftFiles:
 		for _, file := range said.Files {
 			ev.Files = append(ev.Files, Relative(file))
 		}

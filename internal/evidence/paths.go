@@ -24,7 +24,7 @@ func Relative(name string) string {
 	} else if rest, onWindows := strings.CutPrefix(name, "C:"); onWindows {
 		clean = strings.ReplaceAll(rest, `\`, "/")
 	}
-	if rest, ok := strings.CutPrefix(clean, wire.ProjectDir+"/"); ok {
+	if rest, ok := strings.CutPrefix(clean+"/", wire.ProjectDir+"/"); ok {
 		return path.Clean(rest)
 	}
 	return name

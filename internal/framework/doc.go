@@ -62,6 +62,16 @@
 // Under a selection, a hook skips what it knows to be a gate, such as a coverage
 // threshold, and says so with a gate event.
 //
+// # Shards
+//
+// A shard is a selection. That of the first shard lists the other shards' files
+// under "except". Its hook drops each of them that the runner finds, and says so with
+//
+//	{"type":"left_files","runner":R,"files":[F,…]}
+//
+// Where the selection has no paths and no pattern, linters run. If the hook has to skip
+// any other check, its gate event makes gsd run the suite again in one container.
+//
 // # A runner that lingers
 //
 // A hook never ends a process, and never changes its exit code to do so. If the

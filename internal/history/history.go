@@ -129,8 +129,10 @@ func Record(ctx context.Context, project, selection, conditions string, result s
 
 func (h *History) add(selection, conditions string, result spec.Result, now time.Time) {
 	h.Runs++
-	for _, cell := range result.Cells {
-		h.addPace(selection, cell)
+	for _, cell := range result.Joined() {
+		if cell.Shard == 0 { // a shard's time says nothing of the suite's
+			h.addPace(selection, cell)
+		}
 		if cell.Kill != nil && cell.Kill.LastActiveTest != nil {
 			h.Runaway = bump(h.Runaway, cell.Kill.LastActiveTest.File, cell.Kill.LastActiveTest.Name, now)
 		}

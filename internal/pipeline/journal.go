@@ -58,6 +58,9 @@ func (j *journal) Emit(events ...spec.Event) {
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	for i := range events {
 		ev := &events[i]
+		if ev.Type == spec.EventGate && !j.run.Rules.Partial {
+			ev.Type = spec.EventShardGate // nothing but a split narrows a whole run
+		}
 		if ev.Time = now; ev.Error != nil && ev.Error.Leg != "" {
 			failure := *ev.Error // cells may share one
 			failure.Log, ev.Error = j.run.LogPath(ev.Cell, failure.Leg), &failure
@@ -86,7 +89,7 @@ func (j *journal) take(ev spec.Event) {
 		j.log(ev.Cell, ev.Leg, ev.Output())
 	case ev.Type == spec.EventLegStart && ev.Leg == spec.LegTest:
 		j.log(ev.Cell, ev.Leg, nil)
-	case ev.Type == spec.EventRetry:
+	case ev.Type == spec.EventRetry || ev.Type == spec.EventUnsplit:
 		// The next attempt's output starts the log afresh.
 		name := j.run.LogPath(ev.Cell, spec.LegTest)
 		_ = j.logs[name].Close()
@@ -114,7 +117,11 @@ func (j *journal) log(cell string, leg spec.Leg, data []byte) {
 func (j *journal) Progress(cell string) spec.Progress {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.tally.Cell(cell).Progress()
+	tally := j.tally.Cell(cell)
+	if tally == nil {
+		return spec.Progress{Done: true} // a shard of a suite that is no longer split
+	}
+	return tally.Progress()
 }
 
 func (j *journal) tick() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -87,14 +88,16 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 		s.journal.describeOnce()
 		return changedSince(context.WithoutCancel(ctx), s.run, s.cacheDir)
 	})
-	s.journal.testsOver = func() { go changed() }
+	if !slices.ContainsFunc(s.work.Cells, func(c executor.Cell) bool { return c.Shard != nil }) { // which may run again
+		s.journal.testsOver = func() { go changed() }
+	}
 	ex := &executor.Executor{
 		Work: s.work, Sources: s.sources, Journal: s.journal,
 		Pool:     docker.Benches{Pool: s.pool, CacheDir: s.cacheDir, CacheLimit: s.storage.CacheLimit},
 		CacheDir: s.cacheDir, FilesDir: s.run.Path(store.FilesFolder),
 	}
 	defer ex.Wait()
-	err := ex.Run(ctx)
+	err := s.runCells(ctx, ex)
 	if err == nil {
 		s.triageIfAsked(ctx)
 	}
@@ -107,6 +110,7 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 	if result.Outcome != spec.InfraError && !s.run.Aside {
 		// A history that cannot be read was noted when the run was planned.
 		_ = history.Record(context.WithoutCancel(ctx), s.run.Project, s.run.Selection, s.run.Conditions, result)
+		s.noteTimes(result)
 	}
 	return result, nil
 }

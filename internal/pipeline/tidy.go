@@ -8,6 +8,7 @@ import (
 	"gsd/internal/docker"
 	"gsd/internal/home"
 	"gsd/internal/merge"
+	"gsd/internal/shard"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
 	"gsd/spec"
@@ -31,6 +32,7 @@ func Tidy(storage spec.Storage, cacheDir string, all bool) int {
 	merge.Prune(cacheDir)
 	executor.Prune(cacheDir)
 	home.RemoveOlder(filepath.Join(cacheDir, needsBuildFolder), needsBuildLife, nil)
+	home.RemoveOlder(filepath.Join(cacheDir, shard.Folder), shard.Life, nil)
 	docker.Prune(cacheDir)
 	return store.Prune(storage, time.Now())
 }

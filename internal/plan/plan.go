@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -45,7 +46,9 @@ type Plan struct {
 	Cells []executor.Cell // one for each unit, but for its deadlines
 	// Budgets holds each cell's budget, from which history gives its deadlines.
 	Budgets []spec.Budget
-	Notes   []string // for the user
+	// Shards holds the number of shards that each cell is asked to have.
+	Shards []spec.Shards
+	Notes  []string // for the user
 }
 
 // Make plans a run.
@@ -91,6 +94,7 @@ func Make(in Input) (Plan, error) {
 func (plan *Plan) repeat(n int) {
 	cells, budgets := plan.Cells, plan.Budgets
 	plan.Units, plan.Cells, plan.Budgets = nil, nil, nil
+	plan.Shards = make([]spec.Shards, n*len(cells))
 	for round := 1; round <= n; round++ {
 		for i, cell := range cells {
 			cell.Group, cell.Name = cell.Name, fmt.Sprintf("%s-run%d", cell.Name, round)
@@ -124,6 +128,7 @@ func (in Input) Suites() (suite.Found, error) {
 // addCells adds a cell for each target and toolchain version of a part.
 func (in Input) addCells(plan *Plan, p part) error {
 	budget, limits, ceiling := spec.Settle(in.Spec, in.User.Limits, p.Config.Limits)
+	shards, _ := p.Config.ShardCount() // checked when the file was read
 	for _, target := range in.User.TargetsFor(in.Spec) {
 		versions, err := in.versions(p.Suite, target)
 		if err != nil {
@@ -145,6 +150,7 @@ func (in Input) addCells(plan *Plan, p part) error {
 			plan.Units = append(plan.Units, cell.Unit)
 			plan.Cells = append(plan.Cells, cell)
 			plan.Budgets = append(plan.Budgets, budget)
+			plan.Shards = append(plan.Shards, cmp.Or(in.Spec.Shards, shards))
 		}
 	}
 	return nil

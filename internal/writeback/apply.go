@@ -59,12 +59,15 @@ func (o Outcome) Advice(run *store.Run) string {
 // Apply writes the files that came back from one cell of a run to the working tree. The cell may be "" if only one
 // has any. With force it also takes the files of tests that were cut short, and overwrites later edits.
 func Apply(run *store.Run, result spec.Result, cellName string, force bool) (Outcome, error) {
-	cell, err := chooseCell(result, cellName)
-	if err != nil || len(cell.ChangedFiles) == 0 {
+	cells, err := chooseCells(result, cellName)
+	if err != nil {
 		return Outcome{Files: []Applied{}}, err
 	}
-	cutShort := cell.ExitCode == nil || cell.Kill != nil || cell.Error != nil || cell.Reason == spec.Incomplete
-	if cutShort && !force {
+	back, err := gather(run, cells)
+	if err != nil || len(back.files) == 0 {
+		return Outcome{Files: []Applied{}}, err
+	}
+	if back.cutShort && !force {
 		return Outcome{}, spec.WithHint(errors.New("the tests were cut short, so their files may be half written"),
 			"look at them in %s; `gsd apply --force` takes them all the same", run.Path(store.FilesFolder))
 	}
@@ -73,28 +76,36 @@ func Apply(run *store.Run, result spec.Result, cellName string, force bool) (Out
 		return Outcome{}, err
 	}
 	defer tree.Close()
-	changes := checker{tree: tree, since: run.Created, force: force}.
-		check(cell.ChangedFiles, run.Path(store.FilesFolder, cell.Name))
+	changes := checker{tree: tree, since: run.Created, force: force}.check(back.files, back.sources)
 	return applyChanges(tree, changes, unusedName(run.Path(store.ReplacedFolder)))
 }
 
-func chooseCell(result spec.Result, name string) (spec.Cell, error) {
+// chooseCells returns the cell of a name, or else the only one that has files. The shards of a suite count as one.
+func chooseCells(result spec.Result, name string) ([]spec.Cell, error) {
 	var names []string
-	var chosen []spec.Cell
+	together := map[string][]spec.Cell{}
+	chosen := map[string]bool{}
 	for _, cell := range result.Cells {
-		names = append(names, cell.Name)
-		if cell.Name == name || name == "" && len(cell.ChangedFiles) > 0 {
-			chosen = append(chosen, cell)
+		if cell.Name == name {
+			return []spec.Cell{cell}, nil
+		}
+		key := cell.Name
+		if cell.Shard > 0 {
+			key = cell.Group
+		}
+		names, together[key] = append(names, key), append(together[key], cell)
+		if key == name || name == "" && len(cell.ChangedFiles) > 0 {
+			chosen[key] = true
 		}
 	}
-	switch {
-	case len(chosen) == 1:
-		return chosen[0], nil
-	case len(chosen) == 0 && name == "":
-		return spec.Cell{}, nil
+	if len(chosen) > 1 || len(chosen) == 0 && name != "" {
+		return nil, spec.WithHint(errors.New("the files of one cell can be applied"),
+			"choose it with --cell: %s", strings.Join(slices.Compact(names), ", "))
 	}
-	return spec.Cell{}, spec.WithHint(errors.New("the files of one cell can be applied"),
-		"choose it with --cell: %s", strings.Join(names, ", "))
+	for key := range chosen {
+		return together[key], nil
+	}
+	return nil, nil
 }
 
 // unusedName numbers a folder's name, so that applying a run again does not overwrite what was kept before.

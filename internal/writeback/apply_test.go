@@ -29,6 +29,15 @@ func folderWith(t *testing.T, files map[string]string) string {
 	return dir
 }
 
+// sourcesWith returns where each of some files is kept.
+func sourcesWith(t *testing.T, files map[string]string) map[string]string {
+	dir, sources := folderWith(t, files), map[string]string{}
+	for name := range files {
+		sources[name] = filepath.Join(dir, name)
+	}
+	return sources
+}
+
 func contents(dir string) map[string]string {
 	all := map[string]string{}
 	must(0, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -73,7 +82,7 @@ func TestAllOrNothing(t *testing.T) {
 		if !c.checked {
 			edit()
 		}
-		changes := checker{tree: tree}.check(swaps, folderWith(t, after))
+		changes := checker{tree: tree}.check(swaps, sourcesWith(t, after))
 		edit()
 		want := contents(dir)
 		outcome, err := applyChanges(tree, changes, t.TempDir())
@@ -89,7 +98,7 @@ func TestForceKeepsTheEditThatItOverwrites(t *testing.T) {
 	tree := must(os.OpenRoot(dir))
 	defer tree.Close()
 	must(0, tree.WriteFile("z", []byte("my edit"), 0o644))
-	want, sources := contents(dir), folderWith(t, after)
+	want, sources := contents(dir), sourcesWith(t, after)
 	outcome := must(applyChanges(tree, checker{tree: tree, force: true}.check(swaps, sources), t.TempDir()))
 	if !maps.Equal(contents(dir), after) || !maps.Equal(contents(outcome.Kept), want) {
 		t.Errorf("the tree has %v, and %v is kept", contents(dir), contents(outcome.Kept))

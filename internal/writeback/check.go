@@ -36,7 +36,7 @@ type checker struct {
 	respelt map[string]string // the same, by their spelling in lower case
 }
 
-func (c checker) check(files []spec.ChangedFile, sources string) []*change {
+func (c checker) check(files []spec.ChangedFile, sources map[string]string) []*change {
 	c.deleted, c.respelt = map[string]bool{}, map[string]string{}
 	for _, file := range files {
 		if file.Deleted {
@@ -46,7 +46,7 @@ func (c checker) check(files []spec.ChangedFile, sources string) []*change {
 	}
 	var changes []*change
 	for _, file := range files {
-		ch := &change{ChangedFile: file, source: filepath.Join(sources, file.Path)}
+		ch := &change{ChangedFile: file, source: sources[file.Path]}
 		action, err := c.decide(ch)
 		ch.Applied = Applied{Path: file.Path, Action: action}
 		if err != nil {

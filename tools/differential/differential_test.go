@@ -115,6 +115,8 @@ func disagreement(p project, want nativeResult, got spec.Summary, isWhole bool) 
 		return "WRONG OUTCOME: natively it fails"
 	case p.exitsEarly():
 		return "" // how far the other tests got is a matter of timing
+	case !passes && strings.Contains(*gsdFlags, "--shards") && got.Passed >= want.passed:
+		return "" // a failure stops the rest of the script only in its own shard
 	case got.Passed != want.passed:
 		return fmt.Sprintf("WRONG COUNT: %d passed, natively %d", got.Passed, want.passed)
 	case got.Failed != want.failed && p.fault != "load error": // which some runners count as a failed test

@@ -102,6 +102,9 @@ func (r *Runner) Files(files []string) {
 	}
 }
 
+// Left reports a file or a package that the runner has found, and leaves to another shard.
+func (r *Runner) Left(name string) { r.write(Event{Type: "left_files", Files: []string{name}}) }
+
 // Gate reports a check that was skipped because only some of the tests run.
 func (r *Runner) Gate(text string) { r.write(Event{Type: "gate", Text: text}) }
 

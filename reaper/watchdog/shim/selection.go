@@ -22,7 +22,7 @@ func ReadSelection() Selection {
 	return s
 }
 
-// IsWhole reports whether the selection leaves nothing out.
+// IsWhole reports whether the selection leaves nothing out, but for what other shards run.
 func (s Selection) IsWhole() bool { return len(s.Paths) == 0 && s.Pattern == "" }
 
 // Covers reports whether the paths choose all the tests of a file or folder.
@@ -37,6 +37,9 @@ func (s Selection) Covers(name string) bool {
 
 // HasFile reports whether the paths choose any of a file's tests.
 func (s Selection) HasFile(file string) bool { return len(s.Paths[file]) > 0 || s.Covers(file) }
+
+// Leaves reports whether another shard runs a file.
+func (s Selection) Leaves(file string) bool { return slices.Contains(s.Except, file) }
 
 // HasTest reports whether the paths choose a test.
 func (s Selection) HasTest(file, name string) bool {

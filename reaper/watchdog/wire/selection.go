@@ -12,4 +12,6 @@ type Selection struct {
 	Paths map[string][]string `json:"paths,omitempty"`
 	// Pattern chooses tests by name, in the framework's own kind of pattern.
 	Pattern string `json:"pattern,omitempty"`
+	// Except lists the files that other shards run.
+	Except []string `json:"except,omitempty"`
 }

@@ -73,7 +73,11 @@ func runBinary(binary string, args []string) {
 	// A harness that is too old to list its tests with their places still runs them.
 	listing, _ := exec.Command(binary, append(opts.json(), "--list")...).Output()
 	tests := parseListing(listing, dir)
-	if selection.Pattern != "" || !selection.Covers(dir) {
+	left := leaveToOtherShards(selection, tests)
+	for _, file := range left {
+		shim.NewRunner(events, framework).Left(file)
+	}
+	if selection.Pattern != "" || !selection.Covers(dir) || len(left) > 0 {
 		argv = slices.Concat(argv, exactly(opts, pick(selection, tests)))
 	}
 	follow(events, argv, opts, func(name string) declared { return tests[name] })

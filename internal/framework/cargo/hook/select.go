@@ -104,6 +104,18 @@ func chosenSources(s shim.Selection, binary, dir string) []string {
 	return slices.DeleteFunc(files, func(file string) bool { return file == "" || !s.HasFile(file) })
 }
 
+// leaveToOtherShards removes the tests that other shards run, and returns their files.
+func leaveToOtherShards(s shim.Selection, tests map[string]declared) (files []string) {
+	for name, at := range tests {
+		if s.Leaves(at.file) {
+			delete(tests, name)
+			files = append(files, at.file)
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
 // pick returns the names of the chosen tests. A pattern is a part of a name.
 func pick(s shim.Selection, tests map[string]declared) (names []string) {
 	for name, at := range tests {

@@ -115,7 +115,12 @@ func runBinary(argv []string) {
 	}
 	dir, _ := os.Getwd()
 	source := newPackage(dir)
-	argv, some := chooseTests(argv, source, shim.ReadSelection())
+	selection := shim.ReadSelection()
+	if isOfAnotherShard(source, selection) {
+		shim.NewRunner(events, framework).Left(dir)
+		return
+	}
+	argv, some := chooseTests(argv, source, selection)
 	if !some {
 		return
 	}

@@ -54,6 +54,16 @@ func flagValue(argv []string, flag string) string {
 	return ""
 }
 
+// isOfAnotherShard reports whether another shard runs all the tests of a package.
+func isOfAnotherShard(p *pkg, s shim.Selection) bool {
+	for file := range p.tests {
+		if !s.Leaves(file) {
+			return false
+		}
+	}
+	return len(p.tests) > 0
+}
+
 // choosesPackage reports whether the paths choose all the tests in dir. Any file but a test stands for its package.
 func choosesPackage(s shim.Selection, dir string) bool {
 	for chosen := range s.Paths {

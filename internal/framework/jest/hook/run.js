@@ -27,6 +27,7 @@ function wrapCore(core) {
     try {
       const outcome = await core.runCLI(settle(argv), projects);
       const files = outcome.results?.testResults ?? [];
+      if (files.length === 0 && !argv.passWithNoTests) events.excuseNoTests();
       watchForLinger(files.length === 1 ? files[0].testFilePath : undefined, '--forceExit', () => !running);
       return outcome;
     } catch (error) {

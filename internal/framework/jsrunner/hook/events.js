@@ -5,7 +5,7 @@
 const { fstatSync, openSync, writeSync, constants } = require('node:fs');
 const { join, relative } = require('node:path');
 
-const { selects } = require('./selection.js');
+const { leadsShards, selects } = require('./selection.js');
 const { keepFromChildren } = require('./spawn.js');
 
 const { stringify } = JSON;
@@ -73,13 +73,27 @@ function startRunner(framework, file) {
     claimed = framework;
   }
   emit('runner_start', { framework, test_file: file });
-  if (!file && !selects) keepFiles([cwd]); // shows that a task runner reached this package
+  if (!file && (!selects || leadsShards)) keepFiles([cwd]); // shows that a task runner reached this package
   return true;
 }
 
 /** @param {string[]} files those that the runner is going to run */
 function keepFiles(files) {
   for (let i = 0; i < files.length; i += 1000) emit('runner_files', { files: files.slice(i, i + 1000) });
+}
+
+/** @type {Set<string>} */
+const left = new Set();
+
+/** @param {string} file that the runner has found, and that another shard runs */
+function leaveFile(file) {
+  if (!left.has(file) && open()) emit('left_files', { files: [file] });
+  left.add(file);
+}
+
+/** Tells of a runner that has found no file at all, and would fail for that if it were not a shard. */
+function excuseNoTests() {
+  if (leadsShards && left.size === 0) skipGate('a runner that finds no tests');
 }
 
 /** @param {string} name of a runner that has no hook, and that this process runs */
@@ -179,6 +193,8 @@ function promiseReport(framework, file) {
 }
 
 module.exports = {
+  excuseNoTests,
+  leaveFile,
   startRunner,
   joinRunner,
   keepFiles,

@@ -5,7 +5,7 @@ const { readFileSync, realpathSync, statSync } = require('node:fs');
 const { join } = require('node:path');
 
 const { onRequire } = require('./intercept.js');
-const { selects } = require('./selection.js');
+const { leadsShards, selects } = require('./selection.js');
 
 const events = () => require('./events.js');
 const args = process.argv.slice(2);
@@ -35,7 +35,7 @@ function meet(program) {
   if (UNCOUNTED.includes(name)) return events().startUncounted(name);
   noticeVitestAPI();
   if (!selects) return;
-  if (isGate(name)) {
+  if (!leadsShards && isGate(name)) {
     events().skipGate(name);
     process.exit(0);
   }

@@ -9,8 +9,11 @@ const FILE = join(__dirname, '../../run/selection.json');
 const MAX_NAMES = 100_000;
 
 const selects = existsSync(FILE);
-/** @type {{paths?: Record<string, string[] | null>, pattern?: string}} */
-const { paths, pattern } = selects ? JSON.parse(readFileSync(FILE, 'utf8')) : {};
+/** @type {{paths?: Record<string, string[] | null>, pattern?: string, except?: string[]}} */
+const { paths, pattern, except } = selects ? JSON.parse(readFileSync(FILE, 'utf8')) : {};
+/** Whether this is the first shard of a whole suite, which runs the linters. */
+const leadsShards = selects && !paths && !pattern;
+const ofOtherShards = new Set(except);
 
 /**
  * @param {string} file
@@ -22,9 +25,13 @@ function spelled(file) {
 
 /**
  * @param {string} file
- * @returns {boolean} whether it is chosen, or a folder above it is
+ * @returns {boolean} whether it or a folder above it is chosen, and no other shard runs it
  */
 function wantsFile(file) {
+  if (ofOtherShards.has(spelled(file))) {
+    require('./events.js').leaveFile(file);
+    return false;
+  }
   if (!paths) return true;
   for (let name = spelled(file); name.length > 1; name = posix.dirname(name)) {
     if (name in paths) return true;
@@ -107,6 +114,7 @@ module.exports = {
   chosenPaths: Object.keys(paths ?? {}),
   canLeaveOut,
   escapeRegExp,
+  leadsShards,
   narrowPattern,
   pattern,
   patternWithFlags,

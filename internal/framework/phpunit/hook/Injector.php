@@ -30,14 +30,14 @@ final class Injector
         if (!Run::isWanted() || preg_grep(self::ERRANDS, $argv)) {
             return;
         }
+        Selection::read();
         if ($isGate) {
-            if (is_file(Selection::FILE)) {
+            if (Selection::isPartial()) {
                 (new Run())->write('gate', ['text' => $program]);
                 exit(0);
             }
             return;
         }
-        Selection::read();
         foreach (self::COMPOSER_DIRS as $dir) {
             $classMap = dirname($argv[0]) . "/$dir/autoload_classmap.php";
             if (is_file($classMap)) {

@@ -19,6 +19,10 @@ final class Selection
     private static string $pattern = '';
     /** @var array<string, true> the chosen files that PHPUnit found */
     private static array $found = [];
+    /** @var array<string, int> */
+    private static array $ofOtherShards = [];
+    /** @var array<string, true> those of them that PHPUnit found */
+    private static array $left = [];
 
     /** Reads the run's selection, if it has one. */
     public static function read(): void
@@ -26,6 +30,13 @@ final class Selection
         $selection = is_file(self::FILE) ? json_decode(file_get_contents(self::FILE), true) : [];
         self::$paths = $selection['paths'] ?? [];
         self::$pattern = $selection['pattern'] ?? '';
+        self::$ofOtherShards = array_flip($selection['except'] ?? []);
+    }
+
+    /** Returns whether tests are left out, other than those that other shards run. */
+    public static function isPartial(): bool
+    {
+        return self::$paths !== [] || self::$pattern !== '';
     }
 
     /** Puts a filter behind PHPUnit's finder of files, which is final and is made with `new`. */
@@ -46,7 +57,7 @@ final class Selection
     /** Drops the tests that were not chosen from the suite that the caller is about to run. */
     public static function narrow(Run $run): void
     {
-        if (self::$paths === [] && self::$pattern === '') {
+        if (!self::isPartial() && self::$ofOtherShards === []) {
             return;
         }
         $arguments = array_merge(...array_column(debug_backtrace(), 'args'));
@@ -55,7 +66,10 @@ final class Selection
         foreach (array_chunk(array_keys(self::$found), 1000) as $files) {
             $run->write('runner_files', ['files' => $files]);
         }
-        if ($isEmpty) {
+        foreach (array_chunk(array_keys(self::$left), 1000) as $files) {
+            $run->write('left_files', ['files' => $files]);
+        }
+        if ($isEmpty && (self::isPartial() || self::$left !== [])) {
             // PHPUnit may take that for a failure, but another call in the script may hold the chosen tests.
             $run->loaded();
             $run->end();
@@ -102,6 +116,10 @@ final class Selection
             $file = (string) (new \ReflectionClass($test))->getFileName();
             $method = method_exists($test, 'nameWithDataSet') ? $test->nameWithDataSet() : $test->getName();
             $name = get_class($test) . " > $method";
+        }
+        if (isset(self::$ofOtherShards[$file])) {
+            self::$left[$file] = true;
+            return false;
         }
         if (self::hasFile($file)) {
             self::$found[$file] = true;

@@ -108,6 +108,8 @@ class Choice:
         self.names = {path: set(names) for path, names in paths.items() if names}
         self.conftests = [path for path in paths if path.endswith("/conftest.py")]  # each stands for its folder
         self.whole = {*(paths.keys() - self.names.keys()), *map(os.path.dirname, self.conftests)}
+        self.of_other_shards: set[str] = set(chosen.get("except", ()))
+        self.leads_shards = not paths and not self.pattern  # it is the first shard of a whole suite
         self.on_the_way = {folder for path in paths for folder in lineage(path)}
 
     def covers(self, path: str) -> bool:

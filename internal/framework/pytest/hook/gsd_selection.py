@@ -30,6 +30,14 @@ class Selection:
 
     def __init__(self, choice: Choice, events: Events, runner: str) -> None:
         self.choice, self.events, self.runner = choice, events, runner
+        self.left: set[str] = set()
+
+    def leaves(self, file: str) -> bool:
+        """Whether another shard runs a file that pytest has found."""
+        if file in self.choice.of_other_shards and file not in self.left:
+            self.left.add(file)
+            self.events.emit("left_files", runner=self.runner, files=[file])
+        return file in self.left
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> None:
@@ -42,7 +50,11 @@ class Selection:
 
     if hasattr(pytest, "version_tuple"):  # from pytest 7 on
 
-        def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        @pytest.hookimpl(trylast=True)
+        def pytest_ignore_collect(self, collection_path: Path, config: pytest.Config) -> bool | None:
+            is_test = any(collection_path.match(pattern) for pattern in config.getini("python_files"))
+            if is_test and self.leaves(str(collection_path)):
+                return True
             if self.choice.touches(str(collection_path)) or collection_path.name == "__init__.py":
                 return None  # the project's own rules decide
             return True
@@ -54,6 +66,7 @@ class Selection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         items[:] = [item for item in items if self.choice.includes(file_of(item), name_of(item.nodeid))]
+        items[:] = [item for item in items if not self.leaves(file_of(item))]
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -64,4 +77,6 @@ class Selection:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if session.exitstatus == NO_TESTS_COLLECTED:
+            if self.choice.leads_shards and not self.left:
+                self.events.emit("gate", text="a runner that finds no tests")
             session.exitstatus = 0  # another call in the script may hold the chosen tests

@@ -68,9 +68,10 @@ def skip_gate() -> None:
     if not is_check and not is_report:
         return
 
-    from gsd_events import SELECTION_FILE, Events, under_a_test
+    from gsd_events import Events, read_choice, under_a_test
 
-    if not os.path.exists(SELECTION_FILE) or under_a_test():
+    choice = read_choice()
+    if not choice or under_a_test() or (is_check and choice.leads_shards):
         return
     Events().emit("gate", text=program if is_check else "the coverage threshold")
     if is_check:

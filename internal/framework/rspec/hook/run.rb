@@ -119,7 +119,9 @@ module GsdHook
     # @param args [Array<String>]
     # @return [Integer] the exit code
     def run(args = ARGV)
-      return super unless File.exist?(Selection::FILE) && Events.wanted? && args.grep(/\A(-[aAx]|--auto|--fix)/).empty?
+      selection = Selection.read(nil)
+      return super if selection.nil? || selection.leads_shards? || !Events.wanted?
+      return super if args.grep(/\A(-[aAx]|--auto|--fix)/).any?
 
       Events.new.write('gate', text: 'rubocop')
       0

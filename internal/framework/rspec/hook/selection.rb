@@ -19,6 +19,8 @@ module GsdHook
     def initialize(json, events)
       @events = events
       @paths = {}
+      @pattern = nil
+      @of_other_shards = {}
       key = nil
       json.scan(STRING) do |quoted, colon|
         text = unquote(quoted)
@@ -49,7 +51,15 @@ module GsdHook
     # @return [Boolean] whether any of its examples are chosen
     def file?(file)
       path = File.expand_path(file)
-      @paths.key?(path) || covers?(path)
+      return @paths.key?(path) || covers?(path) unless @of_other_shards.key?(path)
+
+      @events.write('left_files', files: [path])
+      false
+    end
+
+    # @return [Boolean] whether this is the first shard of a whole suite, which runs the linters
+    def leads_shards?
+      @paths.empty? && @pattern.nil?
     end
 
     # @param example [RSpec::Core::Example]
@@ -91,6 +101,7 @@ module GsdHook
     # @return [void]
     def note_value(key, text)
       @pattern = text if key == 'pattern'
+      @of_other_shards[text] = true if key == 'except'
       @paths[key]&.push(text)
     end
 

@@ -193,6 +193,7 @@ function narrow(vitest) {
   // This setting also lets a file with no tests pass, so it holds only while no file is kept.
   const { passWithNoTests } = vitest.config;
   vitest.config.passWithNoTests = true;
+  process.once('exit', () => passWithNoTests || vitest.state.getFiles().length > 0 || events.excuseNoTests());
   const keep = (/** @type {string[]} */ found) => {
     const files = found.filter(wantsFile);
     if (files.length > 0) vitest.config.passWithNoTests = passWithNoTests;

@@ -1,0 +1,30 @@
+package executor
+
+import (
+	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
+	"gsd/spec"
+)
+
+// selectionOf returns what the hooks are to let run of a unit's suite, or nil for all of it.
+func selectionOf(unit spec.Unit) *wire.Selection {
+	if unit.Select.IsWhole() && unit.Shard == nil {
+		return nil
+	}
+	s := &wire.Selection{Paths: map[string][]string{}, Pattern: unit.Select.Pattern}
+	if unit.Shard != nil && !unit.Shard.IsFirst() {
+		for _, file := range unit.Shard.Files {
+			s.Paths[toolchain.InContainer(file)] = unit.Select.Paths[file]
+		}
+		return s
+	}
+	for name, tests := range unit.Select.Paths {
+		s.Paths[toolchain.InContainer(name)] = tests
+	}
+	if unit.Shard.IsFirst() {
+		for _, file := range unit.Shard.Files {
+			s.Except = append(s.Except, toolchain.InContainer(file))
+		}
+	}
+	return s
+}

@@ -1,0 +1,199 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Shards is how many containers a suite is to be split over. Its zero value says nothing.
+type Shards int
+
+// AutoShards asks for as many as pay off.
+const AutoShards Shards = -1
+
+const maxShards = 1000
+
+// UnmarshalText reads a number, or "auto".
+func (s *Shards) UnmarshalText(text []byte) error {
+	if string(text) == "auto" {
+		*s = AutoShards
+		return nil
+	}
+	n, err := strconv.Atoi(string(text))
+	if err != nil || n < 1 || n > maxShards {
+		return WithHint(errors.New("not a number of shards"), `give a number from 1 to %d, or "auto"`, maxShards)
+	}
+	*s = Shards(n)
+	return nil
+}
+
+// UnmarshalJSON reads a number, or "auto".
+func (s *Shards) UnmarshalJSON(data []byte) error {
+	return s.UnmarshalText([]byte(strings.Trim(string(data), `"`)))
+}
+
+// MarshalJSON writes what UnmarshalJSON reads.
+func (s Shards) MarshalJSON() ([]byte, error) {
+	if s == AutoShards {
+		return []byte(`"auto"`), nil
+	}
+	return []byte(strconv.Itoa(int(s))), nil
+}
+
+// Shard is a unit's share of a suite. The first shard runs all that the command
+// finds, but for the files of the others. So a file that the plan did not foresee still runs.
+type Shard struct {
+	Index int `json:"index"` // from 1
+	Count int `json:"count"`
+	// Files are those that the shard runs or, for the first, those that it leaves to the others.
+	Files []string `json:"files"`
+}
+
+// IsFirst reports whether there is a shard, and it is the first.
+func (s *Shard) IsFirst() bool { return s != nil && s.Index == 1 }
+
+func (s *Shard) index() int { return value(s).Index }
+
+// shardsOf returns the cells that share a suite with a first shard, itself included.
+func (t *Tally) shardsOf(first *CellTally) []*CellTally {
+	var shards []*CellTally
+	for _, c := range t.cells {
+		if c.unit.Shard != nil && c.unit.Group == first.unit.Group {
+			shards = append(shards, c)
+		}
+	}
+	return shards
+}
+
+// Unsplits returns an event for each suite whose shards, though all have ended, do not
+// add up to what one container would have given. The event makes that suite one cell again.
+func (t *Tally) Unsplits() []Event {
+	var events []Event
+	for _, c := range t.cells {
+		if !c.unit.Shard.IsFirst() {
+			continue
+		}
+		if why := splitFault(t.shardsOf(c)); why != "" {
+			events = append(events, Event{Type: EventUnsplit, Cell: c.cell.Name, Text: why})
+		}
+	}
+	return events
+}
+
+// unsplit forgets the shards of a suite, and leaves the first to run all of it.
+func (t *Tally) unsplit(first *CellTally) {
+	others := t.shardsOf(first)
+	t.cells = slices.DeleteFunc(t.cells, func(c *CellTally) bool { return c != first && slices.Contains(others, c) })
+	first.unit.Shard = nil
+	first.reset()
+}
+
+// splitFault says why the shards of a suite cannot stand for a run of the whole, or returns "".
+// A shard that was lost or reaped is no fault of the split, and is never a pass.
+func splitFault(shards []*CellTally) string {
+	var results []Cell
+	for _, shard := range shards {
+		result := shard.Result()
+		if result.Error != nil || result.Kill != nil || result.ExitCode == nil {
+			return ""
+		}
+		results = append(results, result)
+	}
+	ran, allPassed := 0, true
+	for i, shard := range shards {
+		switch result := results[i]; {
+		case !result.Counted || shard.parsed != nil:
+			return "its command starts a runner that gsd cannot split"
+		case result.Reason == CommandFailed || result.Reason == NotRun:
+			return "a shard failed outside its tests, which the split may have caused"
+		}
+		ran += shard.ran
+		allPassed = allPassed && results[i].Outcome == Passed
+	}
+	if test, found := ranTwice(results); found {
+		return fmt.Sprintf("%q in %s ran in more than one shard", test.Name, test.File)
+	}
+	switch first := shards[0]; {
+	case !allPassed:
+		return ""
+	case first.skippedGate != "":
+		return first.skippedGate + " can be judged only on the whole suite"
+	case ran == 0:
+		return "no shard ran a test"
+	}
+	return listFault(shards)
+}
+
+func ranTwice(shards []Cell) (TestRef, bool) {
+	ranIn := map[TestRef]int{}
+	for i, shard := range shards {
+		for _, t := range shard.PerTest {
+			test := TestRef{File: t.File, Name: t.Name}
+			if earlier, seen := ranIn[test]; seen && earlier != i {
+				return test, true
+			}
+			ranIn[test] = i
+		}
+	}
+	return TestRef{}, false
+}
+
+// listFault checks that the files which the first shard found and left are the ones that the others ran.
+// Go's hook leaves a package, so a folder stands for the files in it.
+func listFault(shards []*CellTally) string {
+	left, taken := shards[0].left, map[string]bool{}
+	for _, shard := range shards[1:] {
+		hasResult := map[string]bool{}
+		for _, test := range shard.cell.PerTest {
+			hasResult[test.File] = true
+		}
+		for _, file := range shard.unit.Shard.Files {
+			if hasResult[file] && !left[file] && !left[path.Dir(file)] {
+				return "only one of the shards found " + file
+			}
+			if shard.reached.paths[file] {
+				taken[file], taken[path.Dir(file)] = true, true
+			}
+		}
+	}
+	for file := range left {
+		if !taken[file] {
+			return "no shard ran " + file
+		}
+	}
+	return ""
+}
+
+// Joined returns the result's cells, with the shards of a suite as one cell that has all their tests.
+func (r *Result) Joined() []Cell {
+	var cells []Cell
+	for _, cell := range r.Cells {
+		if cell.Shard <= 1 {
+			cell.PerTest = slices.Clip(cell.PerTest)
+			cells = append(cells, cell)
+			continue
+		}
+		whole := &cells[len(cells)-1]
+		whole.add(cell.Counts)
+		whole.PerTest = append(whole.PerTest, cell.PerTest...)
+		whole.Leaks = slices.Concat(whole.Leaks, cell.Leaks)
+		if cell.Outcome.WorseThan(whole.Outcome) {
+			whole.Outcome, whole.Reason, whole.Kill = cell.Outcome, cell.Reason, cell.Kill
+		}
+	}
+	return cells
+}
+
+// ShardCount returns the shards that the settings ask for.
+func (p Settings) ShardCount() (Shards, error) {
+	var shards Shards
+	if p.Shards == nil {
+		return 0, nil
+	}
+	err := shards.UnmarshalText(fmt.Append(nil, p.Shards))
+	return shards, err
+}
