@@ -109,15 +109,17 @@ func (r Recipe) dockerfile() []byte {
 	if r.Custom {
 		start = "custom"
 	}
-	text := dockerfilePart(folder+"watchdog") + dockerfilePart(folder+start)
+	parts := []string{dockerfilePart(folder + "watchdog"), dockerfilePart(folder + start)}
 	for _, guest := range r.Guests {
-		text += strings.ReplaceAll(dockerfilePart("guests/"+guest.Toolchain), "${GUEST}", guest.Base)
-		text += strings.TrimPrefix(dockerfilePart(guest.Toolchain), "FROM ${BASE}\n")
+		parts = append(parts,
+			strings.ReplaceAll(dockerfilePart("guests/"+guest.Toolchain), "${GUEST}", guest.Base),
+			strings.TrimPrefix(dockerfilePart(guest.Toolchain), "FROM ${BASE}\n"))
 	}
 	if len(r.Packages) > 0 {
-		text += dockerfilePart(folder + "packages")
+		parts = append(parts, dockerfilePart(folder+"packages"))
 	}
-	return []byte(text + dockerfilePart(folder+"tester"))
+	parts = append(parts, dockerfilePart(folder+"tester"))
+	return []byte(strings.Join(parts, ""))
 }
 
 // dockerfilePart returns a file of Dockerfiles/, or "" if there is none. A test checks that each toolchain has one.

@@ -45,15 +45,16 @@ func (t *Tally) Cell(name string) *CellTally {
 
 // Add takes in the next event.
 func (t *Tally) Add(ev Event) {
-	if c := t.Cell(ev.Cell); c != nil && ev.Type == EventUnsplit {
+	switch c := t.Cell(ev.Cell); {
+	case c != nil && ev.Type == EventUnsplit:
 		t.unsplit(c)
-	} else if c != nil {
+	case c != nil:
 		c.add(ev)
-	} else if ev.Type == EventLegEnd {
+	case ev.Type == EventLegEnd:
 		t.legs = append(t.legs, LegTime{ev.Leg, ev.DurationMs, ev.Cached})
-	} else if ev.Type == EventTriage {
+	case ev.Type == EventTriage:
 		t.triage = ev.Triage
-	} else if ev.Type == EventError {
+	case ev.Type == EventError:
 		t.failure = ev
 	}
 }

@@ -163,7 +163,7 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	m.Selection = home.Key(fmt.Sprintf("%q %q %q", tested.Dir, m.Command, selections))
 	m.Conditions = home.Key(fmt.Sprint(s.Env, s.Check, s.Base, s.PRBranch, s.Image, s.Limits, s.TestCommand))
 	p.setDeadlines(made.Budgets)
-	p.split(made.Shards, in.Files.Tree.Paths())
+	p.split(made.Shards, in.Files.Paths())
 	return nil
 }
 

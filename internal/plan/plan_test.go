@@ -40,10 +40,11 @@ func summary(plan Plan, err error) string {
 	}
 	var cells []string
 	for _, cell := range plan.Cells {
-		text := cell.Name
+		words := []string{cell.Name}
 		for _, name := range slices.Sorted(maps.Keys(cell.Select.Paths)) {
-			text += " " + strings.Join(append([]string{name}, cell.Select.Paths[name]...), ":")
+			words = append(words, strings.Join(append([]string{name}, cell.Select.Paths[name]...), ":"))
 		}
+		text := strings.Join(words, " ")
 		if len(cell.Recipe.Guests) > 0 {
 			text += fmt.Sprintf(" on %s with %s", cell.Recipe.Toolchain, cell.Recipe.Guests[0].Toolchain)
 		}

@@ -10,7 +10,7 @@ import (
 	"gsd/spec"
 )
 
-// Folder, in the workstation's cache, holds a Memory for each suite.
+// Folder is where the workstation's cache holds a Memory for each suite.
 const Folder = "shards"
 
 // Life is how long a Memory that is not used is kept.

@@ -78,8 +78,7 @@ func (f *Found) dropGuests(files toolchain.Project) {
 	for i := range f.Suites {
 		f.Suites[i].findGuests(files)
 	}
-	for i := len(f.Suites) - 1; i >= 0; i-- {
-		s := f.Suites[i]
+	for i, s := range slices.Backward(f.Suites) {
 		if host := testedAsGuest(files, f.Suites, s); host != nil {
 			f.PassedOver = append(f.PassedOver, spec.Omission{
 				What: s.Root() + " (" + s.Toolchain.Name + ")",

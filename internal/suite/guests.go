@@ -32,7 +32,7 @@ func Calls(files toolchain.Project, command []string) []Call {
 	var calls []Call
 	toolchains := catalog.Toolchains()
 	queue := []toolchain.Script{{Dir: files.Dir, Line: shell.Script(command)}}
-	for i := 0; i < min(len(queue), maxScripts); i++ {
+	for i := 0; i < len(queue) && i < maxScripts; i++ { // the queue grows
 		dir := queue[i].Dir
 		for _, words := range shell.Commands(queue[i].Line) {
 			words = shell.Unwrap(words)

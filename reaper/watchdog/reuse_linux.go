@@ -208,7 +208,7 @@ func archiveFile(archive *tar.Writer, name string, info fs.FileInfo) error {
 func restoreResult(name string) (bool, error) {
 	file, err := os.Open(name)
 	if err != nil {
-		return false, nil //nolint:nilerr // another run has dropped it
+		return false, nil // another run has dropped it
 	}
 	defer file.Close()
 	in := bufio.NewReaderSize(file, 256<<10)
