@@ -53,7 +53,10 @@ func TestWindowsEngineAcceptsAWholeRun(t *testing.T) {
 
 func TestWindowsSelectionNeedsNoShell(t *testing.T) {
 	job, _ := windowsJob(t, nodeProject(passes), "a.test.js", "-t", `it's 100% "a" & b$`)
-	wantArgv(t, *job.Test, "node", "--test", `--test-name-pattern=it's 100% "a" & b$`, "C:/work/project/a.test.js")
+	wantArgv(t, *job.Test, "npm", "run", "test")
+	if s := job.Selection; s == nil || s.Pattern != `it's 100% "a" & b$` || len(s.Paths) != 1 {
+		t.Errorf("the selection is %+v", s)
+	}
 }
 
 func TestWindowsRunsAProjectsOwnImageAndLines(t *testing.T) {
@@ -64,9 +67,8 @@ func TestWindowsRunsAProjectsOwnImageAndLines(t *testing.T) {
 
 func TestWindowsRefusesWhatItCannotRun(t *testing.T) {
 	for want, content := range map[string]files{
-		"no go image for Windows":        {"go.mod": "module a\n", "a_test.go": "package a\n"},
-		"packages cannot be installed":   nodeProject(passes).with(files{"gsd.toml": "packages = ['jq']"}),
-		"cannot select tests on Windows": nodeProject(passes).with(files{"package.json": `{"scripts": {"test": "cd . && node --test"}}`}),
+		"no go image for Windows":      {"go.mod": "module a\n", "a_test.go": "package a\n"},
+		"packages cannot be installed": nodeProject(passes).with(files{"gsd.toml": "packages = ['jq']"}),
 	} {
 		t.Run(want, func(t *testing.T) {
 			p := newFolder(t, content)
