@@ -238,12 +238,19 @@ func (c *cellRun) startTests(ctx context.Context, image images.Image, install []
 		return nil, err
 	}
 
+	created := func(id string) {
+		c.info.Container = id
+		c.emit(spec.Event{Type: spec.EventCellInfo, Info: new(c.info)})
+	}
 	var box *container
-	err = c.leg(spec.LegStart, func() (bool, error) {
-		box, err = c.launch(ctx, sandbox, job, archive, func(id string) {
-			c.info.Container = id
-			c.emit(spec.Event{Type: spec.EventCellInfo, Info: new(c.info)})
-		})
+	err = c.leg(spec.LegStart, func() (cached bool, err error) {
+		if c.usesStandby() {
+			c.orderStandby(sandbox, job.Services)
+			if box = c.claimStandby(ctx, sandbox, job, archive, created); box != nil {
+				return true, nil
+			}
+		}
+		box, err = c.launch(ctx, sandbox, job, archive, created)
 		return false, err
 	})
 	return box, err

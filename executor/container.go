@@ -36,26 +36,58 @@ type container struct {
 }
 
 // launch creates and starts a sandbox, once the bench has room, and hands it a job.
-// It puts the cell's name in front of the sandbox's, and fills in the limits, the project and the claim.
-func (c *cellRun) launch(ctx context.Context, sandbox Sandbox, job wire.Job, archive []*io.SectionReader, created func(id string)) (*container, error) {
-	sandbox.Name = containerName(c.Branch, c.Name, c.RunID) + sandbox.Name
-	sandbox.Limits, sandbox.Project = c.info.Limits, c.Project
+func (c *cellRun) launch(
+	ctx context.Context, sandbox Sandbox, job wire.Job, archive []*io.SectionReader, created func(id string),
+) (*container, error) {
+	sandbox = c.named(sandbox)
 	box := &container{async: job.Detached}
 	var warnings []string
 	err := c.admit(ctx, func() (err error) {
-		job.SetupMs = max(time.Until(c.setupEnd).Milliseconds(), 1)
-		life := time.Duration(job.SetupMs+job.TestMs)*time.Millisecond + labelGrace
-		sandbox.Claim = reaper.Claim{RunID: c.RunID, Target: c.Target, Branch: c.Branch, Deadline: c.bench.Now().Add(life), Async: box.async}
+		sandbox.Claim = c.claim(&job)
 		box.id, warnings, err = c.bench.Create(ctx, sandbox)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+	c.warn(warnings)
+	input, err := c.input(job, archive)
+	created(box.id)
+	if err == nil {
+		box.stream, err = c.bench.Start(ctx, box.id, input)
+	}
+	if err != nil {
+		c.dispose(ctx, box)
+		return nil, err
+	}
+	return box, nil
+}
+
+// warn passes on what the bench has said of the limits that it cannot keep.
+func (c *cellRun) warn(warnings []string) {
 	for _, warning := range warnings {
 		c.note("bench %s: %s", c.bench.Describe().Name, warning)
 	}
+}
 
+// named puts the cell's name in front of a sandbox's, and fills in the limits and the project.
+func (c *cellRun) named(sandbox Sandbox) Sandbox {
+	sandbox.Name = containerName(c.Branch, c.Name, c.RunID) + sandbox.Name
+	sandbox.Limits, sandbox.Project = c.info.Limits, c.Project
+	return sandbox
+}
+
+// claim gives a job what is left of the set-up budget, and returns the claim of a sandbox that starts it now.
+func (c *cellRun) claim(job *wire.Job) reaper.Claim {
+	job.SetupMs = max(time.Until(c.setupEnd).Milliseconds(), 1)
+	life := time.Duration(job.SetupMs+job.TestMs)*time.Millisecond + labelGrace
+	return reaper.Claim{
+		RunID: c.RunID, Target: c.Target, Branch: c.Branch, Deadline: c.bench.Now().Add(life), Async: job.Detached,
+	}
+}
+
+// input completes a job, and returns all that its watchdog is to read.
+func (c *cellRun) input(job wire.Job, archive []*io.SectionReader) (io.Reader, error) {
 	job.Proxies = exemptServices(c.bench.Describe().Proxies, job.Services)
 	job.Redact = slices.Concat(job.Redact, loginsIn(job.Proxies))
 	if c.Recipe.OS != spec.Windows {
@@ -66,21 +98,14 @@ func (c *cellRun) launch(ctx context.Context, sandbox Sandbox, job wire.Job, arc
 	input := []io.Reader{&line}
 	for _, part := range archive {
 		job.ArchiveBytes += part.Size()
-		input = append(input, part)
+		input = append(input, io.NewSectionReader(part, 0, part.Size())) // a standby may have read it before
 	}
 	if job.Shell != nil {
 		input = append(input, c.Shell.Input)
 	}
 	c.info.Sync.BytesSent += job.ArchiveBytes
-	created(box.id)
-	if err = wire.WriteJob(&line, job); err == nil {
-		box.stream, err = c.bench.Start(ctx, box.id, io.MultiReader(input...))
-	}
-	if err != nil {
-		c.dispose(ctx, box)
-		return nil, err
-	}
-	return box, nil
+	err := wire.WriteJob(&line, job)
+	return io.MultiReader(input...), err
 }
 
 // containerName returns gsd-<branch>-<cell>-<id8>, in the characters that Docker allows.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -36,6 +37,8 @@ type Work struct {
 	Secrets []string // names of the variables of this process that the install gets
 	// SecretsKey stands for their values.
 	SecretsKey string
+	// Standby is how long the next run's sandboxes wait for it. With 0, none is used or ordered.
+	Standby time.Duration
 }
 
 // Shell is an interactive command's terminal, and its input as lines of [wire.Input].
@@ -76,10 +79,12 @@ type Executor struct {
 	Sources  *snapshot.Snapshot
 	Pool     Benches
 	Journal  Journal
+	Standbys Standbys
 	CacheDir string
 	FilesDir string // takes the files that come back, in a folder for each cell
 
 	lines    sync.Map // by bench: the *sync.Mutex at which cells queue for room
+	orders   sync.Map // by cell: the function that writes its StandbyOrder
 	placing  sync.Mutex
 	assigned map[string]int // by bench: this run's cells that are there
 	tasks    sync.WaitGroup

@@ -27,6 +27,9 @@ func (c *cellRun) place(ctx context.Context, candidates []spec.Bench) error {
 		if len(benches) > 1 {
 			source := c.storeOn(b)
 			warmth[b] = source.Count(counting, c.imageRefs(source)...)
+			if c.hasStandbyOn(b.Describe().Name) {
+				warmth[b]++
+			}
 		}
 	}
 	for waited := false; !c.take(ctx, benches, warmth); waited = true {

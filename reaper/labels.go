@@ -27,6 +27,8 @@ const (
 	LabelAsync    = Prefix + "async" // its log is a result that may not have been stored yet
 	// LabelServiceOf marks a service's container, with the id of its test container.
 	LabelServiceOf = Prefix + "service-of"
+	// LabelStandby marks the containers of a standby, with the time at which it is overdue unless a run has claimed it.
+	LabelStandby = Prefix + "standby"
 )
 
 // Claim marks a container as a run's.
@@ -34,12 +36,18 @@ type Claim struct {
 	RunID, Target, Branch string
 	Deadline              time.Time // on the bench's clock
 	Async                 bool
-	ServiceOf             string // for a service, the id of its test container
+	ServiceOf             string    // for a service, the id of its test container
+	StandbyUntil          time.Time // for a standby, its deadline until a run claims it
 }
 
 // Labels returns the claim as a container's labels.
 func (c Claim) Labels() map[string]string {
+	standby := ""
+	if !c.StandbyUntil.IsZero() {
+		standby = strconv.FormatInt(c.StandbyUntil.UnixMilli(), 10)
+	}
 	return map[string]string{
+		LabelStandby:   standby,
 		LabelRunID:     c.RunID,
 		LabelDeadline:  strconv.FormatInt(c.Deadline.UnixMilli(), 10),
 		LabelOwner:     Owner(),

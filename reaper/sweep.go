@@ -1,6 +1,7 @@
 package reaper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,33 +43,45 @@ type Container struct {
 	state     string
 	created   time.Time
 	serviceOf string
+	waiting   bool // it is part of a standby that no run has claimed
 }
 
 func (c Container) live() bool {
 	return c.state == container.StateRunning || c.state == container.StatePaused
 }
 
-// Busy reports whether the container takes up one of its bench's places. A service shares its test container's.
+// Busy reports whether the container takes up one of its bench's places. A service
+// shares its test container's, and a standby has none until it is claimed.
 func (c Container) Busy(now time.Time) bool {
 	starting := c.state == container.StateCreated && now.Sub(c.created) < 10*time.Second
-	return c.serviceOf == "" && (c.live() || starting) && now.Before(c.Deadline)
+	return c.serviceOf == "" && !c.waiting && (c.live() || starting) && now.Before(c.Deadline)
 }
 
 // List returns gsd's containers, whoever started them. One without a run id and a readable deadline is not gsd's.
 func List(ctx context.Context, engine Engine) ([]Container, error) {
 	all, err := engine.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", LabelRunID))})
+	names := map[string]string{}
+	for _, c := range all {
+		if len(c.Names) > 0 {
+			names[c.ID] = c.Names[0]
+		}
+	}
 	var ours []Container
 	for _, c := range all {
 		deadline, err := strconv.ParseInt(c.Labels[LabelDeadline], 10, 64)
 		if err != nil || c.Labels[LabelRunID] == "" || len(c.Names) == 0 {
 			continue
 		}
-		ours = append(ours, Container{
+		one := Container{
 			Name: strings.TrimPrefix(c.Names[0], "/"), RunID: c.Labels[LabelRunID], Owner: c.Labels[LabelOwner],
 			Deadline: time.UnixMilli(deadline).UTC(),
 			id:       c.ID, async: c.Labels[LabelAsync] == "true", state: c.State, created: time.Unix(c.Created, 0),
 			serviceOf: c.Labels[LabelServiceOf],
-		})
+		}
+		if until, err := strconv.ParseInt(c.Labels[LabelStandby], 10, 64); err == nil {
+			one.applyClaim(names[cmp.Or(one.serviceOf, c.ID)], time.UnixMilli(until).UTC())
+		}
+		ours = append(ours, one)
 	}
 	return ours, err
 }
@@ -148,6 +161,8 @@ func (p Policy) judge(c Container, now time.Time) (Reaped, bool) {
 		return Reaped{c, "removed", "never started"}, true
 	case mine && (c.async || c.state == container.StateCreated) && p.Over != nil && p.Over(c.RunID):
 		return Reaped{c, "removed", RunIsOver}, true
+	case c.waiting && c.state == container.StateExited:
+		return Reaped{c, "removed", RunIsOver}, true // one that waited for an async run is not removed by the engine
 	case late <= 0:
 		return Reaped{}, false
 	case !c.async || late > keepLog && (!mine || p.Awaited == nil || !p.Awaited(c.RunID)):

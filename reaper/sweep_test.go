@@ -54,6 +54,43 @@ func TestServiceSharesItsSandboxsPlaceAndFate(t *testing.T) {
 	}
 }
 
+func TestStandbyFollowsItsClaim(t *testing.T) {
+	start := time.Now()
+	at := func(minutes time.Duration) time.Time { return start.Add(minutes * time.Minute) }
+	claimedUntil := func(deadline time.Time) string {
+		return ClaimedName("gsd-main-linux", Claim{RunID: "run", Deadline: deadline})
+	}
+	for _, c := range []struct {
+		what, name    string
+		now           time.Time
+		busy, removed bool
+	}{
+		{"waiting", "gsd-standby-a", at(4), false, false},
+		{"never claimed", "gsd-standby-a", at(6), false, true},
+		{"claimed", claimedUntil(at(10)), at(6), true, false},
+		{"past its run's deadline", claimedUntil(at(10)), at(11), false, true},
+		{"past its label", claimedUntil(at(90)), at(61), false, true},
+	} {
+		claim := Claim{RunID: "standby-a", StandbyUntil: at(5), Deadline: at(60)}
+		tests := container.Summary{ID: "tests", Names: []string{c.name}, State: "running", Labels: claim.Labels()}
+		claim.ServiceOf = "tests"
+		db := container.Summary{ID: "db", Names: []string{"gsd-standby-a-db"}, State: "running", Labels: claim.Labels()}
+		engine := &fakeEngine{containers: []container.Summary{tests, db}, done: map[string]string{}}
+
+		listed, _ := List(t.Context(), engine)
+		if listed[0].Busy(c.now) != c.busy || c.busy && listed[1].RunID != "run" {
+			t.Errorf("%s: listed as %+v", c.what, listed)
+		}
+		want := map[string]string{}
+		if c.removed {
+			want = map[string]string{"tests": "remove", "db": "remove"}
+		}
+		if _, err := Sweep(t.Context(), engine, c.now, Policy{}); err != nil || !maps.Equal(engine.done, want) {
+			t.Errorf("%s: did %v, want %v: %v", c.what, engine.done, want, err)
+		}
+	}
+}
+
 func TestSweep(t *testing.T) {
 	now := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC) // far from this machine's clock
 	engine := &fakeEngine{done: map[string]string{}, failures: map[string]error{

@@ -18,6 +18,8 @@ type Config struct {
 		Exclude []string `toml:"exclude"`
 		// InstallSecrets name variables that every install gets, where they are set.
 		InstallSecrets []string `toml:"install_secrets"`
+		// Standby is how long the next run's sandbox is kept ready. It is 0 for off.
+		Standby DurationOrOff `toml:"standby"`
 	} `toml:"defaults"`
 	Benches []Bench `toml:"benches"`
 	// Versions gives each target's expected image-version sentinel.

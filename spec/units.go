@@ -38,6 +38,21 @@ func (d *Duration) UnmarshalText(text []byte) error {
 // MarshalText implements encoding.TextMarshaler.
 func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
+// DurationOrOff is a [Duration] that may also be written as "off", which is 0.
+type DurationOrOff Duration
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *DurationOrOff) UnmarshalText(text []byte) error {
+	if strings.EqualFold(strings.TrimSpace(string(text)), "off") {
+		*d = DurationOrOff{}
+		return nil
+	}
+	if err := (*Duration)(d).UnmarshalText(text); err != nil {
+		return fmt.Errorf(`%w, nor "off"`, err)
+	}
+	return nil
+}
+
 // Size is a positive number of bytes, written like "512m" or "4g".
 type Size int64
 

@@ -121,6 +121,9 @@ func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) 
 		config.Entrypoint, config.User = strslice.StrSlice{place(wire.Program) + ".exe"}, "ContainerAdministrator"
 	} else {
 		config.Entrypoint, config.User = strslice.StrSlice{wire.Program}, "0:0"
+		if !r.Claim.StandbyUntil.IsZero() {
+			config.Entrypoint = append(config.Entrypoint, wire.StandbyArg)
+		}
 		host.OomScoreAdj = firstToDie
 		host.ShmSize = 1 << 30 // browsers need more than the default; it counts against the memory cap
 		host.MemorySwap, host.PidsLimit = host.Memory, &r.Limits.Pids

@@ -86,6 +86,7 @@ func (a *app) reapCommand() *cobra.Command {
 					fmt.Fprintf(a.stdout, "%s: nothing to reap\n", name)
 				}
 				for _, reaped := range swept[name] {
+					pipeline.Standbys().Take(reaped.Name) // if it was one, `gsd ls` stops showing it
 					if entries = append(entries, entry{name, reaped}); !a.json {
 						fmt.Fprintf(a.stdout, "%s: %s\n", name, plain.Line(reaped.String(), 400))
 					}

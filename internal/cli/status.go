@@ -110,7 +110,7 @@ func (a *app) cancelCommand() *cobra.Command {
 func (a *app) lsCommand() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
-		Use: "ls", Short: "List the stored runs, newest first", Example: "  gsd ls\n  gsd ls --limit 5 --json", Args: cobra.NoArgs,
+		Use: "ls", Short: "List the stored runs, newest first, and the standbys", Example: "  gsd ls\n  gsd ls --limit 5 --json", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			runs, damage := store.List()
 			if limit > 0 {
@@ -129,14 +129,25 @@ func (a *app) lsCommand() *cobra.Command {
 					states = append(states, s)
 				}
 			}
+			standbys := listStandbys()
 			if a.json {
-				return a.printJSON(states)
+				entries := []any{}
+				for _, s := range states {
+					entries = append(entries, s)
+				}
+				for _, s := range standbys {
+					entries = append(entries, s)
+				}
+				return a.printJSON(entries)
 			}
 			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
 			fmt.Fprintln(table, "ID\tSTARTED\tOUTCOME\tPASSED\tFAILED\tTOOK\tFOLDER\tCOMMAND")
 			for _, s := range states {
 				fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\n", s.RunID, s.Created.Local().Format("Jan _2 15:04:05"), s.Outcome,
 					s.Passed, s.Failed, artifact.Span(s.DurationMs), plain.Line(s.Root, 80), plain.Line(strings.Join(s.Command, " "), 40))
+			}
+			for _, s := range standbys {
+				s.writeRow(table)
 			}
 			return table.Flush()
 		},

@@ -75,15 +75,19 @@ func running(run *store.Run, tally *spec.Tally) spec.Result {
 	return result
 }
 
-// startWorker starts a process of its own on a run, with none of this one's
-// streams. The channel is closed if that process ends before this one.
+// startWorker starts a process of its own on a run. The channel is closed if that process ends before this one.
 func startWorker(run *store.Run) (<-chan struct{}, error) {
+	return startDetached(filepath.Dir(run.Dir), WorkerCommand, run.ID)
+}
+
+// startDetached starts a hidden command of gsd's in dir, with none of this process's streams.
+func startDetached(dir, command, arg string) (<-chan struct{}, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	worker := exec.Command(self, WorkerCommand, "--", run.ID)
-	worker.Dir = filepath.Dir(run.Dir) // the user's folder may be deleted, and on Windows could not be
+	worker := exec.Command(self, command, "--", arg)
+	worker.Dir = dir // the user's folder may be deleted, and on Windows could not be
 	proc.Detach(worker)
 	if err := worker.Start(); err != nil {
 		return nil, err

@@ -72,6 +72,9 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 		return err
 	}
 	p.storage = config.Storage
+	if !p.meta.Aside {
+		p.work.Standby = config.Defaults.Standby.Duration
+	}
 
 	leftBehind := tested.Tree.EnvLeftBehind()
 	var unmerged *spec.Tested

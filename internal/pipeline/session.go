@@ -96,6 +96,9 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 		Pool:     docker.Benches{Pool: s.pool, CacheDir: s.cacheDir, CacheLimit: s.storage.CacheLimit},
 		CacheDir: s.cacheDir, FilesDir: s.run.Path(store.FilesFolder),
 	}
+	if s.work.Standby > 0 {
+		ex.Standbys = Standbys()
+	}
 	defer ex.Wait()
 	err := s.runCells(ctx, ex)
 	if err == nil {
@@ -111,6 +114,9 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 		// A history that cannot be read was noted when the run was planned.
 		_ = history.Record(context.WithoutCancel(ctx), s.run.Project, s.run.Selection, s.run.Conditions, result)
 		s.noteTimes(result)
+	}
+	if result.Outcome != spec.InfraError && ctx.Err() == nil {
+		s.leaveStandbys(ex.StandbyOrders())
 	}
 	return result, nil
 }

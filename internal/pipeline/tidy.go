@@ -33,6 +33,7 @@ func Tidy(storage spec.Storage, cacheDir string, all bool) int {
 	executor.Prune(cacheDir)
 	home.RemoveOlder(filepath.Join(cacheDir, needsBuildFolder), needsBuildLife, nil)
 	home.RemoveOlder(filepath.Join(cacheDir, shard.Folder), shard.Life, nil)
+	home.RemoveOlder(filepath.Join(cacheDir, ordersFolder), ordersLimit, nil)
 	docker.Prune(cacheDir)
 	return store.Prune(storage, time.Now())
 }

@@ -14,16 +14,16 @@ import (
 	"gsd/reaper/watchdog/wire"
 )
 
-// packMounts writes a service's mounts as an archive. Every user may read
-// what is in it, since the service's own is not known. It holds no times,
+// packMounts writes a service's mounts, from a project at root, as an archive. Every
+// user may read what is in it, since the service's own is not known. It holds no times,
 // so the same files give the same bytes.
-func packMounts(w io.Writer, mounts []wire.Mount) error {
+func packMounts(w io.Writer, root string, mounts []wire.Mount) error {
 	archive := tar.NewWriter(w)
 	for _, mount := range mounts {
 		var err error
 		switch {
 		case mount.Source != "":
-			err = packTree(archive, filepath.Join(wire.ProjectDir, mount.Source), mount.Target, shareWithAll)
+			err = packTree(archive, filepath.Join(root, mount.Source), mount.Target, shareWithAll)
 		case mount.Content != "":
 			err = archive.WriteHeader(&tar.Header{Name: mount.Target, Mode: 0o644, Size: int64(len(mount.Content))})
 			if err == nil {

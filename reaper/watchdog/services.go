@@ -43,6 +43,7 @@ type serviceMessage struct {
 // services is the test container's side of a job's services.
 type services struct {
 	log     *log
+	root    string // of the files that they mount
 	all     []wire.Service
 	running []*service
 	traps   *traps
@@ -69,7 +70,7 @@ type service struct {
 }
 
 func newServices(log *log, all []wire.Service) *services {
-	s := &services{log: log, all: all, trouble: make(chan struct{})}
+	s := &services{log: log, root: wire.ProjectDir, all: all, trouble: make(chan struct{})}
 	s.alarm = sync.OnceFunc(func() { close(s.trouble) })
 	s.traps = &traps{alarm: s.alarm}
 	for _, config := range all {
@@ -135,7 +136,7 @@ func (s *services) launch(one *service) {
 	out := bufio.NewWriterSize(one.conn, 64<<10)
 	err := json.NewEncoder(out).Encode(one.Service)
 	if err == nil {
-		err = asUser(func() error { return packMounts(out, one.Mounts) })
+		err = asUser(func() error { return packMounts(out, s.root, one.Mounts) })
 	}
 	if err = errors.Join(err, out.Flush()); err != nil {
 		s.fail(one, "did not get its files: "+err.Error())

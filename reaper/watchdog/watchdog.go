@@ -34,6 +34,7 @@ var errStopped = errors.New("the container was told to stop")
 
 // Main runs the job on stdin and writes its log to stdout. With the argument
 // "setup" it prepares an image instead, and with "service NAME" it runs that service.
+// With "standby" it starts services before the job comes.
 func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	if len(args) == 1 && args[0] == "setup" {
 		return setUpImage()
@@ -51,13 +52,23 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	// The container ends with this process, whatever else is stuck.
 	failsafe := time.AfterFunc(jobTimeout, func() { os.Exit(1) })
 	in := bufio.NewReaderSize(stdin, 256<<10)
+	started := time.Now()
+	var ahead *standby
+	if len(args) == 1 && args[0] == wire.StandbyArg {
+		if ahead, err = standBy(ctx, in, failsafe); err != nil {
+			return err
+		}
+	}
 	job, err := wire.ReadJob(in)
 	if err != nil {
 		return err
 	}
 	failsafe.Reset(millis(job.SetupMs+job.TestMs) + lastWord)
 
-	w := &watchdog{job: job, log: newLog(stdout, job.Redact), procs: procs, disk: newDiskGuard(freeDisk), started: time.Now()}
+	w := &watchdog{
+		job: job, log: newLog(stdout, job.Redact), procs: procs, disk: newDiskGuard(freeDisk),
+		started: started, standby: ahead,
+	}
 	if job.Shell != nil {
 		w.input = make(chan wire.Input, maxQueuedInput)
 	}
@@ -94,6 +105,7 @@ type watchdog struct {
 
 	reused   bool // the current leg did not run, as an earlier run's result served
 	services *services
+	standby  *standby        // nil unless the container was started before its job
 	input    chan wire.Input // for a shell
 	baseline *baseline       // set when the tests begin
 	kept     []string        // the files that hooks want kept with the run
@@ -102,6 +114,10 @@ type watchdog struct {
 // run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.
 func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wire.End) {
 	w.services = newServices(w.log, w.job.Services)
+	if w.standby != nil {
+		w.services = w.standby.services
+		defer w.standby.finish()
+	}
 	defer func() {
 		w.services.stop(&end)
 		w.procs.measure(&end)
@@ -121,6 +137,9 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 			w.trusted, err = trust([]byte(w.job.Authorities), filepath.Dir(wire.EventsFile))
 			if err = errors.Join(err, w.unpack(in)); err != nil {
 				return err
+			}
+			if w.standby != nil {
+				return w.standby.accept(w.job, w.log)
 			}
 			return w.services.begin()
 		}},

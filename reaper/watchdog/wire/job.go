@@ -50,6 +50,9 @@ type Job struct {
 	// stdin means that the client is gone, and the watchdog stops at once.
 	Detached bool `json:"detached,omitempty"`
 
+	// Claim is a random text that a standby repeats, so that a client knows whose job it has accepted.
+	Claim string `json:"claim,omitempty"`
+
 	ArchiveBytes int64 `json:"archiveBytes"`
 
 	// These let every step reach the network as the workstation does. No layer's key depends on them.

@@ -33,6 +33,7 @@ const (
 	KindLeak     Kind = "leak"      // Path, Text: a process that a test left behind
 	KindFile     Kind = "file"      // Path, File, Data: the next piece of a file sent back
 	KindNote     Kind = "note"      // Text
+	KindAccepted Kind = "accepted"  // Text: the Claim of the job that a standby has taken on
 	KindEnd      Kind = "end"       // End
 )
 

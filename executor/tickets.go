@@ -1,0 +1,131 @@
+package executor
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"gsd/internal/home"
+	"gsd/reaper"
+)
+
+// Standbys is a folder on the workstation with a ticket for each standby. Whoever
+// deletes a ticket has its standby, and the system lets only one process do that.
+type Standbys struct{ Dir string }
+
+// Standby is the ticket of a sandbox that waits for a run.
+type Standby struct {
+	ID, Name       string // of its test container
+	Bench          string
+	Root, Cell     string // of the run that left it
+	Services       []string
+	Async          bool
+	Warnings       []string // of the limits that the bench cannot keep
+	Started, Until time.Time
+	Latest         time.Time // on the bench's clock: no run may hold it for longer
+	Key            string    // only a sandbox with the same standbyKey may be replaced by it
+}
+
+func (all Standbys) file(name string) string { return filepath.Join(all.Dir, name+".json") }
+
+// Take deletes the ticket of the standby that has a name, and reports whether it was this call that did.
+func (all Standbys) Take(name string) bool { return os.Remove(all.file(name)) == nil }
+
+// Waiting returns the standbys whose time is not up, newest first.
+func (all Standbys) Waiting() (waiting []Standby) {
+	entries, _ := os.ReadDir(all.Dir) // there may never have been one
+	for _, entry := range entries {
+		var s Standby
+		data, _ := os.ReadFile(filepath.Join(all.Dir, entry.Name())) // it may just have been taken
+		if filepath.Ext(entry.Name()) != ".json" || json.Unmarshal(data, &s) != nil {
+			continue
+		}
+		if time.Now().Before(s.Until) {
+			waiting = append(waiting, s)
+		} else {
+			all.Take(s.Name)
+		}
+	}
+	slices.SortFunc(waiting, func(a, b Standby) int { return b.Started.Compare(a.Started) })
+	return waiting
+}
+
+// takeFitting takes the ticket of a standby that has the key, and may be held until the deadline.
+func (all Standbys) takeFitting(key string, deadline time.Time) (Standby, bool) {
+	for _, s := range all.Waiting() {
+		if s.Key == key && !deadline.After(s.Latest) && all.Take(s.Name) {
+			return s, true
+		}
+	}
+	return Standby{}, false
+}
+
+// hasStandbyOn reports whether an earlier run of the cell has left a standby on a bench.
+func (c *cellRun) hasStandbyOn(bench string) bool {
+	return c.Standby > 0 && slices.ContainsFunc(c.Standbys.Waiting(), func(s Standby) bool {
+		return s.Bench == bench && s.Root == c.Root && s.Cell == c.Name
+	})
+}
+
+// Start carries out orders, and removes the standbys that the new ones displace.
+func (all Standbys) Start(ctx context.Context, pool Benches, orders []StandbyOrder) (err error) {
+	started := map[string]int{} // by bench
+	for _, order := range orders {
+		opened, failure := pool.Open(order.Bench)
+		bench, able := opened.(StandbyRuntime)
+		if able && started[order.Bench.Name] < bench.Describe().Capacity {
+			started[order.Bench.Name]++
+			failure = errors.Join(all.startOne(ctx, bench, order), all.removeDisplaced(ctx, bench))
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+func (all Standbys) startOne(ctx context.Context, bench StandbyRuntime, o StandbyOrder) error {
+	sandbox, ticket := o.Sandbox, o.Ticket
+	sandbox.Claim.RunID = "standby-" + strings.ToLower(rand.Text()[:12])
+	sandbox.Name = "gsd-" + sandbox.Claim.RunID
+	sandbox.Claim.StandbyUntil = bench.Now().Add(o.Wait + reaper.Grace)
+	sandbox.Claim.Deadline = sandbox.Claim.StandbyUntil.Add(o.Life)
+	ticket.Name, ticket.Latest = sandbox.Name, sandbox.Claim.Deadline
+	ticket.Started, ticket.Until = time.Now(), time.Now().Add(o.Wait)
+
+	var err error
+	if ticket.ID, ticket.Warnings, err = bench.Create(ctx, sandbox); err != nil {
+		return err
+	}
+	if err = bench.StartStandby(ctx, ticket.ID, o.File); err == nil {
+		data, _ := json.Marshal(ticket) // it is plain data
+		err = home.WriteFile(all.file(ticket.Name), data)
+	}
+	if err != nil {
+		return errors.Join(err, bench.Remove(ctx, ticket.ID))
+	}
+	return nil
+}
+
+// removeDisplaced leaves a bench the newest standby of each cell of each working tree, and no more than its capacity.
+func (all Standbys) removeDisplaced(ctx context.Context, bench Runtime) (err error) {
+	var kept []Standby
+	for _, s := range all.Waiting() {
+		if s.Bench != bench.Describe().Name {
+			continue
+		}
+		replaced := slices.ContainsFunc(kept, func(newer Standby) bool {
+			return newer.Root == s.Root && newer.Cell == s.Cell && newer.Async == s.Async
+		})
+		if !replaced && len(kept) < bench.Describe().Capacity {
+			kept = append(kept, s)
+		} else if all.Take(s.Name) {
+			err = errors.Join(err, bench.Remove(ctx, s.ID))
+		}
+	}
+	return err
+}
