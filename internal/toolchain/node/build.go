@@ -76,17 +76,16 @@ const maxTestFilesRead = 2000
 
 // buildCanWait reports whether the tests may be tried without the guessed build. Those that
 // import missing output say so, and are then run again with it. One that looks for the output
-// by name, or runs the package's program, might skip or fail without saying why.
+// by name, or runs a program that loads it, might skip or fail without saying why.
 func (w *workspace) buildCanWait(test script) bool {
 	var outputs []string
 	for _, p := range w.all() {
-		if !w.needsBuild(p) {
-			continue
-		}
-		if p.fields["bin"] != nil {
+		if p.fields["bin"] != nil && slices.ContainsFunc(w.inOrder(p), w.needsBuild) {
 			return false
 		}
-		outputs = append(outputs, w.outputsOf(p)...)
+		if w.needsBuild(p) {
+			outputs = append(outputs, w.outputsOf(p)...)
+		}
 	}
 	slices.Sort(outputs)
 	outputs = slices.Compact(outputs)

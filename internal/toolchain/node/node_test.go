@@ -266,6 +266,23 @@ func TestBuildRule(t *testing.T) {
 	}
 }
 
+func TestBuildDoesNotWaitIfAProgramLoadsItsOutput(t *testing.T) {
+	for cli, waits := range map[string]bool{
+		`{"name":"cli","bin":"bin.js"}`:                            true,
+		`{"name":"cli","bin":"bin.js","dependencies":{"lib":"*"}}`: false,
+	} {
+		files := ignoring{tree{
+			"package.json":              `{"workspaces":["packages/*"],"scripts":{"build":"tsc","test":"jest"}}`,
+			"packages/lib/package.json": `{"name":"lib","main":"dist/index.js"}`,
+			"packages/cli/package.json": cli,
+		}}
+		p := mustPlan(t, toolchain.Request{Project: at(files, ".")})
+		if len(p.Build) == 0 || p.BuildOnDemand != waits {
+			t.Errorf("%s: the build %q waits: %t", cli, describe(p.Build...), p.BuildOnDemand)
+		}
+	}
+}
+
 func TestAnyScriptCanBePlanned(t *testing.T) {
 	words := strings.Fields(`npm run test unit -- && ; ( ) ' " $( jest vitest node --test c8 A=1 -t run-s * cd export`)
 	script := rapid.Map(rapid.SliceOf(rapid.SampledFrom(words)), func(w []string) string { return strconv.Quote(strings.Join(w, " ")) })
