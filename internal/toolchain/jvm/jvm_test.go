@@ -16,6 +16,8 @@ func TestJDK(t *testing.T) {
 		{maven, "pom.xml", "", "17"},
 		{maven, "pom.xml", "<maven.compiler.source>1.8</maven.compiler.source>", "17"},
 		{maven, "pom.xml", "<source>1.6</source>", "8"},
+		{maven, "pom.xml", "<source>1.5</source> <source>1.8</source>", "8"},
+		{maven, "pom.xml", "<release>6</release> <release>9</release>", "11"},
 		{maven, "cart/pom.xml", "<java.version>19</java.version>", "21"},
 		{maven, ".java-version", "\ufefftemurin64-11.0.21\r\n", "11"},
 		{maven, ".java-version", "1.8\n", "8"},

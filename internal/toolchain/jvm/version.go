@@ -3,6 +3,7 @@ package jvm
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"gsd/internal/framework/jvm"
@@ -27,16 +28,21 @@ const (
 		`Compatibility\s*=?\s*(?:JavaVersion\.VERSION_|["'])?|release(?:\.set\(|\s*=\s*))` + major
 )
 
-// highest returns the largest number that a pattern captures in a text, or 0.
-func highest(pattern, text string) int {
-	most := 0
+// versions returns the numbers that a pattern captures in a text.
+func versions(pattern, text string) []int {
+	var numbers []int
 	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
 		number, _ := strconv.Atoi(match[1]) // too many digits make no version
-		if number < 100 {
-			most = max(most, number)
+		if number > 0 && number < 100 {
+			numbers = append(numbers, number)
 		}
 	}
-	return most
+	return numbers
+}
+
+// highest returns the largest number that a pattern captures in a text, or 0.
+func highest(pattern, text string) int {
+	return slices.Max(append(versions(pattern, text), 0))
 }
 
 // jdk returns the major version of the JDK that a project pins, or else of one that can build it.
@@ -58,8 +64,8 @@ func (t tool) jdk(p toolchain.Project) (string, error) {
 
 	level := highest(languageLevel, builds)
 	wanted := max(level, t.newestUsual(p, root))
-	if level > 0 && level < 7 {
-		wanted = 8 // later compilers refuse these
+	if level > 0 && level <= 11 && slices.Min(versions(languageLevel, builds)) < 7 {
+		wanted = level // JDK 17 refuses the oldest module
 	}
 	for _, release := range longTermJDKs {
 		if release >= wanted {
