@@ -106,7 +106,11 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 		run := runnerOf(here, dir, r.Framework)
 		p.Test.Argv, p.Test.Dir = run.argv, run.dir
 		if run.framework == pytest.Name {
-			p.Test.Argv = append(p.Test.Argv, targets(here, r.Select)...)
+			paths := targets(here, r.Select)
+			if len(paths) == 0 {
+				paths = overlookedTests(here, dir)
+			}
+			p.Test.Argv = append(p.Test.Argv, paths...)
 		}
 	}
 	if r.NoInstall { // the project may use any interpreter of its image

@@ -54,6 +54,27 @@ func mentionsPytest(p toolchain.Project, dir string) bool {
 		})
 }
 
+// overlookedTests returns the test.py and tests.py of a project in which pytest would find nothing by itself.
+// Such a project names them on pytest's command line.
+func overlookedTests(p toolchain.Project, dir string) []string {
+	saysWhere := regexp.MustCompile(`python_files|testpaths|--doctest|--pyargs`)
+	for _, name := range []string{"pyproject.toml", "pytest.toml", "pytest.ini", "setup.cfg", "tox.ini"} {
+		if saysWhere.MatchString(p.Text(path.Join(dir, name))) {
+			return nil
+		}
+	}
+	var args []string
+	for _, file := range testFiles(p) {
+		if pytest.IsTestFile(file) {
+			return nil
+		}
+		if path.Base(file) == "test.py" || path.Base(file) == "tests.py" {
+			args = append(args, toolchain.Arg(p.Dir, file))
+		}
+	}
+	return args
+}
+
 // djangoScript returns the manage.py of a Django site, in dir or in just one of the folders in it, or "".
 func djangoScript(p toolchain.Project, dir string) string {
 	var scripts []string

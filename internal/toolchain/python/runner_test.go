@@ -37,6 +37,23 @@ func TestRunnerIsTheOneThatFindsEveryTest(t *testing.T) {
 	}
 }
 
+func TestPytestIsGivenTheTestsThatItWouldOverlook(t *testing.T) {
+	const tox = "[testenv]\ndeps = pytest\n"
+	for _, c := range []struct {
+		tree toolchain.MapTree
+		want string
+	}{
+		{toolchain.MapTree{"tox.ini": tox, "test.py": "", "testing.py": ""}, "python -m pytest ./test.py"},
+		{toolchain.MapTree{"tox.ini": tox, "test.py": "", "tests/test_a.py": ""}, "python -m pytest"},
+		{toolchain.MapTree{"tox.ini": tox + "[pytest]\npython_files = *.py\n", "test.py": ""}, "python -m pytest"},
+	} {
+		p, err := plan(toolchain.Request{Project: at(".", c.tree)})
+		if got := strings.Join(p.Test.Argv, " "); got != c.want || err != nil {
+			t.Errorf("%v: got %q, %v; want %q", c.tree.Paths(), got, err, c.want)
+		}
+	}
+}
+
 func TestManagersInstallFromTheirLockfiles(t *testing.T) {
 	for lock, want := range map[string]string{
 		"poetry.lock": "poetry install", "pdm.lock": "--check", "Pipfile.lock": "pipenv verify && pipenv sync",
