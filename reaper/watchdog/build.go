@@ -11,6 +11,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,9 @@ func (w *watchdog) runGuessedBuild(ctx context.Context) error {
 		before, inGit = w.ownFiles(ctx)
 		copies, err = copyFiles(before)
 		return err
+	}
+	if slices.ContainsFunc(w.job.Services, func(s wire.Service) bool { return !s.Dormant }) {
+		w.job.ReuseKey = "" // what the build does to a service, such as a migration, cannot be saved
 	}
 	return w.reuse(w.job.Build, prepare, func() (succeeded bool, err error) {
 		defer copies.close()

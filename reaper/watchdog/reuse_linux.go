@@ -23,7 +23,7 @@ import (
 // A workstation runs a project's install scripts and its build once, and keeps what they make.
 // The watchdog does the same: it saves what a leg changed, and lays that down again
 // while the image, the steps, the names of the project's files and the content of each
-// file that the leg opened are the same.
+// file that the leg opened or replaced are the same.
 
 // Limits on the saved results. A leg that is past one simply runs each time.
 const (
@@ -70,13 +70,22 @@ func (w *watchdog) reuse(steps []wire.Step, prepare func() error, run func() (bo
 	// What a leg leaves running cannot be saved, and an env file's content may not be.
 	isEnvFile := func(name string) bool { return strings.HasPrefix(path.Base(name), ".env") }
 	if succeeded && complete && clockErr == nil && len(w.procs.list()) <= processes {
-		maps.DeleteFunc(sums, func(name, _ string) bool { return !opened[name] })
+		maps.DeleteFunc(sums, func(name, _ string) bool { return !opened[name] && !wasReplaced(name, before) })
 		name := filepath.Join(resultsDir, key+"-"+digestOf(sums))
 		if !slices.ContainsFunc(slices.Collect(maps.Keys(sums)), isEnvFile) && saveResult(name, sums, before) == nil {
 			w.job.ReuseKey = name
 		}
 	}
 	return err
+}
+
+// wasReplaced reports whether a project file has changed since before. The kernel
+// tells nothing of a file in a folder that the leg has removed and made again.
+func wasReplaced(name string, before map[string]fs.FileInfo) bool {
+	name = path.Join(wire.ProjectDir, name)
+	old := before[name[1:]]
+	now, err := os.Lstat(name)
+	return old != nil && err == nil && !changeTime(old).Equal(changeTime(now))
 }
 
 // projectFiles lists the project's folders and files, but not its dependencies or git's objects.
