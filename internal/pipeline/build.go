@@ -20,9 +20,12 @@ const needsBuildLife = 7 * 24 * time.Hour
 
 // missingSigns are how Node, its bundlers, tsc and the shell say that a file is not there.
 var missingSigns = []string{
-	"cannot find module", "cannot find package", "module_not_found", "enoent", "no such file", "not found",
-	"failed to resolve", "failed to load", "could not resolve", "could not locate", "unable to resolve", "could not find",
+	"cannot find module", "cannot find package", "module_not_found", "enoent", "no such file",
+	"failed to resolve", "could not resolve", "could not locate", "unable to resolve",
 }
+
+// vagueSigns may say the same, but are also common in the names and output of tests that pass.
+var vagueSigns = []string{"not found", "could not find", "failed to load"}
 
 func needsBuildMark(project string, suite spec.Suite) string {
 	cacheDir, _ := home.Cache() // the run has checked that there is one
@@ -41,11 +44,7 @@ func (j *journal) retryWithBuild(cell executor.Cell, result spec.Cell, retry spe
 	if !cell.Plan.BuildOnDemand && !retry.Build || result.Error != nil {
 		return spec.Event{}, false
 	}
-	missed := result.Reason == spec.NoTests || result.Reason == spec.NotRun
-	if result.Outcome != spec.Passed {
-		text := strings.ToLower(j.failureText(cell, result))
-		missed = missed || slices.ContainsFunc(missingSigns, func(sign string) bool { return strings.Contains(text, sign) })
-	}
+	missed := result.Outcome != spec.Passed && missedAFile(result, j.failureText(cell, result))
 	if retry.Build && !missed {
 		_ = home.WriteFile(needsBuildMark(j.run.Project, cell.Suite), nil) // without it the next run learns the same
 	}
@@ -55,4 +54,27 @@ func (j *journal) retryWithBuild(cell executor.Cell, result spec.Cell, retry spe
 	retry.Build = true
 	const text = "the tests may have missed what the build makes, so they start again after it"
 	return spec.Event{Type: spec.EventRetry, Cell: cell.Name, Retry: &retry, Text: text}, true
+}
+
+// missedAFile reports whether a cell that did not pass shows that it lacked a file. Output is all that it said.
+// A second attempt could hide a flaky failure, so words that have nothing to do with the failure do not count.
+func missedAFile(result spec.Cell, output string) bool {
+	if result.Reason == spec.NoTests || result.Reason == spec.NotRun || hasSign(output, missingSigns) {
+		return true
+	}
+	if result.Passed == 0 && result.Kill == nil {
+		return hasSign(output, vagueSigns)
+	}
+	return slices.ContainsFunc(result.Failures, func(f spec.Failure) bool { return hasSign(f.Message, vagueSigns) })
+}
+
+// hasSign passes over what is said of temporary files, which no build makes.
+func hasSign(text string, signs []string) bool {
+	for line := range strings.Lines(strings.ToLower(text)) {
+		says := func(sign string) bool { return strings.Contains(line, sign) }
+		if slices.ContainsFunc(signs, says) && !says("'/tmp/") {
+			return true
+		}
+	}
+	return false
 }
