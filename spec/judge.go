@@ -83,7 +83,7 @@ func (c *CellTally) judge(e evidence) (Outcome, Reason) {
 		return Failed, Incomplete
 	case e.failed:
 		return Failed, TestsFailed
-	case !e.runner && (code == notFound || code == notExecutable):
+	case !e.runner && !c.rules.Shell && (code == notFound || code == notExecutable):
 		return InfraError, TestsNeverStarted
 	}
 

@@ -20,6 +20,8 @@ type Rules struct {
 	Partial bool `json:"partial,omitempty"`
 	// Repeat is how many cells run each selection, if that is more than one.
 	Repeat int `json:"repeat,omitempty"`
+	// Shell says that a shell takes the tests' place, so its output is no evidence.
+	Shell bool `json:"shell,omitempty"`
 }
 
 // CellNames returns the names of the plan's units.

@@ -19,7 +19,7 @@ const maxShards = 1000
 
 // UnmarshalText reads a number, or "auto".
 func (s *Shards) UnmarshalText(text []byte) error {
-	if string(text) == "auto" {
+	if strings.EqualFold(string(text), "auto") {
 		*s = AutoShards
 		return nil
 	}
@@ -33,6 +33,9 @@ func (s *Shards) UnmarshalText(text []byte) error {
 
 // UnmarshalJSON reads a number, or "auto".
 func (s *Shards) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
 	return s.UnmarshalText([]byte(strings.Trim(string(data), `"`)))
 }
 
@@ -57,6 +60,12 @@ type Shard struct {
 func (s *Shard) IsFirst() bool { return s != nil && s.Index == 1 }
 
 func (s *Shard) index() int { return value(s).Index }
+
+// SharesWholeSuite reports whether the cell is a shard that nothing but the split narrows.
+// A check that it skips must still be made.
+func (c *CellTally) SharesWholeSuite() bool {
+	return c != nil && c.unit.Shard != nil && c.unit.Select.IsWhole()
+}
 
 // shardsOf returns the cells that share a suite with a first shard, itself included.
 func (t *Tally) shardsOf(first *CellTally) []*CellTally {

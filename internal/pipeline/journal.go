@@ -22,7 +22,6 @@ type journal struct {
 	run  *store.Run
 	view View
 
-	shell     bool   // the run is a shell, whose output is no evidence
 	describe  func() // if set, fills in the run's description of its snapshot
 	described sync.Once
 	testsOver func() // if set, called when no cell has tests left to run
@@ -58,8 +57,8 @@ func (j *journal) Emit(events ...spec.Event) {
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	for i := range events {
 		ev := &events[i]
-		if ev.Type == spec.EventGate && !j.run.Rules.Partial {
-			ev.Type = spec.EventShardGate // nothing but a split narrows a whole run
+		if ev.Type == spec.EventGate && j.tally.Cell(ev.Cell).SharesWholeSuite() {
+			ev.Type = spec.EventShardGate
 		}
 		if ev.Time = now; ev.Error != nil && ev.Error.Leg != "" {
 			failure := *ev.Error // cells may share one

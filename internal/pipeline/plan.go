@@ -140,7 +140,8 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	p.planned = store.Planned{Spec: &p.Spec, Plan: made.Plan}
 	p.work.Cells = made.Cells
 	for i, cell := range made.Cells {
-		if cell.Plan.BuildOnDemand && knownToNeedBuild(p.meta.Project, cell.Suite) {
+		// A repeat that started again would drop its failure from the rates.
+		if cell.Plan.BuildOnDemand && (s.Repeat > 1 || knownToNeedBuild(p.meta.Project, cell.Suite)) {
 			p.work.Cells[i].Plan.BuildOnDemand = false
 		}
 	}
@@ -151,7 +152,7 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	}
 
 	m := &p.meta
-	m.ID, m.Command, m.Cells, m.Rules = p.work.RunID, made.Units[0].Suite.Command, made.CellNames(), made.Rules
+	m.ID, m.Command, m.Cells, m.Rules = p.work.RunID, made.Units[0].Suite.Command, made.CellNames(), p.planned.Plan.Rules
 	m.WriteBack, m.Keep = s.WriteBack, s.Keep
 	var selections []spec.Selection
 	for _, unit := range made.Units {
@@ -161,7 +162,8 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 		}
 	}
 	m.Selection = home.Key(fmt.Sprintf("%q %q %q", tested.Dir, m.Command, selections))
-	m.Conditions = home.Key(fmt.Sprint(s.Env, s.Check, s.Base, s.PRBranch, s.Image, s.Limits, s.TestCommand))
+	m.Conditions = home.Key(tested.Dir, s.Framework,
+		fmt.Sprint(s.Env, s.Check, s.Base, s.PRBranch, s.Image, s.Limits, s.TestCommand))
 	p.setDeadlines(made.Budgets)
 	p.split(made.Shards, in.Files.Paths())
 	return nil

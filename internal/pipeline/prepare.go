@@ -140,11 +140,8 @@ func (p *preparation) open(view View) (err error) {
 	if usual := home.UsualState(); usual != "" && !strings.HasPrefix(p.run.Dir, usual+string(filepath.Separator)) {
 		p.note("%s cannot be written, so this run is kept in %s", usual, p.run.Dir)
 	}
-	if p.journal, err = openJournal(p.run, view); err != nil {
-		return err
-	}
-	p.journal.shell = p.Shell != nil
-	return nil
+	p.journal, err = openJournal(p.run, view)
+	return err
 }
 
 func (p *preparation) capture(ctx context.Context, tested project.Project) (err error) {

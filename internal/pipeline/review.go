@@ -25,7 +25,7 @@ import (
 // End implements executor.Journal. Before it closes a cell it reads the cell's log:
 // for the account of a runner that has no hook, and for the cause of a failure.
 func (j *journal) End(cell executor.Cell) (retry bool) {
-	if j.shell {
+	if j.run.Rules.Shell {
 		j.Emit(spec.Event{Type: spec.EventCellEnd, Cell: cell.Name})
 		return false
 	}

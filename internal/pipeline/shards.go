@@ -31,7 +31,7 @@ func (p *preparation) shardsOf(cell executor.Cell, asked spec.Shards, files []st
 		}
 		return []executor.Cell{cell}
 	}
-	if asked == 0 || asked == 1 || p.Shell != nil || p.rerun != nil || p.Spec.Repeat > 1 || p.Spec.Raw {
+	if asked == 0 || asked == 1 || p.Shell != nil || p.Spec.Raw {
 		return []executor.Cell{cell}
 	}
 	if !shard.CanSplit(cell.Suite.Toolchain, cell.Plan.Framework) {

@@ -29,6 +29,7 @@ func (p *preparation) planShell() error {
 	cell.Plan.Framework, cell.Plan.Reports, cell.Plan.BuildOnDemand = "", nil, false
 	cell.Suite.Command, cell.Select, cell.Expect = cell.Plan.Display, spec.Selection{}, nil
 	p.planned.Plan.Units[0] = cell.Unit
+	p.planned.Plan.Rules.Shell = true
 	p.work.Shell = p.Shell
 	return nil
 }

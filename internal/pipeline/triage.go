@@ -60,7 +60,7 @@ func triageResult(ctx context.Context, run *store.Run, result spec.Result, base,
 	rerun := func(s spec.Spec) spec.Result {
 		s.Repo, s.Failed = root, true
 		failed := &plan.Rerun{Spec: *planned.Spec, Plan: planned.Plan, Result: result, WholeFiles: true}
-		return Run(ctx, Request{Spec: s, ConfigFile: configFile, rerun: failed}, Unseen{})
+		return Run(ctx, Request{Spec: s, ConfigFile: configFile, Capped: true, rerun: failed}, Unseen{})
 	}
 	var sides sync.WaitGroup
 	sides.Go(func() { e.Again = rerun(spec.Spec{Repeat: triage.Reruns}) })

@@ -129,6 +129,10 @@ func (in Input) Suites() (suite.Found, error) {
 func (in Input) addCells(plan *Plan, p part) error {
 	budget, limits, ceiling := spec.Settle(in.Spec, in.User.Limits, p.Config.Limits)
 	shards, _ := p.Config.ShardCount() // checked when the file was read
+	shards = cmp.Or(in.Spec.Shards, shards)
+	if in.Rerun != nil {
+		shards = 1 // a shard could not tell a name that is gone from one that another shard runs
+	}
 	for _, target := range in.User.TargetsFor(in.Spec) {
 		versions, err := in.versions(p.Suite, target)
 		if err != nil {
@@ -150,7 +154,7 @@ func (in Input) addCells(plan *Plan, p part) error {
 			plan.Units = append(plan.Units, cell.Unit)
 			plan.Cells = append(plan.Cells, cell)
 			plan.Budgets = append(plan.Budgets, budget)
-			plan.Shards = append(plan.Shards, cmp.Or(in.Spec.Shards, shards))
+			plan.Shards = append(plan.Shards, shards)
 		}
 	}
 	return nil

@@ -30,8 +30,8 @@ func (r *Run) pointer(name string) string {
 
 func (r *Run) point(name string) error { return home.WriteFile(r.pointer(name), []byte(r.ID)) }
 
-// CensusPath returns the file that lists the tests of the tree's last whole run under this run's command and conditions.
-func (r *Run) CensusPath() string { return r.pointer("tests." + home.Key(r.Selection, r.Conditions)) }
+// CensusPath returns the file that lists the tests of the tree's last whole run under this run's conditions.
+func (r *Run) CensusPath() string { return r.pointer("tests." + r.Conditions) }
 
 // follow opens the newest of the runs that a tree's pointers of one name lead to, or returns nil.
 func follow(root, name string) (newest *Run, err error) {

@@ -51,17 +51,33 @@ func (w *watchdog) runShell(ctx context.Context, end *wire.End) error {
 		}
 	}()
 
-	select {
-	case code := <-cmd.exited:
-		end.ExitCode = &code
-	case <-time.After(millis(w.job.TestMs)):
-		end.Kill = &wire.Kill{LimitMs: w.job.TestMs, ElapsedMs: w.job.TestMs, Signals: w.procs.terminate()}
-	case <-w.services.trouble:
-	case <-ctx.Done():
-	}
+	w.awaitShell(ctx, cmd, end)
 	w.procs.killAll()
 	cmd.awaitOutput(time.Second)
 	return nil
+}
+
+// awaitShell notes in end how the shell has ended.
+func (w *watchdog) awaitShell(ctx context.Context, cmd *command, end *wire.End) {
+	deadline := time.After(millis(w.job.TestMs))
+	for ticks := time.Tick(tick); ; {
+		select {
+		case code := <-cmd.exited:
+			end.ExitCode = &code
+			return
+		case <-deadline:
+			end.Kill = &wire.Kill{LimitMs: w.job.TestMs, ElapsedMs: w.job.TestMs, Signals: w.procs.terminate()}
+			return
+		case <-w.services.trouble:
+			return
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			if w.disk.exceeded() {
+				w.procs.killAll()
+			}
+		}
+	}
 }
 
 // startOnPipes starts the test command, and returns it with the file that feeds its input.
