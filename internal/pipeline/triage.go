@@ -56,7 +56,7 @@ func triageResult(ctx context.Context, run *store.Run, result spec.Result, base,
 	if base == "" {
 		commit = cmp.Or(run.Tested.Base, commit) // a run that was merged stands on all of its base
 	}
-	e := triage.Evidence{NoBase: "there is no base branch to compare with; --base names one"}
+	e := triage.Evidence{NoBase: "there is no base branch to compare with; --base names one", Outside: run.Tree.With}
 	rerun := func(s spec.Spec) spec.Result {
 		s.Repo, s.Failed = root, true
 		failed := &plan.Rerun{Spec: *planned.Spec, Plan: planned.Plan, Result: result, WholeFiles: true}
@@ -70,7 +70,7 @@ func triageResult(ctx context.Context, run *store.Run, result spec.Result, base,
 	}
 	sides.Wait()
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return nil, errors.New("the triage was cancelled")
 	}
 	if digest := e.Again.Tested.Digest; digest != "" && digest != run.Tested.Digest {
 		return nil, changed
@@ -78,6 +78,9 @@ func triageResult(ctx context.Context, run *store.Run, result spec.Result, base,
 
 	e.OnBase = func(file string) bool {
 		_, err := git.Run(ctx, root, "cat-file", "-e", commit+":"+file)
+		if err != nil {
+			_, err = git.Run(ctx, root, "check-ignore", "--", file) // the base's build may make it
+		}
 		return err == nil
 	}
 	e.SameLine = func(file string, here, onBase int) bool {

@@ -87,7 +87,7 @@ func Heartbeat(tally *spec.Tally, now time.Time, lastLine func(spec.Progress) st
 		}
 	}
 	if oldest == nil {
-		return "… storing the result"
+		return "… the tests are over, and the run is finishing"
 	}
 	p := oldest.Progress()
 	done := ""

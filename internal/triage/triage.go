@@ -5,6 +5,7 @@ package triage
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gsd/spec"
 )
@@ -21,7 +22,9 @@ type Evidence struct {
 	Again, Base spec.Result
 	// BaseName names the base in words, or is "" with NoBase saying why there is none.
 	BaseName, NoBase string
-	// OnBase reports whether a file exists on the base.
+	// Outside lists the folders beside the project, which both sides get as they are now.
+	Outside []string
+	// OnBase reports whether a file may exist on the base.
 	OnBase func(file string) bool
 	// SameLine reports whether a line of a file here reads as a line of that file on the base.
 	SameLine func(file string, here, onBase int) bool
@@ -70,7 +73,11 @@ func (e Evidence) label(result spec.Result, f spec.Failure) (spec.Label, string)
 	case base.absent == BaseRuns || f.TestFile != "" && !e.OnBase(f.TestFile) && len(base.failed)+base.passed == 0:
 		return spec.LabelNew, here + ", and does not exist on " + e.BaseName
 	case len(base.failed) == BaseRuns && !slices.ContainsFunc(base.failed, func(other spec.Failure) bool { return !alike(other) }):
-		return spec.LabelPreexisting, here + ", and fails in the same way on " + e.BaseName
+		same := here + ", and fails in the same way on " + e.BaseName
+		if len(e.Outside) > 0 {
+			return spec.LabelUnknown, same + ", but that ran with your " + strings.Join(e.Outside, " and ") + " too"
+		}
+		return spec.LabelPreexisting, same
 	case len(base.failed) == BaseRuns:
 		return spec.LabelUnknown, fmt.Sprintf("%s, and fails in another way on %s: %.200s", here, e.BaseName, base.failed[0].Message)
 	case len(base.failed) > 0 && base.passed > 0:

@@ -58,3 +58,14 @@ func TestLabels(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultBesideTheProjectIsNotPreexisting(t *testing.T) {
+	got := Label(runs("f"), Evidence{
+		Again: runs("ffffff"), Base: runs("ff"), BaseName: "main", Outside: []string{"../lib"},
+		OnBase:   func(string) bool { return true },
+		SameLine: func(string, int, int) bool { return true },
+	})
+	if got[0].Status != spec.LabelUnknown {
+		t.Errorf("got %+v", got)
+	}
+}
