@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"gsd/executor"
+	"gsd/images"
 	"gsd/internal/project"
 	"gsd/internal/suite"
 	"gsd/internal/toolchain"
@@ -33,6 +34,9 @@ type Input struct {
 	TimeZone string
 	// InstallSettings, if set, returns the user's own settings for a toolchain's installers.
 	InstallSettings func(toolchain string) workstation.Settings
+
+	// contexts keeps what each Dockerfile reads, so that the cells of a plan share one copy and one digest.
+	contexts map[string]images.Context
 }
 
 // InputFor returns the input of a run of a project, with nothing chosen yet.
@@ -53,6 +57,7 @@ type Plan struct {
 
 // Make plans a run.
 func Make(in Input) (Plan, error) {
+	in.contexts = map[string]images.Context{}
 	found, err := in.Suites()
 	if err != nil {
 		return Plan{}, err

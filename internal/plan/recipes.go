@@ -55,8 +55,20 @@ func (in Input) recipe(s suite.Suite, toolVersion, target string) (images.Recipe
 	}
 	var err error
 	r.Dockerfile = s.Config.Dockerfile
-	r.Context, err = images.ReadContext(in.Files, r.Dockerfile)
+	r.Context, err = in.context(r.Dockerfile)
 	return r, err
+}
+
+// context returns the files that a Dockerfile reads.
+func (in Input) context(dockerfile string) (images.Context, error) {
+	if known, ok := in.contexts[dockerfile]; ok {
+		return known, nil
+	}
+	read, err := images.ReadContext(in.Files, dockerfile)
+	if err == nil && in.contexts != nil {
+		in.contexts[dockerfile] = read
+	}
+	return read, err
 }
 
 // Recipes returns the recipes of the chosen images for a bench, as seen from a project.
