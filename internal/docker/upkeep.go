@@ -1,14 +1,18 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"gsd/executor"
 	"gsd/images"
+	"gsd/internal/bench"
 	"gsd/internal/home"
 )
 
@@ -36,12 +40,14 @@ func Prune(cacheDir string) {
 type volumeScan struct {
 	Begun, Finished time.Time
 	Volumes         map[string]int64 // sizes by name
+	// Excess names the volumes that must go for the limit to hold, and that were in use when they were measured.
+	Excess []string
 
 	file string
 }
 
-func (s imageSource) lastScan() volumeScan {
-	scan := volumeScan{Finished: time.Now(), file: filepath.Join(s.Dir, scansFolder, home.Key(s.Bench.Key()))}
+func lastScan(cacheDir string, b *bench.Bench) volumeScan {
+	scan := volumeScan{Finished: time.Now(), file: filepath.Join(cacheDir, scansFolder, home.Key(b.Key()))}
 	if data, err := os.ReadFile(scan.file); err == nil {
 		_ = json.Unmarshal(data, &scan) // a damaged one is made again
 	}
@@ -59,7 +65,7 @@ func (s imageSource) Upkeep(use executor.CacheUse) []executor.Task {
 	touch := func(ctx context.Context) { s.Touch(ctx, use.Images, volumeNames(use.Project, use.Caches)) }
 	tasks := []executor.Task{{Run: touch, Grace: shortGrace}}
 
-	scan := s.lastScan()
+	scan := lastScan(s.Dir, s.Bench)
 	bound := images.Bound{
 		Bytes: int64(s.limit), Repository: use.Repository, Volumes: scan.Volumes,
 		Spare: append(volumeNames(use.Project, use.AllCaches), use.AllRefs...),
@@ -87,10 +93,46 @@ func (s imageSource) scanAndPrune(ctx context.Context, scan volumeScan, bound im
 		return
 	}
 	bound.Volumes, scan.Volumes = sizes, sizes
-	_, _ = s.Prune(ctx, bound)
+	pruned, _ := s.Prune(ctx, bound)
 	if ctx.Err() == nil {
-		scan.Finished = time.Now()
+		for _, removed := range pruned.Removed {
+			delete(sizes, removed.Name)
+		}
+		scan.Finished, scan.Excess = time.Now(), largest(sizes, pruned.UsedBytes-bound.Bytes)
 	}
+	scan.save()
+}
+
+// largest names the fewest volumes that hold a number of bytes between them or, failing that, all that hold any.
+func largest(sizes map[string]int64, bytes int64) (names []string) {
+	bySize := func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) }
+	for _, name := range slices.SortedFunc(maps.Keys(sizes), bySize) {
+		if bytes <= 0 || sizes[name] == 0 {
+			break
+		}
+		names = append(names, name)
+		bytes -= sizes[name]
+	}
+	return names
+}
+
+// removeExcess removes the volumes that the last scan could not. A scan runs beside the tests, so the
+// caches of a project that is tested every day are always in use then. Just before a sandbox is made they are not.
+func (r *runtime) removeExcess(ctx context.Context) {
+	scan := lastScan(r.cacheDir, r.Bench)
+	if len(scan.Excess) == 0 {
+		return
+	}
+	var left []string
+	for _, name := range scan.Excess {
+		err := r.Docker.VolumeRemove(ctx, name, false)
+		if err == nil || bench.IsNotFound(err) {
+			delete(scan.Volumes, name)
+		} else {
+			left = append(left, name)
+		}
+	}
+	scan.Excess = left
 	scan.save()
 }
 

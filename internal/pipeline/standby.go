@@ -59,9 +59,13 @@ func StartStandbys(ctx context.Context, file string) error {
 	if err := os.Remove(file); err != nil {
 		return err
 	}
+	cacheDir, err := home.Cache()
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, ordersLimit)
 	defer cancel()
 	pool := bench.NewPool(ctx, SweepPolicy(), func(*bench.Bench, []reaper.Reaped, error) {})
 	defer pool.Close()
-	return Standbys().Start(ctx, docker.Benches{Pool: pool}, orders)
+	return Standbys().Start(ctx, docker.Benches{Pool: pool, CacheDir: cacheDir}, orders)
 }
