@@ -125,6 +125,8 @@ func suite(files, testsEach int, preamble string) lab.Files {
 func (b *bench) goProject(ctx context.Context) (project, error) {
 	const packages = 10
 	files := lab.Files{"go.mod": "module app\n\ngo 1.26\n"}
+	// Without -count=1 the native command would replay its results, which gsd never does.
+	files["gsd.toml"] = `test = ["go", "test", "-count=1", "./..."]`
 	for i := range packages {
 		var source strings.Builder
 		fmt.Fprintf(&source, "package p%d\n\n", i)

@@ -94,9 +94,20 @@ func (p project) inContainer(mount, script string) contender {
 	return p.command("docker", "docker", "run", "--rm", "-v", p.Dir+":"+mount, "-w", "/work", "--entrypoint=sh", p.image, "-c", script)
 }
 
-func (p project) gsd() contender {
+// gsd runs `gsd run`, which must choose the command that the other contenders run.
+func (p project) gsd() contender { return p.gsdThat("", func(cellFacts) bool { return true }) }
+
+// gsdThat is gsd with flags, and with one more thing that it must do.
+func (p project) gsdThat(must string, did func(cellFacts) bool, flags ...string) contender {
 	return contender{"gsd", p.edit, func(ctx context.Context) (sample, error) {
-		r, cell, err := p.pass(ctx, "run")
+		r, cell, err := p.pass(ctx, append([]string{"run"}, flags...)...)
+		switch command := strings.Join(cell.Command, " "); {
+		case err != nil:
+		case command != p.test:
+			err = r.Errorf("it ran %q, and not %q", command, p.test)
+		case !did(cell):
+			err = r.Errorf("it did not %s", must)
+		}
 		s, err := sampleOf(r, err)
 		s.sent = float64(cell.Sync.BytesSent)
 		return s, err
@@ -108,9 +119,11 @@ type cellFacts struct {
 	spec.CellInfo
 	spec.Counts
 	Legs []spec.LegTime
+
+	cells int // of the run
 }
 
-// pass runs gsd, which must pass all of the project's tests in every cell, and returns the first cell.
+// pass runs gsd, which must pass all of the project's tests on every target, and returns the first cell.
 func (p project) pass(ctx context.Context, args ...string) (r lab.Result, first cellFacts, err error) {
 	if r, err = p.Run(ctx, append([]string{p.Program}, args...)...); err != nil {
 		return r, first, err
@@ -124,10 +137,12 @@ func (p project) pass(ctx context.Context, args ...string) (r lab.Result, first 
 		return r, first, err
 	}
 	var envelope struct{ Cells []cellFacts }
-	if json.Unmarshal(data, &envelope) != nil || len(envelope.Cells) == 0 || verdict.Passed != p.tests*len(envelope.Cells) {
-		return r, first, r.Errorf("it did not pass %d tests in each cell", p.tests)
+	if json.Unmarshal(data, &envelope) != nil || len(envelope.Cells) == 0 || verdict.Passed != p.tests*len(verdict.PerOS) {
+		return r, first, r.Errorf("it did not pass %d tests on each target", p.tests)
 	}
-	return r, envelope.Cells[0], nil
+	first = envelope.Cells[0]
+	first.cells = len(envelope.Cells)
+	return r, first, nil
 }
 
 // raceWithPeer is race with the peer on a project as well, if there is one.
@@ -140,6 +155,9 @@ func (b *bench) raceWithPeer(ctx context.Context, p project, contenders ...conte
 	}
 	return b.race(ctx, append(contenders, p.command("peer", b.peer, "run"))...)
 }
+
+// roomy follows a bench's entry, so that no container waits its turn.
+const roomy = "capacity = 64\n"
 
 func benchEntry(name, host, target string) string {
 	return fmt.Sprintf("[[benches]]\nname = %q\nhost = %q\nos = %q\n", name, host, target)

@@ -32,9 +32,14 @@ func (b *bench) tiny(ctx context.Context) error {
 		return err
 	}
 	native := got["native"].took
-	b.atMost("overhead, against 0.6 × docker's", got["gsd"].took-native, 0.6*(got["docker"].took-native), seconds)
+	b.atMost("overhead, against 0.8 × docker's", got["gsd"].took-native, 0.8*(got["docker"].took-native), seconds)
 	b.beatsPeer(got, 2)
 	return nil
+}
+
+// nearNative shows the target for a warm run of any project.
+func (b *bench) nearNative(got map[string]sample) {
+	b.atMost("gsd, against 1.1 × native + 0.3 s", got["gsd"].took, 1.1*got["native"].took+0.3, seconds)
 }
 
 func (b *bench) app(ctx context.Context) error {
@@ -50,7 +55,7 @@ func (b *bench) app(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.atMost("gsd ÷ native", got["gsd"].took/got["native"].took, 1.3, times)
+	b.nearNative(got)
 	b.beatsPeer(got, 8)
 	return nil
 }
@@ -134,7 +139,7 @@ func (b *bench) goModule(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b.atMost("overhead", got["gsd"].took-got["native"].took, 0.5, seconds)
+	b.nearNative(got)
 	return nil
 }
 

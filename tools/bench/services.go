@@ -10,9 +10,11 @@ import (
 	"gsd/tools/internal/lab"
 )
 
+const postgresImage = "postgres:17"
+
 const postgresCompose = `services:
   db:
-    image: postgres:17
+    image: %s
     environment: {POSTGRES_PASSWORD: secret}
     ports: ["127.0.0.1:%d:5432"]
     volumes: ["./schema.sql:/docker-entrypoint-initdb.d/schema.sql:ro"]
@@ -28,16 +30,21 @@ const asksPostgres = `test('reaches the database', async () => {
   socket.destroy();
 });`
 
-// postgres times one test with a fresh database: under gsd, and natively between Compose's up and down.
-func (b *bench) postgres(ctx context.Context) error {
-	port, err := freePort()
-	if err != nil {
-		return err
+// postgresProject has one test, which reaches the database of its compose file at the port that is returned.
+func (b *bench) postgresProject(ctx context.Context) (p project, port int, err error) {
+	if port, err = freePort(); err != nil {
+		return p, 0, err
 	}
 	files := lab.NodeProject(fmt.Sprintf(asksPostgres, port))
-	files["compose.yaml"] = fmt.Sprintf(postgresCompose, port)
+	files["compose.yaml"] = fmt.Sprintf(postgresCompose, postgresImage, port)
 	files["schema.sql"] = "CREATE TABLE products (name text PRIMARY KEY);\n"
-	p, err := b.nodeProject(ctx, "postgres", files, 1)
+	p, err = b.nodeProject(ctx, b.workload, files, 1)
+	return p, port, err
+}
+
+// postgres times one test with a fresh database: under gsd, and natively between Compose's up and down.
+func (b *bench) postgres(ctx context.Context) error {
+	p, _, err := b.postgresProject(ctx)
 	if err != nil {
 		return err
 	}
@@ -46,14 +53,21 @@ func (b *bench) postgres(ctx context.Context) error {
 		return err
 	}
 
-	script := fmt.Sprintf(`trap 'docker compose -p %[1]s down -v' EXIT; docker compose -p %[1]s up --wait && %[2]s`,
-		b.Branch, p.test)
-	got, err := b.race(ctx, p.gsd(), tiny.gsd().as("without it"), p.command("compose", "sh", "-c", script))
+	contenders := []contender{p.gsd(), tiny.gsd().as("without it")}
+	if _, err := p.Run(ctx, "docker", "compose", "version"); err == nil {
+		const script = `trap 'docker compose -p %[1]s down -v' EXIT; docker compose -p %[1]s up --wait && %[2]s`
+		contenders = append(contenders, p.command("compose", "sh", "-c", fmt.Sprintf(script, b.Branch, p.test)))
+	}
+	got, err := b.race(ctx, contenders...)
 	if err != nil {
 		return err
 	}
 	b.atMost("added by a fresh PostgreSQL", got["gsd"].took-got["without it"].took, 1, seconds)
-	b.atMost("gsd ÷ Compose", got["gsd"].took/got["compose"].took, 0.5, times)
+	if compose, timed := got["compose"]; timed {
+		b.atMost("gsd ÷ Compose", got["gsd"].took/compose.took, 0.5, times)
+	} else {
+		b.row("gsd ÷ Compose", "skipped: `docker compose` is not installed", "", "")
+	}
 	return nil
 }
 

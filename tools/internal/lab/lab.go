@@ -95,7 +95,7 @@ func (l *Lab) clear(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	remove(containers, "docker", "rm", "--force")
+	remove(containers, "docker", "rm", "--force", "--volumes")
 	for _, repo := range l.repos {
 		filter := "--filter=label=" + reaper.Prefix + "project=" + home.Key(repo)
 		layers, layersErr := l.list(ctx, "docker", "images", "-q", filter)
