@@ -99,12 +99,22 @@ func (w *workspace) buildCanWait(test script) bool {
 	if slices.ContainsFunc(slices.Concat(test.commands...), func(word string) bool { return namesOutput(" " + word) }) {
 		return false
 	}
+	compilesItself := slices.ContainsFunc(slices.Concat(test.commands...), func(word string) bool {
+		return among(path.Base(word), "vitest jest")
+	})
 	read := 0
 	for _, file := range w.Under(w.here.dir) {
 		lower := strings.ToLower(file)
+		if strings.HasPrefix(path.Base(lower), ".mocharc") && namesOutput(w.Text(file)) {
+			return false
+		}
 		isTest := strings.Contains(lower, "test") || strings.Contains(lower, "spec")
 		if !isTest || !jsrunner.IsSource(strings.TrimSuffix(file, "x")) || strings.Contains(lower, ".config.") {
 			continue
+		}
+		// The runner may find such a test only once it is compiled, and would not miss it.
+		if !compilesItself && among(path.Ext(lower), ".ts .tsx .mts .cts") {
+			return false
 		}
 		read++
 		if read > maxTestFilesRead || namesOutput(w.Text(file)) {

@@ -294,3 +294,15 @@ func TestAnyScriptCanBePlanned(t *testing.T) {
 		}
 	})
 }
+
+func TestTestsThatMayBeCompiledAreBuiltFirst(t *testing.T) {
+	for runner, waits := range map[string]bool{"node --test": false, "mocha": false, "vitest run": true} {
+		files := ignoring{tree{
+			"package.json":  `{"main": "dist/a.js", "scripts": {"build": "tsc", "test": "` + runner + `"}}`,
+			"src/a.test.ts": "",
+		}}
+		if p := mustPlan(t, toolchain.Request{Project: at(files, ".")}); len(p.Build) == 0 || p.BuildOnDemand != waits {
+			t.Errorf("%s: the build %q waits: %t", runner, describe(p.Build...), p.BuildOnDemand)
+		}
+	}
+}
