@@ -19,6 +19,7 @@ type Pool struct {
 
 	mu      sync.Mutex
 	benches map[string]func() (*Bench, error)
+	begun   sync.Map // the names of the benches whose sweeps have begun
 	sweeps  sync.WaitGroup
 }
 
@@ -32,23 +33,34 @@ func NewPool(ctx context.Context, policy reaper.Policy, swept func(*Bench, []rea
 // Get returns the connection to a bench. A failure to make it stands for the rest of the run.
 func (p *Pool) Get(config spec.Bench) (*Bench, error) { return p.Begin(config)() }
 
-// Begin starts to connect to a bench, and returns a function that waits for the connection.
-func (p *Pool) Begin(config spec.Bench) func() (*Bench, error) {
+// Dial starts to connect to a bench that may be wanted, and changes nothing there.
+// It returns a function that waits for the connection.
+func (p *Pool) Dial(config spec.Bench) func() (*Bench, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.benches[config.Name] == nil {
 		connect := sync.OnceValues(func() (*Bench, error) { return Connect(p.ctx, config) })
 		p.benches[config.Name] = connect
-		p.sweeps.Go(func() {
-			if b, err := connect(); err == nil {
-				ctx, cancel := context.WithTimeout(context.WithoutCancel(p.ctx), 10*time.Second)
-				defer cancel()
-				reaped, err := reaper.Sweep(ctx, b.Docker, b.Now(), p.policy)
-				p.swept(b, reaped, err)
-			}
-		})
+		go connect() //nolint:errcheck // whoever wants the bench gets the error
 	}
 	return p.benches[config.Name]
+}
+
+// Begin is Dial for a bench that is wanted. The first call also starts to sweep it.
+func (p *Pool) Begin(config spec.Bench) func() (*Bench, error) {
+	connect := p.Dial(config)
+	if _, again := p.begun.LoadOrStore(config.Name, true); again {
+		return connect
+	}
+	p.sweeps.Go(func() {
+		if b, err := connect(); err == nil {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(p.ctx), 10*time.Second)
+			defer cancel()
+			reaped, err := reaper.Sweep(ctx, b.Docker, b.Now(), p.policy)
+			p.swept(b, reaped, err)
+		}
+	})
+	return connect
 }
 
 // Close lets the sweeps finish and closes the connections.

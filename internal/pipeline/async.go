@@ -152,7 +152,8 @@ func (s *session) resume(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	s.connect(context.WithoutCancel(ctx))
+	s.openPool(context.WithoutCancel(ctx))
+	s.connect()
 	_, err = s.execute(ctx)
 	return err
 }

@@ -49,6 +49,9 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	if p.cacheDir, err = home.Cache(); err != nil {
 		return spec.WithHint(fmt.Errorf("nowhere to keep caches: %w", err), "point XDG_CACHE_HOME or TMPDIR at a folder that can be written")
 	}
+	if !p.Async {
+		p.dialAhead(ctx, config)
+	}
 	opts := snapshot.Options{Root: root, Inputs: !s.Check}
 	for _, folder := range s.With {
 		place, err := snapshot.Beside(root, dir, folder)
@@ -97,7 +100,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	}
 	view.Begin(p.meta.ID, p.meta.Targets, p.meta.Cells)
 	if !p.Async {
-		p.connect(ctx)
+		p.connect()
 	}
 	if err := p.capture(budgeted, tested); err != nil {
 		return err
@@ -109,6 +112,17 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	}
 	p.journal.Emit(p.early...)
 	return nil
+}
+
+// dialAhead starts to reach the benches that the run may use, which takes about as long as listing a project's files.
+func (p *preparation) dialAhead(ctx context.Context, config spec.Config) {
+	p.openPool(ctx)
+	for _, target := range config.TargetsFor(p.Spec) {
+		benches, _ := config.BenchesFor(p.Spec, target) // the planner reports a target that has none
+		for _, bench := range benches {
+			p.pool.Dial(bench)
+		}
+	}
 }
 
 // withSnapshotBudget gives listing, merging and reading the files as long as a cell's set-up may take.

@@ -36,8 +36,8 @@ type session struct {
 // SweepPolicy returns the policy of a sweep that knows this workstation's runs.
 func SweepPolicy() reaper.Policy { return reaper.Policy{Over: store.Over, Awaited: store.Awaited} }
 
-// connect starts to reach the benches, so that they are ready when the snapshot is.
-func (s *session) connect(ctx context.Context) {
+// openPool makes the pool of connections to the benches.
+func (s *session) openPool(ctx context.Context) {
 	s.pool = bench.NewPool(ctx, SweepPolicy(), func(b *bench.Bench, reaped []reaper.Reaped, _ error) { // the next contact sweeps again
 		var overdue []string
 		for _, r := range reaped {
@@ -49,6 +49,10 @@ func (s *session) connect(ctx context.Context) {
 			s.journal.Emit(spec.Event{Type: spec.EventNote, Text: fmt.Sprintf("swept bench %s: %s", b.Name, strings.Join(overdue, "; "))})
 		}
 	})
+}
+
+// connect starts to reach and sweep the cells' benches. The journal must be open.
+func (s *session) connect() {
 	for _, cell := range s.work.Cells {
 		for _, config := range cell.Benches {
 			s.pool.Begin(config)
