@@ -49,7 +49,7 @@ func TestStandbyServesOneRunAndIsNeverStale(t *testing.T) {
 	standby := p.awaitStandby("")
 
 	r := p.gsd("run").wantPass(2).wantStandby(true)
-	r.require(strings.Contains(r.log(spec.LegServices), "Ready to accept"), "the log lacks what the service said before")
+	r.require(strings.Contains(r.log(spec.LegServices), "Ready to accept"), "the service's early log is lost")
 	p.awaitNoContainer(standbyRunID(standby))
 	standby = p.awaitStandby(standby)
 

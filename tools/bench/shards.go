@@ -67,7 +67,8 @@ func (b *bench) shardCost(ctx context.Context) error {
 	return nil
 }
 
-// shardedProject has files of one test each, which it runs one at a time on any machine. Its bench has room for every shard.
+// shardedProject has files of one test each, which it runs one at a time on any machine.
+// Its bench has room for every shard.
 func (b *bench) shardedProject(ctx context.Context, tests lab.Files) (project, error) {
 	files := lab.NodeProject("")
 	delete(files, lab.TestFile)

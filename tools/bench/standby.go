@@ -71,9 +71,8 @@ func (b *bench) raceStandby(ctx context.Context, p project, settle time.Duration
 		time.Sleep(settle)
 		return err
 	}
-	usedStandby := func(cell cellFacts) bool {
-		return slices.ContainsFunc(cell.Legs, func(leg spec.LegTime) bool { return leg.Name == spec.LegStart && leg.Cached })
-	}
+	isCachedStart := func(leg spec.LegTime) bool { return leg.Name == spec.LegStart && leg.Cached }
+	usedStandby := func(cell cellFacts) bool { return slices.ContainsFunc(cell.Legs, isCachedStart) }
 	got, err := b.race(ctx, p.gsdThat("use a standby", usedStandby), p.native())
 	if err != nil {
 		return err
