@@ -29,10 +29,10 @@ func TestRunHasWhatTheWorkstationHas(t *testing.T) {
 		"NODE_EXTRA_CA_CERTS="+user+"/ca.pem")
 	authority := "AUTHORITY=" + content["user/ca.pem"]
 
-	r := p.gsd("run", "--env", authority).wantPass(8).wantCached(false)
+	r := p.gsd("run", "--env", authority).wantPass(9).wantCached(false)
 	r.require(strings.Contains(r.log(spec.LegTest), "http://[secret]@proxy.example"), "the proxy's login is in the log")
 	p.write(files{"schema": "two"})
-	p.gsd("run", "--env", authority).wantPass(8).wantCached(true)
+	p.gsd("run", "--env", authority).wantPass(9).wantCached(true)
 }
 
 func TestSecretsValueNamesTheLayerAndStaysInIt(t *testing.T) {

@@ -27,6 +27,10 @@ const (
 // gitIdentity lets tests commit, as they can for anyone who has set up git.
 const gitIdentity = "[user]\n\tname = gsd\n\temail = gsd@example.com\n"
 
+// preferIPv4 makes glibc give 127.0.0.1 first for localhost. A server that listens on that name would otherwise
+// take ::1, which Node's clients do not try in a container whose only IPv6 address is the loopback.
+const preferIPv4 = "# Added by gsd.\nprecedence ::ffff:0:0/96 100"
+
 // userEnv returns what a login would set. An image's own locale is kept.
 func userEnv() []string {
 	locale := cmp.Or(os.Getenv("LANG"), "C.UTF-8")
@@ -45,11 +49,12 @@ func forbidNewPrivileges() error {
 
 func sameVariable(a, b string) bool { return a == b }
 
-// setUpImage adds the user and its folders. It needs no tool in the image.
+// setUpImage adds the user, its folders and the resolver's setting. It needs no tool in the image.
 func setUpImage() error {
 	for file, entry := range map[string]string{
-		"/etc/passwd": fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh", userName, userID, groupID, wire.HomeDir),
-		"/etc/group":  fmt.Sprintf("users:x:%d:", groupID),
+		"/etc/passwd":   fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh", userName, userID, groupID, wire.HomeDir),
+		"/etc/group":    fmt.Sprintf("users:x:%d:", groupID),
+		"/etc/gai.conf": preferIPv4,
 	} {
 		old, err := os.ReadFile(file)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
