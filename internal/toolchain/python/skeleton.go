@@ -29,6 +29,9 @@ func (k pkg) skeleton(p toolchain.Project) (files map[string][]byte, ok bool) {
 		}
 	}
 	for _, field := range k.Project.Dynamic {
+		if k.builtBy("poetry") && field != "readme" {
+			continue // Poetry takes it from its own table in pyproject.toml
+		}
 		file, line := k.versionLine(p, module)
 		if line == "" || field != "version" && (field != "description" || !k.builtBy("flit")) {
 			return nil, false
