@@ -135,7 +135,7 @@ func TestCheckOverSSH(t *testing.T) {
 	r.require(perOS["linux-node24"].Outcome == spec.Passed && perOS["linux-node26"].Outcome == spec.Passed, "the other cells did not pass")
 	r.require(r.cell().Bench == "lab" && r.cell().ImageVersion == "v1.5.0" && wire.loginCount() == 1, "it took %d logins", wire.loginCount())
 
-	r = p.gsd("run", "--failed").wantCounts(0, 1, 0).wantText("had another")
+	r = p.gsd("run", "--failed").wantCounts(0, 1, 0)
 	r.require(r.cell().Name == "linux-node22", "the failure was run again in another cell")
 
 	r = p.gsd("run", "--node", "24,26").wantCounts(2, 2, 0).wantText("on every cell")

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"gsd/internal/home"
@@ -26,6 +27,7 @@ type Lab struct {
 	// Branch is that of every project, so that it marks the lab's containers.
 	Branch string
 
+	mu    sync.Mutex
 	repos []string
 }
 
@@ -61,7 +63,9 @@ func (l *Lab) Path(name ...string) string { return filepath.Join(l.scratch, file
 func (l *Lab) NewProject(ctx context.Context, name string, files Files) (Project, error) {
 	p := l.Project
 	p.Dir = l.Path(name)
+	l.mu.Lock()
 	l.repos = append(l.repos, filepath.Join(p.Dir, ".git"))
+	l.mu.Unlock()
 	if err := p.Write(files); err != nil {
 		return p, err
 	}
