@@ -171,6 +171,13 @@ func (s *session) wantGone(n int) {
 	}
 }
 
+func describeFile(r wire.Record) string {
+	if r.File != nil && r.File.Folder {
+		return r.Path + "/ "
+	}
+	return r.Path + "=" + string(r.Data) + " "
+}
+
 func TestWholeJob(t *testing.T) {
 	s := startJob(t, wire.Job{
 		Install: []wire.Step{{Argv: []string{"installer"}, Env: []wire.Var{{Name: "PATH", Value: `C:\work\project\bin`, Sep: ";"}}}},
@@ -183,10 +190,10 @@ func TestWholeJob(t *testing.T) {
 		t.Errorf("the end is %+v, want exit code 3 and the free space", end)
 	}
 	for got, want := range map[string]string{
-		s.joined(wire.KindLegEnd, func(r wire.Record) string { return r.Leg + " " }):                 "sync install build test collect ",
-		s.joined(wire.KindEvents, func(r wire.Record) string { return string(r.Events[0]) }):         `{"type":"test_end"}`,
-		s.joined(wire.KindFile, func(r wire.Record) string { return r.Path + "=" + string(r.Data) }): "out/report.xml=<ok/>changed.txt=new",
-		s.output(): "installed with [secret]\r\nbuilt\r\nC:\\first;" + os.Getenv("PATH"),
+		s.joined(wire.KindLegEnd, func(r wire.Record) string { return r.Leg + " " }):         "sync install build test collect ",
+		s.joined(wire.KindEvents, func(r wire.Record) string { return string(r.Events[0]) }): `{"type":"test_end"}`,
+		s.joined(wire.KindFile, describeFile):                                                "out/report.xml=<ok/> changed.txt=new ./ out/ ",
+		s.output():                                                                           "installed with [secret]\r\nbuilt\r\nC:\\first;" + os.Getenv("PATH"),
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
