@@ -36,8 +36,10 @@ linters:
           files: ["**/reaper/watchdog/**", "**/cmd/gsd-watchdog/**", "**/hook/*.go", "!**/internal/agent/**", "!$test"]
           list-mode: strict
           allow: [$gostd, gsd/reaper/watchdog]
-        spec-imports-no-other-package:
+        spec-imports-only-its-decoder:
           files: ["**/spec/*.go", "!$test"]
+          list-mode: lax
+          allow: [gsd/internal/decode]
           deny:
             - { pkg: gsd/, desc: imports point toward spec }
         docker-stays-in-few-packages:

@@ -245,7 +245,7 @@ func (r *result) wantSchema(name, document string) {
 }
 
 // cell returns the first cell of the envelope.
-func (r *result) cell() spec.Cell {
+func (r *result) cell() spec.CellResult {
 	r.t.Helper()
 	cells := r.envelope().Cells
 	r.require(len(cells) > 0, "the run has no cell")

@@ -119,14 +119,14 @@ func (c *cellRun) attempt(ctx context.Context, candidates []spec.Bench) error {
 		return err
 	}
 	defer c.leave()
-	c.info.Bench, c.info.Limits = c.bench.Describe().Name, c.bench.Limits(c.Limits, c.Ceiling)
-	c.setupEnd = time.Now().Add(c.Deadlines.Setup)
+	c.info.Bench, c.info.Limits = c.bench.Describe().Name, c.bench.Limits(c.Limits, c.MaxLimits)
+	c.setupEnd = time.Now().Add(c.TimeLimits.Setup)
 	c.store = c.storeOn(c.bench)
 
 	// The watchdog keeps the budget in a container. This keeps it where an engine, or another run's lock, does not give way.
 	setup, cancel := context.WithCancel(ctx)
 	defer cancel()
-	c.setupTimer = time.AfterFunc(c.Deadlines.Setup+setupSlack, cancel)
+	c.setupTimer = time.AfterFunc(c.TimeLimits.Setup+setupSlack, cancel)
 	box, used, err := c.setUp(setup)
 	if overran := !c.setupTimer.Stop(); err != nil && overran {
 		return c.outOfTime(c.Journal.Progress(c.Name).Leg, "bench "+c.bench.Describe().Name+" was not ready")
@@ -202,7 +202,7 @@ func (c *cellRun) testerImage(ctx context.Context) (image images.Image, err erro
 }
 
 func (c *cellRun) outOfTime(leg spec.Leg, what string) *spec.LegError {
-	return leg.Fail(spec.WithHint(fmt.Errorf("%s within the set-up budget of %s", what, c.Deadlines.Setup),
+	return leg.Fail(spec.WithHint(fmt.Errorf("%s within the set-up budget of %s", what, c.TimeLimits.Setup),
 		"see in the log what it was waiting for; if it is only slow, raise --setup-timeout"))
 }
 
@@ -213,7 +213,7 @@ func (c *cellRun) startTests(ctx context.Context, image images.Image, install []
 	}
 	job := wire.Job{
 		Detached: c.Async, Install: install, Build: c.Plan.Build, BuildGuessed: c.Plan.BuildGuessed, Test: &c.Plan.Test,
-		TestMs: c.Deadlines.Test.Milliseconds(), QuietMs: c.Deadlines.Quiet.Milliseconds(), IdleMs: c.Deadlines.Idle.Milliseconds(),
+		TestMs: c.TimeLimits.Test.Milliseconds(), QuietMs: c.TimeLimits.Quiet.Milliseconds(), IdleMs: c.TimeLimits.Idle.Milliseconds(),
 		WholeOutput: c.Raw, Redact: secrets, Private: c.Plan.Private,
 	}
 	if c.Plan.BuildOnDemand {
@@ -269,6 +269,6 @@ func (c *cellRun) resume(ctx context.Context, progress spec.Progress) error {
 	if c.bench, err = c.Pool.Open(c.Benches[i]); err != nil {
 		return outOfReachError{err}
 	}
-	c.info, c.setupEnd = progress.CellInfo, time.Now().Add(c.Deadlines.Setup)
+	c.info, c.setupEnd = progress.CellInfo, time.Now().Add(c.TimeLimits.Setup)
 	return c.conclude(ctx, &container{id: progress.Container, async: true, resumed: true}, progress.Seq)
 }

@@ -113,7 +113,7 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 		closing = append(closing, spec.Event{Type: spec.EventError, Error: c.legFailure(end)})
 	}
 	if end.Kill != nil {
-		closing = append(closing, translator.KillEvent(end.Kill, c.Deadlines.Reason))
+		closing = append(closing, translator.KillEvent(end.Kill, c.TimeLimits.Reason))
 	}
 	emit(append(closing, evidence.ExitEvent(end))...)
 	return end, nil

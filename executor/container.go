@@ -160,7 +160,7 @@ func (c *cellRun) follow(ctx context.Context, box *container, handle func(wire.R
 			if box.testStart.IsZero() {
 				box.testStart = time.Now()
 			}
-			timer.SetDeadline(box.testStart.Add(c.Deadlines.Test))
+			timer.SetDeadline(box.testStart.Add(c.TimeLimits.Test))
 		case rec.Kind == wire.KindLegStart && rec.Leg == wire.LegCollect:
 			timer.SetDeadline(time.Now().Add(time.Minute))
 		}
@@ -190,7 +190,7 @@ func (c *cellRun) lost(ctx context.Context, box *container, cause error) error {
 
 	kill := &spec.Kill{
 		Reason: spec.ExternalReaper, ReapedBy: spec.External, SignalChain: []string{"SIGKILL"},
-		EffectiveDeadlineMs: c.Deadlines.Test.Milliseconds(),
+		EffectiveDeadlineMs: c.TimeLimits.Test.Milliseconds(),
 	}
 	if !box.testStart.IsZero() {
 		kill.ElapsedMs = time.Since(box.testStart).Milliseconds()

@@ -52,14 +52,14 @@ type Cell struct {
 	spec.Unit
 	Benches []spec.Bench // those that may run it
 	Recipe  images.Recipe
-	Plan    toolchain.Plan // with the whole environment in each step
+	Plan    toolchain.Steps // with the whole environment in each step
 	// Services holds all that the cell may be given, whether or not it will be.
 	Services []spec.Service
 	// PlannedFor is the recipe's digest in the gsd that made the plan, which names that gsd's hooks.
 	PlannedFor string
 
-	Deadlines       spec.Deadlines
-	Limits, Ceiling spec.Limits
+	TimeLimits        spec.TimeLimits
+	Limits, MaxLimits spec.Limits
 }
 
 // Journal is where a run's events go. Cells call it concurrently.

@@ -36,7 +36,7 @@ func execute(t *testing.T, journal *fakeJournal, benches ...*fakeBench) spec.Res
 	if err != nil {
 		t.Fatal(err)
 	}
-	cell := Cell{Unit: plan.Units[0], Deadlines: spec.Deadlines{Setup: time.Minute, Test: time.Minute}}
+	cell := Cell{Unit: plan.Units[0], TimeLimits: spec.TimeLimits{Setup: time.Minute, Test: time.Minute}}
 	cell.PlannedFor = cell.Recipe.Digest()
 	pool := fakeBenches{}
 	for _, b := range benches {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"gsd/internal/safepath"
 	"gsd/internal/snapshot"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -54,8 +55,8 @@ func (r *returned) begin(name string, file wire.File) (err error) {
 	switch {
 	case file.Folder:
 		r.listing = name
-	case !spec.InProject(name):
-	case file.Link != "" && !spec.LinkInProject(name, file.Link):
+	case !safepath.InProject(name):
+	case file.Link != "" && !safepath.LinkInProject(name, file.Link):
 		if !file.Ignored {
 			text := fmt.Sprintf("the link %q did not come back, as it may lead out of the project", name)
 			r.notes = append(r.notes, spec.Event{Type: spec.EventNote, Text: text})

@@ -22,8 +22,8 @@ type Benches interface {
 type Runtime interface {
 	// Describe returns what is fixed about the bench.
 	Describe() Description
-	// Limits fills in the bench's defaults, and lowers the result to ceiling.
-	Limits(limits, ceiling spec.Limits) spec.Limits
+	// Limits fills in the bench's defaults, and lowers the result to maxLimits.
+	Limits(limits, maxLimits spec.Limits) spec.Limits
 	// Now returns the time on the bench's clock.
 	Now() time.Time
 	// Reachable reports whether the bench still answers.

@@ -122,7 +122,7 @@ func (c *cellRun) provideServices(ctx context.Context) (containers []Service, to
 			launch.Seed.Renew = c.NoCache
 		}
 		limits := c.info.Limits
-		limits.Memory = spec.Lower(limits.Memory, service.Memory)
+		limits.Memory = spec.LowerLimit(limits.Memory, service.Memory)
 		complete, told = append(complete, service), append(told, launch)
 		containers = append(containers, Service{
 			Name: service.Name, Image: image, Limits: limits, Tmpfs: service.Tmpfs, Seeds: launch.Seed != nil,

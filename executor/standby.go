@@ -147,7 +147,7 @@ func (c *cellRun) orderStandby(sandbox Sandbox, services []wire.Service) {
 		file, err := c.standbyFile(services)
 		return StandbyOrder{
 			Bench: config, Sandbox: sandbox, File: file,
-			Wait: c.Standby, Life: c.Deadlines.Setup + c.Deadlines.Test + labelGrace,
+			Wait: c.Standby, Life: c.TimeLimits.Setup + c.TimeLimits.Test + labelGrace,
 			Ticket: Standby{
 				Bench: bench.Name, Root: c.Root, Cell: c.Name, Services: c.info.Services,
 				Async: c.Async, Key: c.standbyKey(sandbox, services),

@@ -40,7 +40,7 @@ func newContext(files map[string][]byte, modes map[string]fs.FileMode) Context {
 
 // ReadContext returns the files that a project's Dockerfile may read, less those that .dockerignore
 // lists. Only they are sent to the builder, so that only a change to them builds the image again.
-func ReadContext(project toolchain.Project, dockerfile string) (Context, error) {
+func ReadContext(project toolchain.Source, dockerfile string) (Context, error) {
 	if !project.Has(dockerfile) {
 		err := fmt.Errorf("%s: dockerfile: %s is not among the project's files", spec.ProjectFile, dockerfile)
 		return Context{}, spec.WithHint(err,
@@ -86,7 +86,7 @@ func ReadContext(project toolchain.Project, dockerfile string) (Context, error) 
 }
 
 // matching lists the files that the patterns name or that lie below what they name, and those that these link to.
-func matching(project toolchain.Project, patterns []string) []string {
+func matching(project toolchain.Source, patterns []string) []string {
 	var names []string
 	for _, name := range project.Paths() {
 		matches := func(pattern string) bool {
@@ -100,7 +100,7 @@ func matching(project toolchain.Project, patterns []string) []string {
 }
 
 // withoutIgnored applies the Dockerfile's own ignore file or, if it has none, the project's.
-func withoutIgnored(project toolchain.Project, dockerfile string, names []string) ([]string, error) {
+func withoutIgnored(project toolchain.Source, dockerfile string, names []string) ([]string, error) {
 	for _, file := range []string{dockerfile + ".dockerignore", ".dockerignore"} {
 		if project.LeftBehind(file) {
 			return nil, spec.WithHint(fmt.Errorf("%s is not among the project's files, so it cannot be applied", file),

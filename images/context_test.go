@@ -26,7 +26,7 @@ func TestReadContext(t *testing.T) {
 		tree := toolchain.MapTree{
 			"Dockerfile": c.dockerfile, ".dockerignore": c.ignored, "a.txt": "", "b.txt": "", "conf/x": "", "with space": "",
 		}
-		context, err := ReadContext(toolchain.Project{Tree: tree}, "Dockerfile")
+		context, err := ReadContext(toolchain.Source{Tree: tree}, "Dockerfile")
 		got := strings.Join(slices.Sorted(maps.Keys(context.Files)), " ")
 		if err != nil || got != strings.TrimSpace("Dockerfile "+c.want) {
 			t.Errorf("%q with %q ignored reads %q, %v", c.dockerfile, c.ignored, got, err)
@@ -36,7 +36,7 @@ func TestReadContext(t *testing.T) {
 
 func TestCacheImagesAreRefused(t *testing.T) {
 	tree := toolchain.MapTree{"Dockerfile": "ARG KIND=source\nFROM x\nCOPY --from=gsd-test/$KIND:1 /work /loot"}
-	_, err := ReadContext(toolchain.Project{Tree: tree}, "Dockerfile")
+	_, err := ReadContext(toolchain.Source{Tree: tree}, "Dockerfile")
 	if err == nil || !strings.Contains(err.Error(), "cache images") {
 		t.Errorf("got %v", err)
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // inventory lists gsd's images and volumes, holding those that something needs.
-func (s *Store) inventory(ctx context.Context, bound Bound) ([]*Cache, error) {
+func (s *Store) inventory(ctx context.Context, bound PruneLimits) ([]*Cache, error) {
 	listed, err := s.Bench.Docker.ImageList(ctx, image.ListOptions{All: true})
 	if err != nil {
 		return nil, err

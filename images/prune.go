@@ -30,8 +30,8 @@ type Cache struct {
 	held    bool   // something needs it
 }
 
-// Bound says what may stay on a bench.
-type Bound struct {
+// PruneLimits says what may stay on a bench.
+type PruneLimits struct {
 	Bytes   int64            // 0 leaves only what is in use
 	Spare   []string         // names of images and volumes that a run is about to use
 	Volumes map[string]int64 // from [Store.VolumeSizes]; a volume that it lacks counts as empty
@@ -71,7 +71,7 @@ func (s *Store) VolumeSizes(ctx context.Context) (map[string]int64, error) {
 // Prune removes the least recently used of gsd's images and volumes until the
 // rest fit a bound. Nothing is forced, so what a container uses always stays.
 // It goes on after a failure, and prunes may overlap.
-func (s *Store) Prune(ctx context.Context, bound Bound) (Pruned, error) {
+func (s *Store) Prune(ctx context.Context, bound PruneLimits) (Pruned, error) {
 	caches, err := s.inventory(ctx, bound)
 	if err == nil && !fits(total(caches), bound.Bytes) {
 		err = s.date(ctx, caches)

@@ -76,10 +76,10 @@ func (r *Result) rates(failures []Failure) []Rate {
 }
 
 // GroupName returns the name by which the user knows the cell: its group's, or else its own.
-func (c Cell) GroupName() string { return cmp.Or(c.Group, c.Name) }
+func (c CellResult) GroupName() string { return cmp.Or(c.Group, c.Name) }
 
 // addToGroup adds a cell to its group's line in the verdict.
-func (s *Summary) addToGroup(c Cell) {
+func (s *Summary) addToGroup(c CellResult) {
 	group := s.PerOS[c.GroupName()]
 	group.add(c.Counts)
 	if group.Outcome == "" || c.Outcome.WorseThan(group.Outcome) {

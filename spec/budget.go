@@ -39,23 +39,23 @@ func (b Budget) WithDefaults() Budget {
 	return b
 }
 
-// Pace is what history knows of one project, command, selection and cell.
-type Pace struct {
+// Timings is what history knows of one project, command, selection and cell.
+type Timings struct {
 	PassedMs []int64 `json:"passed_ms"`       // test legs of recent passing runs
 	Stalls   int     `json:"stalls"`          // times in a row that the limit drawn from them has reaped
 	Tests    int     `json:"tests,omitempty"` // in the latest of those runs
 }
 
 // Usual returns the size of a typical run.
-func (p Pace) Usual() Usual {
+func (p Timings) Usual() Usual {
 	if len(p.PassedMs) == 0 {
 		return Usual{}
 	}
 	return Usual{Tests: p.Tests, Ms: slices.Sorted(slices.Values(p.PassedMs))[len(p.PassedMs)/2]}
 }
 
-// Deadlines are the limits that hold for one cell.
-type Deadlines struct {
+// TimeLimits are the limits that hold for one cell.
+type TimeLimits struct {
 	Setup  time.Duration
 	Test   time.Duration
 	Reason Reason        // given when Test passes
@@ -63,12 +63,12 @@ type Deadlines struct {
 	Idle   time.Duration // the same, while a test is in flight
 }
 
-// Deadlines works out a cell's limits. The stall limits apply only when the
+// TimeLimits works out a cell's limits. The stall limits apply only when the
 // user has said nothing of how long the tests take.
-func (b Budget) Deadlines(pace Pace) Deadlines {
+func (b Budget) TimeLimits(pace Timings) TimeLimits {
 	b = b.WithDefaults()
 	ms := func(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
-	d := Deadlines{Setup: ms(b.SetupTimeoutMs), Test: ms(b.HardCapMs), Reason: HardCap}
+	d := TimeLimits{Setup: ms(b.SetupTimeoutMs), Test: ms(b.HardCapMs), Reason: HardCap}
 	switch {
 	case b.TimeoutMs > 0:
 		d.Test, d.Reason = ms(b.TimeoutMs), Timeout

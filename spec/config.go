@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"gsd/internal/decode"
 )
 
 // Config is the user's own configuration: their machines and their defaults.
@@ -32,8 +35,8 @@ type Config struct {
 	Testing struct {
 		Command Command `toml:"command"`
 	} `toml:"testing"`
-	Limits  Caps    `toml:"limits"`
-	Storage Storage `toml:"storage"`
+	Limits  LimitsConfig `toml:"limits"`
+	Storage Storage      `toml:"storage"`
 }
 
 // Bench is a machine with a Docker engine.
@@ -59,8 +62,8 @@ func ContainerOS(target string) string {
 	return target
 }
 
-// Caps is the [limits] table of either file.
-type Caps struct {
+// LimitsConfig is the [limits] table of either file.
+type LimitsConfig struct {
 	Memory       Size     `toml:"memory"`
 	CPUs         float64  `toml:"cpus"`
 	Pids         int64    `toml:"pids"`
@@ -70,11 +73,11 @@ type Caps struct {
 	StallTimeout Duration `toml:"stall_timeout"`
 }
 
-func (c Caps) check(doc document) error {
+func (c LimitsConfig) check(doc decode.Document) error {
 	return cmp.Or(
-		doc.fault("limits.memory", Limits{Memory: c.Memory}.checkCaps()),
-		doc.fault("limits.cpus", Limits{CPUs: c.CPUs}.checkCaps()),
-		doc.fault("limits.pids", Limits{Pids: c.Pids}.checkCaps()))
+		doc.ErrorAt("limits.memory", Limits{Memory: c.Memory}.checkCaps()),
+		doc.ErrorAt("limits.cpus", Limits{CPUs: c.CPUs}.checkCaps()),
+		doc.ErrorAt("limits.pids", Limits{Pids: c.Pids}.checkCaps()))
 }
 
 // Storage says how much gsd keeps.
@@ -89,7 +92,7 @@ type Storage struct {
 // fills in its defaults. An empty one is valid.
 func ParseConfig(name string, r io.Reader) (Config, error) {
 	c := Config{Storage: Storage{ArtifactTTL: Duration{7 * 24 * time.Hour}, KeepLastRuns: 50, CacheLimit: 10 << 30}}
-	doc, err := decodeTOML(name, r, &c)
+	doc, err := decode.TOML(name, r, &c)
 	if err != nil {
 		return Config{}, err
 	}
@@ -98,11 +101,11 @@ func ParseConfig(name string, r io.Reader) (Config, error) {
 	}
 	for i := range c.Benches {
 		if key, err := c.Benches[i].normalise(c.Benches[:i]); err != nil {
-			return Config{}, doc.fault(fmt.Sprintf("benches.%d.%s", i, key), err)
+			return Config{}, doc.ErrorAt(fmt.Sprintf("benches.%d.%s", i, key), err)
 		}
 	}
 	if c.Defaults.Targets, err = normaliseTargets(c.Defaults.Targets); err != nil {
-		return Config{}, doc.fault("defaults.targets", err)
+		return Config{}, doc.ErrorAt("defaults.targets", err)
 	}
 	if c.Versions, err = byTarget(doc, "versions", c.Versions, checkVersion); err != nil {
 		return Config{}, err
@@ -111,13 +114,13 @@ func ParseConfig(name string, r io.Reader) (Config, error) {
 		return Config{}, err
 	}
 	if c.Storage.KeepLastRuns < 1 {
-		return Config{}, doc.fault("storage.keep_last_runs", WithHint(errors.New("less than 1"), "the default is 50"))
+		return Config{}, doc.ErrorAt("storage.keep_last_runs", WithHint(errors.New("less than 1"), "the default is 50"))
 	}
 	_, commandErr := parseCommand(c.Testing.Command)
 	return c, cmp.Or(
-		doc.fault("defaults.pin", c.CheckBenchNames(c.Defaults.Pin)),
-		doc.fault("defaults.exclude", c.CheckBenchNames(c.Defaults.Exclude...)),
-		doc.fault("testing.command", commandErr),
+		doc.ErrorAt("defaults.pin", c.CheckBenchNames(c.Defaults.Pin)),
+		doc.ErrorAt("defaults.exclude", c.CheckBenchNames(c.Defaults.Exclude...)),
+		doc.ErrorAt("testing.command", commandErr),
 		c.Limits.check(doc))
 }
 
@@ -150,7 +153,7 @@ func checkVersion(version string) (string, error) {
 }
 
 // byTarget normalises the keys and the values of a table that has an entry for each target.
-func byTarget[V any](doc document, table string, entries map[string]V, normalise func(V) (V, error)) (map[string]V, error) {
+func byTarget[V any](doc decode.Document, table string, entries map[string]V, normalise func(V) (V, error)) (map[string]V, error) {
 	result := map[string]V{}
 	for key, value := range entries {
 		target, err := normaliseTarget(key)
@@ -158,7 +161,7 @@ func byTarget[V any](doc document, table string, entries map[string]V, normalise
 			result[target], err = normalise(value)
 		}
 		if err != nil {
-			return nil, doc.fault(table+"."+key, err)
+			return nil, doc.ErrorAt(table+"."+key, err)
 		}
 	}
 	return result, nil
@@ -221,4 +224,13 @@ func (c Config) TargetsFor(s Spec) []string {
 	default:
 		return defaults[:1]
 	}
+}
+
+// CheckNotPipe refuses a named pipe in a file's place, since opening one waits for a writer.
+func CheckNotPipe(name string) error {
+	info, err := os.Stat(name)
+	if err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		return WithHint(fmt.Errorf("%s is a pipe", name), "put a regular file in its place")
+	}
+	return nil
 }

@@ -136,10 +136,10 @@ func TestProjectFileIsUntrusted(t *testing.T) {
 		wantError(t, input, err, "gsd.toml:", want)
 	}
 
-	user := Caps{Memory: 1 << 30, Network: "none", HardCap: Duration{time.Minute}}
-	project := Caps{Memory: 8 << 30, Network: "bridge", HardCap: Duration{time.Hour}, SetupTimeout: Duration{time.Second}, StallTimeout: Duration{time.Hour}}
-	budget, limits, ceiling := Settle(Spec{}, user, project)
-	if Lower(limits.Memory, ceiling.Memory) != 1<<30 || limits.Network != "none" || budget.HardCapMs != 60_000 || budget.SetupTimeoutMs != 1000 || budget.StallTimeoutMs != 600_000 {
+	user := LimitsConfig{Memory: 1 << 30, Network: "none", HardCap: Duration{time.Minute}}
+	project := LimitsConfig{Memory: 8 << 30, Network: "bridge", HardCap: Duration{time.Hour}, SetupTimeout: Duration{time.Second}, StallTimeout: Duration{time.Hour}}
+	budget, limits, ceiling := ResolveLimits(Spec{}, user, project)
+	if LowerLimit(limits.Memory, ceiling.Memory) != 1<<30 || limits.Network != "none" || budget.HardCapMs != 60_000 || budget.SetupTimeoutMs != 1000 || budget.StallTimeoutMs != 600_000 {
 		t.Errorf("a project raised a limit, or could not lower one: %+v %+v %+v", budget, limits, ceiling)
 	}
 }
@@ -180,30 +180,19 @@ func TestDeadlines(t *testing.T) {
 	const s, m, h = time.Second, time.Minute, time.Hour
 	for _, c := range []struct {
 		budget Budget
-		pace   Pace
-		want   Deadlines
+		pace   Timings
+		want   TimeLimits
 	}{
-		{Budget{}, Pace{}, Deadlines{15 * m, h, HardCap, 10 * m, 0}},
-		{Budget{EstimateMs: 1000}, Pace{PassedMs: []int64{1}}, Deadlines{15 * m, 30 * s, EstimateOverrun, 0, 0}},
-		{Budget{EstimateMs: 60_000}, Pace{}, Deadlines{15 * m, 90 * s, EstimateOverrun, 0, 0}},
-		{Budget{EstimateMs: 3_000_000}, Pace{}, Deadlines{15 * m, h, HardCap, 0, 0}},
-		{Budget{TimeoutMs: 1000, EstimateMs: 60_000}, Pace{}, Deadlines{15 * m, s, Timeout, 0, 0}},
-		{Budget{}, Pace{PassedMs: []int64{1000}}, Deadlines{15 * m, h, HardCap, 10 * m, m}},
-		{Budget{}, Pace{PassedMs: []int64{900_000, 30_000, 40_000}, Stalls: 2}, Deadlines{15 * m, h, HardCap, 10 * m, 8 * m}},
+		{Budget{}, Timings{}, TimeLimits{15 * m, h, HardCap, 10 * m, 0}},
+		{Budget{EstimateMs: 1000}, Timings{PassedMs: []int64{1}}, TimeLimits{15 * m, 30 * s, EstimateOverrun, 0, 0}},
+		{Budget{EstimateMs: 60_000}, Timings{}, TimeLimits{15 * m, 90 * s, EstimateOverrun, 0, 0}},
+		{Budget{EstimateMs: 3_000_000}, Timings{}, TimeLimits{15 * m, h, HardCap, 0, 0}},
+		{Budget{TimeoutMs: 1000, EstimateMs: 60_000}, Timings{}, TimeLimits{15 * m, s, Timeout, 0, 0}},
+		{Budget{}, Timings{PassedMs: []int64{1000}}, TimeLimits{15 * m, h, HardCap, 10 * m, m}},
+		{Budget{}, Timings{PassedMs: []int64{900_000, 30_000, 40_000}, Stalls: 2}, TimeLimits{15 * m, h, HardCap, 10 * m, 8 * m}},
 	} {
-		if got := c.budget.Deadlines(c.pace); got != c.want {
+		if got := c.budget.TimeLimits(c.pace); got != c.want {
 			t.Errorf("%+v with %+v gives %+v, want %+v", c.budget, c.pace, got, c.want)
-		}
-	}
-}
-
-func TestInProject(t *testing.T) {
-	for name, want := range map[string]bool{
-		"a/b": true, ".gitignore": true, "": false, ".": false, "../a": false, "/a": false, "a/../b": false,
-		".git/hooks/x": false, "sub/.GIT/config": false, ".git./x": false, "GIT~1/x": false, ".g\u200cit/x": false, `a\.git\x`: false,
-	} {
-		if InProject(name) != want {
-			t.Errorf("InProject(%q) is %v", name, !want)
 		}
 	}
 }

@@ -3,6 +3,8 @@ package spec
 import (
 	"errors"
 	"fmt"
+
+	"gsd/internal/decode"
 )
 
 type hintedError struct {
@@ -21,6 +23,9 @@ func WithHint(err error, format string, args ...any) error {
 func HintOf(err error) string {
 	if h, ok := errors.AsType[hintedError](err); ok {
 		return h.hint
+	}
+	if mistake, ok := errors.AsType[*decode.Error](err); ok {
+		return mistake.Hint
 	}
 	if failure, ok := errors.AsType[*LegError](err); ok {
 		return failure.Hint

@@ -7,7 +7,7 @@ import (
 )
 
 // Result judges the cell by its events so far.
-func (c *CellTally) Result() Cell {
+func (c *CellTally) Result() CellResult {
 	cell := c.cell
 	if c.exit != nil {
 		cell.ExitCode, cell.PeakMemoryBytes = c.exit.Code, c.exit.PeakMemoryBytes

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
+
+	"gsd/internal/decode"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
@@ -17,10 +17,10 @@ import (
 // ProjectFile is the name of a project's configuration, at its root.
 const ProjectFile = "gsd.toml"
 
-// Project is how a project says that it is tested. It comes with the
+// ProjectConfig is how a project says that it is tested. It comes with the
 // repository, so it is untrusted: it reaches nothing outside the project, and
 // can lower a limit but never raise one.
-type Project struct {
+type ProjectConfig struct {
 	Settings
 	Suites []SuiteConfig `toml:"suites"`
 }
@@ -47,7 +47,7 @@ type Settings struct {
 	Services map[string]ServiceConfig `toml:"services"`
 
 	Env    map[string]string `toml:"env"`
-	Limits Caps              `toml:"limits"`
+	Limits LimitsConfig      `toml:"limits"`
 }
 
 // SuiteConfig is an entry of [[suites]]. Its keys replace the top-level ones for that suite.
@@ -92,14 +92,14 @@ func parseCommand(c Command) (argv []string, err error) {
 }
 
 // ParseProject reads a project's gsd.toml. An empty one is valid.
-func ParseProject(r io.Reader) (Project, error) {
-	var p Project
-	doc, err := decodeTOML(ProjectFile, r, &p)
+func ParseProject(r io.Reader) (ProjectConfig, error) {
+	var p ProjectConfig
+	doc, err := decode.TOML(ProjectFile, r, &p)
 	if err != nil {
-		return Project{}, err
+		return ProjectConfig{}, err
 	}
 	var faults []error
-	fault := func(key string, err error) { faults = append(faults, doc.fault(key, err)) }
+	fault := func(key string, err error) { faults = append(faults, doc.ErrorAt(key, err)) }
 	p.check(fault)
 	p.checkSuites(fault)
 	faults = append(faults, p.Limits.check(doc))
@@ -108,7 +108,7 @@ func ParseProject(r io.Reader) (Project, error) {
 	}
 	for _, err := range faults {
 		if err != nil {
-			return Project{}, err
+			return ProjectConfig{}, err
 		}
 	}
 	return p, nil
@@ -217,11 +217,11 @@ func CleanPattern(dir, pattern string) (string, error) {
 	return clean, nil
 }
 
-// Settle fills the budget and the limits of s from the two files. The second
+// ResolveLimits fills the budget and the limits of s from the two files. The second
 // result holds the project's limits that no flag overrides: the bench lowers its own to them.
-func Settle(s Spec, user Caps, project Caps) (Budget, Limits, Limits) {
+func ResolveLimits(s Spec, user LimitsConfig, project LimitsConfig) (Budget, Limits, Limits) {
 	lowest := func(flag int64, user Duration, fallback int64, project Duration) int64 {
-		return cmp.Or(flag, Lower(cmp.Or(user.Milliseconds(), fallback), project.Milliseconds()))
+		return cmp.Or(flag, LowerLimit(cmp.Or(user.Milliseconds(), fallback), project.Milliseconds()))
 	}
 	budget, defaults := s.Budget, Budget{}.WithDefaults()
 	budget.HardCapMs = lowest(budget.HardCapMs, user.HardCap, defaults.HardCapMs, project.HardCap)
@@ -245,33 +245,10 @@ func Settle(s Spec, user Caps, project Caps) (Budget, Limits, Limits) {
 	return budget.WithDefaults(), limits, ceiling
 }
 
-// Lower returns the lower of two limits, where zero is no limit.
-func Lower[T ~int64 | ~float64](a, b T) T {
+// LowerLimit returns the lower of two limits, where zero is no limit.
+func LowerLimit[T ~int64 | ~float64](a, b T) T {
 	if a == 0 || b == 0 {
 		return a + b
 	}
 	return min(a, b)
-}
-
-// InProject reports whether a path that came out of a container stays inside
-// the project and outside .git, however this system spells its paths.
-func InProject(name string) bool {
-	return filepath.IsLocal(name) && path.Clean(name) == name && name != "." &&
-		!slices.ContainsFunc(strings.FieldsFunc(name, func(r rune) bool { return r == '/' || r == '\\' }), func(part string) bool {
-			// Windows drops final dots and spaces and has short names; macOS passes over invisible characters.
-			part = strings.Map(func(r rune) rune {
-				if unicode.Is(unicode.Cf, r) {
-					return -1
-				}
-				return unicode.ToLower(r)
-			}, strings.TrimRight(part, ". "))
-			return part == ".git" || part == "git~1"
-		})
-}
-
-// LinkInProject reports whether a link that came out of a container leads to a place in the project.
-// Its target may go up only at the start, since going up from another link could lead anywhere.
-func LinkInProject(name, target string) bool {
-	return !path.IsAbs(target) && path.Clean(target) == strings.TrimSuffix(strings.TrimPrefix(target, "./"), "/") &&
-		!strings.ContainsAny(target, `\:`) && InProject(path.Join(path.Dir(name), target))
 }

@@ -125,7 +125,7 @@ type Verdict struct {
 type Result struct {
 	SchemaVersion int `json:"schema_version"`
 	Summary
-	Cells []Cell `json:"cells"`
+	Cells []CellResult `json:"cells"`
 	// Triage has a label for each of [Result.Failures], in their order, if the run was asked for that.
 	Triage []Triaged `json:"triage,omitempty"`
 }
@@ -177,8 +177,8 @@ type Sync struct {
 	BytesSent int64 `json:"bytes_sent"`
 }
 
-// Cell is the result of one unit of the plan.
-type Cell struct {
+// CellResult is the result of one unit of the plan.
+type CellResult struct {
 	Name  string `json:"cell"`
 	Suite string `json:"suite,omitempty"`
 	Group string `json:"group,omitempty"`

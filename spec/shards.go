@@ -104,7 +104,7 @@ func (t *Tally) unsplit(first *CellTally) {
 // splitFault says why the shards of a suite cannot stand for a run of the whole, or returns "".
 // A shard that was lost or reaped is no fault of the split, and is never a pass.
 func splitFault(shards []*CellTally) string {
-	var results []Cell
+	var results []CellResult
 	for _, shard := range shards {
 		result := shard.Result()
 		if result.Error != nil || result.Kill != nil || result.ExitCode == nil {
@@ -137,7 +137,7 @@ func splitFault(shards []*CellTally) string {
 	return listFault(shards)
 }
 
-func ranTwice(shards []Cell) (TestRef, bool) {
+func ranTwice(shards []CellResult) (TestRef, bool) {
 	ranIn := map[TestRef]int{}
 	for i, shard := range shards {
 		for _, t := range shard.PerTest {
@@ -178,8 +178,8 @@ func listFault(shards []*CellTally) string {
 }
 
 // Joined returns the result's cells, with the shards of a suite as one cell that has all their tests.
-func (r *Result) Joined() []Cell {
-	var cells []Cell
+func (r *Result) Joined() []CellResult {
+	var cells []CellResult
 	for _, cell := range r.Cells {
 		if cell.Shard <= 1 {
 			cell.PerTest = slices.Clip(cell.PerTest)

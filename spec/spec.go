@@ -1,17 +1,16 @@
 package spec
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"gsd/internal/decode"
 )
 
 // Spec is what a run is asked to do. Flags, a JSON document and an MCP call are
@@ -72,48 +71,20 @@ const (
 
 const maxRepeat = 1000
 
-const maxDocument = 1 << 20
-
 // Parse reads a JSON run spec and normalises it.
 func Parse(r io.Reader) (Spec, error) {
-	data, err := readDocument(r)
+	var s Spec
+	err := decode.JSON(r, &s, `a spec looks like {"repo": ".", "testCommand": ["npm", "test"]}`)
+	if errors.Is(err, decode.ErrTrailingData) {
+		err = WithHint(err, "submit one spec at a time")
+	}
+	if err == nil {
+		err = s.Normalise()
+	}
 	if err != nil {
 		return Spec{}, fmt.Errorf("run spec: %w", err)
 	}
-	var s Spec
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.DisallowUnknownFields()
-	if err := dec.Decode(&s); err != nil {
-		return Spec{}, explainJSON(err, data)
-	}
-	if _, err := dec.Token(); !errors.Is(err, io.EOF) {
-		return Spec{}, WithHint(errors.New("run spec: there is more after the first JSON object"), "submit one spec at a time")
-	}
-	if err := s.Normalise(); err != nil {
-		return Spec{}, fmt.Errorf("run spec: %w", err)
-	}
 	return s, nil
-}
-
-func explainJSON(err error, data []byte) error {
-	const example = `a spec looks like {"repo": ".", "testCommand": ["npm", "test"]}`
-	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		name, _ = strconv.Unquote(name)
-		return WithHint(fmt.Errorf("run spec: unknown field %q", name),
-			"did you mean %q?", Nearest(name, keysOf(reflect.TypeFor[Spec](), "json", "")))
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field == "" {
-		return WithHint(fmt.Errorf("run spec: it must be a JSON object, not %s", wrong.Value), example)
-	} else if ok {
-		return WithHint(fmt.Errorf("run spec: %s must be %s, not %s",
-			strings.TrimPrefix(wrong.Field, "Limits."), kindOf(wrong.Type), wrong.Value), example)
-	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
-	} else if errors.Is(err, io.EOF) {
-		err = errors.New("the input is empty")
-	}
-	return WithHint(fmt.Errorf("run spec: %w", err), example)
 }
 
 // Normalise checks every field, and gives targets their one spelling.
@@ -240,7 +211,7 @@ func normaliseTarget(name string) (string, error) {
 	known := []string{Linux, Windows, MacOS}
 	target := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), "-container")
 	if !slices.Contains(known, target) {
-		return "", WithHint(fmt.Errorf("unknown target %q", name), "did you mean %q? The targets are linux, windows and macos", Nearest(target, known))
+		return "", WithHint(fmt.Errorf("unknown target %q", name), "did you mean %q? The targets are linux, windows and macos", decode.Nearest(target, known))
 	}
 	return target, nil
 }

@@ -10,7 +10,7 @@ import (
 
 // checkSuites reports what is wrong with [[suites]]. All suites share one snapshot
 // and one set of returned files, so their lists of files join the top-level ones.
-func (p *Project) checkSuites(fault func(key string, err error)) {
+func (p *ProjectConfig) checkSuites(fault func(key string, err error)) {
 	if len(p.Suites) > 0 && p.Test != nil {
 		fault("test", WithHint(errors.New("a top-level test command means one suite"), "move it into a [[suites]] entry"))
 	}
@@ -32,8 +32,8 @@ func (p *Project) checkSuites(fault func(key string, err error)) {
 	}
 }
 
-// Over returns the top-level settings with those of the suite laid over them.
-func (s SuiteConfig) Over(top Settings) Settings {
+// Merge returns the top-level settings with those of the suite laid over them.
+func (s SuiteConfig) Merge(top Settings) Settings {
 	p := top
 	if s.Image != "" || s.Dockerfile != "" {
 		p.Image, p.Dockerfile = s.Image, s.Dockerfile
@@ -61,7 +61,7 @@ func (s SuiteConfig) Over(top Settings) Settings {
 	p.Env = map[string]string{}
 	maps.Copy(p.Env, top.Env)
 	maps.Copy(p.Env, s.Env)
-	p.Limits = Caps{
+	p.Limits = LimitsConfig{
 		Memory: cmp.Or(s.Limits.Memory, top.Limits.Memory), CPUs: cmp.Or(s.Limits.CPUs, top.Limits.CPUs),
 		Pids: cmp.Or(s.Limits.Pids, top.Limits.Pids), Network: cmp.Or(s.Limits.Network, top.Limits.Network),
 		HardCap:      cmp.Or(s.Limits.HardCap, top.Limits.HardCap),

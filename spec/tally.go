@@ -64,7 +64,7 @@ const maxTop = 5
 
 // Result judges the events so far.
 func (t *Tally) Result() Result {
-	r := Result{SchemaVersion: SchemaVersion, Cells: []Cell{}}
+	r := Result{SchemaVersion: SchemaVersion, Cells: []CellResult{}}
 	r.Outcome, r.Counted, r.Partial = Passed, len(t.cells) > 0, t.plan.Rules.Partial
 	r.PerOS, r.Top = map[string]CellSummary{}, []TopFailure{}
 	if t.failure.Error != nil || len(t.cells) == 0 {
@@ -122,7 +122,7 @@ func appendNew[T any](list, items []T, key func(T) string) []T {
 type CellTally struct {
 	unit  Unit
 	rules Rules
-	cell  Cell
+	cell  CellResult
 	retry *Retry
 
 	leg      Leg
@@ -166,7 +166,7 @@ func newCellTally(unit Unit, rules Rules) *CellTally {
 	return &CellTally{
 		unit: unit, rules: rules, reached: newReached(), left: map[string]bool{},
 		runners: map[string]string{}, inFlight: map[flightKey]flight{},
-		cell: Cell{
+		cell: CellResult{
 			Name: unit.Name, Group: unit.Group, Suite: unit.Suite.Name, Shard: unit.Shard.index(),
 			Legs: []LegTime{}, Failures: []Failure{}, PerTest: []TestResult{},
 			Leaks: []Leak{}, ChangedFiles: []ChangedFile{}, Diagnoses: []Diagnosis{},

@@ -75,3 +75,6 @@ func (s *Size) UnmarshalJSON(data []byte) error {
 }
 
 func (s Size) String() string { return units.BytesSize(float64(s)) }
+
+// Description implements [decode.Described].
+func (Size) Description() string { return `a size such as "512m" or "4g"` }

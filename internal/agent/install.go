@@ -14,8 +14,8 @@ import (
 //go:embed skill.md
 var skill string
 
-// Request says what to install or uninstall.
-type Request struct {
+// InstallOptions says what to install or uninstall.
+type InstallOptions struct {
 	Scope
 	// Agents may be empty. That installs for Claude Code, Codex and any other
 	// agent in use in the scope, and uninstalls for all that are installed.
@@ -33,7 +33,7 @@ type Report struct {
 }
 
 // Do carries out the request. If it fails, no file has changed.
-func (r Request) Do() (Report, error) {
+func (r InstallOptions) Do() (Report, error) {
 	report := Report{Agents: []string{}, DryRun: r.DryRun, Todo: []string{}}
 	batch, err := r.open()
 	if err != nil {
@@ -69,7 +69,7 @@ func (r Request) Do() (Report, error) {
 	return report, err
 }
 
-func (r Request) isDefault(a Agent, batch *settings.Batch) bool {
+func (r InstallOptions) isDefault(a Agent, batch *settings.Batch) bool {
 	l := a.layout(r.Scope)
 	if r.Uninstall {
 		return batch.Owns(a.Name) || l.hooked(batch)

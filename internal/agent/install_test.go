@@ -44,7 +44,7 @@ func same(t *testing.T, what string, got, want map[string]string) {
 	}
 }
 
-func do(t *testing.T, r Request) Report {
+func do(t *testing.T, r InstallOptions) Report {
 	t.Helper()
 	report, err := r.Do()
 	must(t, err)
@@ -80,14 +80,14 @@ func TestUninstallRestoresEveryByte(t *testing.T) {
 							}
 						}
 					}
-					roundTrip(t, Request{Scope: s, Agents: agents, MCP: true})
+					roundTrip(t, InstallOptions{Scope: s, Agents: agents, MCP: true})
 				})
 			}
 		}
 	}
 }
 
-func roundTrip(t *testing.T, install Request) {
+func roundTrip(t *testing.T, install InstallOptions) {
 	t.Helper()
 	s := install.Scope
 	original := tree(t, s)
@@ -110,7 +110,7 @@ func roundTrip(t *testing.T, install Request) {
 	if again := do(t, install); len(again.Changes) > 0 {
 		t.Errorf("installing again did %v", again.Changes)
 	}
-	do(t, Request{Scope: s, Uninstall: true})
+	do(t, InstallOptions{Scope: s, Uninstall: true})
 	same(t, "uninstalled", tree(t, s), original)
 }
 
@@ -118,18 +118,18 @@ func TestSymlinksStay(t *testing.T) {
 	s := sandbox(t, map[string]string{"dotfiles/claude.json": "{}\n", "project/.agents/skills/mine/SKILL.md": "", "project/.claude/x": ""})
 	must(t, os.Symlink("../../dotfiles/claude.json", s.path(".claude/settings.json")))
 	must(t, os.Symlink("../.agents/skills", s.path(".claude/skills")))
-	roundTrip(t, Request{Scope: s})
+	roundTrip(t, InstallOptions{Scope: s})
 
 	write(t, s.path(".agents/skills/gsd/mine.md"), skill)
 	must(t, os.Symlink("mine.md", s.path(".agents/skills/gsd/SKILL.md")))
 	original := tree(t, s)
-	do(t, Request{Scope: s, Agents: All(), Uninstall: true})
+	do(t, InstallOptions{Scope: s, Agents: All(), Uninstall: true})
 	same(t, "a linked skill", tree(t, s), original)
 }
 
 func TestDefaultAgents(t *testing.T) {
 	s := sandbox(t, map[string]string{"project/.cursor/rules/a": "", "project/.github/workflows/ci.yml": ""})
-	if got := do(t, Request{Scope: s}).Agents; !slices.Equal(got, []string{"claude", "codex", "cursor"}) {
+	if got := do(t, InstallOptions{Scope: s}).Agents; !slices.Equal(got, []string{"claude", "codex", "cursor"}) {
 		t.Errorf("got %v", got)
 	}
 	if exists(s.path(".mcp.json")) {
@@ -140,31 +140,31 @@ func TestDefaultAgents(t *testing.T) {
 func TestSharedFilesStayWhileAnAgentNeedsThem(t *testing.T) {
 	s := sandbox(t, nil)
 	original := tree(t, s)
-	do(t, Request{Scope: s, Agents: All(), MCP: true})
-	do(t, Request{Scope: s, Agents: []Agent{claude(), codex()}, Uninstall: true})
+	do(t, InstallOptions{Scope: s, Agents: All(), MCP: true})
+	do(t, InstallOptions{Scope: s, Agents: []Agent{claude(), codex()}, Uninstall: true})
 	if !exists(s.path(".mcp.json")) || !exists(s.path(".agents/skills/gsd/SKILL.md")) || exists(s.path(".claude")) {
 		t.Errorf("left %v", slices.Sorted(maps.Keys(tree(t, s))))
 	}
-	do(t, Request{Scope: s, Uninstall: true})
+	do(t, InstallOptions{Scope: s, Uninstall: true})
 	same(t, "uninstalled", tree(t, s), original)
 }
 
 func TestTheUsersOwnSkillAndServerStay(t *testing.T) {
 	s := sandbox(t, map[string]string{"project/.claude/skills/gsd/SKILL.md": "mine", "project/.mcp.json": `{"mcpServers":{"gsd":{"command":"gsd","args":["mcp"]}}}`})
-	roundTrip(t, Request{Scope: s, Agents: []Agent{codex(), gemini()}})
+	roundTrip(t, InstallOptions{Scope: s, Agents: []Agent{codex(), gemini()}})
 	original := tree(t, s)
-	if got := do(t, Request{Scope: s, MCP: true}).Changes; !slices.Contains(got, settings.Change{Path: s.path(".claude/skills/gsd/SKILL.md"), Action: "kept"}) {
+	if got := do(t, InstallOptions{Scope: s, MCP: true}).Changes; !slices.Contains(got, settings.Change{Path: s.path(".claude/skills/gsd/SKILL.md"), Action: "kept"}) {
 		t.Errorf("got %v", got)
 	}
-	do(t, Request{Scope: s, Uninstall: true})
+	do(t, InstallOptions{Scope: s, Uninstall: true})
 	same(t, "uninstalled", tree(t, s), original)
 }
 
 func TestUninstallWithoutTheManifest(t *testing.T) {
 	s := sandbox(t, nil)
-	do(t, Request{Scope: s, Agents: All(), MCP: true})
+	do(t, InstallOptions{Scope: s, Agents: All(), MCP: true})
 	must(t, os.Remove(s.path(".gsd-hooks.json")))
-	do(t, Request{Scope: s, Uninstall: true})
+	do(t, InstallOptions{Scope: s, Uninstall: true})
 	for name, content := range tree(t, s) {
 		if strings.Contains(content, "gsd") {
 			t.Errorf("%s is still %s", name, content)
@@ -185,7 +185,7 @@ func TestABadFileChangesNothing(t *testing.T) {
 	} {
 		s := sandbox(t, map[string]string{"project/" + c.file: c.content})
 		original := tree(t, s)
-		if _, err := (Request{Scope: s, MCP: true}).Do(); err == nil || !strings.Contains(err.Error(), c.want) || spec.HintOf(err) == "" {
+		if _, err := (InstallOptions{Scope: s, MCP: true}).Do(); err == nil || !strings.Contains(err.Error(), c.want) || spec.HintOf(err) == "" {
 			t.Errorf("%s: got %v, want %q and a hint", c.content, err, c.want)
 		}
 		same(t, c.content, tree(t, s), original)
@@ -194,7 +194,7 @@ func TestABadFileChangesNothing(t *testing.T) {
 
 func TestTheHookCommand(t *testing.T) {
 	s := sandbox(t, nil)
-	do(t, Request{Scope: s, Agents: []Agent{cursor()}})
+	do(t, InstallOptions{Scope: s, Agents: []Agent{cursor()}})
 	content, err := os.ReadFile(s.path(".cursor/hooks.json"))
 	must(t, err)
 	var file struct {
@@ -212,7 +212,7 @@ func TestTheHookCommand(t *testing.T) {
 
 func TestAHookThatCallsGsdDirectlyIsKnown(t *testing.T) {
 	s := sandbox(t, map[string]string{"project/.cursor/hooks.json": `{"version":1,"hooks":{"preToolUse":[{"command":"gsd hook cursor 2>/dev/null || true"}]}}`})
-	do(t, Request{Scope: s, Uninstall: true})
+	do(t, InstallOptions{Scope: s, Uninstall: true})
 	if left := tree(t, s)["project/.cursor/hooks.json"]; strings.Contains(left, "gsd") {
 		t.Errorf("left %s", left)
 	}
@@ -221,18 +221,18 @@ func TestAHookThatCallsGsdDirectlyIsKnown(t *testing.T) {
 func TestInstallingAgainRenewsAnEarlierHook(t *testing.T) {
 	s := sandbox(t, nil)
 	empty := tree(t, s)
-	do(t, Request{Scope: s, Agents: All()})
+	do(t, InstallOptions{Scope: s, Agents: All()})
 	current := tree(t, s)
 	for _, name := range []string{".cursor/hooks.json", ".claude/settings.json"} {
 		text, err := os.ReadFile(s.path(name))
 		must(t, err)
 		must(t, os.WriteFile(s.path(name), []byte(strings.NewReplacer("sh -c '", "", "true'", "true").Replace(string(text))), 0o644))
 	}
-	if report := do(t, Request{Scope: s, Agents: All()}); len(report.Changes) != 2 {
+	if report := do(t, InstallOptions{Scope: s, Agents: All()}); len(report.Changes) != 2 {
 		t.Errorf("changes: %v", report.Changes)
 	}
 	same(t, "renewed", tree(t, s), current)
-	do(t, Request{Scope: s, Uninstall: true})
+	do(t, InstallOptions{Scope: s, Uninstall: true})
 	same(t, "uninstalled", tree(t, s), empty)
 }
 
@@ -272,8 +272,8 @@ func TestInspect(t *testing.T) {
 	if got := Inspect(s.Project, s.Home); len(got) > 0 {
 		t.Errorf("got %v", got)
 	}
-	do(t, Request{Scope: s})
-	do(t, Request{Scope: Scope{Home: s.Home}, Agents: []Agent{gemini()}})
+	do(t, InstallOptions{Scope: s})
+	do(t, InstallOptions{Scope: Scope{Home: s.Home}, Agents: []Agent{gemini()}})
 	if got := fmt.Sprint(Inspect(s.Project, s.Home)); got != "[{claude false []} {codex false []} {gemini true []}]" {
 		t.Errorf("got %s", got)
 	}

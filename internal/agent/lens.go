@@ -24,7 +24,7 @@ func lens(c call) string {
 		code = new(1)
 	}
 	var note strings.Builder
-	for _, d := range diagnose.Explain(diagnose.Evidence{Output: output, ExitCode: code}) {
+	for _, d := range diagnose.Explain(diagnose.Input{Output: output, ExitCode: code}) {
 		if !strings.Contains(c.output, d.Summary) { // gsd run may have said it already.
 			fmt.Fprintf(&note, "gsd diagnosis (%s): %s\nAdvice: %s\n", d.Kind, d.Summary, d.Advice)
 		}

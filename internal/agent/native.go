@@ -82,7 +82,7 @@ func needsWorkstation(p project.Project, call suite.Call) bool {
 	return err == nil
 }
 
-func usesContainers(files toolchain.Project, dir string) bool {
+func usesContainers(files toolchain.Source, dir string) bool {
 	for dir := range toolchain.Ancestors(dir) {
 		text := strings.ToLower(manifestsIn(files, dir))
 		if slices.ContainsFunc(containerLibraries, func(library string) bool { return strings.Contains(text, library) }) {
@@ -93,7 +93,7 @@ func usesContainers(files toolchain.Project, dir string) bool {
 }
 
 // manifestsIn returns the text of a folder's files that declare dependencies, less any scripts.
-func manifestsIn(files toolchain.Project, dir string) string {
+func manifestsIn(files toolchain.Source, dir string) string {
 	var text strings.Builder
 	for _, name := range []string{"go.mod", "Cargo.toml", "Gemfile", "pyproject.toml", "requirements.txt",
 		"requirements-dev.txt", "Pipfile", "pom.xml", "build.gradle", "build.gradle.kts"} {

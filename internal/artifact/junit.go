@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 
+	"gsd/internal/describe"
 	"gsd/internal/plain"
 	"gsd/spec"
 )
@@ -53,7 +54,7 @@ func JUnit(result spec.Result) ([]byte, error) {
 	doc := junitSuites{Name: "gsd", Time: seconds(float64(result.DurationMs))}
 	cells := result.Cells
 	if len(cells) == 0 {
-		cells = []spec.Cell{{Name: "gsd", Outcome: result.Outcome, Reason: result.Reason, Error: result.Error}}
+		cells = []spec.CellResult{{Name: "gsd", Outcome: result.Outcome, Reason: result.Reason, Error: result.Error}}
 	}
 	for _, cell := range cells {
 		suite := junitSuite{Name: cell.Name, Time: seconds(float64(cell.DurationMs)), Cases: casesOf(cell)}
@@ -79,7 +80,7 @@ func (n *junitCounts) count(c junitCase) {
 	}
 }
 
-func casesOf(cell spec.Cell) []junitCase {
+func casesOf(cell spec.CellResult) []junitCase {
 	unpaired := map[spec.TestRef][]int{}
 	for i, f := range cell.Failures {
 		ref := spec.TestRef{File: f.TestFile, Name: f.Name}
@@ -113,14 +114,14 @@ func casesOf(cell spec.Cell) []junitCase {
 	}
 	if cell.Outcome != spec.Passed && (cell.Reason != spec.TestsFailed || len(cell.Failures) == 0) {
 		c := newCase("", "gsd: "+string(cell.Outcome), 0)
-		c.Error = &junitProblem{Type: string(cell.Reason), Message: plain.Line(Headline(cell), 500)}
+		c.Error = &junitProblem{Type: string(cell.Reason), Message: plain.Line(describe.Headline(cell), 500)}
 		cases = append(cases, c)
 	}
 	return cases
 }
 
 func problemOf(f spec.Failure) *junitProblem {
-	return &junitProblem{Type: string(f.Class), Message: plain.Line(f.Message, 500), Text: plain.Text(Place(f.File, f.Line)) + "\n" + DetailText(f)}
+	return &junitProblem{Type: string(f.Class), Message: plain.Line(f.Message, 500), Text: plain.Text(describe.Place(f.File, f.Line)) + "\n" + describe.FailureText(f)}
 }
 
 func seconds(ms float64) string { return fmt.Sprintf("%.3f", ms/1000) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"gsd/internal/describe"
 	"gsd/internal/plain"
 	"gsd/spec"
 )
@@ -24,26 +25,26 @@ func Markdown(result spec.Result, failures []spec.Failure) []byte {
 		fmt.Fprintf(&md, "\n%s\n", span(result.Error.Message))
 	}
 	if result.SinceLast != nil {
-		fmt.Fprintf(&md, "\n%s\n", span(SinceLast(*result.SinceLast)))
+		fmt.Fprintf(&md, "\n%s\n", span(describe.SinceLast(*result.SinceLast)))
 	}
 	for _, cell := range result.Cells {
 		if cell.Outcome == spec.Passed || cell.Reason == spec.TestsFailed {
 			continue
 		}
-		fmt.Fprintf(&md, "\n## %s: %s\n\n%s\n", cell.Name, span(string(cell.Reason)), span(Headline(cell)))
+		fmt.Fprintf(&md, "\n## %s: %s\n\n%s\n", cell.Name, span(string(cell.Reason)), span(describe.Headline(cell)))
 		if cell.Kill != nil && cell.Kill.Stack != "" {
-			block(&md, Lines(cell.Kill.Stack), "result.json")
+			block(&md, plain.Lines(cell.Kill.Stack), "result.json")
 		}
 	}
 	for _, d := range result.Diagnoses {
 		fmt.Fprintf(&md, "\n## Diagnosis: %s\n\n%s\n", d.Kind, span(d.Summary+" "+d.Advice))
 	}
 	for i, f := range failures[:min(len(failures), maxSections)] {
-		fmt.Fprintf(&md, "\n## %d. %s\n\n%s, %s, in %s\n", i+1, span(f.Title()), span(Place(f.File, f.Line)), f.Class, strings.Join(f.Cells, ", "))
+		fmt.Fprintf(&md, "\n## %d. %s\n\n%s, %s, in %s\n", i+1, span(f.Title()), span(describe.Place(f.File, f.Line)), f.Class, strings.Join(f.Cells, ", "))
 		if label := result.TriageOf(i); label.Status != "" {
 			fmt.Fprintf(&md, "\nTriage: %s, %s\n", label.Status, span(label.Evidence))
 		}
-		block(&md, Lines(DetailText(f)), fmt.Sprintf("failures.json, at `.failures[%d]`", i))
+		block(&md, plain.Lines(describe.FailureText(f)), fmt.Sprintf("failures.json, at `.failures[%d]`", i))
 	}
 	if more := len(failures) - maxSections; more > 0 {
 		fmt.Fprintf(&md, "\n%d more failures are in failures.json.\n", more)

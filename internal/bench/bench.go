@@ -88,7 +88,7 @@ func (b *Bench) explain(ctx context.Context, err error) error {
 		_ = conn.Close()
 	}
 	err = fmt.Errorf("cannot connect to the Docker daemon at %s: %w", b.endpoint.name, err)
-	if found := diagnose.Explain(diagnose.Evidence{Output: err.Error(), ExitCode: new(1)}); len(found) > 0 {
+	if found := diagnose.Explain(diagnose.Input{Output: err.Error(), ExitCode: new(1)}); len(found) > 0 {
 		return spec.WithHint(err, "%s", found[0].Advice)
 	}
 	if strings.Contains(err.Error(), "permission denied") {

@@ -24,8 +24,8 @@ import (
 	"gsd/spec"
 )
 
-// Request describes a container whose first process is the watchdog.
-type Request struct {
+// ContainerConfig describes a container whose first process is the watchdog.
+type ContainerConfig struct {
 	Name    string
 	ImageID string
 	Claim   reaper.Claim
@@ -48,14 +48,14 @@ func defaultMemory(total int64) spec.Size {
 	return spec.Size(max(total/2, min(2<<30, total/100*85)))
 }
 
-// Limits fills in the bench's defaults, and lowers the result to ceiling.
-func (b *Bench) Limits(limits, ceiling spec.Limits) spec.Limits {
-	limits.Memory = spec.Lower(cmp.Or(limits.Memory, defaultMemory(b.Info.MemTotal)), ceiling.Memory)
-	limits.Pids = spec.Lower(cmp.Or(limits.Pids, spec.DefaultPids), ceiling.Pids)
+// Limits fills in the bench's defaults, and lowers the result to maxLimits.
+func (b *Bench) Limits(limits, maxLimits spec.Limits) spec.Limits {
+	limits.Memory = spec.LowerLimit(cmp.Or(limits.Memory, defaultMemory(b.Info.MemTotal)), maxLimits.Memory)
+	limits.Pids = spec.LowerLimit(cmp.Or(limits.Pids, spec.DefaultPids), maxLimits.Pids)
 	if b.ContainerOS() == spec.Windows {
 		limits.Pids = 0 // it has no such cap
 	}
-	limits.CPUs = min(spec.Lower(limits.CPUs, ceiling.CPUs), float64(b.Info.NCPU))
+	limits.CPUs = min(spec.LowerLimit(limits.CPUs, maxLimits.CPUs), float64(b.Info.NCPU))
 	return limits
 }
 
@@ -69,13 +69,13 @@ func (b *Bench) OCIPlatform() *ocispec.Platform {
 }
 
 // Create creates a container and returns its id, with a warning for each cap that the bench cannot keep.
-func (b *Bench) Create(ctx context.Context, r Request) (id string, warnings []string, err error) {
+func (b *Bench) Create(ctx context.Context, r ContainerConfig) (id string, warnings []string, err error) {
 	config, host := b.configure(r)
 	return b.create(ctx, r, config, host)
 }
 
 func (b *Bench) create(
-	ctx context.Context, r Request, config *container.Config, host *container.HostConfig,
+	ctx context.Context, r ContainerConfig, config *container.Config, host *container.HostConfig,
 ) (id string, warnings []string, err error) {
 	// Were the call abandoned, a container could appear that nobody knows the id of.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*connectTimeout)
@@ -99,7 +99,7 @@ func (b *Bench) create(
 	return created.ID, created.Warnings, nil
 }
 
-func (b *Bench) configure(r Request) (*container.Config, *container.HostConfig) {
+func (b *Bench) configure(r ContainerConfig) (*container.Config, *container.HostConfig) {
 	config := &container.Config{
 		Image:       r.ImageID,
 		Labels:      r.Claim.Labels(),

@@ -15,7 +15,7 @@ import (
 
 // ServiceRequest describes the container of a service. Its Claim names the test container.
 type ServiceRequest struct {
-	Request
+	ContainerConfig
 	Service string
 	Tmpfs   []string
 	// Program is a volume that the test container has filled with the watchdog's program.
@@ -27,7 +27,7 @@ var ProgramDir = path.Dir(wire.Program)
 
 // CreateService creates a container on the network of a test container, and returns its id.
 func (b *Bench) CreateService(ctx context.Context, r ServiceRequest) (string, error) {
-	config, host := b.configure(r.Request)
+	config, host := b.configure(r.ContainerConfig)
 	config.Entrypoint = []string{wire.Program, wire.ServiceArg, r.Service}
 	config.OpenStdin, config.StdinOnce = false, false
 	config.AttachStdin, config.AttachStdout, config.AttachStderr = false, false, false
@@ -43,7 +43,7 @@ func (b *Bench) CreateService(ctx context.Context, r ServiceRequest) (string, er
 		folder, options, _ := strings.Cut(tmpfs, ":")
 		host.Tmpfs[folder] = options
 	}
-	id, _, err := b.create(ctx, r.Request, config, host) // its warnings are those of the test container
+	id, _, err := b.create(ctx, r.ContainerConfig, config, host) // its warnings are those of the test container
 	return id, err
 }
 

@@ -32,7 +32,7 @@ var lacking = []struct{ manifest, tool, settings string }{
 const dotnet = `image = "mcr.microsoft.com/dotnet/sdk" and test = "dotnet test"`
 
 // lacksTool returns an error that names the tool of the project in the user's folder, if gsd has no toolchain for it.
-func lacksTool(p toolchain.Project) error {
+func lacksTool(p toolchain.Source) error {
 	for _, row := range lacking {
 		for _, file := range p.Under(p.Dir) {
 			if matches, _ := path.Match(row.manifest, path.Base(file)); matches && path.Dir(file) == p.Dir {

@@ -11,7 +11,7 @@ import (
 
 func TestAToolThatIsLackingIsNamed(t *testing.T) {
 	files := toolchain.MapTree{"mix.exs": "", "package.json": "{}"}
-	_, err := Choose(toolchain.Project{Tree: files, Dir: "."}, "", nil)
+	_, err := Choose(toolchain.Source{Tree: files, Dir: "."}, "", nil)
 	if err == nil || !strings.Contains(err.Error(), "Elixir") {
 		t.Errorf("got %v", err)
 	}

@@ -114,7 +114,7 @@ func TestRunsInOneTextAreSummed(t *testing.T) {
 				}
 			case both.Passed != first.Passed+second.Passed, both.Failed != first.Failed+second.Failed,
 				both.Errors != first.Errors+second.Errors, len(both.Failures) != len(first.Failures)+len(second.Failures), !both.Complete:
-				t.Errorf("%s, then %s: got %+v, %d failures, complete %v", a.Name, b.Name, both.Counts, len(both.Failures), both.Complete)
+				t.Errorf("%s, then %s: got %+v, %d failures, complete %v", a.Name, b.Name, both.Totals, len(both.Failures), both.Complete)
 			}
 		}
 	}
@@ -138,7 +138,7 @@ func TestInterleavedTasksAreSummed(t *testing.T) {
 			}
 		}
 		if s := parsed(t, text.String(), ""); s.Passed != passed || s.Failed != failed {
-			t.Fatalf("got %+v, want %d passed and %d failed", s.Counts, passed, failed)
+			t.Fatalf("got %+v, want %d passed and %d failed", s.Totals, passed, failed)
 		}
 	})
 }
@@ -165,7 +165,7 @@ func TestTheCapCutsFailuresButNotCounts(t *testing.T) {
 	for _, r := range recordedRuns(t) {
 		whole := parsed(t, r.Text, "")
 		s, err := ParseText(strings.NewReader(r.Text), "", 1)
-		if err != nil || s.Counts != whole.Counts || len(s.Failures) != min(len(whole.Failures), 1) || s.Truncated != (len(whole.Failures) > 1) {
+		if err != nil || s.Totals != whole.Totals || len(s.Failures) != min(len(whole.Failures), 1) || s.Truncated != (len(whole.Failures) > 1) {
 			t.Errorf("%s: got %+v, %v", r.Name, s, err)
 		}
 	}

@@ -40,7 +40,7 @@ type Choice struct {
 
 // Choose picks a project's toolchain: the one of the framework or the command
 // that the user gave, or else the one that leads in the project's files.
-func Choose(p toolchain.Project, framework string, command []string) (Choice, error) {
+func Choose(p toolchain.Source, framework string, command []string) (Choice, error) {
 	candidates := Toolchains()
 	if framework != "" {
 		row, err := Lookup(framework)
@@ -53,7 +53,7 @@ func Choose(p toolchain.Project, framework string, command []string) (Choice, er
 	}
 
 	leaders, err := lead(p, candidates)
-	noTestsFound := err == nil && (len(leaders) == 0 || leaders[0].Evidence == toolchain.Manifest)
+	noTestsFound := err == nil && (len(leaders) == 0 || leaders[0].Confidence == toolchain.Manifest)
 	if noTestsFound && framework == "" && len(command) == 0 {
 		err = lacksTool(p)
 	}
@@ -88,7 +88,7 @@ func CalledBy(script string) []toolchain.Toolchain {
 }
 
 // lead returns the detections that no other outranks.
-func lead(p toolchain.Project, candidates []toolchain.Toolchain) ([]Choice, error) {
+func lead(p toolchain.Source, candidates []toolchain.Toolchain) ([]Choice, error) {
 	var leaders []Choice
 	best := -1
 	for _, t := range candidates {
@@ -99,7 +99,7 @@ func lead(p toolchain.Project, candidates []toolchain.Toolchain) ([]Choice, erro
 		if !ok {
 			continue
 		}
-		rank := len(slices.Collect(toolchain.Ancestors(path.Clean(d.Dir))))*10 + int(d.Evidence)
+		rank := len(slices.Collect(toolchain.Ancestors(path.Clean(d.Dir))))*10 + int(d.Confidence)
 		if rank > best {
 			leaders, best = nil, rank
 		}
@@ -117,10 +117,10 @@ const Plain = "plain"
 func plainToolchain() toolchain.Toolchain {
 	return toolchain.Toolchain{
 		Name:      Plain,
-		Version:   func(toolchain.Project) (string, error) { return "", nil },
+		Version:   func(toolchain.Source) (string, error) { return "", nil },
 		BaseImage: func(string) string { return "debian:bookworm-slim" },
-		Plan: func(r toolchain.Request) (toolchain.Plan, error) {
-			return toolchain.Plan{Test: toolchain.Step{Argv: r.Command, Dir: r.Dir}}, nil
+		Plan: func(r toolchain.Input) (toolchain.Steps, error) {
+			return toolchain.Steps{Test: toolchain.Step{Argv: r.Command, Dir: r.Dir}}, nil
 		},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"gsd/internal/home"
+	"gsd/internal/safepath"
 	"gsd/spec"
 )
 
@@ -41,7 +42,7 @@ func Update(file, root string, result spec.Result) *spec.SinceLast {
 	}
 	deleted := func(name string) bool {
 		_, err := os.Lstat(filepath.Join(root, name))
-		return err != nil && spec.InProject(name)
+		return err != nil && safepath.InProject(name)
 	}
 	for _, t := range gone {
 		// A run that fails may stop early, so a test that it lacks may only not have been reached.

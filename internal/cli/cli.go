@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gsd/internal/decode"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
 	"gsd/internal/report"
@@ -173,7 +174,7 @@ func suggest(root *cobra.Command, word string) string {
 			names = append(names, sub.Name())
 		}
 	}
-	return fmt.Sprintf("did you mean `gsd %s`? `gsd run` runs the tests, and `gsd --help` lists the commands", spec.Nearest(word, names))
+	return fmt.Sprintf("did you mean `gsd %s`? `gsd run` runs the tests, and `gsd --help` lists the commands", decode.Nearest(word, names))
 }
 
 // printJSON writes v to stdout on one line.

@@ -25,7 +25,7 @@ func (a *app) explainCommand() *cobra.Command {
 				return err
 			}
 			defer in.Close()
-			var evidence diagnose.Evidence
+			var evidence diagnose.Input
 			if evidence.Output, err = diagnose.Relevant(in); err != nil {
 				return err
 			}

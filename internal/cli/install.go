@@ -16,7 +16,7 @@ import (
 
 func (a *app) installHooksCommand() *cobra.Command {
 	var (
-		request agent.Request
+		request agent.InstallOptions
 		global  bool
 		agents  = agent.All()
 		chosen  = make([]bool, len(agents))

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/internal/history"
 	"gsd/internal/home"
 	"gsd/internal/plain"
@@ -98,7 +98,7 @@ func (a *app) printTests(title string, tests []history.Test) {
 	for _, test := range tests[:min(len(tests), 10)] {
 		measure := fmt.Sprintf("%d×", test.Count)
 		if test.DurationMs > 0 {
-			measure = artifact.Span(int64(test.DurationMs))
+			measure = describe.Duration(int64(test.DurationMs))
 		}
 		fmt.Fprintf(a.stdout, "%8s  %s · %s\n", measure, plain.Line(test.File, 100), plain.Line(test.Name, 100))
 	}

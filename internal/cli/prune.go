@@ -57,7 +57,7 @@ func (a *app) pruneCommand() *cobra.Command {
 				if err != nil {
 					return spec.WithHint(err, "try again in a moment: an older engine takes one such request at a time")
 				}
-				bound := images.Bound{Bytes: int64(config.Storage.CacheLimit), Repository: config.Images.Repository, Volumes: sizes}
+				bound := images.PruneLimits{Bytes: int64(config.Storage.CacheLimit), Repository: config.Images.Repository, Volumes: sizes}
 				if all {
 					bound.Bytes = 0
 				}

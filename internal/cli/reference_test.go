@@ -112,7 +112,7 @@ func TestReferenceNamesEveryField(t *testing.T) {
 		}
 	}
 	visit(reflect.TypeFor[spec.Config](), "toml")
-	visit(reflect.TypeFor[spec.Project](), "toml")
+	visit(reflect.TypeFor[spec.ProjectConfig](), "toml")
 	visit(reflect.TypeFor[spec.Spec](), "json")
 	visit(reflect.TypeFor[spec.Result](), "json")
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
 	"gsd/internal/report"
@@ -75,7 +75,7 @@ func (a *app) printState(run *store.Run) error {
 		fmt.Fprintf(a.stdout, "state=done run-id=%s exit=%d outcome=%s\n", s.RunID, *s.Exit, s.Outcome)
 	default:
 		fmt.Fprintf(a.stdout, "state=running run-id=%s pid=%d leg=%s elapsed=%s passed=%d failed=%d\n",
-			s.RunID, s.PID, s.Leg, artifact.Span(s.DurationMs), s.Passed, s.Failed)
+			s.RunID, s.PID, s.Leg, describe.Duration(s.DurationMs), s.Passed, s.Failed)
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (a *app) lsCommand() *cobra.Command {
 			fmt.Fprintln(table, "ID\tSTARTED\tOUTCOME\tPASSED\tFAILED\tTOOK\tFOLDER\tCOMMAND")
 			for _, s := range states {
 				fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\n", s.RunID, s.Created.Local().Format("Jan _2 15:04:05"), s.Outcome,
-					s.Passed, s.Failed, artifact.Span(s.DurationMs), plain.Line(s.Root, 80), plain.Line(strings.Join(s.Command, " "), 40))
+					s.Passed, s.Failed, describe.Duration(s.DurationMs), plain.Line(s.Root, 80), plain.Line(strings.Join(s.Command, " "), 40))
 			}
 			for _, s := range standbys {
 				s.writeRow(table)

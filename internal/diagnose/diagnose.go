@@ -21,8 +21,8 @@ const (
 	keptBytes = 128 << 10
 )
 
-// Evidence is what is known about a command. The zero value of a field means unknown.
-type Evidence struct {
+// Input is what is known about a command. The zero value of a field means unknown.
+type Input struct {
 	// Output is what the command printed. Pass a large log through Relevant first.
 	Output string
 	// ExitCode of 0 means success, which is never diagnosed. If it is nil, the output must show a failure.
@@ -47,7 +47,7 @@ type Evidence struct {
 
 // inquiry is Evidence with its output cut into clean, trimmed lines.
 type inquiry struct {
-	Evidence
+	Input
 	lines []string
 	clues []string // those of the signature being tried
 }
@@ -71,8 +71,8 @@ type finding struct {
 
 // Explain returns every diagnosis that the evidence bears out, in a fixed
 // order. The result is never nil.
-func Explain(e Evidence) []spec.Diagnosis {
-	q := &inquiry{Evidence: e}
+func Explain(e Input) []spec.Diagnosis {
+	q := &inquiry{Input: e}
 	_ = plain.Scan(strings.NewReader(e.Output), func(line string) { // A strings.Reader cannot fail.
 		q.lines = append(q.lines, strings.TrimSpace(line))
 	})

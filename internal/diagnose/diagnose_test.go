@@ -18,8 +18,8 @@ const spawnStack = `Error: spawn EPERM
 }`
 
 // failure is a failed command in a project with these files.
-func failure(output string) Evidence {
-	return Evidence{
+func failure(output string) Input {
+	return Input{
 		Output: output, ExitCode: new(1), InContainer: true, Root: "/work/project",
 		Shipped: func() []string {
 			return []string{"lib/Store.js", "src/app/Models.py", "lib/Shop.rb", "src/Cart.php", "testdata/Golden.txt", "both.js", "Both.js", ".env.shipped"}
@@ -33,7 +33,7 @@ func failure(output string) Evidence {
 	}
 }
 
-func kinds(e Evidence) string {
+func kinds(e Input) string {
 	var all []string
 	for _, d := range Explain(e) {
 		all = append(all, d.Kind)
@@ -220,14 +220,14 @@ func TestWithNoExitCodeTheTextMustShowAFailure(t *testing.T) {
 		"\n[exit code: 1]\n[exit code: 0]": "",
 		"\n[exit code: 1]":                 "windows-spawn-eperm",
 	} {
-		if got := kinds(Evidence{Output: spawnStack + ending}); got != want {
+		if got := kinds(Input{Output: spawnStack + ending}); got != want {
 			t.Errorf("%q: got %q, want %q", ending, got, want)
 		}
 	}
 }
 
 func TestKernelCountersNeedNoOutput(t *testing.T) {
-	got := Explain(Evidence{OOMKills: 1, MemoryLimit: 512 << 20, PidsLimitHits: 3, PidsLimit: 64, DiskFull: true})
+	got := Explain(Input{OOMKills: 1, MemoryLimit: 512 << 20, PidsLimitHits: 3, PidsLimit: 64, DiskFull: true})
 	if len(got) != 3 || !strings.Contains(got[0].Summary, "512MiB") || !strings.Contains(got[1].Summary, "64") || got[2].Kind != "disk-full" {
 		t.Errorf("got %+v", got)
 	}

@@ -18,7 +18,7 @@ func FreeDisk(ctx context.Context, b *bench.Bench, imageID string) (int64, error
 	const limit = 30 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	id, _, err := b.Create(ctx, bench.Request{
+	id, _, err := b.Create(ctx, bench.ContainerConfig{
 		Name: "gsd-doctor", ImageID: imageID, Limits: b.Limits(spec.Limits{}, spec.Limits{}),
 		Claim: reaper.Claim{RunID: "doctor", Target: b.OS, Deadline: b.Now().Add(limit)},
 	})

@@ -55,7 +55,7 @@ func (r *runtime) Images(log io.Writer, note func(string)) executor.ImageSource 
 
 func (r *runtime) Create(ctx context.Context, sandbox executor.Sandbox) (string, []string, error) {
 	r.removeExcess(ctx)
-	request := bench.Request{Name: sandbox.Name, ImageID: sandbox.Image.ID, Claim: sandbox.Claim, Limits: sandbox.Limits}
+	request := bench.ContainerConfig{Name: sandbox.Name, ImageID: sandbox.Image.ID, Claim: sandbox.Claim, Limits: sandbox.Limits}
 	for _, name := range sandbox.Caches {
 		request.Volumes = append(request.Volumes, images.CacheVolume(sandbox.Project, name, toolchain.CacheDir(name)))
 	}

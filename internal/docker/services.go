@@ -35,7 +35,7 @@ func (r *runtime) createServices(ctx context.Context, sandbox executor.Sandbox, 
 	claim.ServiceOf, claim.Async = id, false // a service's output is in the test container's log
 	for i, service := range sandbox.Services {
 		request := bench.ServiceRequest{
-			Request: bench.Request{
+			ContainerConfig: bench.ContainerConfig{
 				Name: sandbox.Name + "-" + service.Name, ImageID: service.Image.ID,
 				Claim: claim, Limits: service.Limits,
 			},

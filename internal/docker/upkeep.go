@@ -66,7 +66,7 @@ func (s imageSource) Upkeep(use executor.CacheUse) []executor.Task {
 	tasks := []executor.Task{{Run: touch, Grace: shortGrace}}
 
 	scan := lastScan(s.Dir, s.Bench)
-	bound := images.Bound{
+	bound := images.PruneLimits{
 		Bytes: int64(s.limit), Repository: use.Repository, Volumes: scan.Volumes,
 		Spare: append(volumeNames(use.Project, use.AllCaches), use.AllRefs...),
 	}
@@ -87,7 +87,7 @@ func (s imageSource) Upkeep(use executor.CacheUse) []executor.Task {
 	return append(tasks, executor.Task{Run: rescan, Grace: grace})
 }
 
-func (s imageSource) scanAndPrune(ctx context.Context, scan volumeScan, bound images.Bound) {
+func (s imageSource) scanAndPrune(ctx context.Context, scan volumeScan, bound images.PruneLimits) {
 	sizes, err := s.VolumeSizes(ctx)
 	if err != nil {
 		return

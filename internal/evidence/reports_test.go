@@ -20,7 +20,7 @@ var projectFiles = []string{
 }
 
 // judge returns the result of a test leg that exits 0 after it has written hooks' events and one report.
-func judge(report string, hookEvents ...string) spec.Cell {
+func judge(report string, hookEvents ...string) spec.CellResult {
 	reports := Reports{
 		Wanted: []spec.Report{{Glob: "web/out/*", Framework: spec.AnyRunner, Required: true}},
 		Files:  func() []string { return projectFiles },

@@ -64,7 +64,7 @@ func parsedFrom(summary transcript.Summary) *spec.Parsed {
 	parsed.Passed, parsed.Failed, parsed.Skipped = summary.Verdict()
 	parsed.Total = parsed.Passed + parsed.Failed + parsed.Skipped
 	if summary.Errors > 0 && len(summary.Failures) == 0 {
-		summary.Failures = []transcript.Failure{{Name: "outside any test", Message: "the runner reported an error"}}
+		summary.Failures = []transcript.FailedTest{{Name: "outside any test", Message: "the runner reported an error"}}
 	}
 	for _, f := range summary.Failures {
 		parsed.Failures = append(parsed.Failures, spec.Test{

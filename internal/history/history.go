@@ -60,7 +60,7 @@ type Test struct {
 
 type pace struct {
 	Key string `json:"key"`
-	spec.Pace
+	spec.Timings
 }
 
 // sighting is what one cell found in one snapshot.
@@ -97,11 +97,11 @@ func Load(project string) (*History, error) {
 }
 
 // Pace returns what is known of a selection in a cell.
-func (h *History) Pace(selection, cell string) spec.Pace {
+func (h *History) Pace(selection, cell string) spec.Timings {
 	if i := slices.IndexFunc(h.Paces, func(p pace) bool { return p.Key == home.Key(selection, cell) }); i >= 0 {
-		return h.Paces[i].Pace
+		return h.Paces[i].Timings
 	}
-	return spec.Pace{}
+	return spec.Timings{}
 }
 
 // Record adds a finished run to a project's history. One that cannot be read is left as it is.
@@ -146,14 +146,14 @@ func (h *History) add(selection, conditions string, result spec.Result, now time
 	}
 }
 
-func (h *History) addPace(selection string, cell spec.Cell) {
+func (h *History) addPace(selection string, cell spec.CellResult) {
 	p := pace{home.Key(selection, cell.GroupName()), h.Pace(selection, cell.GroupName())}
 	switch i := slices.IndexFunc(cell.Legs, func(l spec.LegTime) bool { return l.Name == spec.LegTest }); {
 	case cell.Outcome == spec.Passed && i >= 0:
 		p.Tests = cell.Total
 		p.PassedMs = front(p.PassedMs, cell.Legs[i].DurationMs, maxDurations)
 		// The limit stays raised for as long as the median does not cover how slow the tests have become.
-		if usual := (spec.Budget{}).Deadlines(spec.Pace{PassedMs: p.PassedMs}); usual.Idle.Milliseconds() > p.PassedMs[0] {
+		if usual := (spec.Budget{}).TimeLimits(spec.Timings{PassedMs: p.PassedMs}); usual.Idle.Milliseconds() > p.PassedMs[0] {
 			p.Stalls = 0
 		}
 	case cell.Reason == spec.Stalled && len(p.PassedMs) > 0:
@@ -165,7 +165,7 @@ func (h *History) addPace(selection string, cell spec.Cell) {
 }
 
 // flips returns the tests whose result differs from the last that they had in the same snapshot.
-func (h *History) flips(key, selection string, cell spec.Cell) (flipped []spec.TestResult) {
+func (h *History) flips(key, selection string, cell spec.CellResult) (flipped []spec.TestResult) {
 	now := sighting{Key: key, Selection: selection, Whole: cell.Outcome == spec.Passed || cell.Reason == spec.TestsFailed}
 	var before sighting
 	if i := slices.IndexFunc(h.Sightings, func(s sighting) bool { return s.Key == key }); i >= 0 {

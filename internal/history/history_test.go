@@ -10,16 +10,16 @@ import (
 	"gsd/spec"
 )
 
-func resultOf(cell spec.Cell, testMs int64) spec.Result {
+func resultOf(cell spec.CellResult, testMs int64) spec.Result {
 	cell.Legs = []spec.LegTime{{Name: spec.LegTest, DurationMs: testMs}}
-	return spec.Result{Cells: []spec.Cell{cell}}
+	return spec.Result{Cells: []spec.CellResult{cell}}
 }
 
 func TestStallLimitLetsASlowTestThrough(t *testing.T) {
 	h := &History{}
-	passed, stalled := spec.Cell{Outcome: spec.Passed}, spec.Cell{Outcome: spec.Reaped, Reason: spec.Stalled}
+	passed, stalled := spec.CellResult{Outcome: spec.Passed}, spec.CellResult{Outcome: spec.Reaped, Reason: spec.Stalled}
 	for i, step := range []struct {
-		cell spec.Cell
+		cell spec.CellResult
 		ms   int64
 		want time.Duration
 	}{
@@ -27,7 +27,7 @@ func TestStallLimitLetsASlowTestThrough(t *testing.T) {
 		{passed, 200_000, 4 * time.Minute}, {passed, 200_000, 10 * time.Minute},
 	} {
 		h.add("all", "", resultOf(step.cell, step.ms), time.Now())
-		if got := (spec.Budget{}).Deadlines(h.Pace("all", "")).Idle; got != step.want {
+		if got := (spec.Budget{}).TimeLimits(h.Pace("all", "")).Idle; got != step.want {
 			t.Errorf("after run %d the limit is %v, want %v", i+1, got, step.want)
 		}
 	}
@@ -46,7 +46,7 @@ func TestFlips(t *testing.T) {
 		{"1", "all", spec.StatusPassed, 0}, {"2", "all", spec.StatusFailed, 0}, {"2", "all", spec.StatusFailed, 0},
 		{"2", "failed", spec.StatusPassed, 1}, {"1", "all", spec.StatusFailed, 2},
 	} {
-		result := resultOf(spec.Cell{Reason: spec.TestsFailed, PerTest: []spec.TestResult{{Name: "t", Status: run.status}}}, 0)
+		result := resultOf(spec.CellResult{Reason: spec.TestsFailed, PerTest: []spec.TestResult{{Name: "t", Status: run.status}}}, 0)
 		result.Tested.Digest = run.digest
 		if h.add(run.selection, "", result, time.Now()); len(h.Flaky) != min(run.flips, 1) || run.flips > 0 && h.Flaky[0].Count != run.flips {
 			t.Fatalf("after %+v: %+v", run, h.Flaky)
@@ -57,7 +57,7 @@ func TestFlips(t *testing.T) {
 func TestSizeIsBounded(t *testing.T) {
 	h := &History{}
 	for run := range 300 {
-		cell := spec.Cell{Outcome: spec.Passed, Leaks: []spec.Leak{{File: fmt.Sprint(run)}}}
+		cell := spec.CellResult{Outcome: spec.Passed, Leaks: []spec.Leak{{File: fmt.Sprint(run)}}}
 		for i := range 30 {
 			cell.PerTest = append(cell.PerTest, spec.TestResult{Name: fmt.Sprint(run, i, strings.Repeat("x", 400)), Status: spec.StatusFailed})
 		}

@@ -18,7 +18,7 @@ type Engine struct {
 
 // Start implements Runner.
 func (e Engine) Start(ctx context.Context, s spec.Spec) spec.Result {
-	return pipeline.Run(ctx, pipeline.Request{Spec: s, ConfigFile: e.ConfigFile, Async: true, Capped: true}, pipeline.Unseen{})
+	return pipeline.Run(ctx, pipeline.Request{Spec: s, ConfigFile: e.ConfigFile, Async: true, Capped: true}, pipeline.NopView{})
 }
 
 // Wait implements Runner.
@@ -61,7 +61,7 @@ func (e Engine) Triage(ctx context.Context, runID, base string) ([]spec.Triaged,
 
 // progressView tells what a run is doing, once a second.
 type progressView struct {
-	pipeline.Unseen
+	pipeline.NopView
 	tell func(string)
 	last time.Time
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/internal/plain"
 	"gsd/internal/report"
 	"gsd/spec"
@@ -51,11 +51,11 @@ func outputOf(result spec.Result) runOutput {
 	}
 	brief := report.Brief(result.Summary, 200)
 	out.Partial, out.NotRun, out.SinceLast, out.Rates = brief.Partial, brief.NotRun, brief.SinceLast, brief.Rates
-	if i := slices.IndexFunc(result.Cells, func(c spec.Cell) bool { return c.Outcome == result.Outcome }); i >= 0 {
+	if i := slices.IndexFunc(result.Cells, func(c spec.CellResult) bool { return c.Outcome == result.Outcome }); i >= 0 {
 		cell := result.Cells[i]
 		out.Framework, out.Command, out.ExitCode = cell.Framework, append(out.Command, cell.Command...), cell.ExitCode
 		if !out.OK && cell.Reason != spec.TestsFailed {
-			out.Message = plain.Line(artifact.Headline(cell), detailBytes)
+			out.Message = plain.Line(describe.Headline(cell), detailBytes)
 		}
 	}
 	all := result.Failures()
@@ -74,7 +74,7 @@ func outputOf(result spec.Result) runOutput {
 	case !out.OK && len(all) == 0:
 		out.Note = "test_logs gives the command's output"
 	case result.SinceLast != nil:
-		out.Note = artifact.SinceLast(*result.SinceLast)
+		out.Note = describe.SinceLast(*result.SinceLast)
 	case len(result.Leaks) > 0:
 		out.Note = plain.Line(fmt.Sprintf("leak: %s left behind %s", result.Leaks[0].File, result.Leaks[0].What()), 400)
 	case !result.Counted:
@@ -85,7 +85,7 @@ func outputOf(result spec.Result) runOutput {
 
 func failureOf(f spec.Failure, label spec.Triaged) failure {
 	short := func(text string) string { return plain.Line(text, 400) }
-	detail := artifact.DetailText(f)
+	detail := describe.FailureText(f)
 	return failure{
 		TopFailure: spec.TopFailure{
 			Class: f.Class, File: short(f.File), Line: f.Line, Name: short(f.Name), Message: short(f.Message),

@@ -16,7 +16,7 @@ import (
 )
 
 // New returns a server whose test tools reach the engine through runner.
-func New(runner Runner) *mcp.Server {
+func New(runner Backend) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "gsd", Version: version.String()}, &mcp.ServerOptions{
 		Instructions: "Run this project's tests with test_run rather than in a shell: they run in a disposable container, " +
 			"on the working tree as it is, and cannot outlive their timeout.",
@@ -75,7 +75,7 @@ func (d Description) detect() (toolchain.Detection, error) {
 	if d.PackageJSON != "" {
 		tree["package.json"] = d.PackageJSON
 	}
-	choice, err := catalog.Choose(toolchain.Project{Tree: listed{tree, tree.Paths()}, Dir: "."}, "", nil)
+	choice, err := catalog.Choose(toolchain.Source{Tree: listed{tree, tree.Paths()}, Dir: "."}, "", nil)
 	return choice.Detection, err
 }
 
@@ -117,5 +117,5 @@ type explanation struct {
 
 func explainTool(_ context.Context, _ *mcp.CallToolRequest, in explainInput) (*mcp.CallToolResult, explanation, error) {
 	text, err := diagnose.Relevant(strings.NewReader(in.Text))
-	return nil, explanation{diagnose.Explain(diagnose.Evidence{Output: text, ExitCode: in.ExitCode})}, err
+	return nil, explanation{diagnose.Explain(diagnose.Input{Output: text, ExitCode: in.ExitCode})}, err
 }

@@ -54,7 +54,7 @@ func (*fakeRunner) Triage(context.Context, string, string) ([]spec.Triaged, erro
 	return []spec.Triaged{{Name: "adds", Status: spec.LabelFlaky}}, nil
 }
 
-func connect(t *testing.T, runner Runner, options *mcp.ClientOptions) *mcp.ClientSession {
+func connect(t *testing.T, runner Backend, options *mcp.ClientOptions) *mcp.ClientSession {
 	t.Helper()
 	near, far := mcp.NewInMemoryTransports()
 	if _, err := New(runner).Connect(t.Context(), far, nil); err != nil {
@@ -71,7 +71,7 @@ func connect(t *testing.T, runner Runner, options *mcp.ClientOptions) *mcp.Clien
 func TestTools(t *testing.T) {
 	failed := spec.Result{
 		Summary: spec.Summary{RunID: "r1", Outcome: spec.Failed, Reason: spec.TestsFailed, Counted: true, Counts: spec.Counts{Failed: 21, Total: 21}},
-		Cells: []spec.Cell{{
+		Cells: []spec.CellResult{{
 			Outcome: spec.Failed, Reason: spec.TestsFailed, ExitCode: new(1), Failures: make([]spec.Failure, 21),
 			CellInfo: spec.CellInfo{Framework: "vitest", Command: []string{"pnpm", "test"}},
 		}},

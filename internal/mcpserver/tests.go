@@ -23,8 +23,8 @@ const (
 	handBack = 50 * time.Second
 )
 
-// Runner is the engine, as the tools need it.
-type Runner interface {
+// Backend is the engine, as the tools need it.
+type Backend interface {
 	// Start takes the snapshot and leaves the run going. A run that is refused has its result at once.
 	Start(ctx context.Context, s spec.Spec) spec.Result
 	// Wait returns a run's result or, once ctx ends, one whose outcome is Running.
@@ -38,7 +38,7 @@ type Runner interface {
 }
 
 type testTools struct {
-	runner   Runner
+	runner   Backend
 	handBack time.Duration
 }
 

@@ -28,8 +28,8 @@ const folder = "merges"
 // Prune removes the copies that killed runs left.
 func Prune(cacheDir string) { home.RemoveOlder(filepath.Join(cacheDir, folder), time.Hour, nil) }
 
-// Plan says what to merge.
-type Plan struct {
+// Refs says what to merge.
+type Refs struct {
 	BaseName string // "" if there is nothing to merge onto
 	Base     string // its commit
 	Head     string // a commit to test in place of the working tree, or ""
@@ -39,8 +39,8 @@ type Plan struct {
 }
 
 // Resolve finds the commits that refs stand for. With findBase, an empty base is the default branch.
-func Resolve(ctx context.Context, root, base, head string, findBase bool) (Plan, error) {
-	p := Plan{root: root, BaseName: base}
+func Resolve(ctx context.Context, root, base, head string, findBase bool) (Refs, error) {
+	p := Refs{root: root, BaseName: base}
 	commit := func(ref string) (string, error) {
 		out, err := git.Run(ctx, root, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
 		if err != nil {
@@ -97,12 +97,12 @@ func defaultBranch(ctx context.Context, root string) string {
 }
 
 // Needed reports whether the tree to test differs from the working tree.
-func (p Plan) Needed() bool { return p.Head != "" || !p.upToDate }
+func (p Refs) Needed() bool { return p.Head != "" || !p.upToDate }
 
 // Apply writes the merged tree to a folder under cacheDir, which is the
 // caller's until it calls release. Work is a snapshot of the working tree, and
 // repos its [snapshot.Tree.Repositories].
-func (p Plan) Apply(ctx context.Context, work *snapshot.Snapshot, repos map[string]string, cacheDir string) (dir string, release func(), err error) {
+func (p Refs) Apply(ctx context.Context, work *snapshot.Snapshot, repos map[string]string, cacheDir string) (dir string, release func(), err error) {
 	// The folder's name stays the same, so that a large tree keeps its base from one merge to the next.
 	dir = filepath.Join(cacheDir, folder, home.Key(p.root))
 	unlock, err := home.Lock(ctx, cacheDir, "merge", dir, nil)
@@ -195,7 +195,7 @@ func inCopy(ctx context.Context, dir string) func(args ...string) (string, error
 }
 
 // moveSubmodules brings the submodules of the repository at prefix to the commits that it now records.
-func (p Plan) moveSubmodules(ctx context.Context, dir, prefix string, repos map[string]string) error {
+func (p Refs) moveSubmodules(ctx context.Context, dir, prefix string, repos map[string]string) error {
 	index, err := inCopy(ctx, filepath.Join(dir, prefix))("ls-files", "-z", "--stage")
 	for _, record := range git.Records(index) {
 		// MODE SP OID SP STAGE TAB PATH
@@ -219,7 +219,7 @@ func (p Plan) moveSubmodules(ctx context.Context, dir, prefix string, repos map[
 	return err
 }
 
-func (p Plan) merge(ctx context.Context, dir string, oneWay []string) error {
+func (p Refs) merge(ctx context.Context, dir string, oneWay []string) error {
 	run := inCopy(ctx, dir)
 	steps := [][]string{{"add", "--all"}}
 	for _, name := range oneWay {

@@ -44,7 +44,7 @@ func patternFor(file string) *regexp.Regexp {
 }
 
 // Find lists the paths that go up from a manifest. It passes over examples and fixtures, unless the user stands in one.
-func Find(p toolchain.Project) []snapshot.Reference {
+func Find(p toolchain.Source) []snapshot.Reference {
 	var found []snapshot.Reference
 	for _, file := range p.Paths() {
 		pattern, dir := patternFor(file), path.Dir(file)

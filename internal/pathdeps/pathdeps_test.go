@@ -25,7 +25,7 @@ func TestFind(t *testing.T) {
 		{"examples/x/package.json", `{"dependencies": {"a": "file:../../../a"}}`, nil},
 	} {
 		var got []string
-		for _, ref := range Find(toolchain.Project{Tree: toolchain.MapTree{c.file: c.text}, Dir: "."}) {
+		for _, ref := range Find(toolchain.Source{Tree: toolchain.MapTree{c.file: c.text}, Dir: "."}) {
 			got = append(got, ref.Target)
 		}
 		if !slices.Equal(got, c.want) {

@@ -59,7 +59,7 @@ func (p *preparation) dispatch(ctx context.Context, view View) spec.Result {
 
 // running returns the result so far of a run that goes on.
 func running(run *store.Run, tally *spec.Tally) spec.Result {
-	result := spec.Result{SchemaVersion: spec.SchemaVersion, Cells: []spec.Cell{}}
+	result := spec.Result{SchemaVersion: spec.SchemaVersion, Cells: []spec.CellResult{}}
 	sofar := tally.Result()
 	result.Summary = spec.Summary{
 		RunID: run.ID, Outcome: spec.Running, Counted: sofar.Counted, Partial: sofar.Partial, Counts: sofar.Counts,
@@ -121,7 +121,7 @@ func Work(ctx context.Context, id string) error {
 }
 
 func (s *session) resume(ctx context.Context) (err error) {
-	if s.journal, err = openJournal(s.run, Unseen{}); err != nil {
+	if s.journal, err = openJournal(s.run, NopView{}); err != nil {
 		return err
 	}
 	if !s.run.Async {

@@ -40,7 +40,7 @@ func knownToNeedBuild(project string, suite spec.Suite) bool {
 
 // retryWithBuild returns the event that starts a cell again if its tests ran without
 // the build and missed a file. If the build then cures that, it is remembered.
-func (j *journal) retryWithBuild(cell executor.Cell, result spec.Cell, retry spec.Retry) (spec.Event, bool) {
+func (j *journal) retryWithBuild(cell executor.Cell, result spec.CellResult, retry spec.Retry) (spec.Event, bool) {
 	if !cell.Plan.BuildOnDemand && !retry.Build || result.Error != nil {
 		return spec.Event{}, false
 	}
@@ -58,7 +58,7 @@ func (j *journal) retryWithBuild(cell executor.Cell, result spec.Cell, retry spe
 
 // missedAFile reports whether a cell that did not pass shows that it lacked a file. Output is all that it said.
 // A second attempt could hide a flaky failure, so words that have nothing to do with the failure do not count.
-func missedAFile(result spec.Cell, output string) bool {
+func missedAFile(result spec.CellResult, output string) bool {
 	if result.Reason == spec.NoTests || result.Reason == spec.NotRun || hasSign(output, missingSigns) {
 		return true
 	}

@@ -19,7 +19,7 @@ var missingHistory = spec.Diagnosis{
 
 // leftBehind returns the events that say what a cell may have wanted of the workstation, and did not get.
 func (j *journal) leftBehind(
-	cell executor.Cell, result spec.Cell, exit spec.Exit, tree func() *snapshot.Tree,
+	cell executor.Cell, result spec.CellResult, exit spec.Exit, tree func() *snapshot.Tree,
 ) []spec.Event {
 	var events []spec.Event
 	if exit.LackedHistory {

@@ -50,7 +50,7 @@ func (p *preparation) merge(ctx context.Context, working project.Project) (_ pro
 }
 
 // applyMerge opens a merged copy of the working tree, which lasts until release is called.
-func (p *preparation) applyMerge(ctx context.Context, plan merge.Plan, working project.Project) (merged project.Project, from *spec.Tested, release func(), err error) {
+func (p *preparation) applyMerge(ctx context.Context, plan merge.Refs, working project.Project) (merged project.Project, from *spec.Tested, release func(), err error) {
 	work, err := working.Tree.Capture(ctx, p.cacheDir)
 	if err != nil {
 		return merged, nil, nil, spec.LegSnapshot.Fail(err)

@@ -16,7 +16,7 @@ import (
 // retryForServices returns the event that starts a cell again if its attempt has shown
 // that the tests need a dormant service, or need a port that was held for one.
 func (j *journal) retryForServices(
-	cell executor.Cell, result spec.Cell, exit spec.Exit, retry spec.Retry,
+	cell executor.Cell, result spec.CellResult, exit spec.Exit, retry spec.Retry,
 ) (spec.Event, bool) {
 	wanted := slices.DeleteFunc(slices.Clone(exit.Wanted), func(name string) bool {
 		return slices.Contains(retry.Needs.Services, name)
@@ -46,7 +46,7 @@ func (j *journal) retryForServices(
 }
 
 // failureText returns all that a cell's tests said.
-func (j *journal) failureText(cell executor.Cell, result spec.Cell) string {
+func (j *journal) failureText(cell executor.Cell, result spec.CellResult) string {
 	log, _ := os.ReadFile(j.run.LogPath(cell.Name, spec.LegTest)) // the tests may not have begun
 	lines := []string{string(log)}
 	for _, failure := range result.Failures {

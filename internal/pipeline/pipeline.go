@@ -29,20 +29,20 @@ type View interface {
 	End(spec.Result)
 }
 
-// Unseen is the view of a run that nobody watches.
-type Unseen struct{}
+// NopView is the view of a run that nobody watches.
+type NopView struct{}
 
 // Begin implements View.
-func (Unseen) Begin(string, []string, []string) {}
+func (NopView) Begin(string, []string, []string) {}
 
 // Event implements View.
-func (Unseen) Event(spec.Event) {}
+func (NopView) Event(spec.Event) {}
 
 // Tick implements View.
-func (Unseen) Tick(*spec.Tally) {}
+func (NopView) Tick(*spec.Tally) {}
 
 // End implements View.
-func (Unseen) End(spec.Result) {}
+func (NopView) End(spec.Result) {}
 
 // Request is a spec and the way that it was asked for.
 type Request struct {

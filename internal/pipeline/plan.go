@@ -115,7 +115,7 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	}
 	in.TimeZone = workstation.TimeZone()
 	in.InstallSettings = func(toolchain string) workstation.Settings {
-		request := workstation.Request{Toolchain: toolchain, MirrorsOnly: s.Check, Secrets: p.work.Secrets}
+		request := workstation.Filter{Toolchain: toolchain, MirrorsOnly: s.Check, Secrets: p.work.Secrets}
 		return workstation.InstallSettings(request)
 	}
 	if in.Chosen, err = tested.Choose(p.meta.Tree.Root, s.TestPathPatterns); err != nil {
@@ -197,7 +197,7 @@ func (p *preparation) setDeadlines(budgets []spec.Budget) {
 			budget.TimeoutMs = cmp.Or(budget.TimeoutMs, budget.HardCapMs) // a shell may be idle
 		}
 		pace := past.Pace(p.meta.Selection, cmp.Or(cell.Group, cell.Name))
-		cell.Deadlines = budget.Deadlines(pace)
+		cell.TimeLimits = budget.TimeLimits(pace)
 		p.planned.Plan.Units[i].Usual = pace.Usual()
 	}
 }

@@ -127,7 +127,7 @@ func (p *preparation) dialAhead(ctx context.Context, config spec.Config) {
 
 // withSnapshotBudget gives listing, merging and reading the files as long as a cell's set-up may take.
 func withSnapshotBudget(ctx context.Context, s spec.Spec, config spec.Config) (context.Context, context.CancelFunc) {
-	budget, _, _ := spec.Settle(s, config.Limits, spec.Caps{})
+	budget, _, _ := spec.ResolveLimits(s, config.Limits, spec.LimitsConfig{})
 	limit := time.Duration(budget.SetupTimeoutMs) * time.Millisecond
 	return context.WithTimeoutCause(ctx, limit, spec.WithHint(
 		fmt.Errorf("the snapshot was not taken within the set-up budget of %s", limit),

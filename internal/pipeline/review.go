@@ -86,7 +86,7 @@ func retryWholeFiles(cell executor.Cell, missing []spec.TestRef, retry spec.Retr
 }
 
 // adviseOnNotRun gives the command that would run the first thing which a cell left out.
-func adviseOnNotRun(cell executor.Cell, result spec.Cell) spec.Diagnosis {
+func adviseOnNotRun(cell executor.Cell, result spec.CellResult) spec.Diagnosis {
 	what := result.NotRun[0].What
 	command := "COMMAND"
 	if framework, _ := catalog.Lookup(result.Framework); framework.Direct != "" && len(cell.Select.Paths) > 0 {
@@ -128,7 +128,7 @@ func (j *journal) readText(cell executor.Cell) {
 	}
 }
 
-func (j *journal) diagnose(cell spec.Cell, exit spec.Exit, tree func() *snapshot.Tree) []spec.Diagnosis {
+func (j *journal) diagnose(cell spec.CellResult, exit spec.Exit, tree func() *snapshot.Tree) []spec.Diagnosis {
 	leg := spec.LegTest
 	if cell.Error != nil {
 		leg = cell.Error.Leg
@@ -147,7 +147,7 @@ func (j *journal) diagnose(cell spec.Cell, exit spec.Exit, tree func() *snapshot
 	if exit.Code != nil {
 		code = cmp.Or(*exit.Code, code)
 	}
-	facts := diagnose.Evidence{
+	facts := diagnose.Input{
 		Output: text.String(), ExitCode: &code, InContainer: leg != spec.LegConnect, Root: wire.ProjectDir,
 		OOMKills: exit.OOMKills, PidsLimitHits: exit.PidsLimitHits, DiskFull: exit.DiskFull,
 		MemoryLimit: int64(cell.Limits.Memory), PidsLimit: int(cell.Limits.Pids),

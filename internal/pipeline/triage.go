@@ -56,11 +56,11 @@ func triageResult(ctx context.Context, run *store.Run, result spec.Result, base,
 	if base == "" {
 		commit = cmp.Or(run.Tested.Base, commit) // a run that was merged stands on all of its base
 	}
-	e := triage.Evidence{NoBase: "there is no base branch to compare with; --base names one", Outside: run.Tree.With}
+	e := triage.Results{NoBase: "there is no base branch to compare with; --base names one", Outside: run.Tree.With}
 	rerun := func(s spec.Spec) spec.Result {
 		s.Repo, s.Failed = root, true
 		failed := &plan.Rerun{Spec: *planned.Spec, Plan: planned.Plan, Result: result, WholeFiles: true}
-		return Run(ctx, Request{Spec: s, ConfigFile: configFile, Capped: true, rerun: failed}, Unseen{})
+		return Run(ctx, Request{Spec: s, ConfigFile: configFile, Capped: true, rerun: failed}, NopView{})
 	}
 	var sides sync.WaitGroup
 	sides.Go(func() { e.Again = rerun(spec.Spec{Repeat: triage.Reruns}) })

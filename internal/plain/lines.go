@@ -39,3 +39,12 @@ func Scan(r io.Reader, visit func(line string)) error {
 		}
 	}
 }
+
+// Lines splits untrusted text at anything that a reader might take for the end of a line.
+func Lines(text string) []string {
+	text = strings.NewReplacer("\u2028", "\n", "\u2029", "\n").Replace(Text(text))
+	if text = strings.Trim(text, "\n"); text == "" {
+		return nil
+	}
+	return strings.Split(text, "\n")
+}

@@ -14,14 +14,14 @@ import (
 )
 
 // addGuest adds a second toolchain's install, variables and hook to the plan that was made for a request.
-func (in Input) addGuest(plan *toolchain.Plan, guest suite.Guest, host toolchain.Request) error {
-	files := toolchain.Project{Tree: in.Files.Tree, Dir: guest.Dir}
+func (in Input) addGuest(plan *toolchain.Steps, guest suite.Guest, host toolchain.Input) error {
+	files := toolchain.Source{Tree: in.Files.Tree, Dir: guest.Dir}
 	version, err := guest.Toolchain.Version(files)
 	if err != nil {
 		return err
 	}
-	other, err := guest.Toolchain.Plan(toolchain.Request{
-		Project: files, OS: host.OS, Version: version, Command: guest.Command,
+	other, err := guest.Toolchain.Plan(toolchain.Input{
+		Source: files, OS: host.OS, Version: version, Command: guest.Command,
 		Build: new(false), Frozen: host.Frozen, NoInstall: host.NoInstall,
 	})
 	if err != nil {
@@ -50,7 +50,7 @@ func (in Input) addGuest(plan *toolchain.Plan, guest suite.Guest, host toolchain
 }
 
 // depsOf returns a plan's layer, which is empty if it has none.
-func depsOf(plan toolchain.Plan) toolchain.Deps {
+func depsOf(plan toolchain.Steps) toolchain.Deps {
 	if plan.Deps == nil {
 		return toolchain.Deps{Whole: plan.Install}
 	}
@@ -76,7 +76,7 @@ func (in Input) withGuests(r images.Recipe, s suite.Suite) (images.Recipe, error
 		if slices.ContainsFunc(tools, func(g images.Guest) bool { return g.Toolchain == t.Name }) {
 			continue
 		}
-		version, err := t.Version(toolchain.Project{Tree: in.Files.Tree, Dir: guest.Dir})
+		version, err := t.Version(toolchain.Source{Tree: in.Files.Tree, Dir: guest.Dir})
 		if err != nil {
 			return r, err
 		}

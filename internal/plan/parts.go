@@ -39,7 +39,7 @@ func (in Input) parts(found suite.Found) (parts []part, notRun []spec.Omission, 
 	}
 	for i, p := range parts {
 		// A name need match in only one suite, and a suite that nobody has declared may turn out to be none.
-		declared := p.Evidence == toolchain.TestScript || p.Config.Test != nil
+		declared := p.Confidence == toolchain.TestScript || p.Config.Test != nil
 		parts[i].mayBeEmpty = len(parts) > 1 && (p.selection.Pattern != "" || !declared)
 	}
 	return parts, nil, nil

@@ -24,8 +24,8 @@ import (
 type Input struct {
 	Spec    spec.Spec
 	User    spec.Config
-	Project spec.Project
-	Files   toolchain.Project
+	Project spec.ProjectConfig
+	Files   toolchain.Source
 	// Chosen holds the paths and globs of the spec, resolved.
 	Chosen []spec.Expectation
 	// Rerun is set for --failed.
@@ -44,8 +44,8 @@ func InputFor(p project.Project, s spec.Spec, user spec.Config) Input {
 	return Input{Spec: s, User: user, Project: p.Config, Files: p.Files()}
 }
 
-// Plan is a stored plan with the steps that carry it out.
-type Plan struct {
+// Runnable is a stored plan with the steps that carry it out.
+type Runnable struct {
 	spec.Plan
 	Cells []executor.Cell // one for each unit, but for its deadlines
 	// Budgets holds each cell's budget, from which history gives its deadlines.
@@ -56,23 +56,23 @@ type Plan struct {
 }
 
 // Make plans a run.
-func Make(in Input) (Plan, error) {
+func Make(in Input) (Runnable, error) {
 	in.contexts = map[string]images.Context{}
 	found, err := in.Suites()
 	if err != nil {
-		return Plan{}, err
+		return Runnable{}, err
 	}
 	parts, notRun, err := in.parts(found)
 	if err != nil {
-		return Plan{}, err
+		return Runnable{}, err
 	}
 	hasMatrix := func(p part) bool { return p.Toolchain.Matrix != nil }
 	if len(in.Spec.Node) > 0 && in.Rerun == nil && !slices.ContainsFunc(parts, hasMatrix) {
-		return Plan{}, spec.WithHint(fmt.Errorf("--node does not apply to a %s project", parts[0].Toolchain.Name),
+		return Runnable{}, spec.WithHint(fmt.Errorf("--node does not apply to a %s project", parts[0].Toolchain.Name),
 			"leave it out")
 	}
 
-	var plan Plan
+	var plan Runnable
 	plan.NotRun = notRun
 	plan.Rules = spec.Rules{
 		AllowNoTests: in.Spec.AllowNoTests, Repeat: in.Spec.Repeat,
@@ -82,21 +82,21 @@ func Make(in Input) (Plan, error) {
 		p.alone = len(found.Suites) == 1
 		plan.Notes = append(plan.Notes, in.turboNotes(p)...)
 		if err := in.addCells(&plan, p); err != nil {
-			return Plan{}, err
+			return Runnable{}, err
 		}
 	}
 	if in.Spec.Repeat > 1 {
 		plan.repeat(in.Spec.Repeat)
 	}
 	if in.Spec.WriteBack && len(plan.Cells) > 1 {
-		return Plan{}, spec.WithHint(errors.New("--write-back needs a single cell, and this run has several"),
+		return Runnable{}, spec.WithHint(errors.New("--write-back needs a single cell, and this run has several"),
 			"choose one with --suite, --node or --target, or afterwards with `gsd apply --cell`")
 	}
 	return plan, nil
 }
 
 // repeat makes n cells of each one.
-func (plan *Plan) repeat(n int) {
+func (plan *Runnable) repeat(n int) {
 	cells, budgets := plan.Cells, plan.Budgets
 	plan.Units, plan.Cells, plan.Budgets = nil, nil, nil
 	plan.Shards = make([]spec.Shards, n*len(cells))
@@ -131,8 +131,8 @@ func (in Input) Suites() (suite.Found, error) {
 }
 
 // addCells adds a cell for each target and toolchain version of a part.
-func (in Input) addCells(plan *Plan, p part) error {
-	budget, limits, ceiling := spec.Settle(in.Spec, in.User.Limits, p.Config.Limits)
+func (in Input) addCells(plan *Runnable, p part) error {
+	budget, limits, maxLimits := spec.ResolveLimits(in.Spec, in.User.Limits, p.Config.Limits)
 	shards, _ := p.Config.ShardCount() // checked when the file was read
 	shards = cmp.Or(in.Spec.Shards, shards)
 	if in.Rerun != nil {
@@ -152,7 +152,7 @@ func (in Input) addCells(plan *Plan, p part) error {
 			if err != nil {
 				return err
 			}
-			cell.Limits, cell.Ceiling, cell.Services = limits, ceiling, services
+			cell.Limits, cell.MaxLimits, cell.Services = limits, maxLimits, services
 			for slices.Contains(plan.CellNames(), cell.Name) {
 				cell.Name += "_" // the names of two suites differ only in what cannot stand in a cell's
 			}
@@ -210,7 +210,7 @@ func (p part) cellName(target, version string) string {
 
 // versions returns the versions of its toolchain that a suite is tested with on a target.
 func (in Input) versions(s suite.Suite, target string) ([]string, error) {
-	t, files := s.Toolchain, toolchain.Project{Tree: in.Files.Tree, Dir: s.From}
+	t, files := s.Toolchain, toolchain.Source{Tree: in.Files.Tree, Dir: s.From}
 	asked := len(in.Spec.Node) > 0 && t.Matrix != nil
 	switch {
 	case asked && in.hasOwnImage(s):

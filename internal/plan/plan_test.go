@@ -26,7 +26,7 @@ func input(t *testing.T, files toolchain.MapTree, dir string, paths ...string) I
 	if err != nil {
 		t.Fatal(err)
 	}
-	in := Input{User: user, Project: project, Files: toolchain.Project{Tree: files, Dir: dir}}
+	in := Input{User: user, Project: project, Files: toolchain.Source{Tree: files, Dir: dir}}
 	for _, name := range paths {
 		in.Chosen = append(in.Chosen, spec.Expectation{What: name, Paths: []string{name}})
 	}
@@ -34,7 +34,7 @@ func input(t *testing.T, files toolchain.MapTree, dir string, paths ...string) I
 }
 
 // summary gives each cell's name, with what was chosen in it and its image if that is not the usual one.
-func summary(plan Plan, err error) string {
+func summary(plan Runnable, err error) string {
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -122,7 +122,7 @@ func TestRerun(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		result := spec.Result{Summary: spec.Summary{RunID: "r"}, Cells: []spec.Cell{
+		result := spec.Result{Summary: spec.Summary{RunID: "r"}, Cells: []spec.CellResult{
 			{Name: "linux-node22", Outcome: spec.Failed, Failures: failures},
 			{Name: "linux-node24", Outcome: spec.Passed},
 		}}

@@ -107,7 +107,7 @@ func Recipes(open func() (project.Project, error), config spec.Config, bench spe
 		}
 	}
 
-	empty := toolchain.Project{Tree: toolchain.MapTree{}, Dir: "."}
+	empty := toolchain.Source{Tree: toolchain.MapTree{}, Dir: "."}
 	var known []string
 	for _, t := range catalog.Toolchains() {
 		known = append(known, t.Name)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"gsd/internal/safepath"
 	"gsd/internal/suite"
 	"gsd/internal/toolchain"
 	"gsd/spec"
@@ -76,7 +77,7 @@ func (r *Rerun) ForPytest() *Rerun {
 }
 
 // failed returns the units that did not pass, each with its result.
-func (r *Rerun) failed(yield func(spec.Unit, spec.Cell) bool) {
+func (r *Rerun) failed(yield func(spec.Unit, spec.CellResult) bool) {
 	for _, cell := range r.Result.Cells {
 		i := slices.IndexFunc(r.Plan.Units, func(u spec.Unit) bool { return u.Name == cell.Name })
 		if i >= 0 && cell.Outcome != spec.Passed && !yield(r.Plan.Units[i], cell) {
@@ -112,7 +113,7 @@ func (r *Rerun) versions(suite, target string, all []string) []string {
 }
 
 // parts returns the failures of each suite. Those that cannot be run any more are omissions.
-func (r *Rerun) parts(files toolchain.Project, suites []suite.Suite) (parts []part, notRun []spec.Omission, err error) {
+func (r *Rerun) parts(files toolchain.Source, suites []suite.Suite) (parts []part, notRun []spec.Omission, err error) {
 	earlier := map[string]spec.Unit{}
 	failures := map[string][]spec.Failure{}
 	anyFailure := false
@@ -154,7 +155,7 @@ func (r *Rerun) parts(files toolchain.Project, suites []suite.Suite) (parts []pa
 }
 
 // rerunPart returns the part that runs a suite's failures, or nil if all of their files are gone.
-func rerunPart(files toolchain.Project, s suite.Suite, earlier spec.Unit, failures []spec.Failure) (*part, []spec.Omission) {
+func rerunPart(files toolchain.Source, s suite.Suite, earlier spec.Unit, failures []spec.Failure) (*part, []spec.Omission) {
 	p := part{Suite: s, selection: spec.Selection{Pattern: earlier.Select.Pattern}}
 	var gone []spec.Omission
 	// What fails outside any test file, such as a build or a global set-up, may fail any test.
@@ -162,7 +163,7 @@ func rerunPart(files toolchain.Project, s suite.Suite, earlier spec.Unit, failur
 	for _, f := range failures {
 		file := f.TestFile
 		switch {
-		case file == "" || !spec.InProject(file) || f.Scope != spec.ScopeTest && !suite.IsTestFile(s.Toolchain, file):
+		case file == "" || !safepath.InProject(file) || f.Scope != spec.ScopeTest && !suite.IsTestFile(s.Toolchain, file):
 			everything = true
 		case !files.Exists(file) && !files.Ignores(file): // a build may make an ignored one again
 			if omission := (spec.Omission{What: file, Why: "it is no longer there"}); !slices.Contains(gone, omission) {
@@ -187,7 +188,7 @@ func rerunPart(files toolchain.Project, s suite.Suite, earlier spec.Unit, failur
 }
 
 // failuresOf returns a cell's failures, with the test that was stuck and the files that kept a runner alive.
-func failuresOf(cell spec.Cell) []spec.Failure {
+func failuresOf(cell spec.CellResult) []spec.Failure {
 	failures := slices.Clone(cell.Failures)
 	if cell.Kill != nil && cell.Kill.LastActiveTest != nil {
 		stuck := cell.Kill.LastActiveTest

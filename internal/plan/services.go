@@ -27,7 +27,7 @@ func (in Input) services(s suite.Suite, target, network string) ([]spec.Service,
 			fmt.Errorf("services need a private network, and this run is on %s", network),
 			"leave the network out, or remove [services] from %s", spec.ProjectFile))
 	}
-	found, err := services.Find(toolchain.Project{Tree: in.Files.Tree, Dir: s.From}, s.Config)
+	found, err := services.Find(toolchain.Source{Tree: in.Files.Tree, Dir: s.From}, s.Config)
 	if err != nil {
 		return nil, err
 	}

@@ -11,10 +11,10 @@ import (
 )
 
 // steps returns the commands of a part's legs in a container of a system.
-func (in Input) steps(p part, version, system string) (toolchain.Plan, error) {
-	request := toolchain.Request{
-		Project: toolchain.Project{Tree: in.Files.Tree, Dir: p.From},
-		OS:      system, Version: version, Framework: in.Spec.Framework,
+func (in Input) steps(p part, version, system string) (toolchain.Steps, error) {
+	request := toolchain.Input{
+		Source: toolchain.Source{Tree: in.Files.Tree, Dir: p.From},
+		OS:     system, Version: version, Framework: in.Spec.Framework,
 		Command: in.command(p.Suite, system), Select: p.selection,
 		Build: in.Spec.Build, Frozen: in.Spec.Check, NoInstall: p.Config.Install != nil,
 	}
@@ -41,7 +41,7 @@ func (in Input) steps(p part, version, system string) (toolchain.Plan, error) {
 }
 
 // applySettings has a toolchain's install see the user's settings for its installers.
-func (in Input) applySettings(plan *toolchain.Plan, t toolchain.Toolchain, system string) {
+func (in Input) applySettings(plan *toolchain.Steps, t toolchain.Toolchain, system string) {
 	if in.InstallSettings != nil && system != spec.Windows {
 		in.InstallSettings(t.Name).Apply(plan)
 	}
@@ -60,7 +60,7 @@ func (in Input) command(s suite.Suite, system string) []string {
 }
 
 // complete lays the project's own commands and the user's environment over a toolchain's plan.
-func (in Input) complete(plan *toolchain.Plan, s suite.Suite, system string) {
+func (in Input) complete(plan *toolchain.Steps, s suite.Suite, system string) {
 	if plan.Display == nil {
 		plan.Display = plan.Test.Argv
 	}

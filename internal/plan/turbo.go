@@ -22,7 +22,7 @@ func (in Input) turboNotes(p part) []string {
 		env = map[string]string{}
 	}
 	maps.Copy(env, in.Spec.Env)
-	config, _ := toolchain.Project{Tree: in.Files.Tree, Dir: p.Calls[i].Dir}.Nearest("turbo.json", "turbo.jsonc")
+	config, _ := toolchain.Source{Tree: in.Files.Tree, Dir: p.Calls[i].Dir}.Nearest("turbo.json", "turbo.jsonc")
 	settings := in.Files.Text(config) + strings.Join(p.Calls[i].Words, " ") + env["TURBO_ENV_MODE"]
 	if strings.Contains(settings, "loose") {
 		return nil

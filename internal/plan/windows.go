@@ -18,7 +18,7 @@ func argvOn(system string, c spec.Command) []string {
 }
 
 // respellPathLists turns what a plan adds to PATH and its like into Windows' form. Each step must have an Env of its own.
-func respellPathLists(plan *toolchain.Plan) {
+func respellPathLists(plan *toolchain.Steps) {
 	steps := slices.Concat(plan.Install, plan.Build, []toolchain.Step{plan.Test})
 	if plan.Deps != nil {
 		steps = slices.Concat(steps, plan.Deps.Steps, plan.Deps.Whole)

@@ -43,7 +43,7 @@ func realPath(name string) (string, error) {
 type Project struct {
 	Tree   *snapshot.Tree
 	Dir    string // the user's folder, from the root
-	Config spec.Project
+	Config spec.ProjectConfig
 }
 
 // Open lists the project that a folder is in.
@@ -68,16 +68,16 @@ func OpenAt(ctx context.Context, opts snapshot.Options, dir, configured string) 
 	return p, nil
 }
 
-func readProjectFile(folder string) (spec.Project, error) {
+func readProjectFile(folder string) (spec.ProjectConfig, error) {
 	if err := spec.CheckNotPipe(filepath.Join(folder, spec.ProjectFile)); err != nil {
-		return spec.Project{}, err
+		return spec.ProjectConfig{}, err
 	}
 	file, err := os.OpenInRoot(folder, spec.ProjectFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return spec.Project{}, nil
+		return spec.ProjectConfig{}, nil
 	}
 	if err != nil {
-		return spec.Project{}, spec.WithHint(err, "make %s a file that you can read, or a link to one inside the project", spec.ProjectFile)
+		return spec.ProjectConfig{}, spec.WithHint(err, "make %s a file that you can read, or a link to one inside the project", spec.ProjectFile)
 	}
 	defer file.Close()
 	return spec.ParseProject(file)
@@ -89,4 +89,4 @@ func (p Project) CheckOutside() error {
 }
 
 // Files returns the project as toolchains see it.
-func (p Project) Files() toolchain.Project { return toolchain.Project{Tree: p.Tree, Dir: p.Dir} }
+func (p Project) Files() toolchain.Source { return toolchain.Source{Tree: p.Tree, Dir: p.Dir} }

@@ -6,24 +6,24 @@ import (
 	"slices"
 	"strings"
 
-	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/internal/plain"
 	"gsd/spec"
 )
 
 // endings explains each cell that ended otherwise than by its tests' results. Cells that ended alike are shown once.
 func (r *Reporter) endings(result spec.Result, room int) []row {
-	cells := slices.DeleteFunc(slices.Clone(result.Cells), func(c spec.Cell) bool {
+	cells := slices.DeleteFunc(slices.Clone(result.Cells), func(c spec.CellResult) bool {
 		unexplained := c.Reason != spec.TestsFailed || len(c.Failures) == 0 || slices.ContainsFunc(c.Failures, isBare)
 		return c.Outcome == spec.Passed || !unexplained || r.display.Mode == spec.ModeRaw && c.Outcome == spec.Failed && c.Reason != spec.Incomplete
 	})
-	if result.Error != nil && !slices.ContainsFunc(cells, func(c spec.Cell) bool { return c.Error != nil }) {
-		cells = []spec.Cell{{Error: result.Error}}
+	if result.Error != nil && !slices.ContainsFunc(cells, func(c spec.CellResult) bool { return c.Error != nil }) {
+		cells = []spec.CellResult{{Error: result.Error}}
 	}
 	var rows []row
 	seen := map[string]bool{}
 	for i, cell := range cells {
-		headline := plain.Line(artifact.Headline(cell), 700)
+		headline := plain.Line(describe.Headline(cell), 700)
 		if seen[headline] {
 			continue
 		}
@@ -38,7 +38,7 @@ func isBare(f spec.Failure) bool {
 	return f.Stack+f.Output == "" && (f.Message == "" || f.Class == spec.ClassUnknown)
 }
 
-func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row {
+func (r *Reporter) ending(cell spec.CellResult, headline, dir string, room int) []row {
 	title := row{{red, "✗ "}, {bold, headline}}
 	var body, foot []row
 	if e := cell.Error; e != nil && e.Leg == spec.LegServices {
@@ -67,7 +67,7 @@ func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row 
 			label("log", cell.Error.Log)
 		}
 	case cell.Kill != nil:
-		for _, frame := range artifact.Frames(cell.Kill.Stack) {
+		for _, frame := range describe.Frames(cell.Kill.Stack) {
 			body = append(body, quoted(none, frame))
 		}
 		if len(cell.Kill.Handles) > 0 {
@@ -82,7 +82,7 @@ func (r *Reporter) ending(cell spec.Cell, headline, dir string, room int) []row 
 	}
 
 	if o := r.output[cell.Name]; len(body) == 0 && cell.Reason != spec.NotRun && cell.Reason != spec.LeftBehind && o != nil && o.leg == leg && (r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest) {
-		lines := slices.DeleteFunc(artifact.Lines(string(o.tail)), func(line string) bool {
+		lines := slices.DeleteFunc(plain.Lines(string(o.tail)), func(line string) bool {
 			return strings.TrimSpace(line) == "" || cell.Kill != nil && answersProbe(line)
 		})
 		lines = lines[max(len(lines)-tailLines, 0):]

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"gsd/internal/artifact"
+	"gsd/internal/plain"
 )
 
 // failureSigns match the lines by which runners tell of a failure, the surest kind first.
@@ -39,7 +39,7 @@ func (e *excerpts) add(data []byte) {
 		}
 		e.partial = append(e.partial, piece[:min(len(piece), maxSignLine-len(e.partial))]...)
 		if piece[len(piece)-1] == '\n' {
-			for _, line := range artifact.Lines(string(e.partial)) {
+			for _, line := range plain.Lines(string(e.partial)) {
 				e.addLine(line)
 			}
 			e.partial = e.partial[:0]

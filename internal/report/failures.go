@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/internal/plain"
 	"gsd/spec"
 )
@@ -29,7 +29,7 @@ func errorOf(f spec.Failure) (sameError, bool) {
 	case f.Message == "" || f.Class == spec.ClassAssertion || f.Class == spec.ClassTimeout:
 		return sameError{}, false
 	case f.File != f.TestFile:
-		return sameError{message: f.Message, place: artifact.Place(f.File, f.Line)}, true
+		return sameError{message: f.Message, place: describe.Place(f.File, f.Line)}, true
 	default:
 		return sameError{message: f.Message}, f.Scope == spec.ScopeFile
 	}
@@ -60,7 +60,7 @@ func (r *Reporter) failures(result spec.Result, room int) []row {
 	const reserve, leastShare = 250, 700
 	all := distinctFailures(result)
 	shown := all[:min(len(all), r.maxFailures())]
-	tones := map[artifact.Tone]style{artifact.Expected: green, artifact.Actual: red, artifact.Aside: dim}
+	tones := map[describe.Tone]style{describe.Expected: green, describe.Actual: red, describe.Context: dim}
 	var rows []row
 	for i, f := range shown {
 		left := room - reserve - size(rows)
@@ -70,7 +70,7 @@ func (r *Reporter) failures(result spec.Result, room int) []row {
 			shown = shown[:i]
 			break
 		}
-		detail := artifact.Detail(f.Failure)
+		detail := describe.Failure(f.Failure)
 		for n, line := range detail {
 			next := quoted(tones[line.Tone], line.Text)
 			if n == failureLines && r.bounded() || size(block)+next.size() > share {
@@ -90,7 +90,7 @@ func (r *Reporter) failures(result spec.Result, room int) []row {
 
 // heading returns the rows above a failure's detail.
 func (f *failure) heading(result spec.Result) []row {
-	where := fmt.Sprintf("  at %s · %s", plain.Line(artifact.Place(f.File, f.Line), 200), f.Class)
+	where := fmt.Sprintf("  at %s · %s", plain.Line(describe.Place(f.File, f.Line), 200), f.Class)
 	rows := []row{nil, {{red, "✗ "}, {bold, plain.Line(f.Title(), 200)}}, {{cyan, where}, f.spread(result)}}
 	if len(f.alike) > 0 {
 		files := slices.Compact(slices.Sorted(slices.Values(f.alike)))

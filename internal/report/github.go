@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/internal/plain"
 	"gsd/spec"
 )
@@ -76,7 +77,7 @@ func annotation(f spec.Failure) string {
 		properties = append(properties, fmt.Sprintf("line=%d", f.Line))
 	}
 	properties = append(properties, "title="+escapeProperty.Replace(plain.Line(f.Title(), 200)))
-	lines := cut(artifact.Lines(artifact.DetailText(f)), tailLines, func(line string) string {
+	lines := cut(plain.Lines(describe.FailureText(f)), tailLines, func(line string) string {
 		return strings.ToValidUTF8(line[:min(len(line), lineBytes)], "")
 	})
 	return "::error " + strings.Join(properties, ",") + "::" + escapeData.Replace(strings.Join(lines, "\n"))

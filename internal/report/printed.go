@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"gsd/internal/artifact"
+	"gsd/internal/plain"
 	"gsd/spec"
 )
 
@@ -23,7 +23,7 @@ func (r *Reporter) printed(result spec.Result, room int) []row {
 	if o == nil || o.leg != spec.LegTest || cell.Outcome != spec.Passed && cell.Reason != spec.TestsFailed {
 		return nil
 	}
-	lines := slices.DeleteFunc(artifact.Lines(string(o.tail)), func(line string) bool { return strings.TrimSpace(line) == "" })
+	lines := slices.DeleteFunc(plain.Lines(string(o.tail)), func(line string) bool { return strings.TrimSpace(line) == "" })
 	oneFile := result.Partial && inOneFile(cell.PerTest)
 	if noTest := !cell.Counted && cell.Total == 0; !oneFile && !noTest {
 		start := slices.IndexFunc(lines, func(line string) bool {

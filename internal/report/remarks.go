@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/internal/plain"
 	"gsd/spec"
 )
@@ -29,7 +29,7 @@ func (r *Reporter) remarks(result spec.Result) (rows []row) {
 		remark("the working tree has changed since this run's snapshot")
 	}
 	if result.SinceLast != nil {
-		remark("%s", artifact.SinceLast(*result.SinceLast))
+		remark("%s", describe.SinceLast(*result.SinceLast))
 	}
 	for _, omitted := range result.NotRun[:min(len(result.NotRun), listed)] {
 		remark("not run: %s (%s)", omitted.What, omitted.Why)
@@ -71,13 +71,13 @@ func (r *Reporter) remarks(result spec.Result) (rows []row) {
 }
 
 // slowLeg returns advice if the install or the build took most of a cell's time.
-func slowLeg(cell spec.Cell) string {
+func slowLeg(cell spec.CellResult) string {
 	const worthSaying = 2000 // ms
 	for _, leg := range cell.Legs {
 		if leg.DurationMs < worthSaying || leg.DurationMs < cell.DurationMs/2 || cell.Error != nil {
 			continue
 		}
-		switch took := artifact.Span(leg.DurationMs); {
+		switch took := describe.Duration(leg.DurationMs); {
 		case leg.Name == spec.LegBuild:
 			return "the build took " + took + "; if the tests do not need it, skip it with --no-build, or build = false in gsd.toml"
 		case leg.Name == spec.LegInstall && !leg.Cached:

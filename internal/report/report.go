@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/internal/plain"
 	"gsd/spec"
 )
@@ -158,7 +158,7 @@ func (r *Reporter) showFailure(cell string, test spec.Test) {
 	}
 	gist, _, _ := strings.Cut(f.Message, "\n+ actual - expected") // a diff makes no sense on one line
 	line := row{
-		{dim, "[" + cell + "] "}, {red, "✗ FAIL "}, {bold, plain.Line(artifact.Place(f.File, f.Line), 140)},
+		{dim, "[" + cell + "] "}, {red, "✗ FAIL "}, {bold, plain.Line(describe.Place(f.File, f.Line), 140)},
 		{none, fmt.Sprintf(" · %s · %s", f.Class, plain.Line(f.Title(), 140))}, {dim, " — " + plain.Line(gist, 160)},
 	}
 	out.show(line)
@@ -206,7 +206,7 @@ func (r *Reporter) showOutput(ev spec.Event) {
 
 // showLines prints output under its cell's name, so that no test can start a line.
 func (r *Reporter) showLines(cell string, data []byte) {
-	for _, line := range artifact.Lines(string(data)) {
+	for _, line := range plain.Lines(string(data)) {
 		r.screen.out.show(row{{dim, "[" + cell + "] "}, {none, line}})
 	}
 }

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/spec"
 )
 
@@ -45,11 +45,11 @@ func (r *Reporter) summary(result spec.Result) []row {
 	case !result.Counted && result.Outcome == spec.Passed:
 		last = append(last, piece{yellow, " · by exit code alone: no known runner was seen"})
 	}
-	return append(rows, append(last, piece{dim, " · " + artifact.Span(result.DurationMs)}))
+	return append(rows, append(last, piece{dim, " · " + describe.Duration(result.DurationMs)}))
 }
 
 // benchOf says where a cell ran. The cells of a group may have run anywhere.
-func benchOf(cell spec.Cell) string {
+func benchOf(cell spec.CellResult) string {
 	switch {
 	case cell.Bench == "" || cell.Group != "":
 		return ""

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"gsd/internal/artifact"
+	"gsd/internal/describe"
 	"gsd/internal/plain"
 	"gsd/spec"
 )
@@ -63,7 +63,7 @@ func Brief(s spec.Summary, size int) spec.Summary {
 		kill := *s.Kill
 		kill.InFlightTests, kill.Handles = cut(kill.InFlightTests, items, ref), cut(kill.Handles, 2*items, short)
 		kill.Hint = plain.Line(kill.Hint, 4*size)
-		kill.Stack = strings.Join(cut(artifact.Frames(kill.Stack), items, short), "\n")
+		kill.Stack = strings.Join(cut(describe.Frames(kill.Stack), items, short), "\n")
 		if kill.LastActiveTest != nil {
 			kill.LastActiveTest = new(ref(*kill.LastActiveTest))
 		}

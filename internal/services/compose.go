@@ -12,8 +12,8 @@ import (
 	"github.com/compose-spec/compose-go/v2/override"
 	"go.yaml.in/yaml/v3"
 
+	"gsd/internal/safepath"
 	"gsd/internal/toolchain"
-	"gsd/spec"
 )
 
 // This file joins compose-go's stages itself. The library's loader reads the
@@ -33,7 +33,7 @@ type mapping = map[string]any
 
 // reader reads compose files from a snapshot.
 type reader struct {
-	files toolchain.Project
+	files toolchain.Source
 	vars  map[string]string // for interpolation
 	read  int               // the number of files so far
 }
@@ -182,7 +182,7 @@ func anchored(dir, name string) string {
 
 // inProject reports whether an anchored path is the project's folder or something in it.
 func inProject(name string) bool {
-	return name == "." || spec.InProject(name) && !strings.HasPrefix(name, "~") && !strings.ContainsAny(name, `:\`)
+	return name == "." || safepath.InProject(name) && !strings.HasPrefix(name, "~") && !strings.ContainsAny(name, `:\`)
 }
 
 // resolve brings into the model of a file what it includes, and what its services extend.

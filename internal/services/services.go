@@ -20,7 +20,7 @@ import (
 var composeNames = []string{"compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"}
 
 // Find returns every service that the suite in files.Dir could be given, in the order of their names.
-func Find(files toolchain.Project, config spec.Settings) ([]spec.Service, error) {
+func Find(files toolchain.Source, config spec.Settings) ([]spec.Service, error) {
 	names := composeFiles(files, config.Compose)
 	if len(names)+len(config.Services) == 0 {
 		return nil, nil
@@ -34,7 +34,7 @@ func Find(files toolchain.Project, config spec.Settings) ([]spec.Service, error)
 }
 
 // composeFiles returns the compose file and, if gsd found that by itself, the override file beside it.
-func composeFiles(files toolchain.Project, setting any) []string {
+func composeFiles(files toolchain.Source, setting any) []string {
 	if name, ok := setting.(string); ok {
 		return []string{name}
 	}
@@ -51,7 +51,7 @@ func composeFiles(files toolchain.Project, setting any) []string {
 	return []string{name}
 }
 
-func read(files toolchain.Project, names []string, config spec.Settings) (found []spec.Service, err error) {
+func read(files toolchain.Source, names []string, config spec.Settings) (found []spec.Service, err error) {
 	source := strings.Join(names, " and ")
 	if len(config.Services) > 0 {
 		source = strings.Join(append(slices.Clone(names), spec.ProjectFile), " or ")

@@ -40,7 +40,7 @@ func find(t *testing.T, files map[string]string) ([]spec.Service, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return Find(toolchain.Project{Tree: tree{files: files}, Dir: "."}, config.Settings)
+	return Find(toolchain.Source{Tree: tree{files: files}, Dir: "."}, config.Settings)
 }
 
 func mustFind(t *testing.T, files map[string]string) []spec.Service {

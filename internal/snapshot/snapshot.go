@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"gsd/internal/home"
+	"gsd/internal/safepath"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
@@ -90,7 +91,7 @@ func (s *Snapshot) Entries(wanted func(name string) bool) (map[string]Entry, err
 			if err != nil {
 				return nil, err
 			}
-			if !wanted(header.Name) || !spec.InProject(header.Name) {
+			if !wanted(header.Name) || !safepath.InProject(header.Name) {
 				continue
 			}
 			switch header.Typeflag {

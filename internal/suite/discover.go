@@ -65,7 +65,7 @@ func discover(q Query) (Found, error) {
 	}
 	// The suite that leads comes first: the outermost, and of those the one with the strongest evidence.
 	slices.SortStableFunc(found.Suites, func(a, b Suite) int {
-		return cmp.Or(byDepth(a.From, b.From), -byDepth(a.Dir, b.Dir), cmp.Compare(b.Evidence, a.Evidence))
+		return cmp.Or(byDepth(a.From, b.From), -byDepth(a.Dir, b.Dir), cmp.Compare(b.Confidence, a.Confidence))
 	})
 	found.dropGuests(q.Files)
 	name(found.Suites)
@@ -74,7 +74,7 @@ func discover(q Query) (Found, error) {
 }
 
 // dropGuests passes over the suites whose tests the command of another runs.
-func (f *Found) dropGuests(files toolchain.Project) {
+func (f *Found) dropGuests(files toolchain.Source) {
 	for i := range f.Suites {
 		f.Suites[i].findGuests(files)
 	}
@@ -95,7 +95,7 @@ func byDepth(a, b string) int {
 }
 
 // projectsBelow lists, for each toolchain, the folders below the user's that have its manifest, outermost first.
-func projectsBelow(files toolchain.Project, toolchains []toolchain.Toolchain) map[string][]string {
+func projectsBelow(files toolchain.Source, toolchains []toolchain.Toolchain) map[string][]string {
 	languageOf := map[string]string{}
 	for _, t := range toolchains {
 		for _, manifest := range t.Manifests {
@@ -133,12 +133,12 @@ func discoverIn(q Query, t toolchain.Toolchain, below []string) (suites []Suite,
 			passOver(dir, why)
 			continue
 		}
-		d, ok, err := t.Detect(toolchain.Project{Tree: q.Files.Tree, Dir: dir})
+		d, ok, err := t.Detect(toolchain.Source{Tree: q.Files.Tree, Dir: dir})
 		switch {
 		case err != nil:
 			return nil, nil, err
 		case !ok || nested && d.Dir != dir:
-		case d.Evidence == toolchain.Manifest:
+		case d.Confidence == toolchain.Manifest:
 			passOver(dir, "it has no tests")
 		default:
 			suites = append(suites, Suite{From: dir, Choice: catalog.Choice{Toolchain: t, Detection: d}})
@@ -153,7 +153,7 @@ func discoverIn(q Query, t toolchain.Toolchain, below []string) (suites []Suite,
 			return !isForeign && innermost(suites, file).From == s.From
 		}
 		hasTests := func(file string) bool { return IsTestFile(t, file) && own(file) }
-		scripted := s.Evidence == toolchain.TestScript && s.Dir == s.From
+		scripted := s.Confidence == toolchain.TestScript && s.Dir == s.From
 		if scripted || slices.ContainsFunc(q.Files.Under(s.From), hasTests) {
 			kept = append(kept, s)
 		} else if s.Dir == s.From {
@@ -164,7 +164,7 @@ func discoverIn(q Query, t toolchain.Toolchain, below []string) (suites []Suite,
 }
 
 // whyCovered says why one of a toolchain's suites makes a folder no suite of its own, or returns "".
-func whyCovered(files toolchain.Project, suites []Suite, dir string) string {
+func whyCovered(files toolchain.Source, suites []Suite, dir string) string {
 	outer := innermost(suites, dir)
 	switch {
 	case outer == nil:

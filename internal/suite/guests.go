@@ -28,7 +28,7 @@ type Call struct {
 }
 
 // Calls follows a command from the project's Dir through package scripts, makefiles and shell scripts.
-func Calls(files toolchain.Project, command []string) []Call {
+func Calls(files toolchain.Source, command []string) []Call {
 	var calls []Call
 	toolchains := catalog.Toolchains()
 	queue := []toolchain.Script{{Dir: files.Dir, Line: shell.Script(command)}}
@@ -40,7 +40,7 @@ func Calls(files toolchain.Project, command []string) []Call {
 				dir = folderFrom(files, words[1], dir, queue[i].Dir)
 				continue
 			}
-			here := toolchain.Project{Tree: files.Tree, Dir: folderOf(files, words, dir)}
+			here := toolchain.Source{Tree: files.Tree, Dir: folderOf(files, words, dir)}
 			calls = append(calls, Call{here.Dir, words})
 			inner := scriptsIn(here, words)
 			for _, t := range toolchains {
@@ -59,8 +59,8 @@ func Calls(files toolchain.Project, command []string) []Call {
 }
 
 // findGuests finds the other toolchains that a suite's command calls.
-func (s *Suite) findGuests(files toolchain.Project) {
-	s.Calls = Calls(toolchain.Project{Tree: files.Tree, Dir: s.From}, s.Command)
+func (s *Suite) findGuests(files toolchain.Source) {
+	s.Calls = Calls(toolchain.Source{Tree: files.Tree, Dir: s.From}, s.Command)
 	for _, t := range catalog.Toolchains() {
 		for _, call := range s.Calls {
 			if t.Name != s.Toolchain.Name && slices.Contains(t.Launchers, path.Base(call.Words[0])) {
@@ -86,7 +86,7 @@ func (s *Suite) addGuest(t toolchain.Toolchain, dir string, words []string) {
 }
 
 // folderFrom returns a folder as seen from the first of the bases where the project has it, or else that first base.
-func folderFrom(files toolchain.Project, name string, bases ...string) string {
+func folderFrom(files toolchain.Source, name string, bases ...string) string {
 	for _, base := range bases {
 		if dir := path.Join(base, name); len(files.Under(dir)) > 0 {
 			return dir
@@ -96,7 +96,7 @@ func folderFrom(files toolchain.Project, name string, bases ...string) string {
 }
 
 // folderOf returns the folder that a command works in, which a flag may name.
-func folderOf(files toolchain.Project, words []string, dir string) string {
+func folderOf(files toolchain.Source, words []string, dir string) string {
 	i := slices.IndexFunc(words, func(word string) bool { return word == "-C" || word == "--prefix" || word == "--cwd" })
 	if i < 0 || i+1 == len(words) {
 		return dir
@@ -105,7 +105,7 @@ func folderOf(files toolchain.Project, words []string, dir string) string {
 }
 
 // scriptsIn returns the recipes that a call of make runs, or the text of the shell script that a command runs.
-func scriptsIn(here toolchain.Project, words []string) []toolchain.Script {
+func scriptsIn(here toolchain.Source, words []string) []toolchain.Script {
 	var lines []string
 	switch path.Base(words[0]) {
 	case "make":
@@ -131,13 +131,13 @@ func scriptsIn(here toolchain.Project, words []string) []toolchain.Script {
 }
 
 // testedAsGuest returns the suite whose command already runs the tests of another, or nil.
-func testedAsGuest(files toolchain.Project, suites []Suite, s Suite) *Suite {
+func testedAsGuest(files toolchain.Source, suites []Suite, s Suite) *Suite {
 	for i, host := range suites {
 		for _, guest := range host.Guests {
 			if !guest.Tests || guest.Toolchain.Name != s.Toolchain.Name {
 				continue
 			}
-			d, ok, _ := guest.Toolchain.Detect(toolchain.Project{Tree: files.Tree, Dir: guest.Dir})
+			d, ok, _ := guest.Toolchain.Detect(toolchain.Source{Tree: files.Tree, Dir: guest.Dir})
 			if ok && d.Dir == s.Root() {
 				return &suites[i]
 			}

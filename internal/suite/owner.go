@@ -29,7 +29,7 @@ func innermost(suites []Suite, name string) *Suite {
 }
 
 // Owners returns the names of the suites that a chosen file or folder falls to.
-func Owners(files toolchain.Project, suites []Suite, name string) []string {
+func Owners(files toolchain.Source, suites []Suite, name string) []string {
 	if len(suites) == 1 {
 		return []string{suites[0].Name}
 	}
@@ -46,7 +46,7 @@ func Owners(files toolchain.Project, suites []Suite, name string) []string {
 }
 
 // owns reports whether a path is a source file of the suite, or a folder with one of its tests.
-func (s Suite) owns(files toolchain.Project, all []Suite, name string) bool {
+func (s Suite) owns(files toolchain.Source, all []Suite, name string) bool {
 	siblings := slices.DeleteFunc(slices.Clone(all), func(other Suite) bool { return other.Toolchain.Name != s.Toolchain.Name })
 	holds := func(file string) bool {
 		owner := innermost(siblings, file)

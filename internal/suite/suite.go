@@ -28,8 +28,8 @@ type Suite struct {
 
 // Query says where to look, and what the user has settled already.
 type Query struct {
-	Files     toolchain.Project
-	Config    spec.Project
+	Files     toolchain.Source
+	Config    spec.ProjectConfig
 	Command   []string // an explicit one
 	Framework string
 	// Paths were chosen by the user, so no folder that holds one is passed over for its name.
@@ -59,7 +59,7 @@ func Find(q Query) (Found, error) {
 }
 
 // single returns the one suite of a folder, which runs the given command, the configured one, or its language's own.
-func single(files toolchain.Project, config spec.Settings, configDir string, q Query) (Suite, error) {
+func single(files toolchain.Source, config spec.Settings, configDir string, q Query) (Suite, error) {
 	command, reason := q.Command, "the command was given"
 	if len(command) == 0 {
 		command, reason = spec.Argv(config.Test), "test in "+spec.ProjectFile
@@ -91,8 +91,8 @@ func configured(q Query) (Found, error) {
 			found.PassedOver = append(found.PassedOver, spec.Omission{What: config.Name, Why: "it is outside this folder"})
 			continue
 		}
-		files := toolchain.Project{Tree: q.Files.Tree, Dir: config.Dir}
-		s, err := single(files, config.Over(q.Config.Settings), config.Dir, q)
+		files := toolchain.Source{Tree: q.Files.Tree, Dir: config.Dir}
+		s, err := single(files, config.Merge(q.Config.Settings), config.Dir, q)
 		if err != nil {
 			return found, fmt.Errorf("suite %q: %w", config.Name, err)
 		}

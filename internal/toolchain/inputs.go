@@ -7,7 +7,7 @@ import (
 )
 
 // WithLinked returns those of names that exist, and the files that the links among them lead to, in order.
-func (p Project) WithLinked(names []string) []string {
+func (p Source) WithLinked(names []string) []string {
 	var all []string
 	seen := map[string]bool{}
 	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
@@ -30,7 +30,7 @@ func (p Project) WithLinked(names []string) []string {
 }
 
 // Copy adds those of names that exist to the layer's files as they are, with their modes and links.
-func (d *Deps) Copy(p Project, names ...string) error {
+func (d *Deps) Copy(p Source, names ...string) error {
 	for _, name := range p.WithLinked(names) {
 		data, mode, err := p.Entry(name)
 		if err != nil {

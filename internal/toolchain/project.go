@@ -34,23 +34,23 @@ type Tree interface {
 	Ignores(name string) bool
 }
 
-// Project is a tree, seen from the folder that the user stands in.
-type Project struct {
+// Source is a tree, seen from the folder that the user stands in.
+type Source struct {
 	Tree
 	Dir string // "." at the root
 }
 
 // Has reports whether the tree has the file.
-func (p Project) Has(name string) bool {
+func (p Source) Has(name string) bool {
 	_, ok := slices.BinarySearch(p.Paths(), name)
 	return ok
 }
 
 // Exists reports whether the tree has the file or the folder.
-func (p Project) Exists(name string) bool { return p.Has(name) || len(p.Under(name)) > 0 }
+func (p Source) Exists(name string) bool { return p.Has(name) || len(p.Under(name)) > 0 }
 
 // Under lists the files below a folder.
-func (p Project) Under(dir string) []string {
+func (p Source) Under(dir string) []string {
 	paths := p.Paths()
 	if dir == "." {
 		return paths
@@ -62,7 +62,7 @@ func (p Project) Under(dir string) []string {
 
 // Text returns a file's text without a byte order mark and with Unix line
 // ends, or "" if there is no such file.
-func (p Project) Text(name string) string {
+func (p Source) Text(name string) string {
 	if !p.Has(name) {
 		return ""
 	}
@@ -85,7 +85,7 @@ func Within(name, dir string) bool {
 }
 
 // Nearest finds the first of names in Dir or, failing that, in the closest folder above it.
-func (p Project) Nearest(names ...string) (file string, ok bool) {
+func (p Source) Nearest(names ...string) (file string, ok bool) {
 	for dir := range Ancestors(p.Dir) {
 		for _, name := range names {
 			if file := path.Join(dir, name); p.Has(file) {
@@ -97,7 +97,7 @@ func (p Project) Nearest(names ...string) (file string, ok bool) {
 }
 
 // Files reads those of names that exist, as the input of a [Deps].
-func (p Project) Files(names ...string) (map[string][]byte, error) {
+func (p Source) Files(names ...string) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for _, name := range names {
 		if !p.Has(name) {

@@ -26,20 +26,20 @@ type Toolchain struct {
 	InlineTests bool
 	// Covers, if set, says why a suite makes the project in a folder below it no suite of
 	// its own, or returns "" if it is one. Without it, a suite covers all below it.
-	Covers func(p Project, outer Detection, inner string) string
+	Covers func(p Source, outer Detection, inner string) string
 	// Scripts, if set, returns the project's scripts that a command runs from the Project's Dir, as `npm test` does.
-	Scripts func(p Project, words []string) []Script
+	Scripts func(p Source, words []string) []Script
 	// Detect reports how the project would be tested from its Dir, if it uses this language.
-	Detect func(Project) (Detection, bool, error)
+	Detect func(Source) (Detection, bool, error)
 	// Version returns the version that the project pins, or the default.
-	Version func(Project) (string, error)
+	Version func(Source) (string, error)
 	// Matrix, if set, returns the versions that the check before a push covers.
-	Matrix func(Project) ([]string, error)
+	Matrix func(Source) ([]string, error)
 	// BaseImage names the official image of a version.
 	BaseImage func(version string) string
 	// Plan returns the commands for a request. With an explicit command it
 	// must succeed even in a project that Detect does not recognise.
-	Plan func(Request) (Plan, error)
+	Plan func(Input) (Steps, error)
 }
 
 // Script is a line of shell in a project, and the folder that it runs in.
@@ -56,23 +56,23 @@ type Detection struct {
 
 	// Dir is the folder of the manifest. Among languages the one nearest to the
 	// user's folder leads, and then the one with the strongest Evidence.
-	Dir      string   `json:"-"`
-	Evidence Evidence `json:"-"`
+	Dir        string     `json:"-"`
+	Confidence Confidence `json:"-"`
 }
 
-// Evidence ranks detections.
-type Evidence int
+// Confidence ranks detections.
+type Confidence int
 
 // The kinds of evidence, weakest first.
 const (
-	Manifest   Evidence = iota // the language is used, but nothing points at tests
-	TestFiles                  // test files, a runner's config or a runner among the dependencies
-	TestScript                 // the project states its test command
+	Manifest   Confidence = iota // the language is used, but nothing points at tests
+	TestFiles                    // test files, a runner's config or a runner among the dependencies
+	TestScript                   // the project states its test command
 )
 
-// Request is what the user wants run.
-type Request struct {
-	Project
+// Input is what the user wants run.
+type Input struct {
+	Source
 	OS        string         // of the container
 	Version   string         // of the toolchain
 	Framework string         // chosen by the user, or ""
@@ -89,8 +89,8 @@ type Step = wire.Step
 // Var is one environment variable of a Step.
 type Var = wire.Var
 
-// Plan is the work of one cell.
-type Plan struct {
+// Steps is the work of one cell.
+type Steps struct {
 	// Framework is the runner that Test is known to start. With one, a run that
 	// shows no sign of it cannot pass; with "", the exit code may decide.
 	Framework string
@@ -121,7 +121,7 @@ type Plan struct {
 }
 
 // AllCaches returns the caches of a container that installs.
-func (p Plan) AllCaches() []string {
+func (p Steps) AllCaches() []string {
 	if p.Deps == nil {
 		return p.Caches
 	}

@@ -14,7 +14,7 @@ var miseFiles = []string{
 }
 
 // ToolVersion returns the version that mise or asdf would give to a tool, known by any of names, or "".
-func (p Project) ToolVersion(names ...string) string {
+func (p Source) ToolVersion(names ...string) string {
 	for dir := range Ancestors(p.Dir) {
 		for _, file := range miseFiles {
 			if version := miseVersion(p.Text(path.Join(dir, file)), names); version != "" {

@@ -19,7 +19,7 @@ const (
 // Parser knows the lines of one framework.
 type Parser interface {
 	// Line takes the next line that is not blank, free of colour and of any task runner's prefix.
-	Line(line string, t *Tally)
+	Line(line string, t *Counter)
 }
 
 // Format names a framework and makes parsers for it.
@@ -43,8 +43,8 @@ type stream struct {
 	reading *reading
 	line    int
 	parsers []Parser
-	tallies []Tally
-	owner   *Tally // the one whose banner opened the current run
+	tallies []Counter
+	owner   *Counter // the one whose banner opened the current run
 }
 
 // Read sums up the runs in r, in bounded memory. Given several formats, it
@@ -85,7 +85,7 @@ func (rd *reading) stream(prefix string) *stream {
 	s := &stream{reading: rd}
 	for _, f := range rd.formats {
 		s.parsers = append(s.parsers, f.New())
-		s.tallies = append(s.tallies, Tally{stream: s})
+		s.tallies = append(s.tallies, Counter{stream: s})
 	}
 	rd.streams = append(rd.streams, s)
 	rd.byPrefix[prefix] = s
@@ -103,7 +103,7 @@ func (s *stream) feed(line string) {
 }
 
 // closed records that the current run of t has ended.
-func (s *stream) closed(t *Tally) {
+func (s *stream) closed(t *Counter) {
 	s.owner = nil
 	for i := range s.tallies {
 		if other := &s.tallies[i]; other != t {
@@ -146,8 +146,8 @@ func (rd *reading) summary() Summary {
 	total, framework := rd.believed()
 	s := Summary{
 		Framework: framework,
-		Counts:    total.counts,
-		Failures:  []Failure{},
+		Totals:    total.counts,
+		Failures:  []FailedTest{},
 		Parsed:    framework != "",
 		Complete:  framework != "" && !total.cutOff && !rd.overflow,
 		Uncounted: total.passesUnsaid,
@@ -156,7 +156,7 @@ func (rd *reading) summary() Summary {
 		s.Framework = rd.formats[0].Name
 	}
 	for _, f := range total.failures[:min(len(total.failures), rd.limit)] {
-		s.Failures = append(s.Failures, Failure{plain.Line(f.Name, maxField), plain.Line(f.File, maxField), f.Line, plain.Line(f.Message, maxField)})
+		s.Failures = append(s.Failures, FailedTest{plain.Line(f.Name, maxField), plain.Line(f.File, maxField), f.Line, plain.Line(f.Message, maxField)})
 	}
 	s.Truncated = total.listed > len(s.Failures)
 

@@ -5,8 +5,8 @@
 // what they like, and errs towards calling a run failed or unfinished.
 package transcript
 
-// Counts are a runner's own numbers.
-type Counts struct {
+// Totals are a runner's own numbers.
+type Totals struct {
 	Passed  int `json:"passed"`
 	Failed  int `json:"failed"`
 	Skipped int `json:"skipped"`
@@ -20,16 +20,16 @@ type Counts struct {
 
 // Verdict returns the counts as a run's verdict gives them: a todo is skipped
 // and an errored test has failed. Errors are not tests and are in none of them.
-func (c Counts) Verdict() (passed, failed, skipped int) {
+func (c Totals) Verdict() (passed, failed, skipped int) {
 	return c.Passed, c.Failed + c.Errored, c.Skipped + c.Todo
 }
 
 // Tests returns the number of tests, whatever became of them.
-func (c Counts) Tests() int { return c.Passed + c.Failed + c.Skipped + c.Todo + c.Errored }
+func (c Totals) Tests() int { return c.Passed + c.Failed + c.Skipped + c.Todo + c.Errored }
 
-func (c Counts) faults() int { return c.Failed + c.Errored + c.Errors }
+func (c Totals) faults() int { return c.Failed + c.Errored + c.Errors }
 
-func (c *Counts) add(o Counts) {
+func (c *Totals) add(o Totals) {
 	c.Passed += o.Passed
 	c.Failed += o.Failed
 	c.Skipped += o.Skipped
@@ -38,8 +38,8 @@ func (c *Counts) add(o Counts) {
 	c.Errors += o.Errors
 }
 
-// Failure is a failed test, or a file, package or hook that broke.
-type Failure struct {
+// FailedTest is a failed test, or a file, package or hook that broke.
+type FailedTest struct {
 	Name    string `json:"name"`
 	File    string `json:"file,omitempty"`
 	Line    int    `json:"line,omitempty"`
@@ -50,8 +50,8 @@ type Failure struct {
 type Summary struct {
 	// Framework is the one that ran most of the tests.
 	Framework string `json:"framework"`
-	Counts
-	Failures []Failure `json:"failures"`
+	Totals
+	Failures []FailedTest `json:"failures"`
 	// Parsed says that the text held a run.
 	Parsed bool `json:"parsed"`
 	// Complete says that the runner's closing summary was seen for every run that began.

@@ -11,16 +11,16 @@ type run struct {
 	open   bool // the runner itself has spoken, in a banner or a result
 	banner bool
 
-	seen         Counts // results as they went by
+	seen         Totals // results as they went by
 	marks, dots  int    // what the closing summary is checked against
 	listed       int    // failures named, stored or not
-	failures     []*Failure
-	byName       map[string][]*Failure // those stored and not yet claimed
+	failures     []*FailedTest
+	byName       map[string][]*FailedTest // those stored and not yet claimed
 	claims       int
 	passesUnsaid bool
 
 	ended   bool
-	counts  Counts // the closing summary
+	counts  Totals // the closing summary
 	claimed int    // how many marks that summary implies
 	cutOff  bool
 }
@@ -46,20 +46,20 @@ func (r *run) add(o *run) {
 	r.cutOff = r.cutOff || o.cutOff
 }
 
-// Tally keeps the account of one framework's runs in one stream of lines.
-type Tally struct {
+// Counter keeps the account of one framework's runs in one stream of lines.
+type Counter struct {
 	stream *stream
 	cur    run
 	nested int // depth of runs that a test started; nothing in them counts
 
 	recent       []run
 	firm, rumour run // older runs that were vouched for, and the others
-	scratch      Failure
+	scratch      FailedTest
 }
 
 // Begin reports a runner's banner. Until the run ends, no other framework sees
 // the lines. A banner inside a run is taken for the output of a test.
-func (t *Tally) Begin() {
+func (t *Counter) Begin() {
 	if t.nested > 0 || t.Open() {
 		t.nested++
 		return
@@ -72,14 +72,14 @@ func (t *Tally) Begin() {
 }
 
 // Open reports whether a run has begun and not ended.
-func (t *Tally) Open() bool { return t.cur.open && !t.cur.ended }
+func (t *Counter) Open() bool { return t.cur.open && !t.cur.ended }
 
 // Nested reports whether the lines are those of a run that a test started.
-func (t *Tally) Nested() bool { return t.nested > 0 }
+func (t *Counter) Nested() bool { return t.nested > 0 }
 
 // Saw reports that the runner is at work, with any results that it showed.
 // They stand in for a closing summary that never comes.
-func (t *Tally) Saw(c Counts) {
+func (t *Counter) Saw(c Totals) {
 	if t.advance() {
 		t.cur.open = true
 		t.cur.seen.add(c)
@@ -87,7 +87,7 @@ func (t *Tally) Saw(c Counts) {
 }
 
 // Mark is Saw for a line that the runner prints without fail, once for each unit that End claims.
-func (t *Tally) Mark(c Counts) {
+func (t *Counter) Mark(c Totals) {
 	t.Saw(c)
 	if t.nested == 0 {
 		t.cur.marks++
@@ -96,7 +96,7 @@ func (t *Tally) Mark(c Counts) {
 
 // Dots reports progress characters. Other programs print dots too, and tests
 // break them up, so they can confirm a summary but never refute one.
-func (t *Tally) Dots(c Counts) {
+func (t *Counter) Dots(c Totals) {
 	if c.Tests() > 0 && t.advance() {
 		t.cur.dots += c.Tests()
 		t.cur.seen.add(c)
@@ -105,7 +105,7 @@ func (t *Tally) Dots(c Counts) {
 
 // advance makes cur the run that new results belong to, if they count at all.
 // An unconfirmed summary with results after it was printed by a test.
-func (t *Tally) advance() bool {
+func (t *Counter) advance() bool {
 	if t.nested > 0 {
 		return false
 	}
@@ -121,30 +121,30 @@ func (t *Tally) advance() bool {
 
 // Fail lists a failure of the latest run, before or after its summary, and
 // returns it for details to be filled in.
-func (t *Tally) Fail(name string) *Failure {
+func (t *Counter) Fail(name string) *FailedTest {
 	if t.nested == 0 {
 		t.cur.listed++
 	}
 	if t.nested > 0 || len(t.cur.failures) >= t.stream.reading.limit || t.stream.reading.room == 0 {
-		t.scratch = Failure{}
+		t.scratch = FailedTest{}
 		return &t.scratch
 	}
 	t.stream.reading.room--
-	f := &Failure{Name: name}
+	f := &FailedTest{Name: name}
 	t.cur.failures = append(t.cur.failures, f)
 	if t.cur.byName == nil {
-		t.cur.byName = map[string][]*Failure{}
+		t.cur.byName = map[string][]*FailedTest{}
 	}
 	t.cur.byName[name] = append(t.cur.byName[name], f)
 	return f
 }
 
 // Listed reports whether the latest run lists a failure under name.
-func (t *Tally) Listed(name string) bool { return len(t.cur.byName[name]) > 0 }
+func (t *Counter) Listed(name string) bool { return len(t.cur.byName[name]) > 0 }
 
 // Claim returns a failure that the runner named before and now says more about,
 // or nil if it is new. Namesakes are claimed in order, each once.
-func (t *Tally) Claim(name string) *Failure {
+func (t *Counter) Claim(name string) *FailedTest {
 	r := &t.cur
 	if same := r.byName[name]; len(same) > 0 && t.nested == 0 {
 		r.byName[name] = same[1:]
@@ -152,13 +152,13 @@ func (t *Tally) Claim(name string) *Failure {
 	}
 	if r.claims < r.listed-len(r.failures) {
 		r.claims++ // It is taken for one of those past the cap.
-		return new(Failure)
+		return new(FailedTest)
 	}
 	return nil
 }
 
 // Relist forgets the latest run's failures, for a runner that is about to list them again.
-func (t *Tally) Relist() {
+func (t *Counter) Relist() {
 	if t.nested == 0 {
 		t.stream.reading.room += len(t.cur.failures)
 		t.cur.failures, t.cur.byName, t.cur.listed = nil, nil, 0
@@ -166,27 +166,27 @@ func (t *Tally) Relist() {
 }
 
 // Broke is Fail for a file, package or hook that broke outside any test.
-func (t *Tally) Broke(name string) *Failure {
-	t.Saw(Counts{Errors: 1})
+func (t *Counter) Broke(name string) *FailedTest {
+	t.Saw(Totals{Errors: 1})
 	return t.Fail(name)
 }
 
 // PassesUnsaid reports that tests passed which the text neither names nor counts.
-func (t *Tally) PassesUnsaid() { t.cur.passesUnsaid = true }
+func (t *Counter) PassesUnsaid() { t.cur.passesUnsaid = true }
 
 // End reports a closing summary that implies the given number of marks or dots.
 // It returns the counts, for a summary of several lines to add to.
-func (t *Tally) End(c Counts, claimed int) *Counts {
+func (t *Counter) End(c Totals, claimed int) *Totals {
 	if t.nested > 0 {
 		t.nested--
-		return new(Counts)
+		return new(Totals)
 	}
 	r := &t.cur
 	if r.confirmed() {
 		t.settle()
 	}
 	if r.ended && !r.overclaims(r.claimed) && r.overclaims(claimed) {
-		return new(Counts)
+		return new(Totals)
 	}
 	if n := len(t.recent) - 1; n >= 0 && r.overclaims(claimed) && claimed == r.marks+t.recent[n].marks {
 		// The summary before this one matched by chance: the two are one run.
@@ -206,14 +206,14 @@ func (t *Tally) End(c Counts, claimed int) *Counts {
 }
 
 // Finish ends a run whose runner gives no totals: its counts are the results seen.
-func (t *Tally) Finish() {
+func (t *Counter) Finish() {
 	t.nested = 0
 	t.End(t.cur.seen, t.cur.marks)
 	t.settle()
 }
 
 // settle closes the books on cur.
-func (t *Tally) settle() {
+func (t *Counter) settle() {
 	r := t.cur
 	t.cur = run{}
 	r.open, r.byName = r.vouched(), nil
@@ -233,7 +233,7 @@ func (t *Tally) settle() {
 	t.recent = append(t.recent, r)
 }
 
-func (t *Tally) fold() {
+func (t *Counter) fold() {
 	for i := range t.recent {
 		if r := &t.recent[i]; r.open {
 			t.firm.add(r)
@@ -245,7 +245,7 @@ func (t *Tally) fold() {
 }
 
 // retract drops what lay inside another framework's run, and dots that were that run's own.
-func (t *Tally) retract(other *run) {
+func (t *Counter) retract(other *run) {
 	line := other.start
 	if t.cur.start >= line || t.cur.dots > 0 && !t.cur.vouched() && other.confirmed() {
 		t.cur, t.nested = run{}, 0
@@ -257,7 +257,7 @@ func (t *Tally) retract(other *run) {
 
 // close settles everything at the end of the text. Dots alone are a run only
 // when the framework is known to be the one that ran.
-func (t *Tally) close(named bool) {
+func (t *Counter) close(named bool) {
 	if t.cur.dots > 0 && !t.cur.ended && (named || len(t.recent) > 0) {
 		t.cur.open = true
 	}

@@ -50,7 +50,7 @@ func Unindent(s string) string {
 
 // Progress counts progress characters by the result that each stands for. It
 // returns what is left of s from the first other character on.
-func Progress(s string, result func(c byte) Counts) (counts Counts, rest string) {
+func Progress(s string, result func(c byte) Totals) (counts Totals, rest string) {
 	for ; s != ""; s = s[1:] {
 		c := result(s[0])
 		if c.Tests() == 0 {
@@ -63,7 +63,7 @@ func Progress(s string, result func(c byte) Counts) (counts Counts, rest string)
 
 // Say keeps the first message that it is given. Like the other methods of
 // Failure, it does nothing on nil.
-func (f *Failure) Say(message string) {
+func (f *FailedTest) Say(message string) {
 	if f != nil && f.Message == "" {
 		f.Message = message
 	}
@@ -71,7 +71,7 @@ func (f *Failure) Say(message string) {
 
 // At keeps the first place in the project's own code that it is given, as
 // "file:line" and whatever follows a further colon. It reports whether s had that form.
-func (f *Failure) At(s string) bool {
+func (f *FailedTest) At(s string) bool {
 	if f == nil {
 		return false
 	}
@@ -94,7 +94,7 @@ func (f *Failure) At(s string) bool {
 }
 
 // Frame is At for a frame of a JavaScript stack: "name (file:1:2)" or "file:1:2".
-func (f *Failure) Frame(s string) {
+func (f *FailedTest) Frame(s string) {
 	if _, place, ok := strings.Cut(s, " ("); ok {
 		s, _, _ = strings.Cut(place, ")")
 	}
@@ -102,7 +102,7 @@ func (f *Failure) Frame(s string) {
 }
 
 // Detail takes a line of a JavaScript error: its message, or a frame of its stack.
-func (f *Failure) Detail(text string) {
+func (f *FailedTest) Detail(text string) {
 	if f == nil || f.Line > 0 && f.Message != "" {
 		return
 	}

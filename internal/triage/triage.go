@@ -17,8 +17,8 @@ const (
 	BaseRuns = 2
 )
 
-// Evidence is what the further runs found.
-type Evidence struct {
+// Results is what the further runs found.
+type Results struct {
 	Again, Base spec.Result
 	// BaseName names the base in words, or is "" with NoBase saying why there is none.
 	BaseName, NoBase string
@@ -31,7 +31,7 @@ type Evidence struct {
 }
 
 // Label returns the label of each of a result's failures.
-func Label(result spec.Result, e Evidence) []spec.Triaged {
+func Label(result spec.Result, e Results) []spec.Triaged {
 	return each(result, func(f spec.Failure) (spec.Label, string) { return e.label(result, f) })
 }
 
@@ -49,8 +49,8 @@ func each(result spec.Result, label func(spec.Failure) (spec.Label, string)) []s
 	return labels
 }
 
-func (e Evidence) label(result spec.Result, f spec.Failure) (spec.Label, string) {
-	first := result.Cells[slices.IndexFunc(result.Cells, func(c spec.Cell) bool { return c.Name == f.Cells[0] })]
+func (e Results) label(result spec.Result, f spec.Failure) (spec.Label, string) {
+	first := result.Cells[slices.IndexFunc(result.Cells, func(c spec.CellResult) bool { return c.Name == f.Cells[0] })]
 	again := observe(e.Again, first, f)
 	switch {
 	case again.passed > 0 && len(again.failed) > 0:
@@ -88,7 +88,7 @@ func (e Evidence) label(result spec.Result, f spec.Failure) (spec.Label, string)
 }
 
 // alike reports whether a failure on the base is the same statement failing with the same words.
-func (e Evidence) alike(here, onBase spec.Failure) bool {
+func (e Results) alike(here, onBase spec.Failure) bool {
 	return here.Class == onBase.Class && here.Message == onBase.Message &&
 		here.Expected == onBase.Expected && here.Actual == onBase.Actual &&
 		here.File == onBase.File && e.SameLine(here.File, here.Line, onBase.Line)
@@ -108,10 +108,10 @@ type observed struct {
 }
 
 // observe follows a test through the cells that match the one in which it first failed.
-func observe(result spec.Result, first spec.Cell, f spec.Failure) (o observed) {
-	matches := func(c spec.Cell) bool { return c.GroupName() == first.GroupName() }
+func observe(result spec.Result, first spec.CellResult, f spec.Failure) (o observed) {
+	matches := func(c spec.CellResult) bool { return c.GroupName() == first.GroupName() }
 	if !slices.ContainsFunc(result.Cells, matches) { // the base pins another version of the toolchain
-		matches = func(c spec.Cell) bool { return c.Suite == first.Suite && c.OS == first.OS }
+		matches = func(c spec.CellResult) bool { return c.Suite == first.Suite && c.OS == first.OS }
 	}
 	isSame := func(other spec.Failure) bool {
 		return other.TestFile == f.TestFile && other.Name == f.Name && other.Project == f.Project

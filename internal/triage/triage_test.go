@@ -11,7 +11,7 @@ import (
 func runs(letters string) spec.Result {
 	var result spec.Result
 	for _, letter := range letters {
-		cell := spec.Cell{Name: "cell", Outcome: spec.Passed}
+		cell := spec.CellResult{Name: "cell", Outcome: spec.Passed}
 		test := spec.TestResult{File: "a.js", Name: "t", Status: spec.StatusPassed}
 		switch letter {
 		case 'f', 'o':
@@ -48,7 +48,7 @@ func TestLabels(t *testing.T) {
 		{"fffffe", "pp", true, spec.LabelUnknown},
 		{"pppppp", "pp", true, spec.LabelUnknown},
 	} {
-		got := Label(runs("f"), Evidence{
+		got := Label(runs("f"), Results{
 			Again: runs(c.again), Base: runs(c.base), BaseName: "main",
 			OnBase:   func(string) bool { return true },
 			SameLine: func(string, int, int) bool { return c.sameLine },
@@ -60,7 +60,7 @@ func TestLabels(t *testing.T) {
 }
 
 func TestAFaultBesideTheProjectIsNotPreexisting(t *testing.T) {
-	got := Label(runs("f"), Evidence{
+	got := Label(runs("f"), Results{
 		Again: runs("ffffff"), Base: runs("ff"), BaseName: "main", Outside: []string{"../lib"},
 		OnBase:   func(string) bool { return true },
 		SameLine: func(string, int, int) bool { return true },

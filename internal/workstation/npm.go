@@ -34,7 +34,7 @@ func npmVariable(key string) string {
 	return cmp.Or(os.Getenv(strings.ToLower(name)), os.Getenv(name))
 }
 
-func (s Settings) addNpm(r Request) {
+func (s Settings) addNpm(r Filter) {
 	wanted := r.wanted(npmMirrors, npmFlags)
 	for _, key := range wanted {
 		s.set(strings.ToLower(variableOf("NPM_CONFIG_", key)), npmVariable(key))
@@ -68,7 +68,7 @@ func (s Settings) addNpm(r Request) {
 }
 
 // secretFor returns a reference to the install secret that a setting names or equals, if the user gave one.
-func (r Request) secretFor(value string) (string, bool) {
+func (r Filter) secretFor(value string) (string, bool) {
 	for _, name := range r.Secrets {
 		reference := "${" + name + "}"
 		if value == reference || value != "" && value == os.Getenv(name) {

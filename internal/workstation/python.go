@@ -28,7 +28,7 @@ func pipConfig() map[string]string {
 	return settings
 }
 
-func (s Settings) addPip(r Request) {
+func (s Settings) addPip(r Filter) {
 	saved := pipConfig()
 	for _, key := range r.wanted("index-url extra-index-url trusted-host", "pre prefer-binary only-binary no-binary") {
 		name := variableOf("PIP_", key)
@@ -36,7 +36,7 @@ func (s Settings) addPip(r Request) {
 	}
 }
 
-func (s Settings) addUV(r Request) {
+func (s Settings) addUV(r Filter) {
 	keys := r.wanted("index default-index index-url extra-index-url index-strategy allow-insecure-host",
 		"exclude-newer prerelease resolution")
 	for _, key := range keys {

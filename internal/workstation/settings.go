@@ -20,8 +20,8 @@ type Settings struct {
 	Files map[string]string
 }
 
-// Request says which of the user's settings are wanted.
-type Request struct {
+// Filter says which of the user's settings are wanted.
+type Filter struct {
 	Toolchain string
 	// MirrorsOnly leaves out the flags that change what is installed, which CI would not have.
 	MirrorsOnly bool
@@ -30,7 +30,7 @@ type Request struct {
 }
 
 // InstallSettings returns the user's settings for a toolchain's installers.
-func InstallSettings(r Request) Settings {
+func InstallSettings(r Filter) Settings {
 	s := Settings{Env: map[string]string{}, Files: map[string]string{}}
 	switch r.Toolchain {
 	case "node":
@@ -47,7 +47,7 @@ func InstallSettings(r Request) Settings {
 }
 
 // Apply gives the settings to the steps of a plan that install. They thereby become part of the layer's key.
-func (s Settings) Apply(plan *toolchain.Plan) {
+func (s Settings) Apply(plan *toolchain.Steps) {
 	var env []toolchain.Var
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		env = append(env, toolchain.Var{Name: name, Value: s.Env[name]})
@@ -79,7 +79,7 @@ func (s Settings) Apply(plan *toolchain.Plan) {
 }
 
 // wanted returns the names of the settings to pass on, out of two lists of words.
-func (r Request) wanted(mirrors, flags string) []string {
+func (r Filter) wanted(mirrors, flags string) []string {
 	if r.MirrorsOnly {
 		return strings.Fields(mirrors)
 	}
@@ -181,7 +181,7 @@ func (s Settings) addGo() {
 	}
 }
 
-func (s Settings) addCargo(r Request) {
+func (s Settings) addCargo(r Filter) {
 	file := inFolder("CARGO_HOME", ".cargo", "config")
 	if read(file) == "" {
 		file += ".toml"

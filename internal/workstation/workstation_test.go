@@ -46,27 +46,27 @@ prefix=/home/me/.npm
 
 func TestInstallSettings(t *testing.T) {
 	for name, c := range map[string]struct {
-		request       Request
+		request       Filter
 		files         map[string]string
 		env           []string
 		want, wantNot []string
 	}{
 		"npm": {
-			request: Request{Toolchain: "node"},
+			request: Filter{Toolchain: "node"},
 			files:   map[string]string{".npmrc": npmrc},
 			env:     []string{"NPM_CONFIG_FORCE=true"},
 			want:    []string{"registry=https://npm.example/", "@a:registry=", "legacy-peer-deps=true", "npm_config_force:true"},
 			wantNot: []string{"_authToken", "localhost", "prefix"},
 		},
 		"npm with secrets, as in CI": {
-			request: Request{Toolchain: "node", MirrorsOnly: true, Secrets: []string{"A_TOKEN", "B_TOKEN"}},
+			request: Filter{Toolchain: "node", MirrorsOnly: true, Secrets: []string{"A_TOKEN", "B_TOKEN"}},
 			files:   map[string]string{".npmrc": npmrc},
 			env:     []string{"A_TOKEN=hunter2", "B_TOKEN=b"},
 			want:    []string{"//a.example/:_authToken=${A_TOKEN}", "//b.example/:_authToken=${B_TOKEN}"},
 			wantNot: []string{"legacy"},
 		},
 		"pip": {
-			request: Request{Toolchain: "python"},
+			request: Filter{Toolchain: "python"},
 			files: map[string]string{".config/pip/pip.conf": `[install]
 index_url = https://me:hunter2@b.example/simple
 [global]
@@ -78,7 +78,7 @@ extra-index-url =
 			want: []string{"PIP_INDEX_URL:https://b.example/simple", "PIP_EXTRA_INDEX_URL:https://c.example https://d.example"},
 		},
 		"uv": {
-			request: Request{Toolchain: "python"},
+			request: Filter{Toolchain: "python"},
 			files: map[string]string{".config/uv/uv.toml": `cache-dir = "/big"
 [[index]]
 url = "https://me:hunter2@a.example/simple"
@@ -88,14 +88,14 @@ default = true
 			wantNot: []string{"cache-dir"},
 		},
 		"go": {
-			request: Request{Toolchain: "go"},
+			request: Filter{Toolchain: "go"},
 			files:   map[string]string{"env": "GOPROXY=https://me:hunter2@a.example,direct\nGOPRIVATE=old\nGOPATH=/go\n"},
 			env:     []string{"GOENV=~/env", "GOPRIVATE=*.example"},
 			want:    []string{"GOPROXY:https://a.example,direct", "GOPRIVATE:*.example"},
 			wantNot: []string{"GOPATH"},
 		},
 		"cargo": {
-			request: Request{Toolchain: "rust"},
+			request: Filter{Toolchain: "rust"},
 			files: map[string]string{".cargo/config.toml": `build.rustc-wrapper = "sccache"
 source.crates-io.replace-with = "mirror"
 registries.mirror = { index = "sparse+https://a.example/", token = "hunter2" }

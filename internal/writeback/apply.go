@@ -81,13 +81,13 @@ func Apply(run *store.Run, result spec.Result, cellName string, force bool) (Out
 }
 
 // chooseCells returns the cell of a name, or else the only one that has files. The shards of a suite count as one.
-func chooseCells(result spec.Result, name string) ([]spec.Cell, error) {
+func chooseCells(result spec.Result, name string) ([]spec.CellResult, error) {
 	var names []string
-	together := map[string][]spec.Cell{}
+	together := map[string][]spec.CellResult{}
 	chosen := map[string]bool{}
 	for _, cell := range result.Cells {
 		if cell.Name == name {
-			return []spec.Cell{cell}, nil
+			return []spec.CellResult{cell}, nil
 		}
 		key := cell.Name
 		if cell.Shard > 0 {

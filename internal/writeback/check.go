@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"gsd/internal/safepath"
 	"gsd/internal/snapshot"
 	"gsd/spec"
 )
@@ -58,7 +59,7 @@ func (c checker) check(files []spec.ChangedFile, sources map[string]string) []*c
 }
 
 func (c checker) decide(ch *change) (action string, err error) {
-	if !spec.InProject(ch.Path) || ch.Link != "" && !spec.LinkInProject(ch.Path, ch.Link) {
+	if !safepath.InProject(ch.Path) || ch.Link != "" && !safepath.LinkInProject(ch.Path, ch.Link) {
 		return "", errors.New("it would land outside the project or in .git")
 	}
 	if err := c.look(ch); err != nil {

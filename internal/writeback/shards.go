@@ -18,7 +18,7 @@ type returned struct {
 }
 
 // gather lists the files of some cells. It refuses a file that two of them changed in different ways.
-func gather(run *store.Run, cells []spec.Cell) (returned, error) {
+func gather(run *store.Run, cells []spec.CellResult) (returned, error) {
 	r := returned{sources: map[string]string{}}
 	seen := map[string]spec.ChangedFile{}
 	for _, cell := range cells {

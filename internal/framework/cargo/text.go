@@ -10,15 +10,15 @@ type textParser struct {
 	expected int // the tests that the running binary announced
 	// captured says that the lines are the captured output of failed tests.
 	captured bool
-	failure  *transcript.Failure
+	failure  *transcript.FailedTest
 	// compileError is the compiler's first since the last run.
-	compileError transcript.Failure
+	compileError transcript.FailedTest
 }
 
 // NewTextParser returns a parser for cargo test's pretty and terse formats.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	switch {
 	case strings.HasPrefix(line, "running ") && !p.captured:
 		n := transcript.Labelled(line[len("running "):], ",")
@@ -35,7 +35,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 	case strings.HasPrefix(line, "error: could not compile `"):
 		p.compileError.Name, _, _ = strings.Cut(line[len("error: could not compile `"):], "`")
 		*t.Broke(p.compileError.Name) = p.compileError
-		p.compileError = transcript.Failure{}
+		p.compileError = transcript.FailedTest{}
 	case strings.HasPrefix(line, "error[") || strings.HasPrefix(line, "error: "):
 		p.compileError.Say(line)
 	case p.compileError.Message != "":
@@ -46,14 +46,14 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 }
 
 // total reads "test result: ok. 2 passed; 0 failed; 1 ignored; 0 measured; 0 filtered out; finished in 0.01s".
-func (p *textParser) total(line string, t *transcript.Tally) {
+func (p *textParser) total(line string, t *transcript.Counter) {
 	_, list, _ := strings.Cut(line, ". ")
 	list, _, _ = strings.Cut(list, "; finished in")
 	n := transcript.Labelled(list, ";")
 	if _, whole := n["filtered out"]; !whole {
 		return
 	}
-	counts := transcript.Counts{Passed: n["passed"] + n["measured"], Failed: n["failed"], Skipped: n["ignored"]}
+	counts := transcript.Totals{Passed: n["passed"] + n["measured"], Failed: n["failed"], Skipped: n["ignored"]}
 	if t.Open() && !t.Nested() && (counts.Tests() != p.expected || p.captured && counts.Failed == 0) {
 		return // a test printed it
 	}
@@ -62,7 +62,7 @@ func (p *textParser) total(line string, t *transcript.Tally) {
 	}
 }
 
-func (p *textParser) running(line string, t *transcript.Tally) {
+func (p *textParser) running(line string, t *transcript.Counter) {
 	switch {
 	case strings.HasPrefix(line, "error: test failed"):
 		// Cargo says so after a binary's summary, unless the binary died.
@@ -81,11 +81,11 @@ func (p *textParser) running(line string, t *transcript.Tally) {
 		name, result, _ := strings.Cut(line[len("test "):], " ... ")
 		switch {
 		case result == "ok":
-			t.Dots(transcript.Counts{Passed: 1})
+			t.Dots(transcript.Totals{Passed: 1})
 		case strings.HasPrefix(result, "ignored"):
-			t.Dots(transcript.Counts{Skipped: 1})
+			t.Dots(transcript.Totals{Skipped: 1})
 		case result == "FAILED":
-			t.Dots(transcript.Counts{Failed: 1})
+			t.Dots(transcript.Totals{Failed: 1})
 			t.Fail(strings.TrimSuffix(name, " - should panic"))
 		}
 	}

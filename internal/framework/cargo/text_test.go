@@ -9,7 +9,7 @@ import (
 
 func TestTextOfRealRuns(t *testing.T) {
 	transcripttest.Corpus(t, NewTextParser,
-		transcript.Failure{Name: "tests::subtracts", File: "src/lib.rs", Line: 11, Message: "assertion `left == right` failed"},
+		transcript.FailedTest{Name: "tests::subtracts", File: "src/lib.rs", Line: 11, Message: "assertion `left == right` failed"},
 	)
 }
 
@@ -18,18 +18,18 @@ func TestTextOfAwkwardRuns(t *testing.T) {
 		{
 			Name:     "a binary dies",
 			Text:     "running 2 tests\ntest a ... ok\nerror: test failed, to rerun pass `--lib`\nrunning 1 test\ntest b ... ok\ntest result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s\n",
-			Counts:   transcript.Counts{Passed: 2, Errors: 1},
+			Counts:   transcript.Totals{Passed: 2, Errors: 1},
 			Complete: true,
 		},
 		{
 			Name:   "a test exits",
 			Text:   "running 2 tests\ntest a ... ok\nrunning 1 test\ntest b ... ok\ntest result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s\n",
-			Counts: transcript.Counts{Passed: 1},
+			Counts: transcript.Totals{Passed: 1},
 		},
 		{
 			Name:     "a summary in captured output",
 			Text:     "running 1 test\ntest a ... FAILED\n---- a stdout ----\nrunning 1 test\ntest result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s\ntest result: FAILED. 0 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s\n",
-			Counts:   transcript.Counts{Failed: 1},
+			Counts:   transcript.Totals{Failed: 1},
 			Complete: true,
 		},
 	})

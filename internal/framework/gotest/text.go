@@ -12,30 +12,30 @@ const textMaxRunning = 4096
 
 type textParser struct {
 	// running holds what is known of each test in case it fails. With -json, keys start with the package.
-	running map[string]*transcript.Failure
+	running map[string]*transcript.FailedTest
 	// packages are those that -json has begun, and whether a test has failed in each.
 	packages map[string]bool
-	verbose  bool                // this package announces its tests
-	crowded  bool                // it has had more tests running than are remembered
-	failed   bool                // a test of this package has failed
-	current  *transcript.Failure // what output is about
-	cause    transcript.Failure  // of a package failing outside its tests
-	building bool                // in the compiler's messages
+	verbose  bool                   // this package announces its tests
+	crowded  bool                   // it has had more tests running than are remembered
+	failed   bool                   // a test of this package has failed
+	current  *transcript.FailedTest // what output is about
+	cause    transcript.FailedTest  // of a package failing outside its tests
+	building bool                   // in the compiler's messages
 }
 
 // NewTextParser returns a parser for go test, plain or with -v or -json.
 func NewTextParser() transcript.Parser {
-	return &textParser{running: map[string]*transcript.Failure{}, packages: map[string]bool{}}
+	return &textParser{running: map[string]*transcript.FailedTest{}, packages: map[string]bool{}}
 }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	text := transcript.Unindent(line)
 	switch {
 	case strings.HasPrefix(line, `{"`):
 		p.event(line, t)
 	case strings.HasPrefix(line, "=== RUN "):
 		p.verbose = true
-		t.Saw(transcript.Counts{})
+		t.Saw(transcript.Totals{})
 		p.current = p.start(transcript.Unindent(line[len("=== RUN "):]))
 	case strings.HasPrefix(line, "=== CONT ") || strings.HasPrefix(line, "=== NAME "):
 		p.current = p.running[transcript.Unindent(line[len("=== CONT "):])]
@@ -61,18 +61,18 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 	}
 }
 
-func (p *textParser) start(key string) *transcript.Failure {
+func (p *textParser) start(key string) *transcript.FailedTest {
 	if len(p.running) == textMaxRunning {
 		p.crowded = true
 		return nil
 	}
-	f := new(transcript.Failure)
+	f := new(transcript.FailedTest)
 	p.running[key] = f
 	return f
 }
 
 // result reads "--- FAIL: TestName (0.00s)".
-func (p *textParser) result(text string, t *transcript.Tally) {
+func (p *textParser) result(text string, t *transcript.Counter) {
 	status, rest, _ := strings.Cut(text[len("--- "):], ": ")
 	name, _, _ := strings.Cut(rest, " (")
 	if len(p.running) > 0 && !p.crowded && p.running[name] == nil {
@@ -81,7 +81,7 @@ func (p *textParser) result(text string, t *transcript.Tally) {
 	switch status {
 	case "FAIL":
 		p.failed = true
-		p.current = p.end(name, name, transcript.Counts{Failed: 1}, t)
+		p.current = p.end(name, name, transcript.Totals{Failed: 1}, t)
 	case "PASS", "SKIP":
 		if p.verbose {
 			p.current = p.end(name, name, textResult(status == "PASS"), t)
@@ -89,15 +89,15 @@ func (p *textParser) result(text string, t *transcript.Tally) {
 	}
 }
 
-func textResult(passed bool) transcript.Counts {
+func textResult(passed bool) transcript.Totals {
 	if passed {
-		return transcript.Counts{Passed: 1}
+		return transcript.Totals{Passed: 1}
 	}
-	return transcript.Counts{Skipped: 1}
+	return transcript.Totals{Skipped: 1}
 }
 
 // end records a test's result, and returns its failure if it has one.
-func (p *textParser) end(key, name string, result transcript.Counts, t *transcript.Tally) *transcript.Failure {
+func (p *textParser) end(key, name string, result transcript.Totals, t *transcript.Counter) *transcript.FailedTest {
 	known := p.running[key]
 	delete(p.running, key)
 	t.Saw(result)
@@ -111,7 +111,7 @@ func (p *textParser) end(key, name string, result transcript.Counts, t *transcri
 	return f
 }
 
-func (p *textParser) passedPackage(line string, t *transcript.Tally) {
+func (p *textParser) passedPackage(line string, t *transcript.Counter) {
 	if len(p.running) > 0 {
 		return // a test printed it
 	}
@@ -121,21 +121,21 @@ func (p *textParser) passedPackage(line string, t *transcript.Tally) {
 	p.finish(t)
 }
 
-func (p *textParser) finish(t *transcript.Tally) {
+func (p *textParser) finish(t *transcript.Counter) {
 	t.Finish()
 	clear(p.running)
 	*p = textParser{running: p.running, packages: p.packages}
 }
 
 // broke records a package that did not build, or died with no test to blame.
-func (p *textParser) broke(pkg string, t *transcript.Tally) {
+func (p *textParser) broke(pkg string, t *transcript.Counter) {
 	p.cause.Name = pkg
 	*t.Broke(pkg) = p.cause
-	p.cause, p.building = transcript.Failure{}, false
+	p.cause, p.building = transcript.FailedTest{}, false
 }
 
 // output looks for a place and a message in what a test, the compiler or a panic printed.
-func (p *textParser) output(line string, test *transcript.Failure) {
+func (p *textParser) output(line string, test *transcript.FailedTest) {
 	switch {
 	case strings.HasPrefix(line, "# "):
 		p.building = true
@@ -158,7 +158,7 @@ func (p *textParser) output(line string, test *transcript.Failure) {
 }
 
 // textLogged reads "file.go:12: message".
-func textLogged(text string, f *transcript.Failure) {
+func textLogged(text string, f *transcript.FailedTest) {
 	if f == nil || f.Message != "" {
 		return
 	}
@@ -171,7 +171,7 @@ func textLogged(text string, f *transcript.Failure) {
 }
 
 // event reads a line of -json. Packages interleave there, so those that overlap make one run.
-func (p *textParser) event(line string, t *transcript.Tally) {
+func (p *textParser) event(line string, t *transcript.Counter) {
 	action, line := textField(line, `"Action":"`)
 	pkg, line := textField(line, `"Package":"`)
 	if action == "" || pkg == "" && action != "build-output" {
@@ -190,7 +190,7 @@ func (p *textParser) event(line string, t *transcript.Tally) {
 		if _, ok := p.packages[pkg]; !ok && len(p.packages) < textMaxRunning {
 			p.packages[pkg] = false
 		}
-		t.Saw(transcript.Counts{})
+		t.Saw(transcript.Totals{})
 		if test != "" {
 			p.start(pkg + " " + test)
 		}
@@ -199,7 +199,7 @@ func (p *textParser) event(line string, t *transcript.Tally) {
 	}
 }
 
-func (p *textParser) eventResult(action, pkg, test string, t *transcript.Tally) {
+func (p *textParser) eventResult(action, pkg, test string, t *transcript.Counter) {
 	switch {
 	case test == "":
 		if action == "fail" && !p.packages[pkg] {
@@ -214,7 +214,7 @@ func (p *textParser) eventResult(action, pkg, test string, t *transcript.Tally) 
 		if _, ok := p.packages[pkg]; ok {
 			p.packages[pkg] = true
 		}
-		p.end(pkg+" "+test, test, transcript.Counts{Failed: 1}, t)
+		p.end(pkg+" "+test, test, transcript.Totals{Failed: 1}, t)
 	default:
 		p.end(pkg+" "+test, test, textResult(action == "pass"), t)
 	}

@@ -9,8 +9,8 @@ import (
 
 func TestTextOfRealRuns(t *testing.T) {
 	transcripttest.Corpus(t, NewTextParser,
-		transcript.Failure{Name: "TestLoad", File: "/src/store/store_test.go", Line: 9, Message: "panic: assignment to entry in nil map [recovered, repanicked]"},
-		transcript.Failure{Name: "example.com/demo/broken", File: "broken/broken_test.go", Line: 6, Message: "undefined: missing"},
+		transcript.FailedTest{Name: "TestLoad", File: "/src/store/store_test.go", Line: 9, Message: "panic: assignment to entry in nil map [recovered, repanicked]"},
+		transcript.FailedTest{Name: "example.com/demo/broken", File: "broken/broken_test.go", Line: 6, Message: "undefined: missing"},
 	)
 }
 
@@ -19,7 +19,7 @@ func TestTextOfAwkwardRuns(t *testing.T) {
 		{
 			Name:     "a timeout",
 			Text:     "=== RUN   TestA\npanic: test timed out after 1s\nFAIL\tx\t1.0s\n",
-			Counts:   transcript.Counts{Errors: 1},
+			Counts:   transcript.Totals{Errors: 1},
 			Complete: true,
 		},
 		{
@@ -29,7 +29,7 @@ func TestTextOfAwkwardRuns(t *testing.T) {
 		{
 			Name:     "output with no newline",
 			Text:     "=== RUN   TestA\nhi--- PASS: TestA (0.00s)\nok  \tx\t0.1s\n",
-			Counts:   transcript.Counts{Passed: 1},
+			Counts:   transcript.Totals{Passed: 1},
 			Complete: true,
 		},
 		{

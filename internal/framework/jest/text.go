@@ -10,13 +10,13 @@ type textParser struct {
 	file    string         // the failed file being reported
 	suites  map[string]int // from the line before
 	recap   bool           // in the repeat of all failures
-	failure *transcript.Failure
+	failure *transcript.FailedTest
 }
 
 // NewTextParser returns a parser for jest's default and verbose reporters.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	suites := p.suites
 	p.suites = nil
 	// With colour, the badge has a space on each side.
@@ -30,7 +30,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 		p.suites = transcript.Labelled(line[len("Test Suites: "):], ",")
 	case strings.HasPrefix(line, "Tests: ") && suites != nil:
 		if n := transcript.Labelled(line[len("Tests: "):], ","); n != nil {
-			counts := transcript.Counts{Passed: n["passed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["todo"]}
+			counts := transcript.Totals{Passed: n["passed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["todo"]}
 			if counts.Failed == 0 {
 				counts.Errors = suites["failed"]
 			}
@@ -40,26 +40,26 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 	case line == "Summary of all failing tests":
 		p.recap, p.failure = true, nil
 	case strings.HasPrefix(line, "No tests found, exiting with code "):
-		t.End(transcript.Counts{}, 0)
+		t.End(transcript.Totals{}, 0)
 	case strings.HasPrefix(line, "Ran all test suites"):
 		p.file = ""
 	}
 }
 
 // result reads the line that heads a file: "FAIL project path/a.test.js (5.2 s)".
-func (p *textParser) result(badge string, t *transcript.Tally) {
+func (p *textParser) result(badge string, t *transcript.Counter) {
 	file, _, _ := strings.Cut(transcript.Unindent(badge[len("PASS "):]), " (")
 	if p.recap || !strings.Contains(file, ".") {
 		return
 	}
-	t.Mark(transcript.Counts{})
+	t.Mark(transcript.Totals{})
 	p.file, p.failure = "", nil
 	if badge[0] == 'F' {
 		p.file = file
 	}
 }
 
-func (p *textParser) detail(line string, t *transcript.Tally) {
+func (p *textParser) detail(line string, t *transcript.Counter) {
 	if p.file == "" || p.recap {
 		return
 	}
@@ -76,7 +76,7 @@ func (p *textParser) detail(line string, t *transcript.Tally) {
 			p.failure = t.Broke(p.file)
 		}
 	default:
-		t.Saw(transcript.Counts{Failed: 1})
+		t.Saw(transcript.Totals{Failed: 1})
 		p.failure = t.Fail(name)
 	}
 }

@@ -13,13 +13,13 @@ const Name = "minitest"
 type textParser struct {
 	timed   bool // the line of time, which follows the last test, has gone by
 	named   bool // the next line names a failure
-	failure *transcript.Failure
+	failure *transcript.FailedTest
 }
 
 // NewTextParser returns a parser for Minitest's default output, and the totals of its usual reporters.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	text := transcript.Unindent(line)
 	title, numbered := transcript.Numbered(text)
 	switch {
@@ -43,7 +43,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 }
 
 // total reads "8 runs, 9 assertions, 1 failures, 0 errors, 2 skips" and reports whether the line had that form.
-func (p *textParser) total(line string, t *transcript.Tally) bool {
+func (p *textParser) total(line string, t *transcript.Counter) bool {
 	n := transcript.Labelled(line, ",")
 	if _, ok := n["failures"]; !ok {
 		return false
@@ -51,7 +51,7 @@ func (p *textParser) total(line string, t *transcript.Tally) bool {
 	if t.Open() && !t.Nested() && !p.timed {
 		return true // a test printed it
 	}
-	counts := transcript.Counts{Failed: n["failures"], Errored: n["errors"], Skipped: n["skips"] + n["omissions"], Todo: n["pendings"]}
+	counts := transcript.Totals{Failed: n["failures"], Errored: n["errors"], Skipped: n["skips"] + n["omissions"], Todo: n["pendings"]}
 	counts.Passed = max(n["runs"]+n["tests"]-counts.Tests(), 0)
 	t.End(counts, counts.Tests())
 	return true

@@ -10,16 +10,16 @@ import (
 const textMaxTitle = 1000
 
 type textParser struct {
-	summary *transcript.Counts // while its further lines may follow
+	summary *transcript.Totals // while its further lines may follow
 	unnamed int                // failures that the closing list has yet to name
 	inTitle bool
-	failure *transcript.Failure
+	failure *transcript.FailedTest
 }
 
 // NewTextParser returns a parser for mocha's spec, list and dot reporters.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	text := transcript.Unindent(line)
 	indent := len(line) - len(text)
 	if indent == 2 && p.total(text, t) {
@@ -41,18 +41,18 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 		p.inTitle = !last && len(p.failure.Name) < textMaxTitle
 	case textPassed(line):
 		p.failure = nil
-		t.Mark(transcript.Counts{Passed: 1})
+		t.Mark(transcript.Totals{Passed: 1})
 	case numbered && indent >= 2 && t.Open():
-		t.Saw(transcript.Counts{Failed: 1})
+		t.Saw(transcript.Totals{Failed: 1})
 	case indent == 2 && (text[0] == '.' || strings.HasPrefix(text, "․")):
 		if dots := strings.ReplaceAll(text, "․", "."); strings.Trim(dots, ".,!") == "" {
-			t.Dots(transcript.Counts{Passed: strings.Count(dots, "."), Failed: strings.Count(dots, "!")})
+			t.Dots(transcript.Totals{Passed: strings.Count(dots, "."), Failed: strings.Count(dots, "!")})
 		}
 	case indent <= 1 && strings.HasPrefix(text, "Exception during run: "):
 		p.failure = t.Broke("Exception during run")
 		p.failure.Say(text[len("Exception during run: "):])
 	case strings.HasPrefix(line, "Error: No test files found"):
-		t.End(transcript.Counts{}, 0)
+		t.End(transcript.Totals{}, 0)
 	case indent == 0 && line[0] == '>':
 		p.failure = nil // npm has gone on to another script
 	default:
@@ -61,14 +61,14 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 }
 
 // total reads a line of the closing summary and reports whether it was one.
-func (p *textParser) total(text string, t *transcript.Tally) bool {
+func (p *textParser) total(text string, t *transcript.Counter) bool {
 	number, label, _ := strings.Cut(text, " ")
 	n, ok := transcript.Number(number)
 	switch {
 	case !ok:
 		return false
 	case strings.HasPrefix(label, "passing (") && strings.HasSuffix(label, ")"):
-		p.summary = t.End(transcript.Counts{Passed: n}, n)
+		p.summary = t.End(transcript.Totals{Passed: n}, n)
 		p.unnamed, p.inTitle, p.failure = 0, false, nil
 	case label == "pending" && p.summary != nil:
 		p.summary.Skipped = n

@@ -9,7 +9,7 @@ import (
 
 func TestTextOfRealRuns(t *testing.T) {
 	transcripttest.Corpus(t, NewTextParser,
-		transcript.Failure{Name: "db \"before all\" hook for \"queries\"", File: "test/store.test.js", Line: 6, Message: "Error: no connection"},
+		transcript.FailedTest{Name: "db \"before all\" hook for \"queries\"", File: "test/store.test.js", Line: 6, Message: "Error: no connection"},
 	)
 }
 
@@ -18,19 +18,19 @@ func TestTextOfAwkwardRuns(t *testing.T) {
 		{
 			Name:     "a printed summary matches by chance",
 			Text:     "  ✔ a\n  1 passing (1ms)\n  ✔ b\n  2 passing (2ms)\n",
-			Counts:   transcript.Counts{Passed: 2},
+			Counts:   transcript.Totals{Passed: 2},
 			Complete: true,
 		},
 		{
 			Name:     "a failed run, then a clean one",
 			Text:     "  .!\n  1 passing (1ms)\n  1 failing\n  1) a:\n     Error: no\n  ..\n  2 passing (1ms)\n",
-			Counts:   transcript.Counts{Passed: 3, Failed: 1},
+			Counts:   transcript.Totals{Passed: 3, Failed: 1},
 			Complete: true,
 		},
 		{
 			Name:   "exit after a printed summary",
 			Text:   "  ✔ a\n  9 passing (1ms)\n",
-			Counts: transcript.Counts{Passed: 9},
+			Counts: transcript.Totals{Passed: 9},
 		},
 	})
 }

@@ -11,7 +11,7 @@ const textMaxDepth = 256
 
 type textParser struct {
 	totals  map[string]int // the closing summary so far
-	failure *transcript.Failure
+	failure *transcript.FailedTest
 
 	// The spec and dot reporters.
 	groups  []string          // the suites and parent tests that are open
@@ -31,7 +31,7 @@ type textParser struct {
 // NewTextParser returns a parser for the spec, tap and dot reporters.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	if rest, ok := strings.CutPrefix(line, "ℹ "); ok {
 		p.total(rest, t)
 		return
@@ -40,7 +40,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 	switch {
 	case strings.HasPrefix(text, "# Subtest: "):
 		p.tap, p.recap, p.failure = true, false, nil
-		t.Saw(transcript.Counts{})
+		t.Saw(transcript.Totals{})
 	case strings.HasPrefix(line, "# "):
 		p.total(line[2:], t)
 	case p.tap:
@@ -56,7 +56,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 }
 
 // total reads one line of the closing summary, which counts only when it is whole.
-func (p *textParser) total(s string, t *transcript.Tally) {
+func (p *textParser) total(s string, t *transcript.Counter) {
 	label, value, _ := strings.Cut(s, " ")
 	n, isCount := transcript.Number(value)
 	switch label {
@@ -68,7 +68,7 @@ func (p *textParser) total(s string, t *transcript.Tally) {
 		}
 	case "duration_ms":
 		if n := p.totals; len(n) == 7 {
-			t.End(transcript.Counts{Passed: n["pass"], Failed: n["fail"], Errored: n["cancelled"], Skipped: n["skipped"], Todo: n["todo"]}, n["tests"]+n["suites"])
+			t.End(transcript.Totals{Passed: n["pass"], Failed: n["fail"], Errored: n["cancelled"], Skipped: n["skipped"], Todo: n["todo"]}, n["tests"]+n["suites"])
 			p.tap, p.groups, p.orphans = false, nil, nil
 		}
 		p.totals = nil
@@ -85,7 +85,7 @@ func textTitle(s string) (name, note string, timed bool) {
 }
 
 // result reads a line of the spec or dot reporter's progress.
-func (p *textParser) result(line, text string, t *transcript.Tally) {
+func (p *textParser) result(line, text string, t *transcript.Counter) {
 	if line[0] == '.' || line[0] == 'X' {
 		if counts, rest := transcript.Progress(line, textDot); rest == "" {
 			t.Dots(counts)
@@ -100,7 +100,7 @@ func (p *textParser) result(line, text string, t *transcript.Tally) {
 		text = text[max(strings.Index(text, "✔ "), strings.Index(text, "✖ "), 0):]
 	}
 	symbol, title, _ := strings.Cut(text, " ")
-	var counts transcript.Counts
+	var counts transcript.Totals
 	switch symbol {
 	case "✔", "▶":
 		counts.Passed = 1
@@ -124,9 +124,9 @@ func (p *textParser) result(line, text string, t *transcript.Tally) {
 	case last >= 0 && p.groups[last] == name:
 		p.groups = p.groups[:last]
 		p.adopt(name)
-		t.Mark(transcript.Counts{})
+		t.Mark(transcript.Totals{})
 	case note != "" && symbol != "﹣":
-		t.Mark(transcript.Counts{Todo: 1})
+		t.Mark(transcript.Totals{Todo: 1})
 	default:
 		t.Mark(counts)
 		if symbol == "✖" && timed {
@@ -138,14 +138,14 @@ func (p *textParser) result(line, text string, t *transcript.Tally) {
 	}
 }
 
-func textDot(c byte) transcript.Counts {
+func textDot(c byte) transcript.Totals {
 	switch c {
 	case '.':
-		return transcript.Counts{Passed: 1}
+		return transcript.Totals{Passed: 1}
 	case 'X':
-		return transcript.Counts{Failed: 1}
+		return transcript.Totals{Failed: 1}
 	}
-	return transcript.Counts{}
+	return transcript.Totals{}
 }
 
 // adopt makes a group that just closed the parent of the tests that failed in it.
@@ -162,7 +162,7 @@ func (p *textParser) adopt(parent string) {
 }
 
 // recapLine reads the closing list of failures and reports whether the line belongs to it.
-func (p *textParser) recapLine(line, text string, t *transcript.Tally) bool {
+func (p *textParser) recapLine(line, text string, t *transcript.Counter) bool {
 	if place, ok := strings.CutPrefix(line, "test at "); ok {
 		p.place = place
 		return true
@@ -192,21 +192,21 @@ func (p *textParser) recapLine(line, text string, t *transcript.Tally) bool {
 	return true
 }
 
-func (p *textParser) tapLine(text string, t *transcript.Tally) {
+func (p *textParser) tapLine(text string, t *transcript.Counter) {
 	point, failed := strings.CutPrefix(text, "not ")
 	if point, ok := strings.CutPrefix(point, "ok "); ok && p.failure == nil {
 		_, name, _ := strings.Cut(point, " - ")
 		p.point, p.key, p.declared, p.isSuite = "", "", "", false
 		switch {
 		case strings.Contains(name, " # SKIP"):
-			t.Mark(transcript.Counts{Skipped: 1})
+			t.Mark(transcript.Totals{Skipped: 1})
 		case strings.Contains(name, " # TODO"):
-			t.Mark(transcript.Counts{Todo: 1})
+			t.Mark(transcript.Totals{Todo: 1})
 		case failed:
-			t.Mark(transcript.Counts{Failed: 1})
+			t.Mark(transcript.Totals{Failed: 1})
 			p.point = strings.NewReplacer(`\#`, "#", `\\`, `\`).Replace(name)
 		default:
-			t.Mark(transcript.Counts{Passed: 1})
+			t.Mark(transcript.Totals{Passed: 1})
 		}
 		return
 	}

@@ -13,10 +13,10 @@ const Pest = "pest"
 type pestText struct {
 	open    bool
 	totals  map[string]int // those of the line before
-	failure *transcript.Failure
+	failure *transcript.FailedTest
 }
 
-func (p *pestText) line(line string, t *transcript.Tally) {
+func (p *pestText) line(line string, t *transcript.Counter) {
 	text, totals := strings.TrimSpace(line), p.totals
 	p.totals = nil
 	switch label, rest, _ := strings.Cut(text, " "); {
@@ -28,13 +28,13 @@ func (p *pestText) line(line string, t *transcript.Tally) {
 	case text == "INFO  No tests found.":
 		if !p.open {
 			t.Begin()
-			t.End(transcript.Counts{}, 0)
+			t.End(transcript.Totals{}, 0)
 		}
 	case label == "Tests:":
 		list, _, _ := strings.Cut(rest, " (")
 		p.totals, p.failure = transcript.Labelled(list, ","), nil
 	case totals != nil && (label == "Duration:" || label == "Time:"):
-		var counts transcript.Counts
+		var counts transcript.Totals
 		for status, n := range totals {
 			switch status {
 			case "failed":

@@ -10,14 +10,14 @@ type textParser struct {
 	timed   bool   // the line of time and memory, which follows the last test, has gone by
 	listing bool   // in a list of errors or failures
 	fatal   string // a fatal error not yet known to be PHPUnit's
-	failure *transcript.Failure
+	failure *transcript.FailedTest
 	pest    pestText
 }
 
 // NewTextParser returns a parser for PHPUnit's default output, and Pest's.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	switch {
 	case strings.HasPrefix(line, "PHPUnit ") && strings.Contains(line, " by Sebastian Bergmann"):
 		if t.Begin(); !t.Nested() {
@@ -25,12 +25,12 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 		}
 	case strings.HasPrefix(line, "OK (") && strings.HasSuffix(line, ")"):
 		if n := transcript.Labelled(line[len("OK ("):len(line)-1], ","); n["test"]+n["tests"] > 0 {
-			p.end(transcript.Counts{Passed: n["test"] + n["tests"]}, t)
+			p.end(transcript.Totals{Passed: n["test"] + n["tests"]}, t)
 		}
 	case strings.HasPrefix(line, "Tests: ") && strings.Contains(line, ", Assertions: ") && strings.HasSuffix(line, "."):
 		p.end(textTotals(line), t)
 	case line == "No tests executed!":
-		t.End(transcript.Counts{}, 0)
+		t.End(transcript.Totals{}, 0)
 	case strings.HasPrefix(line, "PHP Fatal error: ") || strings.HasPrefix(line, "Fatal error: "):
 		p.fatal = line
 		if t.Open() {
@@ -52,7 +52,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 	}
 }
 
-func (p *textParser) end(counts transcript.Counts, t *transcript.Tally) {
+func (p *textParser) end(counts transcript.Totals, t *transcript.Counter) {
 	if t.Open() && !t.Nested() && (!p.timed || p.pest.open) {
 		return // a test printed it
 	}
@@ -60,34 +60,34 @@ func (p *textParser) end(counts transcript.Counts, t *transcript.Tally) {
 }
 
 // textTotals reads "Tests: 8, Assertions: 5, Errors: 1.", which leaves the passes to subtraction.
-func textTotals(line string) transcript.Counts {
+func textTotals(line string) transcript.Totals {
 	n := map[string]int{}
 	for item := range strings.SplitSeq(strings.TrimSuffix(line, "."), ", ") {
 		label, value, _ := strings.Cut(item, ": ")
 		n[label], _ = transcript.Number(value)
 	}
-	counts := transcript.Counts{Failed: n["Failures"], Errored: n["Errors"], Skipped: n["Skipped"], Todo: n["Incomplete"]}
+	counts := transcript.Totals{Failed: n["Failures"], Errored: n["Errors"], Skipped: n["Skipped"], Todo: n["Incomplete"]}
 	counts.Passed = max(n["Tests"]-counts.Tests(), 0)
 	return counts
 }
 
-func textDot(c byte) transcript.Counts {
+func textDot(c byte) transcript.Totals {
 	switch c {
 	case '.', 'R', 'W', 'D', 'N':
-		return transcript.Counts{Passed: 1}
+		return transcript.Totals{Passed: 1}
 	case 'F':
-		return transcript.Counts{Failed: 1}
+		return transcript.Totals{Failed: 1}
 	case 'E':
-		return transcript.Counts{Errored: 1}
+		return transcript.Totals{Errored: 1}
 	case 'S':
-		return transcript.Counts{Skipped: 1}
+		return transcript.Totals{Skipped: 1}
 	case 'I':
-		return transcript.Counts{Todo: 1}
+		return transcript.Totals{Todo: 1}
 	}
-	return transcript.Counts{}
+	return transcript.Totals{}
 }
 
-func (p *textParser) broke(t *transcript.Tally) {
+func (p *textParser) broke(t *transcript.Counter) {
 	_, message, _ := strings.Cut(p.fatal, "error: ")
 	p.fatal = ""
 	if t.Listed("Fatal error") {
@@ -101,7 +101,7 @@ func (p *textParser) broke(t *transcript.Tally) {
 }
 
 // report reads the lists that follow the tests.
-func (p *textParser) report(line string, t *transcript.Tally) {
+func (p *textParser) report(line string, t *transcript.Counter) {
 	if strings.HasPrefix(line, "There w") && strings.HasSuffix(line, ":") {
 		words := strings.Fields(strings.TrimRight(line, "s:"))
 		p.listing, p.failure = len(words) == 4 && (words[3] == "error" || words[3] == "failure"), nil

@@ -11,13 +11,13 @@ type textParser struct {
 	collected int    // 0 if the text does not say
 	broken    int    // files that could not be collected
 	stopped   string // why pytest gave up early
-	failure   *transcript.Failure
+	failure   *transcript.FailedTest
 }
 
 // NewTextParser returns a parser for pytest's output at any verbosity.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	switch {
 	case strings.HasPrefix(line, "= ") || strings.HasPrefix(line, "=="):
 		if strings.HasSuffix(line, "=") {
@@ -44,7 +44,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 	}
 }
 
-func (p *textParser) heading(title string, t *transcript.Tally) {
+func (p *textParser) heading(title string, t *transcript.Counter) {
 	switch {
 	case title == "test session starts":
 		if t.Begin(); !t.Nested() {
@@ -52,7 +52,7 @@ func (p *textParser) heading(title string, t *transcript.Tally) {
 		}
 	case p.total(title, t), t.Nested():
 	case title == "FAILURES" || title == "ERRORS" || title == "short test summary info":
-		t.Saw(transcript.Counts{})
+		t.Saw(transcript.Totals{})
 		p.section, p.failure = title, nil
 	case title == "PASSES" || title == "XFAILURES" || title == "XPASSES" || title == "warnings summary":
 		p.section, p.failure = title, nil
@@ -60,14 +60,14 @@ func (p *textParser) heading(title string, t *transcript.Tally) {
 }
 
 // total reads "1 failed, 2 passed in 0.04s" and reports whether s had that form.
-func (p *textParser) total(s string, t *transcript.Tally) bool {
+func (p *textParser) total(s string, t *transcript.Counter) bool {
 	list, duration, ok := strings.Cut(s, " in ")
 	if seconds, _, _ := strings.Cut(duration, " "); !ok || !strings.Contains(seconds, ".") || strings.Trim(seconds, "0123456789.") != "s" {
 		return false
 	}
 	n := transcript.Labelled(list, ",")
 	errors := n["error"] + n["errors"]
-	counts := transcript.Counts{Passed: n["passed"] + n["xpassed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["xfailed"], Errored: errors}
+	counts := transcript.Totals{Passed: n["passed"] + n["xpassed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["xfailed"], Errored: errors}
 	if counts.Tests()+n["deselected"]+n["warning"]+n["warnings"] == 0 && list != "no tests ran" {
 		return false
 	}
@@ -90,7 +90,7 @@ func (p *textParser) total(s string, t *transcript.Tally) bool {
 }
 
 // textProgress reads "a.py ..F [ 60%]", "..F [ 60%]" or "a.py::test PASSED [ 60%]".
-func textProgress(line string, t *transcript.Tally) {
+func textProgress(line string, t *transcript.Counter) {
 	line = strings.TrimRight(line[:max(strings.LastIndexByte(line, '['), 0)], " ")
 	marks := line[strings.LastIndexByte(line, ' ')+1:]
 	switch marks {
@@ -100,29 +100,29 @@ func textProgress(line string, t *transcript.Tally) {
 		marks = marks[:1]
 	}
 	if counts, rest := transcript.Progress(marks, textDot); marks != "" && rest == "" {
-		t.Saw(transcript.Counts{})
+		t.Saw(transcript.Totals{})
 		t.Dots(counts)
 	}
 }
 
-func textDot(c byte) transcript.Counts {
+func textDot(c byte) transcript.Totals {
 	switch c {
 	case '.', 'X':
-		return transcript.Counts{Passed: 1}
+		return transcript.Totals{Passed: 1}
 	case 'F':
-		return transcript.Counts{Failed: 1}
+		return transcript.Totals{Failed: 1}
 	case 'E':
-		return transcript.Counts{Errored: 1}
+		return transcript.Totals{Errored: 1}
 	case 's':
-		return transcript.Counts{Skipped: 1}
+		return transcript.Totals{Skipped: 1}
 	case 'x':
-		return transcript.Counts{Todo: 1}
+		return transcript.Totals{Todo: 1}
 	}
-	return transcript.Counts{}
+	return transcript.Totals{}
 }
 
 // report reads the tracebacks.
-func (p *textParser) report(line string, t *transcript.Tally) {
+func (p *textParser) report(line string, t *transcript.Counter) {
 	switch {
 	case line[0] == '_' && strings.HasSuffix(line, "_") && strings.Contains(line, "_ "):
 		title := strings.TrimSpace(strings.Trim(line, "_"))
@@ -142,7 +142,7 @@ func (p *textParser) report(line string, t *transcript.Tally) {
 }
 
 // recap reads the short summary, which gives each failure its full name.
-func (p *textParser) recap(line string, t *transcript.Tally) {
+func (p *textParser) recap(line string, t *transcript.Counter) {
 	status, rest, _ := strings.Cut(line, " ")
 	if status != "FAILED" && status != "ERROR" {
 		return

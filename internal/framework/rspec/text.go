@@ -9,7 +9,7 @@ import (
 type textParser struct {
 	timed   bool // the line before gave the run's duration
 	listing bool // in the list of failures
-	failure *transcript.Failure
+	failure *transcript.FailedTest
 	// source says that the failure's message is so far only the source of its failing line.
 	source bool
 }
@@ -17,7 +17,7 @@ type textParser struct {
 // NewTextParser returns a parser for RSpec's progress and documentation formats.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	timed := p.timed
 	p.timed = false
 	switch {
@@ -44,35 +44,35 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 }
 
 // textTotal reads "8 examples, 3 failures, 2 pending", which leaves the passes to subtraction.
-func textTotal(line string, t *transcript.Tally) {
+func textTotal(line string, t *transcript.Counter) {
 	n := transcript.Labelled(strings.TrimSuffix(line, " occurred outside of examples"), ",")
 	if len(n) < 2 || !strings.Contains(line, " example") {
 		return
 	}
 	examples := n["example"] + n["examples"]
-	counts := transcript.Counts{Failed: n["failure"] + n["failures"], Skipped: n["pending"], Errors: n["error"] + n["errors"]}
+	counts := transcript.Totals{Failed: n["failure"] + n["failures"], Skipped: n["pending"], Errors: n["error"] + n["errors"]}
 	counts.Passed = max(examples-counts.Tests(), 0)
 	t.End(counts, examples)
 }
 
-func textDot(c byte) transcript.Counts {
+func textDot(c byte) transcript.Totals {
 	switch c {
 	case '.':
-		return transcript.Counts{Passed: 1}
+		return transcript.Totals{Passed: 1}
 	case 'F':
-		return transcript.Counts{Failed: 1}
+		return transcript.Totals{Failed: 1}
 	case '*':
-		return transcript.Counts{Skipped: 1}
+		return transcript.Totals{Skipped: 1}
 	}
-	return transcript.Counts{}
+	return transcript.Totals{}
 }
 
-func (p *textParser) report(line string, t *transcript.Tally) {
+func (p *textParser) report(line string, t *transcript.Counter) {
 	text := transcript.Unindent(line)
 	name, numbered := transcript.Numbered(text)
 	switch {
 	case numbered && len(line)-len(text) == 2:
-		t.Saw(transcript.Counts{})
+		t.Saw(transcript.Totals{})
 		p.failure, p.source = t.Fail(name), false
 	case p.failure == nil:
 	case strings.HasPrefix(text, "# "):

@@ -9,7 +9,7 @@ import (
 
 func TestTextOfRealRuns(t *testing.T) {
 	transcripttest.Corpus(t, NewTextParser,
-		transcript.Failure{Name: "store loads", File: "./spec/store_spec.rb", Line: 3, Message: "TypeError: store is closed"},
+		transcript.FailedTest{Name: "store loads", File: "./spec/store_spec.rb", Line: 3, Message: "TypeError: store is closed"},
 	)
 }
 
@@ -18,13 +18,13 @@ func TestTextOfAwkwardRuns(t *testing.T) {
 		{
 			Name:     "a hook fails",
 			Text:     ".\nAn error occurred in an `after(:suite)` hook.\nFailure/Error: raise\nFinished in 0.1 seconds (files took 0.1 seconds to load)\n1 example, 0 failures, 1 error occurred outside of examples\n",
-			Counts:   transcript.Counts{Passed: 1, Errors: 1},
+			Counts:   transcript.Totals{Passed: 1, Errors: 1},
 			Complete: true,
 		},
 		{
 			Name:   "half a summary",
 			Text:   "..\n2 examples, 0 failures\n",
-			Counts: transcript.Counts{Passed: 2},
+			Counts: transcript.Totals{Passed: 2},
 		},
 	})
 }

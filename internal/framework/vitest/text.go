@@ -10,14 +10,14 @@ type textParser struct {
 	files   map[string]int // from the line before
 	section string
 	// failures are those whose error comes next: vitest prints a shared error once.
-	failures []*transcript.Failure
+	failures []*transcript.FailedTest
 	inError  bool
 }
 
 // NewTextParser returns a parser for vitest's default, verbose and dot reporters.
 func NewTextParser() transcript.Parser { return &textParser{} }
 
-func (p *textParser) Line(line string, t *transcript.Tally) {
+func (p *textParser) Line(line string, t *transcript.Counter) {
 	files := p.files
 	p.files = nil
 	text := transcript.Unindent(line)
@@ -30,7 +30,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 	case files != nil && strings.HasPrefix(text, "Tests  "):
 		p.end(textTotals(text[len("Tests  "):]), files, t)
 	case strings.HasPrefix(line, "No test files found, exiting with code "):
-		t.End(transcript.Counts{}, 0)
+		t.End(transcript.Totals{}, 0)
 	case strings.HasPrefix(line, "⎯⎯"):
 		p.heading(strings.Trim(line, "⎯ "), t)
 	case p.section != "":
@@ -38,7 +38,7 @@ func (p *textParser) Line(line string, t *transcript.Tally) {
 	case strings.HasPrefix(text, "✓ ") || strings.HasPrefix(text, "❯ "):
 		// Only a file's line has a count of tests.
 		if textHasCount(text) && len(line)-len(text) <= 1 {
-			t.Mark(transcript.Counts{})
+			t.Mark(transcript.Totals{})
 		}
 	}
 }
@@ -64,11 +64,11 @@ func textTotals(s string) map[string]int {
 	return nil
 }
 
-func (p *textParser) end(n, files map[string]int, t *transcript.Tally) {
+func (p *textParser) end(n, files map[string]int, t *transcript.Counter) {
 	if n == nil {
 		return
 	}
-	counts := transcript.Counts{Passed: n["passed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["todo"] + n["expected fail"]}
+	counts := transcript.Totals{Passed: n["passed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["todo"] + n["expected fail"]}
 	// A worker that dies leaves its tests with no result.
 	counts.Errored = max(n["total"]-counts.Tests(), 0)
 	if counts.Failed == 0 {
@@ -78,7 +78,7 @@ func (p *textParser) end(n, files map[string]int, t *transcript.Tally) {
 	p.section = ""
 }
 
-func (p *textParser) heading(title string, t *transcript.Tally) {
+func (p *textParser) heading(title string, t *transcript.Counter) {
 	p.failures, p.inError = p.failures[:0], false
 	switch {
 	case strings.HasPrefix(title, "Failed Suites"):
@@ -93,7 +93,7 @@ func (p *textParser) heading(title string, t *transcript.Tally) {
 	}
 }
 
-func (p *textParser) detail(text string, t *transcript.Tally) {
+func (p *textParser) detail(text string, t *transcript.Counter) {
 	title, isTitle := strings.CutPrefix(text, "FAIL  ")
 	if !isTitle {
 		p.inError = true
@@ -115,9 +115,9 @@ func (p *textParser) detail(text string, t *transcript.Tally) {
 	if !inFile {
 		name = file
 	}
-	var f *transcript.Failure
+	var f *transcript.FailedTest
 	if p.section == "tests" {
-		t.Saw(transcript.Counts{Failed: 1})
+		t.Saw(transcript.Totals{Failed: 1})
 		f = t.Fail(name)
 	} else {
 		f = t.Broke(name)

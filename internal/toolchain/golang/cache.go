@@ -5,7 +5,7 @@ import "gsd/internal/toolchain"
 const buildCache = "go-build"
 
 // guardCache returns the steps that keep one run's results, and its C code, from reaching the next by way of the build cache.
-func guardCache(p toolchain.Project) []toolchain.Step {
+func guardCache(p toolchain.Source) []toolchain.Step {
 	// `go clean -testcache` keeps the time that results expire in this file. With the
 	// latest time there, none is replayed, whichever go runs and with whatever flags.
 	const expire = `grep -qsx "$1" "$2" || echo "$1" >"$2"`

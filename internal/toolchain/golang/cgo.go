@@ -29,7 +29,7 @@ func isNative(name string) bool {
 
 // includedByCgo returns a digest of the files that cgo packages include and the go command does not
 // watch, or "" if there are none. A change to one would go unseen, as every worktree has the same path here.
-func includedByCgo(p toolchain.Project) string {
+func includedByCgo(p toolchain.Source) string {
 	sources := map[string][]string{} // by the folder of their package
 	for _, name := range p.Search(".go", importsC()) {
 		if rooted := "/" + name; !strings.Contains(rooted, "/vendor/") && !strings.Contains(rooted, "/testdata/") {
@@ -75,7 +75,7 @@ func includedByCgo(p toolchain.Project) string {
 const byMacro = "."
 
 // includedBy lists the files that some others include, however indirectly.
-func includedBy(p toolchain.Project, files []string, named map[string][]string) (included []string) {
+func includedBy(p toolchain.Source, files []string, named map[string][]string) (included []string) {
 	seen := map[string]bool{}
 	for queue := slices.Clone(files); len(queue) > 0; queue = queue[1:] {
 		for _, match := range includeLine().FindAllStringSubmatch(p.Text(queue[0]), -1) {

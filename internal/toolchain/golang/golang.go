@@ -29,7 +29,7 @@ func Toolchain() toolchain.Toolchain {
 	}
 }
 
-func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 	manifest, ok := p.Nearest("go.work", "go.mod")
 	if !ok {
 		return toolchain.Detection{}, false, nil
@@ -38,18 +38,18 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 		Framework: gotest.Name, Command: testAll(p), Reason: "found " + manifest, PackageManager: "go", Dir: path.Dir(manifest),
 	}
 	if slices.ContainsFunc(p.Under(d.Dir), gotest.IsTestFile) {
-		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+" and _test.go files"
+		d.Confidence, d.Reason = toolchain.TestFiles, d.Reason+" and _test.go files"
 	}
 	return d, true, nil
 }
 
-func testAll(p toolchain.Project) []string {
+func testAll(p toolchain.Source) []string {
 	return append([]string{"go", "test"}, load(p).patterns(p.Dir, p.Dir)...)
 }
 
 // pinnedVersion returns a release line such as "1.26". As for the go command,
 // what go.mod and go.work name is a minimum.
-func pinnedVersion(p toolchain.Project) (string, error) {
+func pinnedVersion(p toolchain.Source) (string, error) {
 	file, _ := p.Nearest(".go-version")
 	for _, pin := range []string{strings.TrimSpace(p.Text(file)), p.ToolVersion("golang", "go")} {
 		if line := version.Lang("go" + strings.TrimPrefix(pin, "go")); strings.HasPrefix(line, "go1.") {
@@ -72,13 +72,13 @@ func baseImage(v string) string {
 	return "golang:" + v + "-bookworm"
 }
 
-func plan(r toolchain.Request) (toolchain.Plan, error) {
+func plan(r toolchain.Input) (toolchain.Steps, error) {
 	test, err := testStep(r)
 	if err != nil {
-		return toolchain.Plan{}, err
+		return toolchain.Steps{}, err
 	}
 	test.Env = []toolchain.Var{gotest.Hook()}
-	p := toolchain.Plan{
+	p := toolchain.Steps{
 		Test: test,
 		Env: []toolchain.Var{
 			{Name: "GOPATH", Value: goPath},
@@ -89,12 +89,12 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 		Caches: []string{buildCache},
 	}
 	if r.OS != spec.Windows { // which has no sh
-		p.Install = guardCache(r.Project)
+		p.Install = guardCache(r.Source)
 	}
 	if slices.ContainsFunc(toolchain.Commands(test.Argv), gotest.Runs) {
 		p.Framework = gotest.Name
 	}
-	if p.Deps, err = deps(toolchain.Project{Tree: r.Tree, Dir: test.Dir}, r.NoInstall); err != nil {
+	if p.Deps, err = deps(toolchain.Source{Tree: r.Tree, Dir: test.Dir}, r.NoInstall); err != nil {
 		return p, err
 	}
 	p.Deps.Whole = slices.Concat(p.Deps.Steps, p.Install)
@@ -102,7 +102,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 }
 
 // deps puts the module cache in the layer, where no test can spoil it for the next.
-func deps(p toolchain.Project, noInstall bool) (*toolchain.Deps, error) {
+func deps(p toolchain.Source, noInstall bool) (*toolchain.Deps, error) {
 	d := &toolchain.Deps{
 		// In Go's own settings, the cache holds even under a task runner that filters the environment.
 		Steps:    []toolchain.Step{{Argv: []string{"go", "env", "-w", gotest.Defaults(), "GOCACHE=" + toolchain.CacheDir(buildCache)}}},
@@ -125,21 +125,21 @@ func deps(p toolchain.Project, noInstall bool) (*toolchain.Deps, error) {
 
 // testStep returns the project's own command as it is. Without one, it names the packages of the
 // chosen paths, which may lie outside the user's folder. The hook chooses among their tests.
-func testStep(r toolchain.Request) (toolchain.Step, error) {
+func testStep(r toolchain.Input) (toolchain.Step, error) {
 	if len(r.Command) > 0 {
 		return toolchain.Step{Argv: r.Command, Dir: r.Dir}, nil
 	}
 	if len(r.Select.Paths) == 0 {
-		return toolchain.Step{Argv: testAll(r.Project), Dir: r.Dir}, nil
+		return toolchain.Step{Argv: testAll(r.Source), Dir: r.Dir}, nil
 	}
-	dir, current := r.Dir, load(r.Project)
+	dir, current := r.Dir, load(r.Source)
 	var packages []string
 	for i, chosen := range slices.Sorted(maps.Keys(r.Select.Paths)) {
 		folder := chosen
 		if r.Has(chosen) {
 			folder = path.Dir(chosen)
 		}
-		inFolder := toolchain.Project{Tree: r.Tree, Dir: folder}
+		inFolder := toolchain.Source{Tree: r.Tree, Dir: folder}
 		if root := rootOf(inFolder); root != current.root {
 			if i > 0 || root == "" {
 				err := fmt.Errorf("%s is not in the same Go module or workspace as the rest", chosen)
@@ -158,7 +158,7 @@ func testStep(r toolchain.Request) (toolchain.Step, error) {
 }
 
 // rootOf returns the folder of the workspace or module that a folder is in, or "".
-func rootOf(p toolchain.Project) string {
+func rootOf(p toolchain.Source) string {
 	for _, manifest := range []string{"go.work", "go.mod"} {
 		if file, ok := p.Nearest(manifest); ok {
 			return path.Dir(file)

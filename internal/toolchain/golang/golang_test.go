@@ -25,17 +25,17 @@ var monorepo = toolchain.MapTree{
 func TestCommand(t *testing.T) {
 	for _, c := range []struct {
 		dir  string
-		r    toolchain.Request
+		r    toolchain.Input
 		want string
 	}{
-		{".", toolchain.Request{}, "go test ./a/... ./b/..."},
-		{"a/sub", toolchain.Request{}, "go test ./..."},
-		{"b", toolchain.Request{Select: choose("a/sub")}, "go test ../a/sub/..."},
-		{"a", toolchain.Request{Select: spec.Selection{Pattern: "-x"}}, "go test ./..."},
-		{".", toolchain.Request{Select: choose("a/a.go", "a/a_test.go")}, "go test ./a"},
-		{"a", toolchain.Request{Select: choose("a/sub"), Command: []string{"go", "test", "./..."}}, "go test ./..."},
+		{".", toolchain.Input{}, "go test ./a/... ./b/..."},
+		{"a/sub", toolchain.Input{}, "go test ./..."},
+		{"b", toolchain.Input{Select: choose("a/sub")}, "go test ../a/sub/..."},
+		{"a", toolchain.Input{Select: spec.Selection{Pattern: "-x"}}, "go test ./..."},
+		{".", toolchain.Input{Select: choose("a/a.go", "a/a_test.go")}, "go test ./a"},
+		{"a", toolchain.Input{Select: choose("a/sub"), Command: []string{"go", "test", "./..."}}, "go test ./..."},
 	} {
-		c.r.Project = toolchain.Project{Tree: monorepo, Dir: c.dir}
+		c.r.Source = toolchain.Source{Tree: monorepo, Dir: c.dir}
 		p, err := plan(c.r)
 		if got := strings.Join(p.Test.Argv, " "); err != nil || got != c.want || p.Framework != "go" {
 			t.Errorf("got %q (%q, %v), want %q", got, p.Framework, err, c.want)
@@ -45,7 +45,7 @@ func TestCommand(t *testing.T) {
 
 func TestPathsInTwoModulesAreRefused(t *testing.T) {
 	modules := toolchain.MapTree{"go.mod": "", "a_test.go": "", "nested/go.mod": "", "nested/b_test.go": ""}
-	r := toolchain.Request{Project: toolchain.Project{Tree: modules, Dir: "."}, Select: choose("a_test.go", "nested")}
+	r := toolchain.Input{Source: toolchain.Source{Tree: modules, Dir: "."}, Select: choose("a_test.go", "nested")}
 	if _, err := plan(r); err == nil || !strings.Contains(err.Error(), "same Go module") {
 		t.Errorf("got %v", err)
 	}
@@ -60,7 +60,7 @@ func choose(paths ...string) (s spec.Selection) {
 }
 
 func TestLayerHoldsEachModuleThatIsUsed(t *testing.T) {
-	p, err := plan(toolchain.Request{Project: toolchain.Project{Tree: monorepo, Dir: "b"}})
+	p, err := plan(toolchain.Input{Source: toolchain.Source{Tree: monorepo, Dir: "b"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +84,7 @@ func TestOnlyCodeThatCgoCannotSeeRenewsItsCache(t *testing.T) {
 		{true, toolchain.MapTree{"a/a.go": cgo, "a/include/a.h": ""}},
 		{true, toolchain.MapTree{"a/a.go": cgo, "a/a.h": "", "b/b.go": cgo}},
 	} {
-		if got := includedByCgo(toolchain.Project{Tree: c.tree, Dir: "."}); (got != "") != c.want {
+		if got := includedByCgo(toolchain.Source{Tree: c.tree, Dir: "."}); (got != "") != c.want {
 			t.Errorf("%v: got %q", c.tree, got)
 		}
 	}
@@ -100,7 +100,7 @@ func TestImage(t *testing.T) {
 		{".tool-versions", "golang 1.18.2\n", "golang:1.18"},
 		{".tool-versions", "golang latest\n", "golang:1.26-bookworm"},
 	} {
-		v, err := pinnedVersion(toolchain.Project{Tree: toolchain.MapTree{c.file: c.text}, Dir: "."})
+		v, err := pinnedVersion(toolchain.Source{Tree: toolchain.MapTree{c.file: c.text}, Dir: "."})
 		if got := baseImage(v); err != nil || got != c.want {
 			t.Errorf("%q: got %s, %v; want %s", c.text, got, err, c.want)
 		}

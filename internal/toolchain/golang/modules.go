@@ -19,7 +19,7 @@ type build struct {
 }
 
 // load passes over files that do not parse: the go command explains those best, and may be newer than this parser.
-func load(p toolchain.Project) build {
+func load(p toolchain.Source) build {
 	var b build
 	var replaced []string
 	if file, ok := p.Nearest("go.work"); ok {
@@ -45,7 +45,7 @@ func load(p toolchain.Project) build {
 }
 
 // read notes the versions that a go.mod or go.work names, and returns the folders that it puts in place of modules.
-func (b *build) read(p toolchain.Project, file string) (replaced []string) {
+func (b *build) read(p toolchain.Source, file string) (replaced []string) {
 	for _, line := range directives(p, file) {
 		switch last := line[len(line)-1]; {
 		case line[0] == "go" || line[0] == "toolchain":
@@ -58,7 +58,7 @@ func (b *build) read(p toolchain.Project, file string) (replaced []string) {
 }
 
 // directives returns the lines of a go.mod or go.work as unquoted words, each with its verb first.
-func directives(p toolchain.Project, name string) [][]string {
+func directives(p toolchain.Source, name string) [][]string {
 	file, err := modfile.ParseLax(name, []byte(p.Text(name)), nil)
 	if err != nil {
 		return nil

@@ -19,7 +19,7 @@ type tool struct {
 	manifests              []string
 	image                  string // with no version
 	// root returns the folder of the whole build, from that of one of its modules.
-	root func(p toolchain.Project, module string) string
+	root func(p toolchain.Source, module string) string
 	// test holds the arguments that run the tests, and go on past a module that fails.
 	test    []string
 	reports []string
@@ -59,7 +59,7 @@ func (t tool) row() toolchain.Toolchain {
 }
 
 // mavenRoot climbs for as long as a pom.xml above lists the folder as a module.
-func mavenRoot(p toolchain.Project, module string) string {
+func mavenRoot(p toolchain.Source, module string) string {
 	for dir := range toolchain.Ancestors(module) {
 		listed := strings.TrimPrefix(module, dir+"/")
 		text := p.Text(path.Join(dir, "pom.xml"))
@@ -70,7 +70,7 @@ func mavenRoot(p toolchain.Project, module string) string {
 	return module
 }
 
-func gradleRoot(p toolchain.Project, module string) string {
+func gradleRoot(p toolchain.Source, module string) string {
 	p.Dir = module
 	if settings, ok := p.Nearest("settings.gradle", "settings.gradle.kts"); ok {
 		return path.Dir(settings)
@@ -79,7 +79,7 @@ func gradleRoot(p toolchain.Project, module string) string {
 }
 
 // locate returns the folders of the user's module and of the whole build. With no manifest, both are the user's.
-func (t tool) locate(p toolchain.Project) (module, root string) {
+func (t tool) locate(p toolchain.Source) (module, root string) {
 	file, ok := p.Nearest(t.manifests...)
 	if !ok {
 		return p.Dir, p.Dir
@@ -87,7 +87,7 @@ func (t tool) locate(p toolchain.Project) (module, root string) {
 	return path.Dir(file), t.root(p, path.Dir(file))
 }
 
-func (t tool) detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+func (t tool) detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 	file, ok := p.Nearest(t.manifests...)
 	module, root := t.locate(p)
 	// Where both tools build the same sources, one run is enough.
@@ -101,13 +101,13 @@ func (t tool) detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 		return strings.Contains(strings.ToLower(name), "test/") && slices.Contains(t.row().Extensions, path.Ext(name))
 	})
 	if hasTests {
-		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+" and tests"
+		d.Confidence, d.Reason = toolchain.TestFiles, d.Reason+" and tests"
 	}
 	return d, true, nil
 }
 
 // command returns the step that tests the user's module, with the project's wrapper if it has one.
-func (t tool) command(p toolchain.Project) toolchain.Step {
+func (t tool) command(p toolchain.Source) toolchain.Step {
 	module, root := t.locate(p)
 	step := toolchain.Step{Argv: []string{t.program}, Dir: module}
 	var only []string
@@ -125,12 +125,12 @@ func (t tool) command(p toolchain.Project) toolchain.Step {
 	return step
 }
 
-func (t tool) plan(r toolchain.Request) (toolchain.Plan, error) {
-	p := toolchain.Plan{
+func (t tool) plan(r toolchain.Input) (toolchain.Steps, error) {
+	p := toolchain.Steps{
 		Test: toolchain.Step{Argv: r.Command, Dir: r.Dir}, Caches: []string{downloads}, Private: t.private,
 	}
 	if len(r.Command) == 0 {
-		p.Test = t.command(r.Project)
+		p.Test = t.command(r.Source)
 	}
 	p.Display = p.Test.Argv
 	p.Test.Argv = jvm.WithHook(downloads, p.Test.Argv)

@@ -28,7 +28,7 @@ func TestJDK(t *testing.T) {
 		{gradle, wrapper, "distributionUrl=gradle-6.3-bin.zip", "11"},
 		{gradle, wrapper, "distributionUrl=gradle-7.6-bin.zip", "17"},
 	} {
-		got, err := c.tool.jdk(toolchain.Project{Tree: toolchain.MapTree{c.file: c.text}, Dir: "."})
+		got, err := c.tool.jdk(toolchain.Source{Tree: toolchain.MapTree{c.file: c.text}, Dir: "."})
 		if got != c.want || err != nil {
 			t.Errorf("%q: got %s, %v; want %s", c.text, got, err, c.want)
 		}
@@ -51,7 +51,7 @@ func TestCommandInAModule(t *testing.T) {
 			"cart: bash ../gradlew --continue test",
 		},
 	} {
-		step := c.tool.command(toolchain.Project{Tree: c.tree, Dir: "cart"})
+		step := c.tool.command(toolchain.Source{Tree: c.tree, Dir: "cart"})
 		if got := step.Dir + ": " + strings.Join(step.Argv, " "); got != c.want {
 			t.Errorf("got %q, want %q", got, c.want)
 		}

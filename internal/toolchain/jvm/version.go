@@ -46,7 +46,7 @@ func highest(pattern, text string) int {
 }
 
 // jdk returns the major version of the JDK that a project pins, or else of one that can build it.
-func (t tool) jdk(p toolchain.Project) (string, error) {
+func (t tool) jdk(p toolchain.Source) (string, error) {
 	_, root := t.locate(p)
 	versionFile, _ := p.Nearest(".java-version")
 	sdkman, _ := p.Nearest(".sdkmanrc")
@@ -76,7 +76,7 @@ func (t tool) jdk(p toolchain.Project) (string, error) {
 }
 
 // buildFiles returns the text of all the modules' manifests, and of the plugins that they share.
-func (t tool) buildFiles(p toolchain.Project, root string) string {
+func (t tool) buildFiles(p toolchain.Source, root string) string {
 	var text []byte
 	isBuild := regexp.MustCompile(`(^|/)pom\.xml$`)
 	if t.name == jvm.Gradle {
@@ -91,7 +91,7 @@ func (t tool) buildFiles(p toolchain.Project, root string) string {
 }
 
 // newestUsual returns the default JDK, or an older one where the wrapper's Gradle cannot run on that.
-func (t tool) newestUsual(p toolchain.Project, root string) int {
+func (t tool) newestUsual(p toolchain.Source, root string) int {
 	wrapper := p.Text(path.Join(root, "gradle/wrapper/gradle-wrapper.properties"))
 	switch {
 	case t.name != jvm.Gradle:

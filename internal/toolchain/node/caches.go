@@ -13,7 +13,7 @@ import (
 const compileCache = "node-compile-cache"
 
 // planCaches keeps between runs what a workstation makes only once.
-func (w *workspace) planCaches(p *toolchain.Plan, r toolchain.Request) {
+func (w *workspace) planCaches(p *toolchain.Steps, r toolchain.Input) {
 	if w.windows {
 		return
 	}

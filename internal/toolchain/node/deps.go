@@ -12,7 +12,7 @@ import (
 )
 
 // planInstall keeps the package manager, the npm packages of other tools and, if wanted, the third-party packages as a layer.
-func (w *workspace) planInstall(p *toolchain.Plan, r toolchain.Request, tools []string) (err error) {
+func (w *workspace) planInstall(p *toolchain.Steps, r toolchain.Input, tools []string) (err error) {
 	m := w.manager
 	if r.Frozen && slices.ContainsFunc(m.locks, func(lock string) bool { return w.Has(w.inRoot(lock)) }) {
 		m.install = slices.Concat([][]string{m.frozen}, m.install[1:])
@@ -129,7 +129,7 @@ func (w *workspace) addInputs(d *toolchain.Deps, copied []*pkg) error {
 	for _, input := range append(inputs, local...) {
 		names = append(append(names, input), w.Under(input)...)
 	}
-	if err := d.Copy(w.Project, names...); err != nil {
+	if err := d.Copy(w.Source, names...); err != nil {
 		return err
 	}
 	for _, p := range w.all() {

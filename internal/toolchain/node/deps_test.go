@@ -12,7 +12,7 @@ const oneDependency = `{"scripts": {"test": "jest"}, "dependencies": {"jest": "3
 func layerOf(t *testing.T, files toolchain.MapTree, frozen bool) *toolchain.Deps {
 	t.Helper()
 	files["package.json"] = oneDependency
-	p, err := plan(toolchain.Request{Project: toolchain.Project{Tree: files, Dir: "."}, Frozen: frozen})
+	p, err := plan(toolchain.Input{Source: toolchain.Source{Tree: files, Dir: "."}, Frozen: frozen})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -68,7 +68,7 @@ func runnerNamed(name string) (jsrunner.Runner, bool) {
 	return jsrunner.Runner{}, false
 }
 
-func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 	w, err := load(p)
 	if err != nil {
 		return toolchain.Detection{}, false, err
@@ -77,13 +77,13 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	runner, reason := w.impliedRunner(w.here)
 	switch script := w.here.testScript(); {
 	case script != "":
-		d.Command, d.Evidence = w.manager.testCommand(), toolchain.TestScript
+		d.Command, d.Confidence = w.manager.testCommand(), toolchain.TestScript
 		d.Framework, d.Reason = runner.Name, fmt.Sprintf("the test script of %s is %q", w.here.file(), script)
 		if started := readScript(w.here, script).runners(); len(started) > 0 {
 			d.Framework = started[0]
 		}
 	case reason != "":
-		d.Framework, d.Command, d.Reason, d.Evidence = runner.Name, w.manager.exec(runner.Command), reason, toolchain.TestFiles
+		d.Framework, d.Command, d.Reason, d.Confidence = runner.Name, w.manager.exec(runner.Command), reason, toolchain.TestFiles
 	case w.here.exists():
 		d.Reason = w.here.file() + " has no test script"
 	default:

@@ -15,11 +15,11 @@ import (
 
 type tree = toolchain.MapTree
 
-func at(files toolchain.Tree, dir string) toolchain.Project {
-	return toolchain.Project{Tree: files, Dir: dir}
+func at(files toolchain.Tree, dir string) toolchain.Source {
+	return toolchain.Source{Tree: files, Dir: dir}
 }
 
-func mustPlan(t *testing.T, r toolchain.Request) toolchain.Plan {
+func mustPlan(t *testing.T, r toolchain.Input) toolchain.Steps {
 	t.Helper()
 	p, err := plan(r)
 	if err != nil {
@@ -76,11 +76,11 @@ func TestDetect(t *testing.T) {
 }
 
 func TestBadInputGetsAHint(t *testing.T) {
-	for want, r := range map[string]toolchain.Request{
-		"read package.json":        {Project: at(tree{"package.json": `{"a":`}, ".")},
-		"read pnpm-workspace.yaml": {Project: at(tree{"package.json": `{}`, "pnpm-workspace.yaml": "packages: ["}, ".")},
-		"names no version":         {Project: at(tree{"package.json": `{"packageManager":"pnpm@https://example.com/x"}`}, ".")},
-		"has no test script":       {Project: at(tree{"package.json": `{}`}, ".")},
+	for want, r := range map[string]toolchain.Input{
+		"read package.json":        {Source: at(tree{"package.json": `{"a":`}, ".")},
+		"read pnpm-workspace.yaml": {Source: at(tree{"package.json": `{}`, "pnpm-workspace.yaml": "packages: ["}, ".")},
+		"names no version":         {Source: at(tree{"package.json": `{"packageManager":"pnpm@https://example.com/x"}`}, ".")},
+		"has no test script":       {Source: at(tree{"package.json": `{}`}, ".")},
 	} {
 		if _, err := plan(r); err == nil || !strings.Contains(err.Error(), want) || spec.HintOf(err) == "" {
 			t.Errorf("got %v, want %q with a hint", err, want)
@@ -131,7 +131,7 @@ func TestTheScriptRunsAsWrittenWhateverIsChosen(t *testing.T) {
 		`{"scripts":{"test":"jest"},"packageManager":"yarn@1"}`: ".: yarn run test",
 	} {
 		files := tree{"package.json": manifest, "test/package.json": `{"type":"module"}`}
-		p := mustPlan(t, toolchain.Request{Project: at(files, "test"), Select: spec.Selection{Pattern: "a"}})
+		p := mustPlan(t, toolchain.Input{Source: at(files, "test"), Select: spec.Selection{Pattern: "a"}})
 		if got := describe(p.Test); got != want || p.Display[1] != "test" {
 			t.Errorf("%s: got %q shown as %v, want %q", manifest, got, p.Display, want)
 		}
@@ -143,7 +143,7 @@ func TestPackagesThatARootScriptMustReach(t *testing.T) {
 		"turbo run test": false, "npm test --workspaces": false, "pnpm -r test": false,
 		"turbo run test --filter=a": true, "vitest run": true,
 	} {
-		p := mustPlan(t, toolchain.Request{Project: at(tree{
+		p := mustPlan(t, toolchain.Input{Source: at(tree{
 			"package.json":   `{"workspaces":["*"],"scripts":{"test":"` + script + `"}}`,
 			"a/package.json": `{"scripts":{"test":"jest"}}`,
 			"b/package.json": `{"scripts":{"test":"echo none yet"}}`,
@@ -155,7 +155,7 @@ func TestPackagesThatARootScriptMustReach(t *testing.T) {
 }
 
 func TestNothingToInstall(t *testing.T) {
-	p := mustPlan(t, toolchain.Request{Project: at(tree{"package.json": `{"scripts":{"test":"node --test"}}`, "package-lock.json": "{}"}, ".")})
+	p := mustPlan(t, toolchain.Input{Source: at(tree{"package.json": `{"scripts":{"test":"node --test"}}`, "package-lock.json": "{}"}, ".")})
 	if p.Deps != nil || len(p.Install)+len(p.Build) > 0 {
 		t.Errorf("got work before the tests: %+v", p)
 	}
@@ -180,7 +180,7 @@ func monorepo() tree {
 }
 
 func TestLayerHoldsOnlyInstallInputs(t *testing.T) {
-	p := mustPlan(t, toolchain.Request{Project: at(monorepo(), "packages/app")})
+	p := mustPlan(t, toolchain.Input{Source: at(monorepo(), "packages/app")})
 	want := ".npmrc package.json packages/app/cli.js packages/app/package.json packages/lib/package.json " +
 		"vendor/deep/index.js vendor/local/package.json vendor/packed.tgz"
 	if got := strings.Join(slices.Sorted(maps.Keys(p.Deps.Files)), " "); got != want {
@@ -203,13 +203,13 @@ func TestLayerHoldsPatchesAndCopiedMembers(t *testing.T) {
 		".npm-extension.mjs": {"package.json": `{"dependencies":{"a":"1"}}`, ".npm-extension.mjs": ""},
 		"lib/a.js":           injecting,
 	} {
-		p := mustPlan(t, toolchain.Request{Project: at(files, "."), Command: []string{"true"}})
+		p := mustPlan(t, toolchain.Input{Source: at(files, "."), Command: []string{"true"}})
 		if _, ok := p.Deps.Files[input]; !ok {
 			t.Errorf("%s is no input", input)
 		}
 	}
 	injecting["lib/package.json"] = `{"scripts":{"prepare":"make"}}`
-	p := mustPlan(t, toolchain.Request{Project: at(injecting, "."), Command: []string{"true"}})
+	p := mustPlan(t, toolchain.Input{Source: at(injecting, "."), Command: []string{"true"}})
 	if got := describe(p.Install...); len(p.Deps.Files) > 0 || !strings.HasPrefix(got, ".: pnpm install") {
 		t.Errorf("a copy that a script completes is kept in a layer; the install is %q", got)
 	}
@@ -229,7 +229,7 @@ func TestPackageManagers(t *testing.T) {
 		"@yarnpkg/cli-dist@4":     {"package.json": `{}`, "yarn.lock": "# generated\n__metadata:\n"},
 		"@yarnpkg/cli-dist@3.6.4": {"package.json": `{"packageManager":"yarn@3.6.4"}`},
 	} {
-		p := mustPlan(t, toolchain.Request{Project: at(files, "."), Command: []string{"true"}, NoInstall: true})
+		p := mustPlan(t, toolchain.Input{Source: at(files, "."), Command: []string{"true"}, NoInstall: true})
 		if got := describe(p.Deps.Steps...); !strings.HasSuffix(got, " "+want) || len(p.Deps.Files) > 0 {
 			t.Errorf("%v: got %q, want only %s", files, got, want)
 		}
@@ -255,13 +255,13 @@ func TestBuildRule(t *testing.T) {
 		{`"name":"a"`, "mocha dist", nil, true},
 	} {
 		files := ignoring{tree{"package.json": `{` + c.fields + `,"scripts":{"build":"tsc","test":"` + c.test + `"}}`}}
-		if p := mustPlan(t, toolchain.Request{Project: at(files, "."), Build: c.wish}); (len(p.Build) > 0) != c.builds {
+		if p := mustPlan(t, toolchain.Input{Source: at(files, "."), Build: c.wish}); (len(p.Build) > 0) != c.builds {
 			t.Errorf("%+v: got %q", c, describe(p.Build...))
 		}
 	}
 	files := monorepo()
 	files["packages/lib/package.json"] = `{"name":"lib","main":"dist/index.js","scripts":{"build":"tsc"}}`
-	if got := describe(mustPlan(t, toolchain.Request{Project: at(ignoring{files}, "packages/app")}).Build...); got != "packages/lib: npm run build" {
+	if got := describe(mustPlan(t, toolchain.Input{Source: at(ignoring{files}, "packages/app")}).Build...); got != "packages/lib: npm run build" {
 		t.Errorf("a package's dependency: got %q", got)
 	}
 }
@@ -276,7 +276,7 @@ func TestBuildDoesNotWaitIfAProgramLoadsItsOutput(t *testing.T) {
 			"packages/lib/package.json": `{"name":"lib","main":"dist/index.js"}`,
 			"packages/cli/package.json": cli,
 		}}
-		p := mustPlan(t, toolchain.Request{Project: at(files, ".")})
+		p := mustPlan(t, toolchain.Input{Source: at(files, ".")})
 		if len(p.Build) == 0 || p.BuildOnDemand != waits {
 			t.Errorf("%s: the build %q waits: %t", cli, describe(p.Build...), p.BuildOnDemand)
 		}
@@ -288,7 +288,7 @@ func TestAnyScriptCanBePlanned(t *testing.T) {
 	script := rapid.Map(rapid.SliceOf(rapid.SampledFrom(words)), func(w []string) string { return strconv.Quote(strings.Join(w, " ")) })
 	rapid.Check(t, func(t *rapid.T) {
 		files := tree{"a.js": "", "package.json": `{"scripts":{"test":` + script.Draw(t, "test") + `,"unit":` + script.Draw(t, "unit") + `}}`}
-		p, err := plan(toolchain.Request{Project: at(files, ".")})
+		p, err := plan(toolchain.Input{Source: at(files, ".")})
 		if err != nil && spec.HintOf(err) == "" || err == nil && describe(p.Test) != ".: npm run test" {
 			t.Fatalf("got %q, %v", describe(p.Test), err)
 		}
@@ -301,7 +301,7 @@ func TestTestsThatMayBeCompiledAreBuiltFirst(t *testing.T) {
 			"package.json":  `{"main": "dist/a.js", "scripts": {"build": "tsc", "test": "` + runner + `"}}`,
 			"src/a.test.ts": "",
 		}}
-		if p := mustPlan(t, toolchain.Request{Project: at(files, ".")}); len(p.Build) == 0 || p.BuildOnDemand != waits {
+		if p := mustPlan(t, toolchain.Input{Source: at(files, ".")}); len(p.Build) == 0 || p.BuildOnDemand != waits {
 			t.Errorf("%s: the build %q waits: %t", runner, describe(p.Build...), p.BuildOnDemand)
 		}
 	}

@@ -11,13 +11,13 @@ import (
 	"gsd/spec"
 )
 
-func plan(r toolchain.Request) (toolchain.Plan, error) {
-	w, err := load(r.Project)
+func plan(r toolchain.Input) (toolchain.Steps, error) {
+	w, err := load(r.Source)
 	if err != nil {
-		return toolchain.Plan{}, err
+		return toolchain.Steps{}, err
 	}
 	w.windows = r.OS == spec.Windows
-	p := toolchain.Plan{Env: w.env(), Private: []string{"node_modules", ".nyc_output", ".tap", ".turbo", ".nx", ".yarn"}}
+	p := toolchain.Steps{Env: w.env(), Private: []string{"node_modules", ".nyc_output", ".tap", ".turbo", ".nx", ".yarn"}}
 	test, err := w.planTest(r, &p)
 	if err != nil {
 		return p, err
@@ -70,7 +70,7 @@ func (w *workspace) env() []toolchain.Var {
 }
 
 // planTest fills in the test command, and returns what can be told of it.
-func (w *workspace) planTest(r toolchain.Request, p *toolchain.Plan) (script, error) {
+func (w *workspace) planTest(r toolchain.Input, p *toolchain.Steps) (script, error) {
 	line := w.here.testScript()
 	if r.Command != nil {
 		line = shell.Script(r.Command)

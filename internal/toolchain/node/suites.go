@@ -8,7 +8,7 @@ import (
 )
 
 // covers says why a package is no suite of its own: it has no test script, or the one above runs tests.
-func covers(p toolchain.Project, outer toolchain.Detection, inner string) string {
+func covers(p toolchain.Source, outer toolchain.Detection, inner string) string {
 	// A manifest that cannot be read is reported when its own package is planned.
 	above, _ := parsePackage(outer.Dir, p.Text(path.Join(outer.Dir, manifestName)))
 	own, _ := parsePackage(inner, p.Text(path.Join(inner, manifestName)))
@@ -39,7 +39,7 @@ func (w *workspace) expectedPackages(root script) []spec.Expectation {
 }
 
 // scriptsOf returns the scripts that a command runs: those of the package at hand or, for a task runner, of all.
-func scriptsOf(p toolchain.Project, words []string) []toolchain.Script {
+func scriptsOf(p toolchain.Source, words []string) []toolchain.Script {
 	if !hasWord(words, "npm pnpm yarn bun node turbo nx lerna run-s run-p npm-run-all") {
 		return nil
 	}

@@ -42,7 +42,7 @@ func (w *workspace) reached(test script) map[*pkg]script {
 }
 
 // planRuntimes installs and hooks each runtime that is the package manager, or that the tests call.
-func (w *workspace) planRuntimes(p *toolchain.Plan, test script) (sources []string) {
+func (w *workspace) planRuntimes(p *toolchain.Steps, test script) (sources []string) {
 	for _, runtime := range runtimes {
 		name := runtime.name
 		used := w.manager.name == name
@@ -74,7 +74,7 @@ func (w *workspace) planRuntimes(p *toolchain.Plan, test script) (sources []stri
 }
 
 // planBrowsers installs Playwright's browsers after the dependencies, if the tests start it.
-func (w *workspace) planBrowsers(p *toolchain.Plan, test script) {
+func (w *workspace) planBrowsers(p *toolchain.Steps, test script) {
 	scripts := w.reached(test)
 	for _, own := range w.inOrder(append(w.all(), w.here)...) {
 		if w.windows || !slices.Contains(scripts[own].runners(), "playwright") {

@@ -27,7 +27,7 @@ var ltsLines = [...]int{22, defaultMajor, newestMajor}
 // ltsNames are the code names of the even majors from 4 on.
 const ltsNames = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton lithium"
 
-func version(p toolchain.Project) (string, error) {
+func version(p toolchain.Source) (string, error) {
 	w, err := load(p)
 	if err != nil {
 		return "", err
@@ -51,7 +51,7 @@ func version(p toolchain.Project) (string, error) {
 	return w.releaseOf(candidates[max(0, slices.IndexFunc(candidates, allowsMajor(w.engines())))]), nil
 }
 
-func matrix(p toolchain.Project) ([]string, error) {
+func matrix(p toolchain.Source) ([]string, error) {
 	w, err := load(p)
 	if err != nil {
 		return nil, err

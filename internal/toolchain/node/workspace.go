@@ -17,7 +17,7 @@ import (
 
 // workspace is the packages that one install serves.
 type workspace struct {
-	toolchain.Project
+	toolchain.Source
 	here    *pkg // the one that the user stands in
 	root    *pkg // the one to install in
 	members []*pkg
@@ -28,8 +28,8 @@ type workspace struct {
 	windows bool // the container has cmd.exe and no sh
 }
 
-func load(p toolchain.Project) (*workspace, error) {
-	w := &workspace{Project: p, read: map[string]*pkg{}}
+func load(p toolchain.Source) (*workspace, error) {
+	w := &workspace{Source: p, read: map[string]*pkg{}}
 	here, err := w.owner(p.Dir)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ const downloads = "composer"
 
 // planInstall keeps the packages as a layer. What depends on the project's
 // sources, its class map and its scripts, is done on every run.
-func planInstall(p toolchain.Project, m manifest, plan *toolchain.Plan) error {
+func planInstall(p toolchain.Source, m manifest, plan *toolchain.Steps) error {
 	inputs, linked, err := installInputs(p, m)
 	if err != nil {
 		return err
@@ -58,7 +58,7 @@ func cached(step toolchain.Step) toolchain.Step {
 }
 
 // providePHPUnit installs PHPUnit outside the project, unless the image or one of the project's packages brings it.
-func providePHPUnit(plan *toolchain.Plan) {
+func providePHPUnit(plan *toolchain.Steps) {
 	const (
 		dir    = wire.HomeDir + "/phpunit"
 		script = `command -v phpunit || { mkdir "$0" && composer require --no-progress --working-dir="$0" phpunit/phpunit; }`
@@ -79,7 +79,7 @@ func (m manifest) autoloadsFromSources() bool {
 }
 
 // installInputs lists the files that the install reads, and the packages that it links to in the project.
-func installInputs(p toolchain.Project, m manifest) (inputs []string, linked []manifest, err error) {
+func installInputs(p toolchain.Source, m manifest) (inputs []string, linked []manifest, err error) {
 	inputs = []string{m.in(manifestName), m.in(lockName), m.in("auth.json"), m.in("symfony.lock"), m.in("patches.lock.json")}
 	text := p.Text(m.in(manifestName))
 	for _, name := range p.Under(m.dir) {

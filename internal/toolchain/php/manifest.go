@@ -55,7 +55,7 @@ func (l *list) UnmarshalJSON(data []byte) error {
 
 // decode reads a JSON file, if there is one. Values of the wrong type are left
 // for Composer to judge: PHP writes an empty object as [].
-func decode(p toolchain.Project, file string, into any) error {
+func decode(p toolchain.Source, file string, into any) error {
 	if !p.Has(file) {
 		return nil
 	}
@@ -66,14 +66,14 @@ func decode(p toolchain.Project, file string, into any) error {
 	return nil
 }
 
-func readManifest(p toolchain.Project, dir string) (manifest, error) {
+func readManifest(p toolchain.Source, dir string) (manifest, error) {
 	m := manifest{dir: dir}
 	err := decode(p, m.in(manifestName), &m)
 	return m, err
 }
 
 // nearestManifest returns an empty manifest in the user's folder if there is none.
-func nearestManifest(p toolchain.Project) (manifest, error) {
+func nearestManifest(p toolchain.Source) (manifest, error) {
 	if file, ok := p.Nearest(manifestName); ok {
 		return readManifest(p, path.Dir(file))
 	}

@@ -25,11 +25,11 @@ var configNames = []string{"phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"
 
 // suite is the place that a project's tests are run from.
 type suite struct {
-	toolchain.Project // in that folder
-	composer          manifest
+	toolchain.Source // in that folder
+	composer         manifest
 }
 
-func load(p toolchain.Project) (suite, error) {
+func load(p toolchain.Source) (suite, error) {
 	m, err := nearestManifest(p)
 	if file, ok := p.Nearest(append([]string{manifestName}, configNames...)...); ok {
 		p.Dir = path.Dir(file)
@@ -74,7 +74,7 @@ func (s suite) directFor(selection spec.Selection) []string {
 	return argv
 }
 
-func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 	s, err := load(p)
 	if err != nil {
 		return toolchain.Detection{}, false, err
@@ -86,15 +86,15 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	direct, reason := s.direct()
 	switch script := s.script(); {
 	case script != "":
-		d.Command, d.Evidence = []string{"composer", script}, toolchain.TestScript
+		d.Command, d.Confidence = []string{"composer", script}, toolchain.TestScript
 		d.Reason = fmt.Sprintf("the %s script of %s is %q", script, file, strings.Join(s.composer.Scripts[script], "; "))
 		if len(s.composer.calls(script, phpunit.Name))+len(s.composer.calls(script, phpunit.Pest)) > 0 {
 			d.Framework = phpunit.Name
 		}
 	case s.composer.requires("pestphp/pest"):
-		d.Framework, d.Command, d.Reason, d.Evidence = phpunit.Name, []string{phpunit.Pest}, file+" requires Pest", toolchain.TestFiles
+		d.Framework, d.Command, d.Reason, d.Confidence = phpunit.Name, []string{phpunit.Pest}, file+" requires Pest", toolchain.TestFiles
 	case reason != "":
-		d.Framework, d.Command, d.Reason, d.Evidence = phpunit.Name, direct, reason, toolchain.TestFiles
+		d.Framework, d.Command, d.Reason, d.Confidence = phpunit.Name, direct, reason, toolchain.TestFiles
 	case s.Has(file):
 		d.Reason = file + " has no test script"
 	default:
@@ -103,13 +103,13 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	return d, true, nil
 }
 
-func plan(r toolchain.Request) (toolchain.Plan, error) {
-	s, err := load(r.Project)
+func plan(r toolchain.Input) (toolchain.Steps, error) {
+	s, err := load(r.Source)
 	if err != nil {
-		return toolchain.Plan{}, err
+		return toolchain.Steps{}, err
 	}
 	m := s.composer
-	p := toolchain.Plan{
+	p := toolchain.Steps{
 		Env: []toolchain.Var{
 			{Name: "COMPOSER_NO_INTERACTION", Value: "1"},
 			{Name: "COMPOSER_NO_AUDIT", Value: "1"},
@@ -126,7 +126,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 		return p, nil
 	}
 	if s.Has(m.in(manifestName)) && !s.Has(m.in(m.vendorDir()+"/autoload.php")) {
-		if err := planInstall(r.Project, m, &p); err != nil {
+		if err := planInstall(r.Source, m, &p); err != nil {
 			return p, err
 		}
 	}
@@ -148,10 +148,10 @@ func (s suite) calls(command []string, program string) [][]string {
 	return toolchain.Calls(command, program)
 }
 
-func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
+func (s suite) planTest(r toolchain.Input, p *toolchain.Steps) error {
 	p.Test = toolchain.Step{Argv: r.Command, Dir: r.Dir}
 	if len(r.Command) == 0 {
-		d, _, err := detect(r.Project)
+		d, _, err := detect(r.Source)
 		if err != nil {
 			return err
 		}

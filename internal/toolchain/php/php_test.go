@@ -13,7 +13,7 @@ import (
 
 type tree = toolchain.MapTree
 
-func project(files tree) toolchain.Project { return toolchain.Project{Tree: files, Dir: "."} }
+func project(files tree) toolchain.Source { return toolchain.Source{Tree: files, Dir: "."} }
 
 func TestDetect(t *testing.T) {
 	for want, files := range map[string]tree{
@@ -60,13 +60,13 @@ func TestImage(t *testing.T) {
 
 func TestSelectionChangesOnlyTheDefaultCommand(t *testing.T) {
 	files := tree{"phpunit.xml": "", "tests/ATest.php": "", "tests/BTest.php": ""}
-	for want, r := range map[string]toolchain.Request{
+	for want, r := range map[string]toolchain.Input{
 		"phpunit":                   {Select: choose("tests/ATest.php", "tests/BTest.php")},
 		"phpunit ./tests/ATest.php": {Select: choose("tests/ATest.php")},
 		"make test":                 {Select: choose("tests"), Command: []string{"make", "test"}},
 		"refused":                   {Select: choose("tests"), Command: []string{"pest"}},
 	} {
-		r.Project = project(files)
+		r.Source = project(files)
 		p, err := plan(r)
 		if got := strings.Join(p.Test.Argv, " "); (err != nil) != (want == "refused") || err == nil && got != want {
 			t.Errorf("got %q, %v; want %q", got, err, want)
@@ -93,7 +93,7 @@ func TestPHPUnitIsAddedOnlyWhereItMayBeMissing(t *testing.T) {
 		{false, tree{manifestName: `{"require-dev":{"phpunit/phpunit":"*"}}`, "ATest.php": ""}},
 		{false, tree{"ATest.php": "", "vendor/bin/phpunit": ""}},
 	} {
-		p, err := plan(toolchain.Request{Project: project(c.files)})
+		p, err := plan(toolchain.Input{Source: project(c.files)})
 		if got := strings.Contains(fmt.Sprint(p.Deps), "phpunit/phpunit"); err != nil || got != c.want {
 			t.Errorf("%v: got %v, %v", c.files, got, err)
 		}
@@ -108,7 +108,7 @@ func TestInstall(t *testing.T) {
 		{`{"repositories":[{"packagist.org":false},{"type":"path","url":"./libs/*"}]}`, "[composer.json libs/a/composer.json libs/a/run]", "dump-autoload"},
 		{`{"repositories":{"x":false,"a":{"type":"path","url":"libs/a/","options":{"symlink":false}}}}`, "[composer.json libs/a/A.php libs/a/composer.json libs/a/run]", ""},
 	} {
-		p, err := plan(toolchain.Request{Command: []string{"phpunit"}, Project: project(tree{
+		p, err := plan(toolchain.Input{Command: []string{"phpunit"}, Source: project(tree{
 			manifestName: c.manifest, "libs/a/composer.json": `{"bin":"run","autoload":{"classmap":["."]}}`, "libs/a/run": "", "libs/a/A.php": "",
 		})})
 		if err != nil {

@@ -12,7 +12,7 @@ import (
 var lines = []string{"8.4", "8.3", "8.5", "8.6", "8.2", "8.1", "8.0", "7.4"}
 
 // pinnedVersion returns a release line such as "8.4".
-func pinnedVersion(p toolchain.Project) (string, error) {
+func pinnedVersion(p toolchain.Source) (string, error) {
 	file, _ := p.Nearest(".php-version")
 	if pin := toolchain.ReleaseLine(cmp.Or(strings.TrimSpace(p.Text(file)), p.ToolVersion("php"))); pin != "" {
 		if pin < lines[len(lines)-1] {

@@ -19,7 +19,7 @@ const downloads = "python"
 
 // install is what a project needs in its virtual environment.
 type install struct {
-	toolchain.Project
+	toolchain.Source
 	dir     string // of the project's manifest
 	lock    string // uv's, or ""
 	needUV  bool
@@ -37,13 +37,13 @@ type install struct {
 	own             []string // their names
 }
 
-func newInstall(p toolchain.Project, dir string, command []string, frozen bool) *install {
+func newInstall(p toolchain.Source, dir string, command []string, frozen bool) *install {
 	calls := func(program string) bool {
 		return slices.ContainsFunc(command, func(arg string) bool {
 			return arg == program || strings.Contains(arg, program+" ")
 		})
 	}
-	in := &install{Project: p, dir: dir, frozen: frozen, manager: managerOf(p, dir), files: map[string][]byte{}}
+	in := &install{Source: p, dir: dir, frozen: frozen, manager: managerOf(p, dir), files: map[string][]byte{}}
 	in.lock, _ = uvLock(p, dir)
 	for _, m := range managers {
 		if m == in.manager || calls(m.name) {
@@ -63,7 +63,7 @@ type lockfile struct {
 }
 
 // uvLock finds the lockfile of the project in dir: its own, or that of a workspace that it is a member of.
-func uvLock(p toolchain.Project, dir string) (file string, ok bool) {
+func uvLock(p toolchain.Source, dir string) (file string, ok bool) {
 	p.Dir = dir
 	file, ok = p.Nearest("uv.lock")
 	if member := strings.TrimPrefix(dir, path.Dir(file)+"/"); !ok || path.Dir(file) != dir && !strings.Contains(p.Text(file), ` = "`+member+`" }`) {
@@ -73,7 +73,7 @@ func uvLock(p toolchain.Project, dir string) (file string, ok bool) {
 }
 
 func (in *install) gather() error {
-	k, err := readPackage(in.Project, in.dir)
+	k, err := readPackage(in.Source, in.dir)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (in *install) gather() error {
 		}
 		return in.gatherLocked()
 	}
-	in.lists = requirementFiles(in.Project, in.dir)
+	in.lists = requirementFiles(in.Source, in.dir)
 	for _, file := range in.lists {
 		if err := in.addRequirements(file); err != nil {
 			return err
@@ -150,7 +150,7 @@ func (in *install) addFiles(names ...string) error {
 
 // addPackage adds a folder's requirements, and the folder itself if it is a distribution or was asked for as one.
 func (in *install) addPackage(dir string, extras []string, asked bool) error {
-	k, err := readPackage(in.Project, dir)
+	k, err := readPackage(in.Source, dir)
 	if err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func (in *install) addPackage(dir string, extras []string, asked bool) error {
 	in.needUV, in.own = true, append(in.own, canonical(k.name))
 	in.builders = append(in.builders, k.buildRequirements()...)
 	target := "--editable=" + toolchain.InContainer(dir)
-	stubs, ok := k.skeleton(in.Project)
+	stubs, ok := k.skeleton(in.Source)
 	if !ok {
 		if len(extras) > 0 {
 			target += "[" + strings.Join(extras, ",") + "]"
@@ -189,7 +189,7 @@ func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
 		base = append(base, step(pip, []string{"--", in.uvRequirement()}, tools))
 	}
 	for _, m := range in.tools {
-		k, _ := readPackage(in.Project, in.dir) // the manager explains a bad file best
+		k, _ := readPackage(in.Source, in.dir) // the manager explains a bad file best
 		base = append(base, m.provide(k))
 	}
 	d := &toolchain.Deps{

@@ -50,7 +50,7 @@ var (
 )
 
 // managerOf returns the manager of the project in dir, or nil if that is pip or uv.
-func managerOf(p toolchain.Project, dir string) *manager {
+func managerOf(p toolchain.Source, dir string) *manager {
 	if _, ok := uvLock(p, dir); ok {
 		return nil
 	}
@@ -173,7 +173,7 @@ func (in *install) takePipenvFolders(file string) []string {
 }
 
 // pipfilePython returns the release line that a folder's Pipfile asks for, or "".
-func pipfilePython(p toolchain.Project, dir string) string {
+func pipfilePython(p toolchain.Source, dir string) string {
 	var pipfile struct{ Requires map[string]string }
 	_ = toml.Unmarshal([]byte(p.Text(path.Join(dir, "Pipfile"))), &pipfile) // Pipenv explains a bad file best
 	return cmp.Or(pipfile.Requires["python_full_version"], pipfile.Requires["python_version"])

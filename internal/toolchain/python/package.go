@@ -47,7 +47,7 @@ type pkg struct {
 	installable bool
 }
 
-func readPackage(p toolchain.Project, dir string) (pkg, error) {
+func readPackage(p toolchain.Source, dir string) (pkg, error) {
 	k := pkg{dir: dir, extras: map[string][]string{}, groups: map[string][]string{}}
 	file := path.Join(dir, "pyproject.toml")
 	if err := toml.Unmarshal([]byte(p.Text(file)), &k.pyproject); err != nil {
@@ -73,7 +73,7 @@ func readPackage(p toolchain.Project, dir string) (pkg, error) {
 }
 
 // readPoetry takes what Poetry's own table says, where the standard one is silent.
-func (k *pkg) readPoetry(p toolchain.Project) {
+func (k *pkg) readPoetry(p toolchain.Source) {
 	name, _ := k.setting("poetry", "name").(string)
 	python, _ := k.setting("poetry", "dependencies", "python").(string)
 	if line, ok := strings.CutPrefix(python, "~3."); ok && !strings.Contains(line, ".") {
@@ -96,7 +96,7 @@ func (k *pkg) readPoetry(p toolchain.Project) {
 }
 
 // module returns the folder or file of the code that goes by the project's name, or "".
-func (k pkg) module(p toolchain.Project) string {
+func (k pkg) module(p toolchain.Source) string {
 	for _, parent := range []string{"src", "."} {
 		name := path.Join(k.dir, parent, strings.ReplaceAll(canonical(k.name), "-", "_"))
 		if p.Has(name + "/__init__.py") {

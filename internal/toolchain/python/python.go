@@ -36,7 +36,7 @@ func Toolchain() toolchain.Toolchain {
 
 // manifest finds the file that marks the project that a folder is in, if any, and the project's folder. A
 // requirements file counts only where nothing better does, since tests/ and docs/ often have their own.
-func manifest(p toolchain.Project) (file, dir string) {
+func manifest(p toolchain.Source) (file, dir string) {
 	if file, ok := p.Nearest("pyproject.toml", "setup.py", "setup.cfg", "Pipfile"); ok {
 		return file, path.Dir(file)
 	}
@@ -51,7 +51,7 @@ func manifest(p toolchain.Project) (file, dir string) {
 	return "", "."
 }
 
-func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 	file, dir := manifest(p)
 	run := runnerOf(p, dir, "")
 	d := toolchain.Detection{Framework: run.framework, Command: run.argv, PackageManager: "pip", Dir: "."}
@@ -61,7 +61,7 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 			if !pytest.IsTestFile(name) && (run.framework == pytest.Name || !isDiscovered(name)) {
 				return false
 			}
-			owner, _ := manifest(toolchain.Project{Tree: p.Tree, Dir: path.Dir(name)})
+			owner, _ := manifest(toolchain.Source{Tree: p.Tree, Dir: path.Dir(name)})
 			return owner == ""
 		}
 		files := p.Under(p.Dir)
@@ -70,7 +70,7 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 			return d, false, nil
 		}
 		// Beside another language's manifest and tests, these are likely a script's.
-		d.Reason, d.Evidence = "found "+files[i], toolchain.Manifest
+		d.Reason, d.Confidence = "found "+files[i], toolchain.Manifest
 		return d, true, nil
 	}
 	d.Dir, d.Reason = dir, "found "+file
@@ -80,15 +80,15 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 		d.PackageManager = m.name
 	}
 	if run.framework != pytest.Name || slices.ContainsFunc(p.Under(d.Dir), pytest.IsTestFile) {
-		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+" and test files"
+		d.Confidence, d.Reason = toolchain.TestFiles, d.Reason+" and test files"
 	} else if strings.Contains(p.Text(file), "pytest") {
-		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+", which names pytest"
+		d.Confidence, d.Reason = toolchain.TestFiles, d.Reason+", which names pytest"
 	}
 	return d, true, nil
 }
 
-func plan(r toolchain.Request) (toolchain.Plan, error) {
-	p := toolchain.Plan{
+func plan(r toolchain.Input) (toolchain.Steps, error) {
+	p := toolchain.Steps{
 		Test: toolchain.Step{Argv: r.Command, Dir: r.Dir},
 		Env: []toolchain.Var{
 			{Name: "VIRTUAL_ENV", Value: venv}, toolchain.PrependPath(venv + "/bin"),
@@ -123,7 +123,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 		p.Test.Env = append(p.Test.Env, toolchain.Var{Name: "UV_NO_SYNC", Value: "1"})
 	}
 
-	in := newInstall(r.Project, dir, argv, r.Frozen)
+	in := newInstall(r.Source, dir, argv, r.Frozen)
 	for _, m := range in.tools {
 		p.Env = append(p.Env, m.env...)
 	}
@@ -142,7 +142,7 @@ const crowded = 10
 
 // targets returns the paths that gsd's own command gives to pytest, so that it
 // finds chosen files outside its testpaths. The hook drops what was not chosen.
-func targets(p toolchain.Project, selection spec.Selection) []string {
+func targets(p toolchain.Source, selection spec.Selection) []string {
 	siblings := map[string]int{}
 	for chosen := range selection.Paths {
 		if toolchain.Within(p.Dir, chosen) {
@@ -168,16 +168,16 @@ func asksForMore(arg string) bool {
 }
 
 // home returns the project as seen from the user's folder or, if that is in no project, from that of the first path.
-func home(r toolchain.Request) toolchain.Project {
-	if file, _ := manifest(r.Project); file != "" {
-		return r.Project
+func home(r toolchain.Input) toolchain.Source {
+	if file, _ := manifest(r.Source); file != "" {
+		return r.Source
 	}
 	if len(r.Select.Paths) == 0 {
-		return r.Project
+		return r.Source
 	}
 	first := slices.Min(slices.Collect(maps.Keys(r.Select.Paths)))
-	if file, dir := manifest(toolchain.Project{Tree: r.Tree, Dir: first}); file != "" {
-		return toolchain.Project{Tree: r.Tree, Dir: dir}
+	if file, dir := manifest(toolchain.Source{Tree: r.Tree, Dir: first}); file != "" {
+		return toolchain.Source{Tree: r.Tree, Dir: dir}
 	}
-	return r.Project
+	return r.Source
 }

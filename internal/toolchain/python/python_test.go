@@ -11,13 +11,13 @@ import (
 	"gsd/spec"
 )
 
-func at(dir string, tree toolchain.MapTree) toolchain.Project {
-	return toolchain.Project{Tree: tree, Dir: dir}
+func at(dir string, tree toolchain.MapTree) toolchain.Source {
+	return toolchain.Source{Tree: tree, Dir: dir}
 }
 
 func TestDetect(t *testing.T) {
 	for _, c := range []struct {
-		p    toolchain.Project
+		p    toolchain.Source
 		want string // the folder and the package manager
 	}{
 		{at(".", toolchain.MapTree{"tests/test_a.py": ""}), ". pip"},
@@ -120,7 +120,7 @@ func TestInstall(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p, err := plan(toolchain.Request{Project: at(".", c.tree)})
+			p, err := plan(toolchain.Input{Source: at(".", c.tree)})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -144,7 +144,7 @@ func TestInstall(t *testing.T) {
 
 func TestTheProjectsOwnArchivesAreNotCached(t *testing.T) {
 	for requirements, cached := range map[string]bool{"dep": true, "-f archives\ndep": false} {
-		p, err := plan(toolchain.Request{Project: at(".", toolchain.MapTree{"requirements.txt": requirements, "archives/dep-1.tar.gz": ""})})
+		p, err := plan(toolchain.Input{Source: at(".", toolchain.MapTree{"requirements.txt": requirements, "archives/dep-1.tar.gz": ""})})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -169,14 +169,14 @@ func TestSelectionChangesOnlyTheDefaultCommand(t *testing.T) {
 	for i := range 10_000 {
 		many = append(many, fmt.Sprintf("many/test_%d.py", i))
 	}
-	for want, r := range map[string]toolchain.Request{
+	for want, r := range map[string]toolchain.Input{
 		"python -m pytest":                   {Select: choose(".")},
 		"python -m pytest ./tests/test_a.py": {Select: choose("tests/test_a.py")},
 		"python -m pytest ./tests":           {Select: choose("tests/conftest.py")},
 		"python -m pytest ./many":            {Select: choose(many...)},
 		"pytest tests":                       {Select: choose("tests/test_a.py"), Command: []string{"pytest", "tests"}},
 	} {
-		r.Project = at(".", tree)
+		r.Source = at(".", tree)
 		p, err := plan(r)
 		if got := strings.Join(p.Test.Argv, " "); (err != nil) != (want == "refused") || err == nil && got != want {
 			t.Errorf("got %q, %v; want %q", got, err, want)

@@ -9,7 +9,7 @@ import (
 )
 
 // requirementFiles returns a folder's main requirements file, and those named for tests or else for development.
-func requirementFiles(p toolchain.Project, dir string) []string {
+func requirementFiles(p toolchain.Source, dir string) []string {
 	existing := func(names ...string) (files []string) {
 		for _, name := range names {
 			if file := path.Join(dir, name); p.Has(file) {

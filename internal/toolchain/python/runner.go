@@ -20,7 +20,7 @@ type runner struct {
 
 // runnerOf returns the runner of the project in dir: that of the framework that the user chose, or else the one that
 // its files call for. pytest runs the tests of unittest too, so it is the choice wherever there is doubt.
-func runnerOf(p toolchain.Project, dir, chosen string) runner {
+func runnerOf(p toolchain.Source, dir, chosen string) runner {
 	if chosen == "" && mentionsPytest(p, dir) {
 		chosen = pytest.Name
 	}
@@ -43,7 +43,7 @@ func runnerOf(p toolchain.Project, dir, chosen string) runner {
 	return runner{pytest.Name, []string{"python", "-m", "pytest"}, p.Dir}
 }
 
-func mentionsPytest(p toolchain.Project, dir string) bool {
+func mentionsPytest(p toolchain.Source, dir string) bool {
 	files := requirementFiles(p, dir)
 	for _, name := range []string{"pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", "Makefile"} {
 		files = append(files, path.Join(dir, name))
@@ -56,7 +56,7 @@ func mentionsPytest(p toolchain.Project, dir string) bool {
 
 // overlookedTests returns the test.py and tests.py of a project in which pytest would find nothing by itself.
 // Such a project names them on pytest's command line.
-func overlookedTests(p toolchain.Project, dir string) []string {
+func overlookedTests(p toolchain.Source, dir string) []string {
 	saysWhere := regexp.MustCompile(`python_files|testpaths|--doctest|--pyargs`)
 	for _, name := range []string{"pyproject.toml", "pytest.toml", "pytest.ini", "setup.cfg", "tox.ini"} {
 		if saysWhere.MatchString(p.Text(path.Join(dir, name))) {
@@ -76,7 +76,7 @@ func overlookedTests(p toolchain.Project, dir string) []string {
 }
 
 // djangoScript returns the manage.py of a Django site, in dir or in just one of the folders in it, or "".
-func djangoScript(p toolchain.Project, dir string) string {
+func djangoScript(p toolchain.Source, dir string) string {
 	var scripts []string
 	for _, file := range p.Under(dir) {
 		if path.Base(file) != "manage.py" || !strings.Contains(p.Text(file), "django") {
@@ -105,14 +105,14 @@ func isDiscovered(file string) bool {
 }
 
 // testFiles returns the files below the user's folder that either runner takes for tests.
-func testFiles(p toolchain.Project) []string {
+func testFiles(p toolchain.Source) []string {
 	return slices.DeleteFunc(slices.Clone(p.Under(p.Dir)), func(file string) bool {
 		return !isDiscovered(file) && !pytest.IsTestFile(file)
 	})
 }
 
 // onlyUnittest reports whether the tests use unittest, and none is of a kind that only pytest would run.
-func onlyUnittest(p toolchain.Project) bool {
+func onlyUnittest(p toolchain.Source) bool {
 	pytestStyle := regexp.MustCompile(`(?m)^(async )?def test|^class Test\w*(\((object)?\))?:|pytest`)
 	uses := false
 	for _, file := range testFiles(p) {
@@ -126,7 +126,7 @@ func onlyUnittest(p toolchain.Project) bool {
 }
 
 // discoveryStart returns the one folder from which unittest finds all the test files, or "". It looks only in packages.
-func discoveryStart(p toolchain.Project) string {
+func discoveryStart(p toolchain.Source) string {
 	start := ""
 	for _, file := range testFiles(p) {
 		top := path.Dir(file)

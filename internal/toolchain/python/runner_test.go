@@ -47,7 +47,7 @@ func TestPytestIsGivenTheTestsThatItWouldOverlook(t *testing.T) {
 		{toolchain.MapTree{"tox.ini": tox, "test.py": "", "tests/test_a.py": ""}, "python -m pytest"},
 		{toolchain.MapTree{"tox.ini": tox + "[pytest]\npython_files = *.py\n", "test.py": ""}, "python -m pytest"},
 	} {
-		p, err := plan(toolchain.Request{Project: at(".", c.tree)})
+		p, err := plan(toolchain.Input{Source: at(".", c.tree)})
 		if got := strings.Join(p.Test.Argv, " "); got != c.want || err != nil {
 			t.Errorf("%v: got %q, %v; want %q", c.tree.Paths(), got, err, c.want)
 		}
@@ -60,7 +60,7 @@ func TestPoetrysDynamicFieldsNeedNoInstallOnEachRun(t *testing.T) {
 			build-system = { requires = ["poetry-core"], build-backend = "poetry.core.masonry.api" }
 			project = { name = "cart", dynamic = [%q] }`, field)
 		tree := toolchain.MapTree{"pyproject.toml": manifest, "poetry.lock": "", "cart/__init__.py": ""}
-		p, err := plan(toolchain.Request{Project: at(".", tree)})
+		p, err := plan(toolchain.Input{Source: at(".", tree)})
 		if len(p.Install) != installs || err != nil {
 			t.Errorf("%s: each run installs with %v, %v", field, p.Install, err)
 		}
@@ -72,7 +72,7 @@ func TestManagersInstallFromTheirLockfiles(t *testing.T) {
 		"poetry.lock": "poetry install", "pdm.lock": "--check", "Pipfile.lock": "pipenv verify && pipenv sync",
 	} {
 		tree := toolchain.MapTree{"pyproject.toml": "", lock: "{}"}
-		p, err := plan(toolchain.Request{Project: at(".", tree), Frozen: true})
+		p, err := plan(toolchain.Input{Source: at(".", tree), Frozen: true})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -11,7 +11,7 @@ import (
 
 // skeleton returns files that stand in for the sources in an editable install, if that
 // install depends on nothing but pyproject.toml, the names of packages and a version string.
-func (k pkg) skeleton(p toolchain.Project) (files map[string][]byte, ok bool) {
+func (k pkg) skeleton(p toolchain.Source) (files map[string][]byte, ok bool) {
 	module := k.module(p)
 	if k.Project == nil || module == "" || !k.plainBuild(p, module) {
 		return nil, false
@@ -57,7 +57,7 @@ func (k pkg) setting(keys ...string) any {
 
 // versionLine finds the file that the backend takes the version from, and the
 // line that sets it there. The line is "" unless it is the only one, and sets a literal.
-func (k pkg) versionLine(p toolchain.Project, module string) (file, line string) {
+func (k pkg) versionLine(p toolchain.Source, module string) (file, line string) {
 	variable := "__version__"
 	switch attribute, _ := k.setting("setuptools", "dynamic", "version", "attr").(string); {
 	case k.builtBy("flit"):
@@ -80,7 +80,7 @@ func (k pkg) versionLine(p toolchain.Project, module string) (file, line string)
 }
 
 // plainBuild reports whether a well-known backend builds the package, with no plugin and none of the project's code.
-func (k pkg) plainBuild(p toolchain.Project, module string) bool {
+func (k pkg) plainBuild(p toolchain.Source, module string) bool {
 	has := func(name string) bool { return p.Has(path.Join(k.dir, name)) }
 	config := p.Text(path.Join(k.dir, "setup.cfg"))
 	if slices.ContainsFunc([]string{"setup.py", "hatch.toml", "pdm_build.py"}, has) || strings.Contains(config, "[options") ||

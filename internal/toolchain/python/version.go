@@ -14,7 +14,7 @@ import (
 var minors = []int{13, 12, 14, 11, 10, 9, 8, 7}
 
 // pinnedVersion returns a release line such as "3.13", or a release where the installer would refuse the line's newest.
-func pinnedVersion(p toolchain.Project) (string, error) {
+func pinnedVersion(p toolchain.Source) (string, error) {
 	manifestFile, dir := manifest(p)
 	pkg, err := readPackage(p, dir)
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 )
 
 func TestExactPins(t *testing.T) {
-	p := toolchain.Project{Dir: ".", Tree: toolchain.MapTree{
+	p := toolchain.Source{Dir: ".", Tree: toolchain.MapTree{
 		".python-version": "3.12",
 		"pyproject.toml":  "project.requires-python = '== 3.12.3'\ntool.uv.required-version = '>=0.5,<0.9'",
 	}}

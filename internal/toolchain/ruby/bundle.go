@@ -19,15 +19,15 @@ const (
 
 // bundle is a Gemfile and what belongs to it. Both are "" in a project with none.
 type bundle struct {
-	toolchain.Project
+	toolchain.Source
 	gemfile, lock string
 }
 
-func nearestBundle(p toolchain.Project) bundle {
+func nearestBundle(p toolchain.Source) bundle {
 	file, ok := p.Nearest("gems.rb", "Gemfile")
 	switch {
 	case !ok:
-		return bundle{Project: p}
+		return bundle{Source: p}
 	case path.Base(file) == "gems.rb":
 		return bundle{p, file, strings.TrimSuffix(file, "rb") + "locked"}
 	}
@@ -108,7 +108,7 @@ func (b bundle) env() []toolchain.Var {
 // planInstall keeps the gems as a layer. Bundler completes a lockfile that is
 // missing or that lacks this platform. The tests get that one, so that Bundler
 // neither resolves again nor changes a file while they run.
-func (b bundle) planInstall(p *toolchain.Plan, frozen bool) error {
+func (b bundle) planInstall(p *toolchain.Steps, frozen bool) error {
 	install := toolchain.Step{Argv: []string{"bundle", "install", "--no-cache"}, Dir: b.dir()} // vendor/cache is only read
 	if frozen && b.Has(b.lock) {
 		install.Env = []toolchain.Var{{Name: "BUNDLE_FROZEN", Value: "true"}}
@@ -118,7 +118,7 @@ func (b bundle) planInstall(p *toolchain.Plan, frozen bool) error {
 		Discard: []string{b.lock}, Whole: []toolchain.Step{install}, Settings: []string{"BUNDLE_", "GEM_"},
 	}
 	p.Install = []toolchain.Step{{Argv: []string{"cp", "--", keptLock, b.lock}}}
-	return p.Deps.Copy(b.Project, b.installInputs()...)
+	return p.Deps.Copy(b.Source, b.installInputs()...)
 }
 
 // installInputs lists the files that Bundler reads. Gemfiles and gemspecs are

@@ -32,7 +32,7 @@ type suite struct {
 	rakefile string // its code, or "" if the bundle has no rake to run it
 }
 
-func load(p toolchain.Project) suite {
+func load(p toolchain.Source) suite {
 	s := suite{bundle: nearestBundle(p), root: p.Dir}
 	if file, ok := p.Nearest(".rspec", "spec/spec_helper.rb", "gems.rb", "Gemfile"); ok {
 		s.root = path.Dir(strings.TrimSuffix(file, "/spec_helper.rb"))
@@ -76,7 +76,7 @@ func (s suite) specs() string {
 	return ""
 }
 
-func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 	s := load(p)
 	d := toolchain.Detection{Dir: s.root}
 	if s.gemfile != "" {
@@ -85,11 +85,11 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	rakefile := path.Join(s.root, "Rakefile")
 	switch task, specs := s.specTask(), s.specs(); {
 	case task != "":
-		d.Framework, d.Command, d.Reason, d.Evidence = rspec.Name, s.exec("rake", task), rakefile+" has the RSpec task "+task, toolchain.TestScript
+		d.Framework, d.Command, d.Reason, d.Confidence = rspec.Name, s.exec("rake", task), rakefile+" has the RSpec task "+task, toolchain.TestScript
 	case specs != "":
-		d.Framework, d.Command, d.Reason, d.Evidence = rspec.Name, s.exec(rspec.Name), "found "+specs, toolchain.TestFiles
+		d.Framework, d.Command, d.Reason, d.Confidence = rspec.Name, s.exec(rspec.Name), "found "+specs, toolchain.TestFiles
 	case s.hasTestTask():
-		d.Framework, d.Command, d.Reason, d.Evidence = minitest.Name, s.exec("rake", "test"), rakefile+" has a test task", toolchain.TestFiles
+		d.Framework, d.Command, d.Reason, d.Confidence = minitest.Name, s.exec("rake", "test"), rakefile+" has a test task", toolchain.TestFiles
 	case s.gemfile != "":
 		d.Reason = "found " + s.gemfile + " but no specs"
 	default:
@@ -98,9 +98,9 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	return d, true, nil
 }
 
-func plan(r toolchain.Request) (toolchain.Plan, error) {
-	s := load(r.Project)
-	p := toolchain.Plan{Env: s.env(), Private: []string{".bundle", "vendor"}}
+func plan(r toolchain.Input) (toolchain.Steps, error) {
+	s := load(r.Source)
+	p := toolchain.Steps{Env: s.env(), Private: []string{".bundle", "vendor"}}
 	if err := s.planTest(r, &p); err != nil {
 		return p, err
 	}
@@ -120,10 +120,10 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 	return p, err
 }
 
-func (s suite) planTest(r toolchain.Request, p *toolchain.Plan) error {
+func (s suite) planTest(r toolchain.Input, p *toolchain.Steps) error {
 	p.Test = toolchain.Step{Argv: r.Command, Dir: r.Dir}
 	if len(r.Command) == 0 {
-		d, _, _ := detect(r.Project) // it has no errors
+		d, _, _ := detect(r.Source) // it has no errors
 		p.Test = toolchain.Step{Argv: d.Command, Dir: s.root}
 		if r.Framework == minitest.Name {
 			p.Test.Argv = s.exec("rake", "test")

@@ -12,7 +12,7 @@ import (
 
 type tree = toolchain.MapTree
 
-func project(files tree) toolchain.Project { return toolchain.Project{Tree: files, Dir: "."} }
+func project(files tree) toolchain.Source { return toolchain.Source{Tree: files, Dir: "."} }
 
 func TestDetect(t *testing.T) {
 	const task = "RSpec::Core::RakeTask.new"
@@ -61,13 +61,13 @@ func TestImage(t *testing.T) {
 
 func TestSelectionChangesOnlyTheDefaultCommand(t *testing.T) {
 	files := tree{".rspec": "", "Rakefile": "Rake::TestTask.new", "spec/a_spec.rb": ""}
-	for want, r := range map[string]toolchain.Request{
+	for want, r := range map[string]toolchain.Input{
 		"rspec":                  {Select: choose(".")},
 		"rspec ./spec/a_spec.rb": {Select: choose("spec/a_spec.rb")},
 		"make test":              {Select: choose("spec"), Command: []string{"make", "test"}},
 		"refused":                {Select: choose("spec"), Command: []string{"rake", "test"}},
 	} {
-		r.Project = project(files)
+		r.Source = project(files)
 		p, err := plan(r)
 		if got := strings.Join(p.Test.Argv, " "); (err != nil) != (want == "refused") || err == nil && got != want {
 			t.Errorf("got %q, %v; want %q", got, err, want)
@@ -93,7 +93,7 @@ func TestInstallReadsWhatBundlerLoads(t *testing.T) {
 	}
 	want := slices.Sorted(maps.Keys(files))
 	maps.Copy(files, tree{"lib/a.rb": "", "gems/b/lib/b.rb": "", "spec/a_spec.rb": ""})
-	p, err := plan(toolchain.Request{Project: project(files)})
+	p, err := plan(toolchain.Input{Source: project(files)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,7 +15,7 @@ var lines = []string{"3.4", "3.3", "4.0", "3.2", "3.1", "3.0", "2.7"}
 
 // pinnedVersion returns a release line such as "3.4", or a release where
 // Bundler would refuse any other.
-func pinnedVersion(p toolchain.Project) (string, error) {
+func pinnedVersion(p toolchain.Source) (string, error) {
 	b := nearestBundle(p)
 	file, _ := p.Nearest(".ruby-version")
 	pin := strings.TrimPrefix(cmp.Or(strings.TrimSpace(p.Text(file)), p.ToolVersion("ruby")), "ruby-")

@@ -27,7 +27,7 @@ type manifest struct {
 
 type target struct{ Name, Path string }
 
-func readManifest(p toolchain.Project, file string) (m manifest, err error) {
+func readManifest(p toolchain.Source, file string) (m manifest, err error) {
 	err = toml.Unmarshal([]byte(p.Text(file)), &m)
 	return m, err
 }
@@ -39,7 +39,7 @@ type settings struct {
 	hasRunner bool
 }
 
-func readSettings(p toolchain.Project) (s settings) {
+func readSettings(p toolchain.Source) (s settings) {
 	for dir := range toolchain.Ancestors(p.Dir) {
 		for _, name := range toolchainFiles {
 			s.files = append(s.files, path.Join(dir, name))
@@ -79,7 +79,7 @@ func mayBeHost(target string) bool {
 const marker = ".gsd-stub"
 
 // deps compiles third-party crates, by building the project with a stub in place of each of its targets.
-func deps(p toolchain.Project, s settings, command []string, frozen bool) (*toolchain.Deps, error) {
+func deps(p toolchain.Source, s settings, command []string, frozen bool) (*toolchain.Deps, error) {
 	own, ok := p.Nearest(manifestName)
 	if !ok {
 		return nil, nil
@@ -125,7 +125,7 @@ func deps(p toolchain.Project, s settings, command []string, frozen bool) (*tool
 }
 
 // addStubs adds each file that the package cannot be built without, with the main function that it needs.
-func (m manifest) addStubs(p toolchain.Project, dir string, stubs map[string]string) {
+func (m manifest) addStubs(p toolchain.Source, dir string, stubs map[string]string) {
 	// A program that the test command does not build again stays in the layer, and must not pass for the real one.
 	const main = "fn main() { panic!(\"this program has not been built\") }\n"
 	add := func(text string, names ...string) {

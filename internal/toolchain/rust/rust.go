@@ -35,7 +35,7 @@ func Toolchain() toolchain.Toolchain {
 // testAll goes on past a binary that fails, as cargo by itself does not.
 func testAll() []string { return []string{"cargo", "test", "--no-fail-fast"} }
 
-func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
+func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 	file, ok := p.Nearest(manifestName)
 	if !ok {
 		return toolchain.Detection{}, false, nil
@@ -44,13 +44,13 @@ func detect(p toolchain.Project) (toolchain.Detection, bool, error) {
 	if slices.ContainsFunc(p.Under(d.Dir), func(name string) bool {
 		return path.Ext(name) == ".rs" && (strings.Contains("/"+name, "/tests/") || strings.Contains(p.Text(name), "test]"))
 	}) {
-		d.Evidence, d.Reason = toolchain.TestFiles, d.Reason+" and tests"
+		d.Confidence, d.Reason = toolchain.TestFiles, d.Reason+" and tests"
 	}
 	return d, true, nil
 }
 
 // pinnedVersion returns a numbered release. Rustup fetches any other, such as a nightly, into the layer.
-func pinnedVersion(p toolchain.Project) (string, error) {
+func pinnedVersion(p toolchain.Source) (string, error) {
 	pin := p.ToolVersion("rust")
 	if file, ok := p.Nearest(toolchainFiles...); ok {
 		var config struct{ Toolchain struct{ Channel string } }
@@ -77,8 +77,8 @@ func baseImage(version string) string {
 	return "rust:" + version + "-slim-bookworm"
 }
 
-func plan(r toolchain.Request) (toolchain.Plan, error) {
-	p := toolchain.Plan{
+func plan(r toolchain.Input) (toolchain.Steps, error) {
+	p := toolchain.Steps{
 		Test: toolchain.Step{Argv: r.Command, Dir: r.Dir},
 		Env: []toolchain.Var{
 			{Name: "CARGO_HOME", Value: cargoHome},
@@ -87,7 +87,7 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 		},
 		Private: []string{"target"},
 	}
-	here := r.Project
+	here := r.Source
 	if len(r.Command) == 0 {
 		here.Dir, p.Test.Argv = testCommand(r)
 		p.Test.Dir = here.Dir
@@ -116,14 +116,14 @@ func plan(r toolchain.Request) (toolchain.Plan, error) {
 }
 
 // testCommand returns a command that builds all the wanted tests, and the folder that it runs in.
-func testCommand(r toolchain.Request) (dir string, argv []string) {
+func testCommand(r toolchain.Input) (dir string, argv []string) {
 	paths := slices.Sorted(maps.Keys(r.Select.Paths))
 	own, ok := r.Nearest(manifestName)
 	if len(paths) == 0 {
 		return r.Dir, testAll()
 	}
 	owner := func(p string) string {
-		file, _ := toolchain.Project{Tree: r.Tree, Dir: p}.Nearest(manifestName)
+		file, _ := toolchain.Source{Tree: r.Tree, Dir: p}.Nearest(manifestName)
 		return file
 	}
 	dir = r.Dir
@@ -131,7 +131,7 @@ func testCommand(r toolchain.Request) (dir string, argv []string) {
 		own = owner(paths[0])
 		dir = path.Dir(own)
 	}
-	m, _ := readManifest(r.Project, own)
+	m, _ := readManifest(r.Source, own)
 	if m.Workspace != nil || slices.ContainsFunc(paths, func(p string) bool { return owner(p) != own }) {
 		return dir, append(testAll(), "--workspace")
 	}

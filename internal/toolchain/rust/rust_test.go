@@ -27,8 +27,8 @@ var workspace = toolchain.MapTree{
 }
 
 func TestLayerHoldsNoneOfTheProjectsCode(t *testing.T) {
-	p, err := plan(toolchain.Request{
-		Project: toolchain.Project{Tree: workspace, Dir: "a"},
+	p, err := plan(toolchain.Input{
+		Source:  toolchain.Source{Tree: workspace, Dir: "a"},
 		Command: []string{"cargo", "test", "--features", "x", "name", "--release", "--", "--all"},
 	})
 	if err != nil {
@@ -55,7 +55,7 @@ func TestLayerHoldsNoneOfTheProjectsCode(t *testing.T) {
 
 func TestPathsOutsideThePackageBuildTheWorkspace(t *testing.T) {
 	for path, want := range map[string]bool{"a/tests/it.rs": false, "b/b.rs": true} {
-		r := toolchain.Request{Project: toolchain.Project{Tree: workspace, Dir: "a"}}
+		r := toolchain.Input{Source: toolchain.Source{Tree: workspace, Dir: "a"}}
 		r.Select.Add(path, "")
 		p, err := plan(r)
 		if err != nil || slices.Contains(p.Test.Argv, "--workspace") != want {
@@ -66,7 +66,7 @@ func TestPathsOutsideThePackageBuildTheWorkspace(t *testing.T) {
 
 func TestTheProjectsOwnRunnerStays(t *testing.T) {
 	tree := toolchain.MapTree{"Cargo.toml": "", ".cargo/config.toml": "[target.'cfg(unix)']\nrunner = 'valgrind'\n"}
-	r := toolchain.Request{Project: toolchain.Project{Tree: tree, Dir: "."}}
+	r := toolchain.Input{Source: toolchain.Source{Tree: tree, Dir: "."}}
 	if p, err := plan(r); err != nil || len(p.Test.Env) > 0 {
 		t.Errorf("got %v, %v", p.Test.Env, err)
 	}
@@ -95,7 +95,7 @@ func TestImage(t *testing.T) {
 		{"rust-toolchain", "1.56.0", "rust:1-slim-bookworm"},
 		{".tool-versions", "rust 1.120.0", "rust:1.120.0-slim"},
 	} {
-		v, err := pinnedVersion(toolchain.Project{Tree: toolchain.MapTree{c.file: c.text}, Dir: "."})
+		v, err := pinnedVersion(toolchain.Source{Tree: toolchain.MapTree{c.file: c.text}, Dir: "."})
 		if got := baseImage(v); err != nil || got != c.want {
 			t.Errorf("%q: got %s, %v; want %s", c.text, got, err, c.want)
 		}

@@ -16,7 +16,7 @@ import (
 type Recording struct {
 	Name, Text string
 	// Counts that the output does not tell are zero.
-	transcript.Counts
+	transcript.Totals
 	Failures []string
 	ExitCode int `json:"exit_code"`
 	Other    struct {
@@ -89,9 +89,9 @@ func Parse(t testing.TB, newParser func() transcript.Parser, text string) transc
 }
 
 // Corpus checks a parser against its package's recordings, which between them must hold the given failures.
-func Corpus(t *testing.T, newParser func() transcript.Parser, failures ...transcript.Failure) {
+func Corpus(t *testing.T, newParser func() transcript.Parser, failures ...transcript.FailedTest) {
 	t.Helper()
-	var all []transcript.Failure
+	var all []transcript.FailedTest
 	for _, r := range Recordings(t, ".") {
 		s := Parse(t, newParser, r.Text)
 		r.Check(t, s)
@@ -107,7 +107,7 @@ func Corpus(t *testing.T, newParser func() transcript.Parser, failures ...transc
 // Case is a text and what must be read from it.
 type Case struct {
 	Name, Text string
-	Counts     transcript.Counts
+	Counts     transcript.Totals
 	Complete   bool
 }
 
@@ -115,7 +115,7 @@ type Case struct {
 func Cases(t *testing.T, newParser func() transcript.Parser, cases []Case) {
 	t.Helper()
 	for _, c := range cases {
-		if s := Parse(t, newParser, c.Text); s.Counts != c.Counts || s.Complete != c.Complete {
+		if s := Parse(t, newParser, c.Text); s.Totals != c.Counts || s.Complete != c.Complete {
 			t.Errorf("%s: got %+v, want %+v and complete %v", c.Name, s, c.Counts, c.Complete)
 		}
 	}
