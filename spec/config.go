@@ -39,13 +39,14 @@ type Config struct {
 	Storage Storage      `toml:"storage"`
 }
 
-// Bench is a machine with a Docker engine.
+// Bench is a machine with a Docker engine, or a namespace of a Kubernetes cluster.
 type Bench struct {
 	Name     string `toml:"name"`
-	Host     string `toml:"host"` // an SSH host or alias, Local, or a Docker URL
+	Host     string `toml:"host"` // an SSH host or alias, Local, a Docker URL or a cluster's address
 	OS       string `toml:"os"`
 	Platform string `toml:"platform"`
 	Capacity int    `toml:"capacity"`
+	ClusterSettings
 }
 
 // Local is the host of the engine that the docker command would use.
@@ -100,7 +101,11 @@ func ParseConfig(name string, r io.Reader) (Config, error) {
 		c.Benches = []Bench{{Name: Local, Host: Local}}
 	}
 	for i := range c.Benches {
-		if key, err := c.Benches[i].normalise(c.Benches[:i]); err != nil {
+		key, err := c.Benches[i].normalise(c.Benches[:i])
+		if err == nil {
+			key, err = c.Benches[i].checkCluster(c.Images.Repository)
+		}
+		if err != nil {
 			return Config{}, doc.ErrorAt(fmt.Sprintf("benches.%d.%s", i, key), err)
 		}
 	}
