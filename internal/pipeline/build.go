@@ -2,13 +2,17 @@ package pipeline
 
 import (
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"gsd/executor"
 	"gsd/internal/home"
+	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
@@ -20,12 +24,9 @@ const needsBuildLife = 7 * 24 * time.Hour
 
 // missingSigns are how Node, its bundlers, tsc and the shell say that a file is not there.
 var missingSigns = []string{
-	"cannot find module", "cannot find package", "module_not_found", "enoent", "no such file",
-	"failed to resolve", "could not resolve", "could not locate", "unable to resolve",
+	"cannot find", "could not find", "not found", "module_not_found", "enoent", "no such file",
+	"failed to load", "failed to resolve", "could not resolve", "could not locate", "unable to resolve",
 }
-
-// vagueSigns may say the same, but are also common in the names and output of tests that pass.
-var vagueSigns = []string{"not found", "could not find", "failed to load"}
 
 func needsBuildMark(project string, suite spec.Suite) string {
 	cacheDir, _ := home.Cache() // the run has checked that there is one
@@ -38,41 +39,67 @@ func knownToNeedBuild(project string, suite spec.Suite) bool {
 	return err == nil
 }
 
-// retryWithBuild returns the event that starts a cell again if its tests ran without
-// the build and missed a file. If the build then cures that, it is remembered.
+// retryWithBuild returns the event that starts a cell again if its tests ran without the build and
+// asked for something that the build makes. Later runs then build first. They also do so after a
+// failure that only hints at the build, but that failure stands: a second attempt could hide a flaky test.
 func (j *journal) retryWithBuild(cell executor.Cell, result spec.CellResult, retry spec.Retry) (spec.Event, bool) {
-	if !cell.Plan.BuildOnDemand && !retry.Build || result.Error != nil {
+	if !cell.Plan.BuildOnDemand || result.Error != nil {
 		return spec.Event{}, false
 	}
-	missed := result.Outcome != spec.Passed && missedAFile(result, j.failureText(cell, result))
-	if retry.Build && !missed {
-		_ = home.WriteFile(needsBuildMark(j.run.Project, cell.Suite), nil) // without it the next run learns the same
+	complaints := linesOnMissingFiles(j.failureText(cell, result))
+	foundNoTests := result.Reason == spec.NoTests || result.Reason == spec.NotRun
+	// A pass is run again too, so that the outcome has no say in who gets a second attempt.
+	needed := foundNoTests || slices.ContainsFunc(complaints, func(line string) bool {
+		return namesAny(line, cell.Plan.BuildOutputs)
+	})
+	suspected := result.Outcome != spec.Passed && len(complaints) > 0
+	if !needed && !suspected {
+		return spec.Event{}, false
 	}
-	if retry.Build || !missed {
+	_ = home.WriteFile(needsBuildMark(j.run.Project, cell.Suite), nil) // without it the next run learns the same
+
+	outOfTime := result.Reason == cell.TimeLimits.Reason
+	if !needed || outOfTime {
+		const text = "the tests ran without the build and may have missed what it makes; the next run builds first"
+		j.Emit(spec.Event{Type: spec.EventNote, Cell: cell.Name, Text: text})
 		return spec.Event{}, false
 	}
 	retry.Build = true
-	const text = "the tests may have missed what the build makes, so they start again after it"
+	const text = "the tests missed what the build makes, so they start again after it"
 	return spec.Event{Type: spec.EventRetry, Cell: cell.Name, Retry: &retry, Text: text}, true
 }
 
-// missedAFile reports whether a cell that did not pass shows that it lacked a file. Output is all that it said.
-// A second attempt could hide a flaky failure, so words that have nothing to do with the failure do not count.
-func missedAFile(result spec.CellResult, output string) bool {
-	if result.Reason == spec.NoTests || result.Reason == spec.NotRun || hasSign(output, missingSigns) {
-		return true
+// linesOnMissingFiles returns the lines of text that say that something is not there.
+func linesOnMissingFiles(text string) []string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		lower := strings.ToLower(line)
+		if slices.ContainsFunc(missingSigns, func(sign string) bool { return strings.Contains(lower, sign) }) {
+			lines = append(lines, line)
+		}
 	}
-	if result.Passed == 0 && result.Kill == nil {
-		return hasSign(output, vagueSigns)
-	}
-	return slices.ContainsFunc(result.Failures, func(f spec.Failure) bool { return hasSign(f.Message, vagueSigns) })
+	return lines
 }
 
-// hasSign passes over what is said of temporary files, which no build makes.
-func hasSign(text string, signs []string) bool {
-	for line := range strings.Lines(strings.ToLower(text)) {
-		says := func(sign string) bool { return strings.Contains(line, sign) }
-		if slices.ContainsFunc(signs, says) && !says("'/tmp/") {
+// pathsInText matches what is in quotes and has no space, and any word with a slash.
+var pathsInText = regexp.MustCompile(`['"][^\s'"]+['"]|[^\s'":(]*/[^\s'":),]*`)
+
+// namesAny reports whether a line names one of the outputs, or something in one.
+func namesAny(line string, outputs toolchain.BuildOutputs) bool {
+	for _, name := range pathsInText.FindAllString(line, -1) {
+		name = strings.TrimPrefix(strings.Trim(name, `'"`), "file://")
+		name = path.Clean(name)
+		if path.IsAbs(name) && !toolchain.Within(name, wire.ProjectDir) {
+			continue
+		}
+		isPackage := func(pkg string) bool {
+			return strings.HasPrefix(name+"/", pkg+"/") || strings.Contains(name+"/", "/node_modules/"+pkg+"/")
+		}
+		ownPart, _, _ := strings.Cut(name, "node_modules/")
+		isOutput := func(output string) bool { return slices.Contains(strings.Split(ownPart, "/"), output) }
+		// A test imports its own package as "..", which stands for the entry point.
+		isEntryPoint := name == "." || path.Base(name) == ".."
+		if isEntryPoint || slices.ContainsFunc(outputs.Packages, isPackage) || slices.ContainsFunc(outputs.Names, isOutput) {
 			return true
 		}
 	}

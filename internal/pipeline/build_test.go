@@ -1,31 +1,35 @@
 package pipeline
 
 import (
+	"slices"
 	"testing"
 
-	"gsd/spec"
+	"gsd/internal/toolchain"
 )
 
-func TestMissedAFile(t *testing.T) {
-	failed := func(message string) spec.CellResult {
-		failure := spec.Failure{Problem: spec.Problem{Message: message}}
-		return spec.CellResult{Counts: spec.Counts{Passed: 1, Failed: 1}, Failures: []spec.Failure{failure}}
-	}
-	for name, c := range map[string]struct {
-		result spec.CellResult
-		output string
-		want   bool
-	}{
-		"a child lacks a module":   {failed("1 != 0"), "Error: Cannot find module './dist/cli.js'", true},
-		"a page is not served":     {failed(`got 404 "Not Found"`), "", true},
-		"the command cannot start": {spec.CellResult{}, "sh: 1: dist/run: not found", true},
-		"there are no tests":       {spec.CellResult{Reason: spec.NoTests}, "", true},
-		"another test's name":      {failed("1 != 0"), "ok 1 - says not found", false},
-		"a temporary file":         {failed("ENOENT"), "ENOENT: no such file or directory, open '/tmp/a'", false},
-		"a hang":                   {spec.CellResult{Kill: &spec.Kill{}}, "user not found", false},
+func TestOnlyANamedOutputIsEvidenceForTheBuild(t *testing.T) {
+	outputs := toolchain.BuildOutputs{Names: []string{"dist", "out.js"}, Packages: []string{"@shop/core", "user"}}
+	for text, want := range map[string]bool{
+		"Error: Cannot find module './dist/cli.js'":                           true,
+		"Cannot find module '/work/project/out.js'. Please verify":            true,
+		"Cannot find module '../' from 'test/a.test.js'":                      true,
+		"Cannot find module '/work/project/node_modules/user/esm/a.js'":       true,
+		`Failed to resolve entry for package "@shop/core".`:                   true,
+		"sh: 1: dist/run: not found":                                          true,
+		"ENOENT: no such file or directory, open 'file:///work/project/dist'": true,
+
+		"user not found":                                                     false,
+		"GET / not found":                                                    false,
+		"ok 1 - reads './dist/a.js'":                                         false,
+		"Cannot find module './cache.json'":                                  false,
+		"Cannot find module '@shop/core-extras'":                             false,
+		"ENOENT: open '/tmp/a/dist/lock'":                                    false,
+		"ENOENT: open '/work/project/user/distance.txt'":                     false,
+		"    at check (/work/project/node_modules/spawn/dist/enoent.js:1:1)": false,
 	} {
-		if got := missedAFile(c.result, c.output); got != c.want {
-			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		got := slices.ContainsFunc(linesOnMissingFiles(text), func(line string) bool { return namesAny(line, outputs) })
+		if got != want {
+			t.Errorf("%q: got %v, want %v", text, got, want)
 		}
 	}
 }

@@ -40,15 +40,15 @@ func (j *journal) End(cell executor.Cell) (retry bool) {
 		next = *progress.Retry
 	}
 	if event, ok := j.retryForServices(cell, result, exit, next); ok {
-		j.Emit(event)
+		j.Emit(withNewBudget(event, cell))
 		return true
 	}
 	if event, ok := j.retryWithBuild(cell, result, next); ok {
-		j.Emit(event)
+		j.Emit(withNewBudget(event, cell))
 		return true
 	}
 	if len(missing) > 0 && !next.Widened && exit.Code != nil && result.Error == nil && len(progress.Hooked) > 0 {
-		j.Emit(retryWholeFiles(cell, missing, next))
+		j.Emit(withNewBudget(retryWholeFiles(cell, missing, next), cell))
 		return true
 	}
 
@@ -70,6 +70,15 @@ func (j *journal) End(cell executor.Cell) (retry bool) {
 	}
 	j.Emit(append(events, spec.Event{Type: spec.EventCellEnd, Cell: cell.Name})...)
 	return false
+}
+
+// withNewBudget adds to the event that announces another attempt that the user's time limit starts again with it.
+// With only what is left of the limit, tests that keep to it natively would be reaped.
+func withNewBudget(event spec.Event, cell executor.Cell) spec.Event {
+	if cell.TimeLimits.Reason != spec.HardCap {
+		event.Text += fmt.Sprintf(" (the time limit of %s starts again too)", cell.TimeLimits.Test)
+	}
+	return event
 }
 
 // retryWholeFiles returns the event that runs the whole file of each test whose name was not found again.

@@ -74,7 +74,8 @@ func (s *session) runCells(ctx context.Context, ex *executor.Executor) error {
 		for _, ev := range events {
 			if ev.Cell == cell.Name {
 				shard.Recall(s.cacheDir, s.run.Project, cell.Suite.Name).NoteRefusal()
-				s.journal.Emit(ev, spec.Event{Type: spec.EventNote, Text: cell.Group + " runs again unsplit: " + ev.Text})
+				note := spec.Event{Type: spec.EventNote, Text: cell.Group + " runs again unsplit: " + ev.Text}
+				s.journal.Emit(ev, withNewBudget(note, cell))
 			}
 		}
 	}

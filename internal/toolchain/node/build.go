@@ -71,24 +71,35 @@ func (w *workspace) outputsOf(p *pkg) []string {
 	return slices.Compact(outputs)
 }
 
+// buildOutputs guesses what the builds of all the packages make.
+func (w *workspace) buildOutputs() toolchain.BuildOutputs {
+	var outputs toolchain.BuildOutputs
+	for _, p := range w.all() {
+		if !w.needsBuild(p) {
+			continue
+		}
+		outputs.Names = append(outputs.Names, w.outputsOf(p)...)
+		if p.name != "" {
+			outputs.Packages = append(outputs.Packages, p.name)
+		}
+	}
+	slices.Sort(outputs.Names)
+	outputs.Names = slices.Compact(outputs.Names)
+	return outputs
+}
+
 // maxTestFilesRead bounds the search for a test that names build output.
 const maxTestFilesRead = 2000
 
 // buildCanWait reports whether the tests may be tried without the guessed build. Those that
 // import missing output say so, and are then run again with it. One that looks for the output
 // by name, or runs a program that loads it, might skip or fail without saying why.
-func (w *workspace) buildCanWait(test script) bool {
-	var outputs []string
+func (w *workspace) buildCanWait(test script, outputs []string) bool {
 	for _, p := range w.all() {
 		if p.fields["bin"] != nil && slices.ContainsFunc(w.inOrder(p), w.needsBuild) {
 			return false
 		}
-		if w.needsBuild(p) {
-			outputs = append(outputs, w.outputsOf(p)...)
-		}
 	}
-	slices.Sort(outputs)
-	outputs = slices.Compact(outputs)
 	namesOutput := func(text string) bool {
 		return slices.ContainsFunc(outputs, func(name string) bool {
 			return slices.ContainsFunc([]string{"./", "}/", "'", `"`, "`", " "}, func(before string) bool {
