@@ -31,6 +31,8 @@ type Config struct {
 	Node   map[string][]string `toml:"node"`
 	Images struct {
 		Repository string `toml:"repository"`
+		// Mirror is a registry that stands in for Docker Hub, for the images of a cluster's services.
+		Mirror string `toml:"mirror"`
 	} `toml:"images"`
 	Testing struct {
 		Command Command `toml:"command"`

@@ -70,16 +70,20 @@ uplink_mtu() {
 # An engine that manages iptables flushes every other's rules, so this one's are set here.
 # It must have no address pool either: with one, a restart deletes the first engine's docker0.
 ensure_side_engine() {
-	local bridge=gsd-$1 range=$2.0.0/16
 	ensure_packages iptables iproute2
-	[[ -e /sys/class/net/$bridge ]] || ip link add "$bridge" type bridge
-	ip address replace "$2.0.1/16" dev "$bridge"
-	pin_bridge "$bridge"
-	ip link set "$bridge" up
-	ensure_rule nat POSTROUTING -s "$range" ! -d "$range" -j MASQUERADE
-	ensure_rule filter FORWARD -s "$range" -j ACCEPT
-	ensure_rule filter FORWARD -d "$range" -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT
-	ensure_engine "$1" --bridge "$bridge" --iptables=false
+	ensure_bridge "gsd-$1" "$2.0.1/16" "$2.0.0/16"
+	ensure_engine "$1" --bridge "gsd-$1" --iptables=false
+}
+
+# ensure_bridge NAME ADDRESS RANGE makes a bridge from which the range reaches what the machine reaches.
+ensure_bridge() {
+	[[ -e /sys/class/net/$1 ]] || ip link add "$1" type bridge
+	ip address replace "$2" dev "$1"
+	pin_bridge "$1"
+	ip link set "$1" up
+	ensure_rule nat POSTROUTING -s "$3" ! -d "$3" -j MASQUERADE
+	ensure_rule filter FORWARD -s "$3" -j ACCEPT
+	ensure_rule filter FORWARD -d "$3" -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT
 }
 
 # ensure_rule TABLE CHAIN RULE...
