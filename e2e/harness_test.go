@@ -97,7 +97,7 @@ func (p *project) awaitWorkers() {
 	dirs, _ := filepath.Glob(filepath.Clean(p.runFile("*", "")))
 	for _, dir := range dirs {
 		run := &store.Run{Dir: dir}
-		eventually(p.t, "the worker has ended", func() bool { return !run.Finished() || !run.Attended() })
+		eventually(p.t, "the worker has ended", func() bool { return !run.Finished() || !run.IsLocked() })
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Label says whose a failure is. It never changes an outcome.
+// Label says whether the work under test caused a failure. It never changes an outcome.
 type Label string
 
 // The labels of triage.
@@ -62,7 +62,8 @@ func (r *Result) rates(failures []Failure) []Rate {
 	var rates []Rate
 	for _, test := range tests {
 		cells := slices.Compact(slices.Sorted(slices.Values(failedIn[test])))
-		rate, counted := Rate{File: test.File, Name: test.Name, Failed: len(cells)}, map[string]bool{}
+		rate := Rate{File: test.File, Name: test.Name, Failed: len(cells)}
+		counted := map[string]bool{}
 		for _, cell := range cells {
 			if !counted[groupOf[cell]] {
 				counted[groupOf[cell]] = true
@@ -93,7 +94,7 @@ type SinceLast struct {
 	RunID        string `json:"run_id"`
 	Removed      int    `json:"removed"`
 	NewlySkipped int    `json:"newly_skipped"`
-	// The verdict leaves these out.
+	// The envelope lists the tests themselves, and the verdict does not.
 	RemovedTests []TestRef `json:"removed_tests,omitempty"`
 	SkippedTests []TestRef `json:"skipped_tests,omitempty"`
 }

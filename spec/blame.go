@@ -7,31 +7,32 @@ import (
 	"time"
 )
 
-// flights lists the tests in flight, longest-running first.
-func (c *CellTally) flights() []flight {
-	return slices.SortedFunc(maps.Values(c.inFlight), func(a, b flight) int { return a.order - b.order })
+// runningTests lists the tests in flight, longest-running first.
+func (c *CellTally) runningTests() []runningTest {
+	return slices.SortedFunc(maps.Values(c.inFlight), func(a, b runningTest) int { return a.order - b.order })
 }
 
-// innermost is flights without the tests that are only waiting for a subtest.
-func (c *CellTally) innermost() []flight {
+// innermost lists the tests in flight, without those that are only waiting for a subtest.
+func (c *CellTally) innermost() []runningTest {
 	type test struct{ runner, file, name string }
-	all, parents := c.flights(), map[test]bool{}
+	all := c.runningTests()
+	parents := map[test]bool{}
 	for _, f := range all {
 		if f.Name != "" {
-			parents[test{f.runner, f.File, ""}] = true // which stands for the whole file
+			parents[test{f.runner, f.File, ""}] = true // an entry with no name stands for the whole file
 		}
 		for name := f.Name; strings.Contains(name, " > "); {
 			name = name[:strings.LastIndex(name, " > ")]
 			parents[test{f.runner, f.File, name}] = true
 		}
 	}
-	return slices.DeleteFunc(all, func(f flight) bool { return parents[test{f.runner, f.File, f.Name}] })
+	return slices.DeleteFunc(all, func(f runningTest) bool { return parents[test{f.runner, f.File, f.Name}] })
 }
 
 // LongestRunning returns the test that has been in flight for longest, and when it started.
 func (c *CellTally) LongestRunning() (TestRef, time.Time, bool) {
-	if flights := c.innermost(); len(flights) > 0 {
-		return flights[0].TestRef, flights[0].since, true
+	if running := c.innermost(); len(running) > 0 {
+		return running[0].TestRef, running[0].since, true
 	}
 	return TestRef{}, time.Time{}, false
 }
@@ -40,20 +41,20 @@ func (c *CellTally) LongestRunning() (TestRef, time.Time, bool) {
 // The test that has run for longest is the suspect: the others may be healthy.
 func (c *CellTally) blame(kill Kill, probes []Probe) *Kill {
 	kill.InFlightTests = []TestRef{}
-	for _, f := range c.flights() {
+	for _, f := range c.runningTests() {
 		kill.InFlightTests = append(kill.InFlightTests, f.TestRef)
 	}
 	if kill.Reason == Leaked {
 		return c.blameLeak(kill)
 	}
-	var suspect flight
-	if flights := c.innermost(); len(flights) > 0 {
-		suspect = flights[0]
+	var suspect runningTest
+	if running := c.innermost(); len(running) > 0 {
+		suspect = running[0]
 	} else {
 		// No test is running, so a file is loading or a hook is stuck.
 		for _, runner := range slices.Sorted(maps.Keys(c.runners)) {
 			if file := c.runners[runner]; file != "" && suspect.File == "" {
-				suspect = flight{TestRef: TestRef{File: file}, runner: runner}
+				suspect = runningTest{TestRef: TestRef{File: file}, runner: runner}
 			}
 		}
 	}
@@ -61,7 +62,12 @@ func (c *CellTally) blame(kill Kill, probes []Probe) *Kill {
 	inFile := func(f Frame) bool { return f.File == suspect.File }
 	relevance := func(p Probe) (score int) {
 		// Each of these outweighs all that follow it.
-		signs := []bool{slices.ContainsFunc(p.Frames, inFile), p.Runner == suspect.runner, len(p.Frames) > 0, p.Stack != ""}
+		signs := []bool{
+			slices.ContainsFunc(p.Frames, inFile),
+			p.Runner == suspect.runner,
+			len(p.Frames) > 0,
+			p.Stack != "",
+		}
 		for _, sign := range signs {
 			score *= 2
 			if sign {
@@ -90,8 +96,8 @@ func (c *CellTally) blame(kill Kill, probes []Probe) *Kill {
 }
 
 // declaredLastBefore returns the test in flight that a frame lies in, or else the suspect.
-// A test that spins keeps those that began beside it from ending.
-func (c *CellTally) declaredLastBefore(frame Frame, suspect flight) flight {
+// The two may differ, since a test that spins also keeps the tests that began before it from ending.
+func (c *CellTally) declaredLastBefore(frame Frame, suspect runningTest) runningTest {
 	for _, f := range c.innermost() {
 		if f.File == frame.File && f.Line > suspect.Line && f.Line <= frame.Line {
 			suspect = f

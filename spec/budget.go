@@ -42,8 +42,8 @@ func (b Budget) WithDefaults() Budget {
 // Timings is what history knows of one project, command, selection and cell.
 type Timings struct {
 	PassedMs []int64 `json:"passed_ms"`       // test legs of recent passing runs
-	Stalls   int     `json:"stalls"`          // times in a row that the limit drawn from them has reaped
-	Tests    int     `json:"tests,omitempty"` // in the latest of those runs
+	Stalls   int     `json:"stalls"`          // runs in a row that the idle limit has reaped
+	Tests    int     `json:"tests,omitempty"` // in the latest passing run
 }
 
 // Usual returns the size of a typical run.
@@ -58,14 +58,14 @@ func (p Timings) Usual() Usual {
 type TimeLimits struct {
 	Setup  time.Duration
 	Test   time.Duration
-	Reason Reason        // given when Test passes
+	Reason Reason        // the reason for a kill when the Test limit is reached
 	Quiet  time.Duration // longest time with no output and no test event; 0 for no limit
 	Idle   time.Duration // the same, while a test is in flight
 }
 
 // TimeLimits works out a cell's limits. The stall limits apply only when the
 // user has said nothing of how long the tests take.
-func (b Budget) TimeLimits(pace Timings) TimeLimits {
+func (b Budget) TimeLimits(timings Timings) TimeLimits {
 	b = b.WithDefaults()
 	ms := func(n int64) time.Duration { return time.Duration(n) * time.Millisecond }
 	d := TimeLimits{Setup: ms(b.SetupTimeoutMs), Test: ms(b.HardCapMs), Reason: HardCap}
@@ -73,14 +73,16 @@ func (b Budget) TimeLimits(pace Timings) TimeLimits {
 	case b.TimeoutMs > 0:
 		d.Test, d.Reason = ms(b.TimeoutMs), Timeout
 	case b.EstimateMs > 0:
-		if limit := max(float64(b.EstimateMs)*b.OverrunFactor, float64(b.MinDeadlineMs)); limit <= float64(b.HardCapMs) {
+		limit := max(float64(b.EstimateMs)*b.OverrunFactor, float64(b.MinDeadlineMs))
+		if limit <= float64(b.HardCapMs) {
 			d.Test, d.Reason = ms(int64(limit)), EstimateOverrun
 		}
 	default:
 		d.Quiet = ms(b.StallTimeoutMs)
-		if len(pace.PassedMs) > 0 {
-			median := ms(pace.Usual().Ms)
-			d.Idle = min(max(3*median, minIdleLimit)<<min(pace.Stalls, 10), d.Test)
+		if len(timings.PassedMs) > 0 {
+			median := ms(timings.Usual().Ms)
+			idle := max(3*median, minIdleLimit)
+			d.Idle = min(idle<<min(timings.Stalls, 10), d.Test) // it doubles after each stall
 		}
 	}
 	return d

@@ -55,7 +55,7 @@ func (b *Bench) checkCluster(repository string) (key string, err error) {
 
 	_, namespace := b.ClusterAddress()
 	switch {
-	case namespace == "" || !madeOf(namespace, "-"):
+	case namespace == "" || !hasOnly(namespace, "-"):
 		err := fmt.Errorf("%q names no namespace", b.Host)
 		return "host", WithHint(err, "write it as kubernetes://CONTEXT/NAMESPACE")
 	case repository == "":

@@ -76,11 +76,10 @@ type LimitsConfig struct {
 	StallTimeout Duration `toml:"stall_timeout"`
 }
 
-func (c LimitsConfig) check(doc decode.Document) error {
-	return cmp.Or(
-		doc.ErrorAt("limits.memory", Limits{Memory: c.Memory}.checkCaps()),
-		doc.ErrorAt("limits.cpus", Limits{CPUs: c.CPUs}.checkCaps()),
-		doc.ErrorAt("limits.pids", Limits{Pids: c.Pids}.checkCaps()))
+func (c LimitsConfig) check(fault func(key string, err error)) {
+	fault("limits.memory", Limits{Memory: c.Memory}.checkLimits())
+	fault("limits.cpus", Limits{CPUs: c.CPUs}.checkLimits())
+	fault("limits.pids", Limits{Pids: c.Pids}.checkLimits())
 }
 
 // Storage says how much gsd keeps.
@@ -123,26 +122,43 @@ func ParseConfig(name string, r io.Reader) (Config, error) {
 	if c.Storage.KeepLastRuns < 1 {
 		return Config{}, doc.ErrorAt("storage.keep_last_runs", WithHint(errors.New("less than 1"), "the default is 50"))
 	}
-	_, commandErr := parseCommand(c.Testing.Command)
-	return c, cmp.Or(
-		doc.ErrorAt("defaults.pin", c.CheckBenchNames(c.Defaults.Pin)),
-		doc.ErrorAt("defaults.exclude", c.CheckBenchNames(c.Defaults.Exclude...)),
-		doc.ErrorAt("testing.command", commandErr),
-		c.Limits.check(doc))
+	checks := checker{doc: doc}
+	checks.fault("defaults.pin", c.CheckBenchNames(c.Defaults.Pin))
+	checks.fault("defaults.exclude", c.CheckBenchNames(c.Defaults.Exclude...))
+	_, err = parseCommand(c.Testing.Command)
+	checks.fault("testing.command", err)
+	c.Limits.check(checks.fault)
+	return c, checks.first
+}
+
+// checker keeps the first mistake that is found in a file.
+type checker struct {
+	doc   decode.Document
+	first error
+}
+
+// fault notes that a key has a mistake, unless err is nil.
+func (c *checker) fault(key string, err error) {
+	if c.first == nil {
+		c.first = c.doc.ErrorAt(key, err)
+	}
 }
 
 // normalise checks a bench against those before it, and returns the key at fault.
 func (b *Bench) normalise(earlier []Bench) (key string, err error) {
 	switch {
-	case b.Name == "" || !madeOf(b.Name, "._-"):
-		return "name", WithHint(fmt.Errorf("%q is not a bench's name", b.Name), "give each bench a name of letters, digits, . _ and -")
+	case b.Name == "" || !hasOnly(b.Name, "._-"):
+		return "name", WithHint(fmt.Errorf("%q is not a bench's name", b.Name),
+			"give each bench a name of letters, digits, . _ and -")
 	case slices.ContainsFunc(earlier, func(e Bench) bool { return e.Name == b.Name }):
 		return "name", WithHint(fmt.Errorf("two benches are named %q", b.Name), "rename one of them")
 	case b.Host == "" || strings.HasPrefix(strings.TrimPrefix(b.Host, "ssh://"), "-") || strings.Contains(b.Host, "@-"):
-		return "host", WithHint(fmt.Errorf("%q is not a host", b.Host), `give an SSH host or alias, "local", or a Docker URL; none starts with -`)
+		return "host", WithHint(fmt.Errorf("%q is not a host", b.Host),
+			`give an SSH host or alias, "local", or a Docker URL; none starts with -`)
 	case b.Capacity < 0:
-		return "capacity", WithHint(fmt.Errorf("%d is negative", b.Capacity), "give the number of containers that may run at once")
-	case b.Platform != "" && (!strings.Contains(b.Platform, "/") || !madeOf(b.Platform, "/")):
+		return "capacity", WithHint(fmt.Errorf("%d is negative", b.Capacity),
+			"give the number of containers that may run at once")
+	case b.Platform != "" && (!strings.Contains(b.Platform, "/") || !hasOnly(b.Platform, "/")):
 		return "platform", WithHint(fmt.Errorf("%q is not a platform", b.Platform), `write it like "linux/arm64"`)
 	}
 	if strings.EqualFold(b.Host, Local) {
@@ -153,14 +169,16 @@ func (b *Bench) normalise(earlier []Bench) (key string, err error) {
 }
 
 func checkVersion(version string) (string, error) {
-	if version == "" || len(version) > 100 || !madeOf(version, "._-") {
+	if version == "" || len(version) > 100 || !hasOnly(version, "._-") {
 		return "", WithHint(fmt.Errorf("%q is not a version", version), `write it like "v1.5.0"`)
 	}
 	return version, nil
 }
 
 // byTarget normalises the keys and the values of a table that has an entry for each target.
-func byTarget[V any](doc decode.Document, table string, entries map[string]V, normalise func(V) (V, error)) (map[string]V, error) {
+func byTarget[V any](
+	doc decode.Document, table string, entries map[string]V, normalise func(V) (V, error),
+) (map[string]V, error) {
 	result := map[string]V{}
 	for key, value := range entries {
 		target, err := normaliseTarget(key)
@@ -199,15 +217,20 @@ func (c Config) BenchesFor(s Spec, target string) ([]Bench, error) {
 	}
 	all := slices.DeleteFunc(slices.Clone(c.Benches), func(b Bench) bool { return b.OS != target })
 	if len(all) == 0 {
-		return nil, WithHint(fmt.Errorf("no bench runs %s", target), "add a [[benches]] entry with os = %q to the configuration", target)
+		return nil, WithHint(fmt.Errorf("no bench runs %s", target),
+			"add a [[benches]] entry with os = %q to the configuration", target)
 	}
 	// The default pin holds for the target that its bench runs, and leaves the others free.
-	if pin == "" && !slices.Contains(exclude, c.Defaults.Pin) && slices.ContainsFunc(all, func(b Bench) bool { return b.Name == c.Defaults.Pin }) {
+	hasPinned := slices.ContainsFunc(all, func(b Bench) bool { return b.Name == c.Defaults.Pin })
+	if pin == "" && hasPinned && !slices.Contains(exclude, c.Defaults.Pin) {
 		pin = c.Defaults.Pin
 	}
-	allowed := slices.DeleteFunc(all, func(b Bench) bool { return slices.Contains(exclude, b.Name) || pin != "" && b.Name != pin })
+	allowed := slices.DeleteFunc(all, func(b Bench) bool {
+		return slices.Contains(exclude, b.Name) || pin != "" && b.Name != pin
+	})
 	if len(allowed) == 0 {
-		return nil, WithHint(fmt.Errorf("every bench that runs %s is ruled out", target), "change --bench, --exclude or their [defaults]")
+		return nil, WithHint(fmt.Errorf("every bench that runs %s is ruled out", target),
+			"change --bench, --exclude or their [defaults]")
 	}
 	return allowed, nil
 }

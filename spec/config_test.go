@@ -179,9 +179,9 @@ func TestSpec(t *testing.T) {
 func TestDeadlines(t *testing.T) {
 	const s, m, h = time.Second, time.Minute, time.Hour
 	for _, c := range []struct {
-		budget Budget
-		pace   Timings
-		want   TimeLimits
+		budget  Budget
+		timings Timings
+		want    TimeLimits
 	}{
 		{Budget{}, Timings{}, TimeLimits{15 * m, h, HardCap, 10 * m, 0}},
 		{Budget{EstimateMs: 1000}, Timings{PassedMs: []int64{1}}, TimeLimits{15 * m, 30 * s, EstimateOverrun, 0, 0}},
@@ -191,8 +191,8 @@ func TestDeadlines(t *testing.T) {
 		{Budget{}, Timings{PassedMs: []int64{1000}}, TimeLimits{15 * m, h, HardCap, 10 * m, m}},
 		{Budget{}, Timings{PassedMs: []int64{900_000, 30_000, 40_000}, Stalls: 2}, TimeLimits{15 * m, h, HardCap, 10 * m, 8 * m}},
 	} {
-		if got := c.budget.TimeLimits(c.pace); got != c.want {
-			t.Errorf("%+v with %+v gives %+v, want %+v", c.budget, c.pace, got, c.want)
+		if got := c.budget.TimeLimits(c.timings); got != c.want {
+			t.Errorf("%+v with %+v gives %+v, want %+v", c.budget, c.timings, got, c.want)
 		}
 	}
 }

@@ -96,7 +96,8 @@ func OutputEvent(leg Leg, stderr bool, data []byte) Event {
 
 // CancelEvent returns the event that ends a cancelled run or cell.
 func CancelEvent() Event {
-	return Event{Type: EventError, Reason: Cancelled, Error: &LegError{Message: "the run was cancelled", Hint: "run it again for a result"}}
+	failure := &LegError{Message: "the run was cancelled", Hint: "run it again for a result"}
+	return Event{Type: EventError, Reason: Cancelled, Error: failure}
 }
 
 // Output returns the bytes of an output event.
@@ -178,13 +179,14 @@ type Problem struct {
 	Output   string `json:"output,omitempty"` // what the test printed
 }
 
-// Exit is how a container's work ended, by the watchdog's own account.
+// Exit is the watchdog's report of how a container's work ended.
 type Exit struct {
 	LackedHistory bool `json:"lacked_history,omitempty"` // git wanted something that was not sent
 
-	// Wanted names the dormant services that were connected to, and HeldPorts lists the ports that were held for any.
-	Wanted    []string `json:"wanted,omitempty"`
-	HeldPorts []int    `json:"held_ports,omitempty"`
+	// Wanted names the services that were not started and that the tests tried to connect to.
+	Wanted []string `json:"wanted,omitempty"`
+	// HeldPorts lists the ports on which the watchdog listened for such attempts.
+	HeldPorts []int `json:"held_ports,omitempty"`
 
 	Code            *int  `json:"code"` // of the test command, if it ran to its end
 	PeakMemoryBytes int64 `json:"peak_memory_bytes,omitempty"`
@@ -193,7 +195,7 @@ type Exit struct {
 	DiskFull        bool  `json:"disk_full,omitempty"`
 }
 
-// Parsed is the account that a runner gave in its text output.
+// Parsed is the result that a runner gave in its text output.
 type Parsed struct {
 	Framework string `json:"framework"`
 	Counts

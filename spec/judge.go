@@ -13,7 +13,9 @@ func (c *CellTally) Result() CellResult {
 		cell.ExitCode, cell.PeakMemoryBytes = c.exit.Code, c.exit.PeakMemoryBytes
 	}
 	e := evidence{
-		runner: c.sawRunner || c.testEvents > 0, ran: c.ran, testFailed: c.testFailed,
+		runner:     c.sawRunner || c.testEvents > 0,
+		ran:        c.ran,
+		testFailed: c.testFailed,
 		failed:     cell.Failed > 0 || c.suiteFailed,
 		unfinished: c.lost || len(c.runners) > 0 || len(c.inFlight) > 0,
 	}
@@ -65,7 +67,7 @@ const (
 	notFound      = 127
 )
 
-// judge is the one place that gives a cell a pass, and it does so only when nothing else is left.
+// judge is the one place that gives a cell a pass, and it does so only after every other outcome is ruled out.
 func (c *CellTally) judge(e evidence) (Outcome, Reason) {
 	switch {
 	case c.cell.Error != nil:
@@ -132,7 +134,8 @@ func (c *CellTally) unfinished() []Failure {
 		}})
 	}
 	for _, file := range slices.Sorted(maps.Values(c.runners)) {
-		if file != "" && !named[file] && !slices.ContainsFunc(c.cell.Failures, func(f Failure) bool { return f.TestFile == file }) {
+		hasFailure := slices.ContainsFunc(c.cell.Failures, func(f Failure) bool { return f.TestFile == file })
+		if file != "" && !named[file] && !hasFailure {
 			failures = append(failures, Failure{Name: file, TestFile: file, Scope: ScopeFile, Problem: Problem{
 				Class: ClassUnknown, File: file, Message: "the runner ended before it had run all of this file",
 			}})

@@ -25,14 +25,15 @@ var legs = map[Leg]struct {
 	code int
 	hint string // for failures that bring none of their own
 }{
-	LegImage:    {10, "read the log; `gsd images build` tries again"},
-	LegSync:     {11, "check the bench's free disk space with `gsd doctor`"},
-	LegStart:    {12, "check the limits and the network that the run asks for, and run `gsd doctor`"},
-	LegInstall:  {13, "fix the error in the log; system libraries go in `packages` in gsd.toml, and a registry token in --install-secret"},
-	LegBuild:    {14, "mend the error in the log, or skip the build with --no-build"},
+	LegImage: {10, "read the log; `gsd images build` tries again"},
+	LegSync:  {11, "check the bench's free disk space with `gsd doctor`"},
+	LegStart: {12, "check the limits and the network that the run asks for, and run `gsd doctor`"},
+	LegInstall: {13, "fix the error in the log; system libraries go in `packages` in gsd.toml, " +
+		"and a registry token in --install-secret"},
+	LegBuild:    {14, "fix the error in the log, or skip the build with --no-build"},
 	LegTest:     {15, "run `gsd doctor`, then try again"},
 	LegCollect:  {16, "narrow the collect patterns"},
-	LegSnapshot: {18, "mend the file, or list it under `exclude` in gsd.toml"},
+	LegSnapshot: {18, "fix the file, or list it under `exclude` in gsd.toml"},
 	LegMerge:    {19, "merge or rebase onto the base branch and settle the conflicts"},
 	LegConnect:  {20, "run `gsd doctor`"},
 	LegServices: {22, "fix the service's image, variables, command, ports or health check; " +
@@ -63,8 +64,8 @@ func (l Leg) Fail(err error) *LegError {
 	return &LegError{Leg: l, Code: legs[l].code, Message: err.Error(), Hint: hint}
 }
 
-// advised returns the error with a diagnosis's advice as its hint, if it had only its leg's general one.
-func (e *LegError) advised(advice string) *LegError {
+// withAdvice returns the error with a diagnosis's advice as its hint, if it had only its leg's general one.
+func (e *LegError) withAdvice(advice string) *LegError {
 	if e == nil || advice == "" || e.Hint != legs[e.Leg].hint {
 		return e
 	}

@@ -36,7 +36,7 @@ func (r reached) addTest(t Test, chosen Selection) {
 }
 
 // MissingNames returns the tests that were chosen by their exact name and have given no result.
-// A file that failed to load explains its own.
+// The tests of a file that failed to load are left out, since that failure explains them.
 func (c *CellTally) MissingNames() []TestRef {
 	var missing []TestRef
 	for _, file := range slices.Sorted(maps.Keys(c.unit.Select.Paths)) {

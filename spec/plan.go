@@ -1,7 +1,7 @@
 package spec
 
 // Plan is what a run sets out to do. It is stored with the run, and the judge
-// holds what ran against it, so that nothing can drop out unseen.
+// compares what ran with it, so that nothing can be skipped unnoticed.
 type Plan struct {
 	// LeftBehind lists the ignored env files that are not sent.
 	LeftBehind []string `json:"left_behind,omitempty"`

@@ -88,7 +88,8 @@ func parseCommand(c Command) (argv []string, err error) {
 			return argv, nil
 		}
 	}
-	return nil, WithHint(errors.New("not a command"), `give a shell line, an array such as ["npm", "test"], or false to skip the leg`)
+	return nil, WithHint(errors.New("not a command"),
+		`give a shell line, an array such as ["npm", "test"], or false to skip the leg`)
 }
 
 // ParseProject reads a project's gsd.toml. An empty one is valid.
@@ -98,18 +99,15 @@ func ParseProject(r io.Reader) (ProjectConfig, error) {
 	if err != nil {
 		return ProjectConfig{}, err
 	}
-	var faults []error
-	fault := func(key string, err error) { faults = append(faults, doc.ErrorAt(key, err)) }
-	p.check(fault)
-	p.checkSuites(fault)
-	faults = append(faults, p.Limits.check(doc))
+	checks := checker{doc: doc}
+	p.check(checks.fault)
+	p.checkSuites(checks.fault)
+	p.Limits.check(checks.fault)
 	for _, suite := range p.Suites {
-		faults = append(faults, suite.Limits.check(doc))
+		suite.Limits.check(checks.fault)
 	}
-	for _, err := range faults {
-		if err != nil {
-			return ProjectConfig{}, err
-		}
+	if checks.first != nil {
+		return ProjectConfig{}, checks.first
 	}
 	return p, nil
 }
@@ -125,8 +123,9 @@ func (p *Settings) check(fault func(key string, err error)) {
 		fault("dockerfile", err)
 	}
 	for _, name := range p.Packages {
-		if name == "" || name[0] == '-' || !madeOf(name, ".+-_=:~") {
-			fault("packages", WithHint(fmt.Errorf("%q is not a package's name", name), `list one name in each entry, as in ["libpq-dev"]`))
+		if name == "" || name[0] == '-' || !hasOnly(name, ".+-_=:~") {
+			fault("packages", WithHint(fmt.Errorf("%q is not a package's name", name),
+				`list one name in each entry, as in ["libpq-dev"]`))
 		}
 	}
 	for key, command := range map[string]Command{"install": p.Install, "build": p.Build, "test": p.Test} {
@@ -150,9 +149,11 @@ func (p *Settings) check(fault func(key string, err error)) {
 	for name := range p.Env {
 		fault("env."+name, checkEnvName(name))
 	}
-	// An id, or the start of one, could stand for any network.
-	if n := strings.ToLower(p.Limits.Network); n == "host" || !madeOf(n, "._-") || n != "" && strings.Trim(n, "0123456789abcdef") == "" {
-		fault("limits.network", WithHint(fmt.Errorf("a project may not choose the network %q", n), "if you trust its tests, pass it with --network"))
+	network := strings.ToLower(p.Limits.Network)
+	mayBeID := network != "" && strings.Trim(network, "0123456789abcdef") == "" // an id could stand for any network
+	if network == "host" || !hasOnly(network, "._-") || mayBeID {
+		fault("limits.network", WithHint(fmt.Errorf("a project may not choose the network %q", network),
+			"if you trust its tests, pass it with --network"))
 	}
 }
 
@@ -166,7 +167,7 @@ const (
 	maxVariableBytes = 100 << 10 // Linux starts no program with one past 128 KiB
 )
 
-func tooIntricate(pattern string) bool {
+func tooComplex(pattern string) bool {
 	choices := 1
 	for _, group := range strings.Split(pattern, "{")[1:] {
 		choices = min(choices*(1+strings.Count(group, ",")), maxChoices+1)
@@ -176,7 +177,7 @@ func tooIntricate(pattern string) bool {
 
 // CheckPattern refuses a glob that would take too long to match.
 func CheckPattern(pattern string) error {
-	if !tooIntricate(pattern) {
+	if !tooComplex(pattern) {
 		return nil
 	}
 	return WithHint(fmt.Errorf("%.80q is too intricate a pattern", pattern),
@@ -207,23 +208,25 @@ func CleanPattern(dir, pattern string) (string, error) {
 	switch {
 	case pattern == "" || !doublestar.ValidatePattern(clean):
 		return "", WithHint(fmt.Errorf("%q is not a valid pattern", pattern), `write it like "coverage/**"`)
-	case tooIntricate(clean):
+	case tooComplex(clean):
 		return "", CheckPattern(clean)
 	case path.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") || slices.Contains(parts, ".."):
-		return "", WithHint(fmt.Errorf("%q is outside the project", pattern), "give a path inside the project, relative to it")
+		return "", WithHint(fmt.Errorf("%q is outside the project", pattern),
+			"give a path inside the project, relative to it")
 	case slices.Contains(parts, ".git"):
 		return "", WithHint(fmt.Errorf("%q reaches into .git", pattern), "remove it; the tests get a repository of their own")
 	}
 	return clean, nil
 }
 
-// ResolveLimits fills the budget and the limits of s from the two files. The second
-// result holds the project's limits that no flag overrides: the bench lowers its own to them.
-func ResolveLimits(s Spec, user LimitsConfig, project LimitsConfig) (Budget, Limits, Limits) {
+// ResolveLimits fills the budget and the limits of s from the two files. MaxLimits holds the project's
+// limits that no flag overrides: the bench lowers its own defaults to them.
+func ResolveLimits(s Spec, user, project LimitsConfig) (budget Budget, limits, maxLimits Limits) {
 	lowest := func(flag int64, user Duration, fallback int64, project Duration) int64 {
 		return cmp.Or(flag, LowerLimit(cmp.Or(user.Milliseconds(), fallback), project.Milliseconds()))
 	}
-	budget, defaults := s.Budget, Budget{}.WithDefaults()
+	defaults := Budget{}.WithDefaults()
+	budget = s.Budget
 	budget.HardCapMs = lowest(budget.HardCapMs, user.HardCap, defaults.HardCapMs, project.HardCap)
 	budget.SetupTimeoutMs = lowest(budget.SetupTimeoutMs, user.SetupTimeout, defaults.SetupTimeoutMs, project.SetupTimeout)
 	budget.StallTimeoutMs = lowest(budget.StallTimeoutMs, user.StallTimeout, defaults.StallTimeoutMs, project.StallTimeout)
@@ -231,18 +234,18 @@ func ResolveLimits(s Spec, user LimitsConfig, project LimitsConfig) (Budget, Lim
 	if user.Network == "none" {
 		project.Network = ""
 	}
-	limits := Limits{
+	limits = Limits{
 		Memory:  cmp.Or(s.Memory, user.Memory),
 		CPUs:    cmp.Or(s.CPUs, user.CPUs),
 		Pids:    cmp.Or(s.Pids, user.Pids),
 		Network: cmp.Or(s.Network, project.Network, user.Network),
 	}
-	ceiling := Limits{
+	maxLimits = Limits{
 		Memory: cmp.Or(s.Memory, project.Memory),
 		CPUs:   cmp.Or(s.CPUs, project.CPUs),
 		Pids:   cmp.Or(s.Pids, project.Pids),
 	}
-	return budget.WithDefaults(), limits, ceiling
+	return budget.WithDefaults(), limits, maxLimits
 }
 
 // LowerLimit returns the lower of two limits, where zero is no limit.

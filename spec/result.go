@@ -75,7 +75,10 @@ type Counts struct {
 }
 
 func (c *Counts) add(o Counts) {
-	*c = Counts{c.Passed + o.Passed, c.Failed + o.Failed, c.Skipped + o.Skipped, c.Total + o.Total}
+	c.Passed += o.Passed
+	c.Failed += o.Failed
+	c.Skipped += o.Skipped
+	c.Total += o.Total
 }
 
 // Tested identifies the snapshot that a run tested.

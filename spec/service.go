@@ -70,7 +70,7 @@ type ServiceConfig struct {
 
 // IsHostName reports whether a name can stand for a service on the tests' network.
 func IsHostName(name string) bool {
-	return name != "" && name != "localhost" && len(name) <= 253 && madeOf(name, "._-")
+	return name != "" && name != "localhost" && len(name) <= 253 && hasOnly(name, "._-")
 }
 
 // checkServices reports what is wrong with the keys compose and services, and cleans the path.

@@ -9,10 +9,10 @@ import (
 	"strings"
 )
 
-// Shards is how many containers a suite is to be split over. Its zero value says nothing.
+// Shards is how many containers a suite is to be split over. Zero means that it is not set.
 type Shards int
 
-// AutoShards asks for as many as pay off.
+// AutoShards asks for as many as make the run faster.
 const AutoShards Shards = -1
 
 const maxShards = 1000
@@ -61,8 +61,8 @@ func (s *Shard) IsFirst() bool { return s != nil && s.Index == 1 }
 
 func (s *Shard) index() int { return value(s).Index }
 
-// SharesWholeSuite reports whether the cell is a shard that nothing but the split narrows.
-// A check that it skips must still be made.
+// SharesWholeSuite reports whether the cell is a shard of a suite from which the user chose no part.
+// A check that such a shard skips must still be made.
 func (c *CellTally) SharesWholeSuite() bool {
 	return c != nil && c.unit.Shard != nil && c.unit.Select.IsWhole()
 }
@@ -114,19 +114,21 @@ func splitFault(shards []*CellTally) string {
 	}
 	ran, allPassed := 0, true
 	for i, shard := range shards {
-		switch result := results[i]; {
+		result := results[i]
+		switch {
 		case !result.Counted || shard.parsed != nil:
 			return "its command starts a runner that gsd cannot split"
 		case result.Reason == CommandFailed || result.Reason == NotRun:
 			return "a shard failed outside its tests, which the split may have caused"
 		}
 		ran += shard.ran
-		allPassed = allPassed && results[i].Outcome == Passed
+		allPassed = allPassed && result.Outcome == Passed
 	}
 	if test, found := ranTwice(results); found {
 		return fmt.Sprintf("%q in %s ran in more than one shard", test.Name, test.File)
 	}
-	switch first := shards[0]; {
+	first := shards[0]
+	switch {
 	case !allPassed:
 		return ""
 	case first.skippedGate != "":

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -105,19 +104,27 @@ func (s *Spec) Normalise() error {
 	if err != nil {
 		return err
 	}
-	if s.Target, s.Targets = "", targets; len(targets) == 1 {
+	s.Target, s.Targets = "", targets
+	if len(targets) == 1 {
 		s.Target, s.Targets = targets[0], nil
 	}
 	if s.Node, err = normaliseMajors(s.Node); err != nil {
 		return fmt.Errorf("node: %w", err)
 	}
-	return cmp.Or(s.checkWork(), s.Budget.check(), s.checkCaps())
+	if err := s.checkWork(); err != nil {
+		return err
+	}
+	if err := s.Budget.check(); err != nil {
+		return err
+	}
+	return s.checkLimits()
 }
 
 func (s *Spec) checkWork() error {
 	for field, ref := range map[string]string{"base": s.Base, "prBranch": s.PRBranch, "image": s.Image} {
 		if strings.HasPrefix(ref, "-") || strings.ContainsFunc(ref, func(r rune) bool { return r <= ' ' }) {
-			return WithHint(fmt.Errorf("%s: %q is not a valid name", field, ref), "a name has no spaces and does not start with -")
+			return WithHint(fmt.Errorf("%s: %q is not a valid name", field, ref),
+				"a name has no spaces and does not start with -")
 		}
 	}
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(s.Env)), s.InheritEnv, s.InstallSecrets) {
@@ -128,14 +135,17 @@ func (s *Spec) checkWork() error {
 	if err := checkEnvSize(s.Env); err != nil {
 		return fmt.Errorf("env: %w", err)
 	}
-	texts := slices.Concat(s.TestCommand, s.TestPathPatterns, s.Collect, slices.Collect(maps.Values(s.Env)), []string{s.TestNamePattern})
+	texts := slices.Concat(s.TestCommand, s.TestPathPatterns, s.Collect, []string{s.TestNamePattern})
+	texts = slices.AppendSeq(texts, maps.Values(s.Env))
 	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "\x00") }) {
-		return WithHint(errors.New("a command, pattern or variable holds a NUL character"), "remove it; no process can be given one")
+		return WithHint(errors.New("a command, pattern or variable holds a NUL character"),
+			"remove it; no process can be given one")
 	}
 	selects := len(s.TestPathPatterns) > 0 || s.TestNamePattern != "" || len(s.Suites) > 0
 	switch {
 	case len(s.TestCommand) > 0 && s.TestCommand[0] == "":
-		return WithHint(errors.New("testCommand: the program's name is empty"), `give the command word by word, as in ["npm", "test"]`)
+		return WithHint(errors.New("testCommand: the program's name is empty"),
+			`give the command word by word, as in ["npm", "test"]`)
 	case s.Repeat < 0 || s.Repeat > maxRepeat:
 		return WithHint(fmt.Errorf("repeat: %d is out of range", s.Repeat), "give a number from 1 to %d", maxRepeat)
 	case s.Failed && (selects || len(s.TestCommand) > 0):
@@ -154,7 +164,8 @@ func (b Budget) check() error {
 		}
 	}
 	if b.OverrunFactor != 0 && b.OverrunFactor < 1 {
-		return WithHint(fmt.Errorf("budget.overrunFactor: %v is less than 1", b.OverrunFactor), "the default is %v", DefaultOverrunFactor)
+		return WithHint(fmt.Errorf("budget.overrunFactor: %v is less than 1", b.OverrunFactor),
+			"the default is %v", DefaultOverrunFactor)
 	}
 	return nil
 }
@@ -165,12 +176,13 @@ const (
 	minPids   = 32
 )
 
-func (l Limits) checkCaps() error {
+func (l Limits) checkLimits() error {
 	switch {
 	case l.Memory != 0 && l.Memory < minMemory:
 		return WithHint(fmt.Errorf("memory: %s is too little to start in", l.Memory), "give at least 32m, with its unit")
 	case l.Pids != 0 && l.Pids < minPids:
-		return WithHint(fmt.Errorf("pids: %d is too few to start with", l.Pids), "give at least %d; threads count too", minPids)
+		return WithHint(fmt.Errorf("pids: %d is too few to start with", l.Pids),
+			"give at least %d; threads count too", minPids)
 	case l.CPUs != 0 && !(l.CPUs >= 0.01 && l.CPUs <= 4096):
 		return WithHint(fmt.Errorf("cpus: %v is out of range", l.CPUs), "give a positive number, such as 2 or 0.5")
 	}
@@ -179,8 +191,9 @@ func (l Limits) checkCaps() error {
 
 // CheckRunID refuses what could not be a run's id, and so the name of its folder.
 func CheckRunID(id string) error {
-	if id == "" || len(id) > 128 || !madeOf(id, "_-") {
-		return WithHint(fmt.Errorf("%q is not a run id", id), "an id is up to 128 letters, digits, _ and -; `gsd ls` lists the runs")
+	if id == "" || len(id) > 128 || !hasOnly(id, "_-") {
+		return WithHint(fmt.Errorf("%q is not a run id", id),
+			"an id is up to 128 letters, digits, _ and -; `gsd ls` lists the runs")
 	}
 	return nil
 }
@@ -200,8 +213,8 @@ func checkEnvName(name string) error {
 	return nil
 }
 
-// madeOf reports whether s has only ASCII letters, digits and the characters in extra.
-func madeOf(s, extra string) bool {
+// hasOnly reports whether s has only ASCII letters, digits and the characters in extra.
+func hasOnly(s, extra string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune(extra, r)
 	})
@@ -211,7 +224,8 @@ func normaliseTarget(name string) (string, error) {
 	known := []string{Linux, Windows, MacOS}
 	target := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), "-container")
 	if !slices.Contains(known, target) {
-		return "", WithHint(fmt.Errorf("unknown target %q", name), "did you mean %q? The targets are linux, windows and macos", decode.Nearest(target, known))
+		return "", WithHint(fmt.Errorf("unknown target %q", name),
+			"did you mean %q? The targets are linux, windows and macos", decode.Nearest(target, known))
 	}
 	return target, nil
 }
@@ -222,7 +236,8 @@ func normaliseMajors(versions []string) ([]string, error) {
 	return normaliseEach(versions, func(version string) (string, error) {
 		major, err := strconv.Atoi(strings.TrimPrefix(strings.TrimSpace(version), "v"))
 		if err != nil || major < 10 || major > 999 {
-			return "", WithHint(fmt.Errorf("%q is not a major version of Node", version), "give whole numbers, such as 22 and 24")
+			return "", WithHint(fmt.Errorf("%q is not a major version of Node", version),
+				"give whole numbers, such as 22 and 24")
 		}
 		return strconv.Itoa(major), nil
 	})

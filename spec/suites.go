@@ -62,8 +62,10 @@ func (s SuiteConfig) Merge(top Settings) Settings {
 	maps.Copy(p.Env, top.Env)
 	maps.Copy(p.Env, s.Env)
 	p.Limits = LimitsConfig{
-		Memory: cmp.Or(s.Limits.Memory, top.Limits.Memory), CPUs: cmp.Or(s.Limits.CPUs, top.Limits.CPUs),
-		Pids: cmp.Or(s.Limits.Pids, top.Limits.Pids), Network: cmp.Or(s.Limits.Network, top.Limits.Network),
+		Memory:       cmp.Or(s.Limits.Memory, top.Limits.Memory),
+		CPUs:         cmp.Or(s.Limits.CPUs, top.Limits.CPUs),
+		Pids:         cmp.Or(s.Limits.Pids, top.Limits.Pids),
+		Network:      cmp.Or(s.Limits.Network, top.Limits.Network),
 		HardCap:      cmp.Or(s.Limits.HardCap, top.Limits.HardCap),
 		SetupTimeout: cmp.Or(s.Limits.SetupTimeout, top.Limits.SetupTimeout),
 		StallTimeout: cmp.Or(s.Limits.StallTimeout, top.Limits.StallTimeout),

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Tally folds a run's events into its result.
+// Tally adds up a run's events into its result.
 type Tally struct {
 	plan  Plan
 	cells []*CellTally
@@ -45,7 +45,8 @@ func (t *Tally) Cell(name string) *CellTally {
 
 // Add takes in the next event.
 func (t *Tally) Add(ev Event) {
-	switch c := t.Cell(ev.Cell); {
+	c := t.Cell(ev.Cell)
+	switch {
 	case c != nil && ev.Type == EventUnsplit:
 		t.unsplit(c)
 	case c != nil:
@@ -65,7 +66,9 @@ const maxTop = 5
 // Result judges the events so far.
 func (t *Tally) Result() Result {
 	r := Result{SchemaVersion: SchemaVersion, Cells: []CellResult{}}
-	r.Outcome, r.Counted, r.Partial = Passed, len(t.cells) > 0, t.plan.Rules.Partial
+	r.Outcome = Passed
+	r.Counted = len(t.cells) > 0
+	r.Partial = t.plan.Rules.Partial
 	r.PerOS, r.Top = map[string]CellSummary{}, []TopFailure{}
 	if t.failure.Error != nil || len(t.cells) == 0 {
 		r.Outcome, r.Reason, r.Error = InfraError, cmp.Or(t.failure.Reason, LegFailed), t.failure.Error
@@ -84,7 +87,10 @@ func (t *Tally) Result() Result {
 		if c.Outcome.WorseThan(r.Outcome) {
 			r.Outcome, r.Reason = c.Outcome, c.Reason
 		}
-		r.Error, r.Kill = cmp.Or(r.Error, c.Error), cmp.Or(r.Kill, c.Kill)
+		if r.Error == nil {
+			r.Error = c.Error
+		}
+		r.Kill = cmp.Or(r.Kill, c.Kill)
 		r.Leaks = appendNew(r.Leaks, c.Leaks, func(l Leak) string { return l.File + "\x00" + l.Process })
 		r.Diagnoses = appendNew(r.Diagnoses, c.Diagnoses, func(d Diagnosis) string { return d.Kind })
 	}
@@ -137,13 +143,13 @@ type CellTally struct {
 	leftBehind bool // a file that stayed behind may be why tests were skipped
 	uncounted  bool // a runner that has no hook was started
 
-	left        map[string]bool // to other shards
-	skippedGate string          // by a shard
+	left        map[string]bool // the files that this shard leaves to the others
+	skippedGate string          // a check that this shard skipped
 
 	runners     map[string]string // those that have not ended, with their test file
 	sawRunner   bool
 	hooked      []string // the frameworks whose hooks have reported
-	inFlight    map[flightKey]flight
+	inFlight    map[runningKey]runningTest
 	starts      int
 	ran         int // tests, rather than files or suites, that passed or failed
 	testEvents  int
@@ -152,10 +158,10 @@ type CellTally struct {
 	lost        bool
 }
 
-type flightKey struct{ runner, id string }
+type runningKey struct{ runner, id string }
 
-// flight is a test that has started and not ended.
-type flight struct {
+// runningTest is a test that has started and not ended.
+type runningTest struct {
 	TestRef
 	runner string
 	order  int
@@ -165,7 +171,7 @@ type flight struct {
 func newCellTally(unit Unit, rules Rules) *CellTally {
 	return &CellTally{
 		unit: unit, rules: rules, reached: newReached(), left: map[string]bool{},
-		runners: map[string]string{}, inFlight: map[flightKey]flight{},
+		runners: map[string]string{}, inFlight: map[runningKey]runningTest{},
 		cell: CellResult{
 			Name: unit.Name, Group: unit.Group, Suite: unit.Suite.Name, Shard: unit.Shard.index(),
 			Legs: []LegTime{}, Failures: []Failure{}, PerTest: []TestResult{},
@@ -192,10 +198,11 @@ func (c *CellTally) add(ev Event) {
 	case EventLegEnd:
 		c.addLegTime(LegTime{ev.Leg, ev.DurationMs, ev.Cached})
 	case EventRunnerStart:
-		c.runners[ev.Runner], c.sawRunner = ev.TestFile, true
+		c.runners[ev.Runner] = ev.TestFile
+		c.sawRunner = true
 		c.cell.Framework = cmp.Or(c.cell.Framework, ev.Framework)
 		if ev.Framework == AnyRunner {
-			c.uncounted = false // the project's reports are there to count it
+			c.uncounted = false // the reports that gsd.toml names count the runner that has no hook
 		}
 		if !slices.Contains(c.hooked, ev.Framework) {
 			c.hooked = append(c.hooked, ev.Framework)
@@ -207,7 +214,7 @@ func (c *CellTally) add(ev Event) {
 	case EventLeftFiles:
 		for _, file := range ev.Files {
 			c.left[file] = true
-			c.reached.addPath(file) // the judge of the split sees to it that they ran
+			c.reached.addPath(file) // splitFault checks that another shard ran it
 		}
 	case EventShardGate:
 		c.skippedGate = ev.Text
@@ -218,10 +225,10 @@ func (c *CellTally) add(ev Event) {
 	case EventTestStart:
 		test := value(ev.Test)
 		c.starts++
-		c.inFlight[flightKey{ev.Runner, test.ID}] = flight{test.TestRef, ev.Runner, c.starts, ev.Time}
+		c.inFlight[runningKey{ev.Runner, test.ID}] = runningTest{test.TestRef, ev.Runner, c.starts, ev.Time}
 	case EventTestEnd:
 		test := value(ev.Test)
-		delete(c.inFlight, flightKey{ev.Runner, test.ID})
+		delete(c.inFlight, runningKey{ev.Runner, test.ID})
 		c.addTest(test)
 	case EventLost:
 		c.lost = true
@@ -241,9 +248,10 @@ func (c *CellTally) add(ev Event) {
 		c.parsed = ev.Parsed
 	case EventDiagnosis:
 		c.cell.Diagnoses = append(c.cell.Diagnoses, value(ev.Diagnosis))
-		c.cell.Error = c.cell.Error.advised(value(ev.Diagnosis).Advice)
+		c.cell.Error = c.cell.Error.withAdvice(value(ev.Diagnosis).Advice)
 	case EventCellEnd:
-		c.done, c.cell.DurationMs = true, ev.Time.Sub(c.cell.StartedAt).Milliseconds()
+		c.done = true
+		c.cell.DurationMs = ev.Time.Sub(c.cell.StartedAt).Milliseconds()
 	}
 }
 
@@ -254,6 +262,7 @@ func (c *CellTally) reset() {
 	c.retry = retry
 }
 
+// value returns what p points to, or the zero value for nil.
 func value[T any](p *T) (v T) {
 	if p != nil {
 		v = *p
@@ -324,7 +333,7 @@ type Progress struct {
 	Shard *Shard
 }
 
-// Exit returns the watchdog's account of the end, as far as there is one.
+// Exit returns the watchdog's report of the end, which is empty if there is none.
 func (c *CellTally) Exit() Exit { return value(c.exit) }
 
 // Progress returns the cell's state.

@@ -66,7 +66,8 @@ func (s *Size) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// UnmarshalJSON accepts a number of bytes as well as a text. Its error is of the one type that the decoder adds the field's name to.
+// UnmarshalJSON accepts a number of bytes as well as a text.
+// It returns an UnmarshalTypeError, since the decoder adds the field's name only to that type.
 func (s *Size) UnmarshalJSON(data []byte) error {
 	if string(data) != "null" && s.UnmarshalText(bytes.Trim(data, `"`)) != nil {
 		return &json.UnmarshalTypeError{Value: string(data), Type: reflect.TypeFor[Size]()}

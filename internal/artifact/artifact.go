@@ -1,4 +1,4 @@
-// Package artifact writes the files that tell of a finished run.
+// Package artifact writes a finished run's result files: JSON, Markdown and JUnit XML.
 package artifact
 
 import (

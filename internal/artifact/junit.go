@@ -87,19 +87,27 @@ func casesOf(cell spec.CellResult) []junitCase {
 		unpaired[ref] = append(unpaired[ref], i)
 	}
 	newCase := func(file, name string, ms float64) junitCase {
-		return junitCase{Name: plain.Text(name), Class: plain.Text(cmp.Or(file, cell.Name)), File: plain.Text(file), Time: seconds(ms)}
+		return junitCase{
+			Name:  plain.Text(name),
+			Class: plain.Text(cmp.Or(file, cell.Name)),
+			File:  plain.Text(file),
+			Time:  seconds(ms),
+		}
 	}
 
 	var cases []junitCase
 	paired := make([]bool, len(cell.Failures))
 	for _, test := range cell.PerTest {
 		c := newCase(test.File, test.Name, test.DurationMs)
-		switch ref := (spec.TestRef{File: test.File, Name: test.Name}); {
+		ref := spec.TestRef{File: test.File, Name: test.Name}
+		switch {
 		case test.Status == spec.StatusSkipped:
 			c.Skipped = &struct{}{}
 		case test.Status == spec.StatusFailed && len(unpaired[ref]) > 0:
 			i := unpaired[ref][0]
-			c.Failure, paired[i], unpaired[ref] = problemOf(cell.Failures[i]), true, unpaired[ref][1:]
+			unpaired[ref] = unpaired[ref][1:]
+			paired[i] = true
+			c.Failure = problemOf(cell.Failures[i])
 		case test.Status == spec.StatusFailed:
 			c.Failure = &junitProblem{Type: string(spec.ClassUnknown), Message: "failed because of another failure"}
 		}
@@ -121,7 +129,11 @@ func casesOf(cell spec.CellResult) []junitCase {
 }
 
 func problemOf(f spec.Failure) *junitProblem {
-	return &junitProblem{Type: string(f.Class), Message: plain.Line(f.Message, 500), Text: plain.Text(describe.Place(f.File, f.Line)) + "\n" + describe.FailureText(f)}
+	return &junitProblem{
+		Type:    string(f.Class),
+		Message: plain.Line(f.Message, 500),
+		Text:    plain.Text(describe.Place(f.File, f.Line)) + "\n" + describe.FailureText(f),
+	}
 }
 
 func seconds(ms float64) string { return fmt.Sprintf("%.3f", ms/1000) }

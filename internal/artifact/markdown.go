@@ -17,10 +17,11 @@ const (
 	maxSections = 50
 )
 
-// Markdown returns the short account of what went wrong. All text from the tests is in code spans and blocks.
+// Markdown returns a short report of what went wrong. All text from the tests is in code spans and blocks.
 func Markdown(result spec.Result, failures []spec.Failure) []byte {
 	var md bytes.Buffer
-	fmt.Fprintf(&md, "# Run %s: %s\n\n%d passed, %d failed, %d skipped.\n", result.RunID, result.Outcome, result.Passed, result.Failed, result.Skipped)
+	fmt.Fprintf(&md, "# Run %s: %s\n\n", result.RunID, result.Outcome)
+	fmt.Fprintf(&md, "%d passed, %d failed, %d skipped.\n", result.Passed, result.Failed, result.Skipped)
 	if len(result.Cells) == 0 && result.Error != nil {
 		fmt.Fprintf(&md, "\n%s\n", span(result.Error.Message))
 	}
@@ -40,7 +41,8 @@ func Markdown(result spec.Result, failures []spec.Failure) []byte {
 		fmt.Fprintf(&md, "\n## Diagnosis: %s\n\n%s\n", d.Kind, span(d.Summary+" "+d.Advice))
 	}
 	for i, f := range failures[:min(len(failures), maxSections)] {
-		fmt.Fprintf(&md, "\n## %d. %s\n\n%s, %s, in %s\n", i+1, span(f.Title()), span(describe.Place(f.File, f.Line)), f.Class, strings.Join(f.Cells, ", "))
+		fmt.Fprintf(&md, "\n## %d. %s\n\n", i+1, span(f.Title()))
+		fmt.Fprintf(&md, "%s, %s, in %s\n", span(describe.Place(f.File, f.Line)), f.Class, strings.Join(f.Cells, ", "))
 		if label := result.TriageOf(i); label.Status != "" {
 			fmt.Fprintf(&md, "\nTriage: %s, %s\n", label.Status, span(label.Evidence))
 		}
@@ -62,8 +64,10 @@ func block(md *bytes.Buffer, lines []string, whole string) {
 	var text strings.Builder
 	cut := len(lines) > blockLines
 	for _, line := range lines[:min(len(lines), blockLines)] {
-		if room := blockBytes - text.Len() - 1; len(line) > room {
-			line, cut = strings.ToValidUTF8(line[:max(room, 0)], ""), true
+		room := blockBytes - text.Len() - 1
+		if len(line) > room {
+			line = strings.ToValidUTF8(line[:max(room, 0)], "")
+			cut = true
 		}
 		if text.Len() < blockBytes {
 			text.WriteString(line + "\n")

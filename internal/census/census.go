@@ -114,7 +114,8 @@ func compare(old, now []test) (gone, skipped []test) {
 				unpaired = append(unpaired, t)
 				continue
 			}
-			paired[partners[0]], waiting[key(t)] = true, partners[1:]
+			paired[partners[0]] = true
+			waiting[key(t)] = partners[1:]
 			if t.Skipped && !old[partners[0]].Skipped {
 				skipped = append(skipped, t)
 			}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,9 +16,11 @@ import (
 	"gsd/spec"
 )
 
-// onBenches connects to the configured benches, or to the one named, side by
-// side, and then calls act for each in turn. It says what failed, and goes on.
-func (a *app) onBenches(ctx context.Context, name string, policy reaper.Policy, act func(spec.Config, *bench.Bench) error) (map[string][]reaper.Reaped, error) {
+// onBenches connects to the configured benches, or to the one named, and calls act for each in turn.
+// It prints each error and goes on. It returns what the sweep removed from each bench.
+func (a *app) onBenches(
+	ctx context.Context, name string, policy reaper.Policy, act func(spec.Config, *bench.Bench) error,
+) (map[string][]reaper.Reaped, error) {
 	config, err := userconfig.Load(a.configFile)
 	if err != nil {
 		return nil, err
@@ -27,7 +28,9 @@ func (a *app) onBenches(ctx context.Context, name string, policy reaper.Policy, 
 	if err := config.CheckBenchNames(name); err != nil {
 		return nil, err
 	}
-	benches := slices.DeleteFunc(slices.Clone(config.Benches), func(b spec.Bench) bool { return name != "" && b.Name != name })
+	benches := slices.DeleteFunc(slices.Clone(config.Benches), func(b spec.Bench) bool {
+		return name != "" && b.Name != name
+	})
 
 	var mu sync.Mutex
 	swept := map[string][]reaper.Reaped{}
@@ -35,7 +38,7 @@ func (a *app) onBenches(ctx context.Context, name string, policy reaper.Policy, 
 	fail := func(err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		a.complain(err)
+		a.printError(err)
 		failed = exitWith(spec.InfraError.ExitCode())
 	}
 	pool := bench.NewPool(ctx, policy, func(b *bench.Bench, reaped []reaper.Reaped, err error) {
@@ -86,14 +89,15 @@ func (a *app) reapCommand() *cobra.Command {
 					fmt.Fprintf(a.stdout, "%s: nothing to reap\n", name)
 				}
 				for _, reaped := range swept[name] {
-					pipeline.Standbys().Take(reaped.Name) // if it was one, `gsd ls` stops showing it
-					if entries = append(entries, entry{name, reaped}); !a.json {
+					pipeline.Standbys().Take(reaped.Name) // if it was a standby, `gsd ls` stops showing it
+					entries = append(entries, entry{name, reaped})
+					if !a.json {
 						fmt.Fprintf(a.stdout, "%s: %s\n", name, plain.Line(reaped.String(), 400))
 					}
 				}
 			}
 			if a.json && swept != nil {
-				return cmp.Or(a.printJSON(map[string]any{"reaped": entries}), err)
+				return firstError(a.printJSON(map[string]any{"reaped": entries}), err)
 			}
 			return err
 		},

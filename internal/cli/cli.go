@@ -47,6 +47,16 @@ func exitWith(code int) error {
 	return exitError(code)
 }
 
+// firstError returns the first error that is not nil. A command ends with only one, since that decides its exit code.
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Main runs one command line and returns the exit code of the process.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -69,7 +79,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if cmd.Annotations["verdict"] != "" || cmd.Name() == "submit" && slices.Contains(args, "--execute") {
 		return a.refuse(ctx, cmd, args, err)
 	}
-	a.complain(err)
+	a.printError(err)
 	return spec.InfraError.ExitCode()
 }
 
@@ -93,7 +103,7 @@ func (r *interruptible) Read(p []byte) (int, error) {
 	return r.pipe.Read(p)
 }
 
-func (a *app) complain(err error) {
+func (a *app) printError(err error) {
 	fmt.Fprintf(a.stderr, "gsd: %s\n", plain.Text(err.Error()))
 	if hint := spec.HintOf(err); hint != "" {
 		fmt.Fprintf(a.stderr, "gsd: hint: %s\n", plain.Text(hint))
@@ -123,7 +133,7 @@ func (a *app) refuse(ctx context.Context, cmd *cobra.Command, args []string, err
 }
 
 func (a *app) rootCommand() *cobra.Command {
-	root := a.makeRunner(&cobra.Command{
+	root := a.withRunFlags(&cobra.Command{
 		Use:   "gsd",
 		Short: "Run a project's tests in a disposable container",
 		Long: "gsd runs a project's tests in a disposable Docker container, here or on your own machines over SSH,\n" +
@@ -174,7 +184,8 @@ func suggest(root *cobra.Command, word string) string {
 			names = append(names, sub.Name())
 		}
 	}
-	return fmt.Sprintf("did you mean `gsd %s`? `gsd run` runs the tests, and `gsd --help` lists the commands", decode.Nearest(word, names))
+	return fmt.Sprintf("did you mean `gsd %s`? `gsd run` runs the tests, and `gsd --help` lists the commands",
+		decode.Nearest(word, names))
 }
 
 // printJSON writes v to stdout on one line.

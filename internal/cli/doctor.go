@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,11 +9,13 @@ import (
 	"gsd/internal/plain"
 )
 
+var statusMarks = map[doctor.Status]string{doctor.OK: "✓", doctor.Warning: "!", doctor.Fault: "✗"}
+
 func (a *app) doctorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "doctor",
 		Short:   "Check the configuration, benches, images and hooks",
-		Long:    "Check everything that a run relies on, and say how to mend each fault. It exits 2 if a run would fail.",
+		Long:    "Check everything that a run relies on, and say how to fix each fault. It exits 2 if a run would fail.",
 		Example: "  gsd doctor\n  gsd doctor --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -26,7 +27,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				}
 			}
 			if a.json {
-				return cmp.Or(a.printJSON(map[string]any{"ok": code == 0, "checks": checks}), exitWith(code))
+				return firstError(a.printJSON(map[string]any{"ok": code == 0, "checks": checks}), exitWith(code))
 			}
 			subject := ""
 			for _, check := range checks {
@@ -34,8 +35,7 @@ func (a *app) doctorCommand() *cobra.Command {
 					subject = check.Subject
 					fmt.Fprintln(a.stdout, plain.Line(subject, 200))
 				}
-				mark := map[doctor.Status]string{doctor.OK: "✓", doctor.Warning: "!", doctor.Fault: "✗"}[check.Status]
-				fmt.Fprintf(a.stdout, "  %s %-9s %s\n", mark, check.Name, plain.Line(check.Detail, 600))
+				fmt.Fprintf(a.stdout, "  %s %-9s %s\n", statusMarks[check.Status], check.Name, plain.Line(check.Detail, 600))
 				if check.Mend != "" {
 					fmt.Fprintf(a.stdout, "    %-9s %s\n", "mend:", plain.Line(check.Mend, 600))
 				}

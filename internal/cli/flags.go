@@ -42,15 +42,23 @@ func (f *displayFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.junit, "junit", "", "also write the JUnit report to this `file`")
 }
 
-// display lays the flags that were given over base.
+// display returns base, changed by the flags that were given.
 func (f *displayFlags) display(cmd *cobra.Command, base spec.Display, json bool) (spec.Display, error) {
 	var given []string
-	for _, choice := range []struct {
+	choices := []struct {
 		set  bool
 		mode spec.Mode
-	}{{f.verbose, spec.ModeVerbose}, {f.quiet, spec.ModeQuiet}, {f.events, spec.ModeEvents}, {f.raw, spec.ModeRaw}, {json, spec.ModeEnvelope}} {
+	}{
+		{f.verbose, spec.ModeVerbose},
+		{f.quiet, spec.ModeQuiet},
+		{f.events, spec.ModeEvents},
+		{f.raw, spec.ModeRaw},
+		{json, spec.ModeEnvelope},
+	}
+	for _, choice := range choices {
 		if choice.set {
-			base.Mode, given = choice.mode, append(given, "--"+string(choice.mode))
+			base.Mode = choice.mode
+			given = append(given, "--"+string(choice.mode))
 		}
 	}
 	if len(given) > 1 {
@@ -60,7 +68,8 @@ func (f *displayFlags) display(cmd *cobra.Command, base spec.Display, json bool)
 		base.Mode = spec.ModeVerbose
 	}
 	if cmd.Flags().Changed("max-failures") {
-		if base.MaxFailures = f.maxFailures; f.maxFailures < 1 {
+		base.MaxFailures = f.maxFailures
+		if f.maxFailures < 1 {
 			return base, spec.WithHint(errors.New("--max-failures must be at least 1"), "--quiet shows none")
 		}
 	}
@@ -84,10 +93,12 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags, s := cmd.Flags(), &f.spec
 	flags.SortFlags = false
 	flags.BoolVar(&f.async, "async", false, "return as soon as the snapshot is taken; \"gsd wait\" gives the result")
-	flags.StringVarP(&s.TestNamePattern, "name", "t", "", "run the tests whose name matches the framework's kind of `pattern`")
+	flags.StringVarP(&s.TestNamePattern, "name", "t", "",
+		"run the tests whose name matches the framework's kind of `pattern`")
 	flags.BoolVar(&s.Failed, "failed", false, "run only the last run's failures, under its conditions")
 	flags.StringSliceVar(&s.Suites, "suite", nil, "run only these `suites`; \"gsd detect\" lists them")
-	flags.Var(textFlag{&s.Shards, "N"}, "shards", "split each suite over N containers, or with auto over as many as pay off")
+	flags.Var(textFlag{&s.Shards, "N"}, "shards",
+		"split each suite over N containers, or with auto over as many as pay off")
 	flags.IntVar(&s.Repeat, "repeat", 0, "run the tests `N` times in fresh containers, and give each one's failure rate")
 	flags.BoolVar(&s.Triage, "triage", false, "then say whether each failure is new, preexisting or flaky")
 	flags.StringVar(&s.Framework, "framework", "", "use this `framework`: "+strings.Join(catalog.Names(), ", "))
@@ -100,7 +111,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 
 	flags.Var(textFlag{&f.timeout, "duration"}, "timeout", "kill the tests after this long")
 	flags.Int64Var(&s.Budget.EstimateMs, "estimate-ms", 0, "kill the tests at 1.5 times this `N`, but not before 30 s")
-	flags.Var(textFlag{&f.setupTimeout, "duration"}, "setup-timeout", "limit the image, install and build together (default 15m)")
+	flags.Var(textFlag{&f.setupTimeout, "duration"}, "setup-timeout",
+		"limit the image, install and build together (default 15m)")
 	flags.Var(textFlag{&s.Memory, "size"}, "memory", "cap memory (default: half of the bench's)")
 	flags.Float64Var(&s.CPUs, "cpus", 0, "cap CPUs at `N` (default: all, at a low weight)")
 	flags.Int64Var(&s.Pids, "pids", 0, "cap processes and threads at `N` (default 4096)")
@@ -114,7 +126,8 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&s.Base, "base", "", "merge the work onto this `ref` first")
 	flags.StringVar(&s.PRBranch, "head", "", "test this `ref` in place of the working tree")
 	flags.StringVar(&s.Image, "image", "", "start from this `image` in place of the toolchain's official one")
-	flags.StringArrayVar(&s.InstallSecrets, "install-secret", nil, "give your variable of this `name` to the install alone")
+	flags.StringArrayVar(&s.InstallSecrets, "install-secret", nil,
+		"give your variable of this `name` to the install alone")
 	flags.BoolVar(&s.NoCache, "no-cache", false, "install the dependencies afresh")
 
 	flags.StringArrayVar(&s.Collect, "collect", nil, "bring back the files that match this `glob`, ignored ones too")
@@ -123,13 +136,15 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	f.displayFlags.register(cmd)
 
 	cmd.MarkFlagsMutuallyExclusive("build", "no-build")
-	_ = cmd.RegisterFlagCompletionFunc("framework", cobra.FixedCompletions(catalog.Names(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	frameworks := cobra.FixedCompletions(catalog.Names(), cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc("framework", frameworks) // it fails only for a flag that does not exist
 }
 
 func (f *runFlags) request(cmd *cobra.Command, args []string, a *app) (req pipeline.Request, err error) {
 	// An empty value is a script's unset variable, and must not stand for the default.
 	for _, name := range []string{"source", "base", "head", "bench", "image", "framework", "config", "junit"} {
-		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+		flag := cmd.Flags().Lookup(name)
+		if flag.Changed && flag.Value.String() == "" {
 			return req, spec.WithHint(fmt.Errorf("--%s is empty", name), "give it a value, or leave it out")
 		}
 	}
@@ -145,11 +160,13 @@ func (f *runFlags) request(cmd *cobra.Command, args []string, a *app) (req pipel
 		s.TestPathPatterns, s.TestCommand = args[:dash], args[dash:]
 	}
 	s.Targets = append(s.Targets, f.targets...)
-	s.Budget.TimeoutMs, s.Budget.SetupTimeoutMs = f.timeout.Milliseconds(), f.setupTimeout.Milliseconds()
+	s.Budget.TimeoutMs = f.timeout.Milliseconds()
+	s.Budget.SetupTimeoutMs = f.setupTimeout.Milliseconds()
 	if f.build || f.noBuild {
 		s.Build = &f.build
 	}
-	s.Raw, s.Env = f.raw, map[string]string{}
+	s.Raw = f.raw
+	s.Env = map[string]string{}
 	for _, entry := range f.env {
 		name, value, given := strings.Cut(entry, "=")
 		_, set := os.LookupEnv(name)

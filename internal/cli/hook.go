@@ -15,7 +15,8 @@ func (a *app) hookCommand() *cobra.Command {
 		Short: "Answer a coding agent's hook: send its tests to gsd run, and explain failures",
 		Long: "Reads a hook's payload on stdin and prints the reply, or nothing for no opinion.\n" +
 			"AGENT is one of " + strings.Join(agent.Names(), ", ") + ".",
-		Example:   `  echo '{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"npm test"}}' | gsd hook claude`,
+		Example: `  echo '{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"npm test"}}'` +
+			" | gsd hook claude",
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: agent.Names(),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -23,13 +24,15 @@ func (a *app) hookCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// Without a home the user's permission rules cannot be read.
-			if home, err := os.UserHomeDir(); err == nil {
-				if reply := caller.Answer(a.stdin, home); reply != nil {
-					return a.printJSON(reply)
-				}
+			home, err := os.UserHomeDir()
+			if err != nil {
+				return nil //nolint:nilerr // without a home the user's permission rules cannot be read, so gsd has no opinion
 			}
-			return nil
+			reply := caller.Answer(a.stdin, home)
+			if reply == nil {
+				return nil
+			}
+			return a.printJSON(reply)
 		},
 	}
 }

@@ -17,7 +17,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			server := mcpserver.New(mcpserver.Engine{ConfigFile: a.configFile})
-			err := server.Run(cmd.Context(), &mcp.IOTransport{Reader: io.NopCloser(a.stdin), Writer: keptOpen{a.stdout}})
+			err := server.Run(cmd.Context(), &mcp.IOTransport{Reader: io.NopCloser(a.stdin), Writer: nopCloser{a.stdout}})
 			if cmd.Context().Err() != nil {
 				return nil //nolint:nilerr // a signal is how clients stop a server
 			}
@@ -26,7 +26,7 @@ func (a *app) mcpCommand() *cobra.Command {
 	}
 }
 
-// keptOpen is a writer that its user may not close.
-type keptOpen struct{ io.Writer }
+// nopCloser is a writer whose Close does nothing.
+type nopCloser struct{ io.Writer }
 
-func (keptOpen) Close() error { return nil }
+func (nopCloser) Close() error { return nil }

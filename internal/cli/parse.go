@@ -26,7 +26,8 @@ func (a *app) parseCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if maxFailures < 0 {
-				return spec.WithHint(fmt.Errorf("--max-failures %d is negative", maxFailures), "give a count, or 0 for as many as %d", transcript.MaxFailures)
+				return spec.WithHint(fmt.Errorf("--max-failures %d is negative", maxFailures),
+					"give a count, or 0 for as many as %d", transcript.MaxFailures)
 			}
 			in, err := a.openLog(args)
 			if err != nil {
@@ -44,7 +45,8 @@ func (a *app) parseCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&framework, "framework", "", "one of "+strings.Join(catalog.TextNames(), ", ")+" (default: recognise it)")
+	cmd.Flags().StringVar(&framework, "framework", "",
+		"one of "+strings.Join(catalog.TextNames(), ", ")+" (default: recognise it)")
 	cmd.Flags().IntVar(&maxFailures, "max-failures", 20, "list at most this many failures")
 	return cmd
 }

@@ -24,7 +24,11 @@ func (a *app) detectCommand() *cobra.Command {
 		Example: "  gsd detect\n  gsd detect packages/api --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := project.Open(cmd.Context(), append(args, ".")[0])
+			dir := "."
+			if len(args) > 0 {
+				dir = args[0]
+			}
+			p, err := project.Open(cmd.Context(), dir)
 			if err != nil {
 				return err
 			}
@@ -80,21 +84,23 @@ func (a *app) statsCommand() *cobra.Command {
 				return a.printJSON(past.Stats)
 			}
 			fmt.Fprintf(a.stdout, "Runs of this project: %d\n", past.Runs)
-			a.printTests("Tripped the reaper", past.Runaway)
-			a.printTests("Leaked", past.Leaking)
-			a.printTests("Flipped on an unchanged snapshot", past.Flaky)
-			a.printTests("Slowest", past.Slowest)
+			a.printTestStats("Tripped the reaper", past.Runaway)
+			a.printTestStats("Leaked", past.Leaking)
+			a.printTestStats("Flipped on an unchanged snapshot", past.Flaky)
+			a.printTestStats("Slowest", past.Slowest)
 			return nil
 		},
 	}
 }
 
-func (a *app) printTests(title string, tests []history.Test) {
+func (a *app) printTestStats(title string, tests []history.Test) {
 	if len(tests) == 0 {
 		return
 	}
 	fmt.Fprintf(a.stdout, "\n%s\n", title)
-	slices.SortStableFunc(tests, func(a, b history.Test) int { return cmp.Or(cmp.Compare(b.DurationMs, a.DurationMs), b.Count-a.Count) })
+	slices.SortStableFunc(tests, func(a, b history.Test) int {
+		return cmp.Or(cmp.Compare(b.DurationMs, a.DurationMs), b.Count-a.Count)
+	})
 	for _, test := range tests[:min(len(tests), 10)] {
 		measure := fmt.Sprintf("%d×", test.Count)
 		if test.DurationMs > 0 {

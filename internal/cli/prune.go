@@ -88,7 +88,7 @@ func (a *app) pruneWorkstation(cacheDir string, all bool) (*prunedWorkstation, e
 	}
 	dirs := append(home.StateDirs(), cacheDir)
 	before := sizeOf(dirs)
-	runs := pipeline.Tidy(config.Storage, cacheDir, all)
+	runs := pipeline.Prune(config.Storage, cacheDir, all)
 	after := sizeOf(dirs)
 	return &prunedWorkstation{RunsRemoved: runs, FreedBytes: max(before-after, 0), UsedBytes: after}, nil
 }

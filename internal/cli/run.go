@@ -19,8 +19,8 @@ import (
 // endsInVerdict marks the commands whose last line is a verdict, whatever goes wrong.
 var endsInVerdict = map[string]string{"verdict": "yes"}
 
-// makeRunner gives a command the run flags and has it start a run.
-func (a *app) makeRunner(cmd *cobra.Command, check bool) *cobra.Command {
+// withRunFlags gives a command the run flags and has it start a run.
+func (a *app) withRunFlags(cmd *cobra.Command, check bool) *cobra.Command {
 	var flags runFlags
 	flags.register(cmd)
 	cmd.Annotations = endsInVerdict
@@ -36,7 +36,7 @@ func (a *app) makeRunner(cmd *cobra.Command, check bool) *cobra.Command {
 }
 
 func (a *app) runCommand() *cobra.Command {
-	return a.makeRunner(&cobra.Command{
+	return a.withRunFlags(&cobra.Command{
 		Use:   "run [PATH...] [-- COMMAND...]",
 		Short: "Test the working tree, uncommitted work included",
 		Long: "Run the project's tests in a fresh container: its own test script, else the detected framework's\n" +
@@ -55,18 +55,19 @@ func (a *app) start(ctx context.Context, req pipeline.Request) error {
 	if result.Outcome == spec.Running {
 		return nil
 	}
-	return a.conclude(result, req.Display)
+	return a.finish(result, req.Display)
 }
 
-// conclude writes the JUnit report where the user wants it, and returns the exit code of a result.
-func (a *app) conclude(result spec.Result, display spec.Display) error {
+// finish writes the JUnit report where the user wants it, and returns the exit code of a result.
+func (a *app) finish(result spec.Result, display spec.Display) error {
 	if display.JUnit != "" && result.Artifacts.JUnitXML != "" {
 		data, err := os.ReadFile(result.Artifacts.JUnitXML)
 		if err == nil {
 			err = errors.Join(os.MkdirAll(filepath.Dir(display.JUnit), 0o777), os.WriteFile(display.JUnit, data, 0o666))
 		}
 		if err != nil {
-			a.complain(spec.WithHint(fmt.Errorf("write the JUnit report: %w", err), "copy it from %s", result.Artifacts.JUnitXML))
+			a.printError(spec.WithHint(fmt.Errorf("write the JUnit report: %w", err),
+				"copy it from %s", result.Artifacts.JUnitXML))
 			return exitWith(spec.InfraError.ExitCode())
 		}
 	}
@@ -86,10 +87,12 @@ func (v *dispatchView) End(result spec.Result) {
 	}
 	v.Close()
 	if v.app.json {
-		_ = v.app.printJSON(map[string]any{"type": "dispatched", "run_id": result.RunID, "tested": result.Tested}) // there is nowhere else to tell of it
+		line := map[string]any{"type": "dispatched", "run_id": result.RunID, "tested": result.Tested}
+		_ = v.app.printJSON(line) // there is nowhere else to report an error
 		return
 	}
-	fmt.Fprintf(v.app.stdout, "dispatched run-id=%s — get the result with: %s\n", result.RunID, spec.WaitCommand(result.RunID))
+	fmt.Fprintf(v.app.stdout, "dispatched run-id=%s — get the result with: %s\n",
+		result.RunID, spec.WaitCommand(result.RunID))
 }
 
 func (a *app) submitCommand() *cobra.Command {
@@ -98,7 +101,8 @@ func (a *app) submitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit",
 		Short: "Check a JSON run spec, or run it",
-		Long:  "Read a JSON run spec and print it normalised. With --execute, run it and print the envelope on one line, then the verdict.",
+		Long: "Read a JSON run spec and print it normalised.\n" +
+			"With --execute, run it and print the envelope on one line, then the verdict.",
 		Example: `  echo '{"repo": ".", "budget": {"estimateMs": 20000}}' | gsd submit
   gsd submit --spec-file run.json --execute`,
 		Args: cobra.NoArgs,
@@ -113,7 +117,8 @@ func (a *app) submitCommand() *cobra.Command {
 				return err
 			}
 			if execute {
-				return a.start(cmd.Context(), pipeline.Request{Spec: s, Async: async, Display: spec.Display{Mode: spec.ModeEnvelope}})
+				display := spec.Display{Mode: spec.ModeEnvelope}
+				return a.start(cmd.Context(), pipeline.Request{Spec: s, Async: async, Display: display})
 			}
 			if _, err := catalog.Lookup(s.Framework); err != nil && s.Framework != "" {
 				return fmt.Errorf("run spec: %w", err)
@@ -150,7 +155,7 @@ func (a *app) workerCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			// A signal is a worker's death, which a run survives. Only `gsd cancel` cancels.
+			// A signal kills only the worker, and another one takes the run up. Only `gsd cancel` cancels the run.
 			a.stopSignals()
 			return pipeline.Work(context.WithoutCancel(cmd.Context()), args[0])
 		},

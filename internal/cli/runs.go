@@ -19,7 +19,8 @@ func onRun(cmd *cobra.Command, act func(cmd *cobra.Command, run *store.Run) erro
 		id := ""
 		if len(args) == 1 {
 			// An empty argument is a script's unset variable, and must not stand for some other run.
-			if id = args[0]; id == "" {
+			id = args[0]
+			if id == "" {
 				return spec.CheckRunID(id)
 			}
 		}
@@ -57,7 +58,7 @@ func (a *app) waitCommand() *cobra.Command {
 			ctx, cancel = context.WithTimeout(ctx, timeout.Duration)
 			defer cancel()
 		}
-		return a.conclude(pipeline.Wait(ctx, run, report.New(a.stdout, a.stderr, display)), display)
+		return a.finish(pipeline.Wait(ctx, run, report.New(a.stdout, a.stderr, display)), display)
 	})
 	cmd.Flags().Var(textFlag{&timeout, "duration"}, "timeout", "give up waiting after this long; the run goes on")
 	flags.register(cmd)

@@ -43,8 +43,10 @@ func (a *app) shell(ctx context.Context, req pipeline.Request) error {
 	defer cancel()
 	input, feed := io.Pipe()
 	defer feed.Close() //nolint:errcheck // a pipe's Close never fails
-	req.Shell, req.ConfigFile = &executor.Shell{Input: input}, a.configFile
-	req.Display.Mode, req.Spec.Raw = spec.ModeRaw, true
+	req.Shell = &executor.Shell{Input: input}
+	req.ConfigFile = a.configFile
+	req.Display.Mode = spec.ModeRaw
+	req.Spec.Raw = true
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 		req.Shell.Terminal, req.Shell.Size = true, terminalSize()
 	}
@@ -62,7 +64,7 @@ func (a *app) shell(ctx context.Context, req pipeline.Request) error {
 	return exitWith(report.ExitCode(result, req.Display))
 }
 
-// shellView joins the user to the shell once that starts, and leaves the terminal as it was.
+// shellView connects the terminal to the shell once that starts, and restores the terminal at the end.
 type shellView struct {
 	*report.Reporter
 	begin, restore func()
@@ -117,7 +119,7 @@ func sendInput(stdin io.Reader, send func(wire.Input)) {
 	}
 }
 
-// sendResizes looks at the terminal's size, since Windows has no signal for a change.
+// sendResizes polls the terminal's size, since Windows has no signal for a change.
 func sendResizes(ctx context.Context, size wire.Size, send func(wire.Input)) {
 	for ticks := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-ticks {
 		if now := terminalSize(); now != size {

@@ -18,8 +18,8 @@ import (
 	"gsd/spec"
 )
 
-// settleTimeout bounds the wait for a cancelled run to end.
-const settleTimeout = 40 * time.Second
+// cancelTimeout bounds the wait for a cancelled run to end.
+const cancelTimeout = 40 * time.Second
 
 // runState is a run in brief.
 type runState struct {
@@ -38,10 +38,12 @@ type runState struct {
 }
 
 func stateOf(run *store.Run) (runState, error) {
-	s := runState{State: "running", RunID: run.ID, Created: run.Created, Root: run.Tree.Root, Command: run.Command, Outcome: spec.Running}
+	s := runState{RunID: run.ID, Created: run.Created, Root: run.Tree.Root, Command: run.Command}
 	if run.Finished() {
 		v, err := run.Verdict()
-		s.State, s.Exit, s.Outcome, s.Reason, s.Counts, s.DurationMs = "done", new(v.Outcome.ExitCode()), v.Outcome, v.Reason, v.Counts, v.DurationMs
+		s.State, s.Outcome, s.Reason = "done", v.Outcome, v.Reason
+		s.Counts, s.DurationMs = v.Counts, v.DurationMs
+		s.Exit = new(v.Outcome.ExitCode())
 		if run.Display.Mode == spec.ModeRaw && err == nil {
 			var result spec.Result
 			result, err = run.Result()
@@ -54,7 +56,11 @@ func stateOf(run *store.Run) (runState, error) {
 		return s, err
 	}
 	err = run.Events().Drain(tally.Add)
-	s.PID, s.Leg, s.Counts, s.DurationMs = run.PID(), spec.LegSnapshot, tally.Result().Counts, time.Since(run.Created).Milliseconds()
+	s.State, s.Outcome = "running", spec.Running
+	s.PID = run.PID()
+	s.Leg = spec.LegSnapshot
+	s.Counts = tally.Result().Counts
+	s.DurationMs = time.Since(run.Created).Milliseconds()
 	for _, cell := range tally.Cells() {
 		if p := cell.Progress(); !p.Done {
 			s.Leg = cmp.Or(p.Leg, s.Leg)
@@ -96,10 +102,15 @@ func (a *app) cancelCommand() *cobra.Command {
 		Use: "cancel [ID]", Short: "Stop a run and remove its containers", Example: "  gsd cancel\n  gsd cancel 3f9c",
 	}, func(cmd *cobra.Command, run *store.Run) error {
 		if !run.Finished() {
-			ctx, cancel := context.WithTimeout(cmd.Context(), settleTimeout)
+			ctx, cancel := context.WithTimeout(cmd.Context(), cancelTimeout)
 			defer cancel()
-			if err := cmp.Or(run.Cancel(), pipeline.Follow(ctx, run, func(spec.Event) {}, func() {})); err != nil {
-				return spec.WithHint(fmt.Errorf("run %s has not stopped yet: %w", run.ID, err), "`gsd reap --all` removes all your containers")
+			err := run.Cancel()
+			if err == nil {
+				err = pipeline.Follow(ctx, run, func(spec.Event) {}, func() {})
+			}
+			if err != nil {
+				return spec.WithHint(fmt.Errorf("run %s has not stopped yet: %w", run.ID, err),
+					"`gsd reap --all` removes all your containers")
 			}
 			run.MarkCollected()
 		}
@@ -110,48 +121,65 @@ func (a *app) cancelCommand() *cobra.Command {
 func (a *app) lsCommand() *cobra.Command {
 	var limit int
 	cmd := &cobra.Command{
-		Use: "ls", Short: "List the stored runs, newest first, and the standbys", Example: "  gsd ls\n  gsd ls --limit 5 --json", Args: cobra.NoArgs,
+		Use:     "ls",
+		Short:   "List the stored runs, newest first, and the standbys",
+		Example: "  gsd ls\n  gsd ls --limit 5 --json",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			runs, damage := store.List()
-			if limit > 0 {
-				runs = runs[:min(len(runs), limit)]
-			}
-			warn := func(err error) { fmt.Fprintf(a.stderr, "gsd: %s\n", plain.Text(err.Error())) }
-			if damage != nil {
-				warn(damage)
-			}
-			states := []runState{}
-			for _, run := range runs {
-				revived := pipeline.Revive(cmd.Context(), run)
-				if s, err := stateOf(run); cmp.Or(revived, err) != nil {
-					warn(cmp.Or(revived, err))
-				} else {
-					states = append(states, s)
-				}
-			}
-			standbys := listStandbys()
-			if a.json {
-				entries := []any{}
-				for _, s := range states {
-					entries = append(entries, s)
-				}
-				for _, s := range standbys {
-					entries = append(entries, s)
-				}
-				return a.printJSON(entries)
-			}
-			table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "ID\tSTARTED\tOUTCOME\tPASSED\tFAILED\tTOOK\tFOLDER\tCOMMAND")
-			for _, s := range states {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\n", s.RunID, s.Created.Local().Format("Jan _2 15:04:05"), s.Outcome,
-					s.Passed, s.Failed, describe.Duration(s.DurationMs), plain.Line(s.Root, 80), plain.Line(strings.Join(s.Command, " "), 40))
-			}
-			for _, s := range standbys {
-				s.writeRow(table)
-			}
-			return table.Flush()
+			return a.printRuns(a.listRuns(cmd.Context(), limit), listStandbys())
 		},
 	}
 	cmd.Flags().IntVar(&limit, "limit", 0, "list at most `N` runs (default: all)")
 	return cmd
+}
+
+// listRuns returns the states of the newest runs, and warns of those that cannot be read.
+func (a *app) listRuns(ctx context.Context, limit int) []runState {
+	warn := func(err error) { fmt.Fprintf(a.stderr, "gsd: %s\n", plain.Text(err.Error())) }
+	runs, err := store.List()
+	if err != nil {
+		warn(err)
+	}
+	if limit > 0 {
+		runs = runs[:min(len(runs), limit)]
+	}
+	var states []runState
+	for _, run := range runs {
+		if err := pipeline.Revive(ctx, run); err != nil {
+			warn(err)
+			continue
+		}
+		state, err := stateOf(run)
+		if err != nil {
+			warn(err)
+			continue
+		}
+		states = append(states, state)
+	}
+	return states
+}
+
+func (a *app) printRuns(runs []runState, standbys []standbyState) error {
+	if a.json {
+		entries := []any{}
+		for _, s := range runs {
+			entries = append(entries, s)
+		}
+		for _, s := range standbys {
+			entries = append(entries, s)
+		}
+		return a.printJSON(entries)
+	}
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tSTARTED\tOUTCOME\tPASSED\tFAILED\tTOOK\tFOLDER\tCOMMAND")
+	for _, s := range runs {
+		started := s.Created.Local().Format(time.Stamp)
+		command := plain.Line(strings.Join(s.Command, " "), 40)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\n", s.RunID, started, s.Outcome,
+			s.Passed, s.Failed, describe.Duration(s.DurationMs), plain.Line(s.Root, 80), command)
+	}
+	for _, s := range standbys {
+		s.writeRow(table)
+	}
+	return table.Flush()
 }

@@ -30,7 +30,7 @@ func (a *app) triageCommand() *cobra.Command {
 		for _, l := range labels {
 			text := fmt.Sprintf("%-12s %s · %s\n%12s │ %s",
 				l.Status, plain.Line(l.File, 200), plain.Line(l.Name, 200), "", plain.Line(l.Evidence, 400))
-			fmt.Fprintln(a.stdout, report.Inert(text))
+			fmt.Fprintln(a.stdout, report.EscapeCommands(text))
 		}
 		return nil
 	})

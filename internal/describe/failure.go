@@ -13,7 +13,7 @@ import (
 	"gsd/spec"
 )
 
-// Tone is the part that a line plays in the account of a failure.
+// Tone is the kind of a line in the description of a failure.
 type Tone int
 
 // The tones.
@@ -25,7 +25,7 @@ const (
 	Output               // the test's own output
 )
 
-// Line is one line of such an account, free of control codes.
+// Line is one line of such a description, free of control codes.
 type Line struct {
 	Tone Tone
 	Text string
@@ -37,7 +37,7 @@ const (
 	maxDiffed = 64 << 10
 )
 
-// Failure returns the account of a failure, most telling part first: the
+// Failure describes a failure, most useful part first: the
 // message, the difference, the trimmed stack and the captured output.
 func Failure(f spec.Failure) []Line {
 	var lines []Line
@@ -53,7 +53,8 @@ func Failure(f spec.Failure) []Line {
 	}
 	add(Message, slices.DeleteFunc(message, func(line string) bool { return line == "" })...)
 
-	switch expected, actual := plain.Lines(f.Expected), plain.Lines(f.Actual); {
+	expected, actual := plain.Lines(f.Expected), plain.Lines(f.Actual)
+	switch {
 	case !compared:
 	case len(expected) <= 1 && len(actual) <= 1:
 		add(Expected, "expected: "+strings.Join(expected, ""))
@@ -79,7 +80,7 @@ func Failure(f spec.Failure) []Line {
 	return lines
 }
 
-// FailureText returns the Detail as one text.
+// FailureText returns the lines of [Failure] as one text.
 func FailureText(f spec.Failure) string {
 	var lines []string
 	for _, line := range Failure(f) {
@@ -130,11 +131,13 @@ var (
 func Frames(stack string) []string {
 	var all, own []string
 	for _, line := range plain.Lines(stack) {
-		if line = strings.TrimSpace(line); framePlace().MatchString(line) {
-			line, _, _ = strings.Cut(line, " +0x") // Go's offsets and registers
-			if all = append(all, line); !foreign().MatchString(line) {
-				own = append(own, line)
-			}
+		if !framePlace().MatchString(line) {
+			continue
+		}
+		frame, _, _ := strings.Cut(strings.TrimSpace(line), " +0x") // Go adds offsets and registers
+		all = append(all, frame)
+		if !foreign().MatchString(frame) {
+			own = append(own, frame)
 		}
 	}
 	if len(own) == 0 {

@@ -9,7 +9,7 @@ import (
 	"gsd/spec"
 )
 
-// Place spells a file and a line.
+// Place formats a file and a line.
 func Place(file string, line int) string {
 	if file == "" {
 		return "?"
@@ -20,7 +20,7 @@ func Place(file string, line int) string {
 	return fmt.Sprintf("%s:%d", file, line)
 }
 
-// Duration spells a duration to the precision that a reader wants.
+// Duration formats a duration to the precision that a reader wants.
 func Duration(ms int64) string {
 	d := time.Duration(ms) * time.Millisecond
 	switch {

@@ -20,7 +20,7 @@ const (
 	maxName  = 1000
 )
 
-var errTooIntricate = fmt.Errorf("it has more than %d tests or %d levels", maxCases, maxDepth)
+var errTooComplex = fmt.Errorf("it has more than %d tests or %d levels", maxCases, maxDepth)
 
 func clip(text string) string {
 	if len(text) <= maxText {
@@ -29,7 +29,7 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:maxText], "") + "…"
 }
 
-// reportCase is a test as a report tells of it.
+// reportCase is a test as a report describes it.
 type reportCase struct {
 	spec.Test
 	suites []string // around it, outermost first
@@ -106,7 +106,8 @@ func (r *Reports) test(c reportCase, from origin) spec.Test {
 	t, sources := c.Test, r.sources()
 	t.File = sources.place(cmp.Or(t.File, from.testFile), from.dir)
 	class := c.class
-	if file := sources.find(class, from.dir); path.Ext(class) != "" && path.Ext(file) == path.Ext(class) {
+	file := sources.find(class, from.dir)
+	if path.Ext(class) != "" && path.Ext(file) == path.Ext(class) { // the class is a file's name
 		t.File, class = cmp.Or(t.File, sources.place(class, from.dir)), ""
 	} else if t.File == "" && class != "" {
 		t.File = sources.findClass(class, Relative(from.path))
@@ -144,7 +145,8 @@ func (r *Reports) problem(c reportCase, testFile, dir string) *spec.Problem {
 	if p.Stack+p.Expected != "" {
 		p.Message = cmp.Or(p.Message, c.kind, c.Name)
 	}
-	if p.File = r.sources().place(p.File, dir); p.File != "" {
+	p.File = r.sources().place(p.File, dir)
+	if p.File != "" {
 		return &p
 	}
 

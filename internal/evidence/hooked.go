@@ -8,7 +8,7 @@ import (
 	"gsd/spec"
 )
 
-// hookedTests remembers the tests that hooks have told of, so that a report does not count them again.
+// hookedTests remembers the tests that hooks have reported, so that a report does not count them again.
 // Reporters join a test's name to its suites' in their own ways, so only letters and digits are compared.
 type hookedTests struct {
 	tests  []hookedTest
@@ -40,8 +40,8 @@ func (h *hookedTests) add(t spec.Test) {
 	h.tests = append(h.tests, hookedTest{file: t.File, failed: t.Status == spec.StatusFailed})
 }
 
-// take reports whether a hook has told of a case. Taken holds the tests that
-// other cases of the same report stand for. A failure that no hook saw always counts.
+// take reports whether a hook has reported a case. Taken holds the tests that
+// other cases of the same report have matched. A failure that no hook saw always counts.
 func (h *hookedTests) take(c reportCase, file string, taken map[int]bool) bool {
 	stem := func(file string) string { return withoutExtension(path.Base(file)) }
 	for _, name := range []string{strings.Join(c.suites, "") + c.Name, c.class + c.Name, c.Name} {

@@ -19,7 +19,8 @@ type Translator struct {
 // Events returns the events that a record stands for.
 func (m Translator) Events(rec wire.Record) []spec.Event {
 	var ev spec.Event
-	switch leg := spec.Leg(rec.Leg); rec.Kind {
+	leg := spec.Leg(rec.Leg)
+	switch rec.Kind {
 	case wire.KindLegStart:
 		ev = spec.Event{Type: spec.EventLegStart, Leg: leg}
 	case wire.KindLegEnd:
@@ -29,7 +30,8 @@ func (m Translator) Events(rec wire.Record) []spec.Event {
 	case wire.KindNote:
 		ev = spec.Event{Type: spec.EventNote, Text: rec.Text}
 	case wire.KindLeak:
-		ev = spec.Event{Type: spec.EventLeak, Leak: &spec.Leak{File: Relative(rec.Path), Process: cmp.Or(rec.Text, "unknown")}}
+		leak := spec.Leak{File: Relative(rec.Path), Process: cmp.Or(rec.Text, "unknown")}
+		ev = spec.Event{Type: spec.EventLeak, Leak: &leak}
 	case wire.KindEvents:
 		events := make([]spec.Event, len(rec.Events))
 		for i, raw := range rec.Events {
@@ -42,9 +44,9 @@ func (m Translator) Events(rec wire.Record) []spec.Event {
 	return []spec.Event{ev}
 }
 
-// fromHook reads a hook's event. Any test can write one, so it may say only what hooks say.
+// fromHook reads a hook's event. Any test can write one, so only the types and fields that hooks use are accepted.
 func (m Translator) fromHook(raw []byte) spec.Event {
-	var said struct {
+	var sent struct {
 		Type      spec.EventType `json:"type"`
 		Runner    string         `json:"runner"`
 		Framework string         `json:"framework"`
@@ -54,31 +56,32 @@ func (m Translator) fromHook(raw []byte) spec.Event {
 		Files     []string       `json:"files"`
 		Text      string         `json:"text"`
 	}
-	if json.Unmarshal(raw, &said) != nil {
+	if json.Unmarshal(raw, &sent) != nil {
 		return spec.Event{Type: spec.EventLost}
 	}
-	ev := spec.Event{Type: said.Type, Runner: said.Runner}
+	ev := spec.Event{Type: sent.Type, Runner: sent.Runner}
 	switch {
-	case said.Type == spec.EventRunnerStart || said.Type == spec.EventRunnerEnd:
-		ev.Framework, ev.TestFile = said.Framework, Relative(said.TestFile)
-	case said.Type == spec.EventRunnerFiles || said.Type == spec.EventLeftFiles:
-		for _, file := range said.Files {
+	case sent.Type == spec.EventRunnerStart || sent.Type == spec.EventRunnerEnd:
+		ev.Framework, ev.TestFile = sent.Framework, Relative(sent.TestFile)
+	case sent.Type == spec.EventRunnerFiles || sent.Type == spec.EventLeftFiles:
+		for _, file := range sent.Files {
 			ev.Files = append(ev.Files, Relative(file))
 		}
-	case said.Type == spec.EventGate || said.Type == spec.EventUncounted:
-		ev.Text = said.Text
-	case (said.Type == spec.EventLeak || said.Type == spec.EventLinger) && said.Leak != nil:
-		ev.Leak = said.Leak
+	case sent.Type == spec.EventGate || sent.Type == spec.EventUncounted:
+		ev.Text = sent.Text
+	case (sent.Type == spec.EventLeak || sent.Type == spec.EventLinger) && sent.Leak != nil:
+		ev.Leak = sent.Leak
 		ev.Leak.File = Relative(ev.Leak.File)
-	case (said.Type == spec.EventTestStart || said.Type == spec.EventTestEnd) && said.Test != nil:
-		ev.Test = said.Test
+	case (sent.Type == spec.EventTestStart || sent.Type == spec.EventTestEnd) && sent.Test != nil:
+		ev.Test = sent.Test
 		ev.Test.File = Relative(ev.Test.File)
 		if ev.Test.Scope != spec.ScopeTest {
 			ev.Test.Name = Relative(ev.Test.Name) // often a file's path
 		}
 		if p := ev.Test.Problem; p != nil {
 			stack, frames := m.stack(p.Stack)
-			if p.Stack, p.File = stack, Relative(p.File); p.File == "" && len(frames) > 0 {
+			p.Stack, p.File = stack, Relative(p.File)
+			if p.File == "" && len(frames) > 0 {
 				p.File, p.Line = frames[0].File, frames[0].Line
 			}
 		}
@@ -100,7 +103,11 @@ func ExitEvent(end *wire.End) spec.Event {
 // KillEvent returns the event for a kill by the watchdog. AtDeadline is its reason if the time was up.
 func (m Translator) KillEvent(kill *wire.Kill, atDeadline spec.Reason) spec.Event {
 	ev := spec.Event{Type: spec.EventKill, Kill: &spec.Kill{
-		Reason: atDeadline, ReapedBy: spec.InContainer, EffectiveDeadlineMs: kill.LimitMs, ElapsedMs: kill.ElapsedMs, SignalChain: kill.Signals,
+		Reason:              atDeadline,
+		ReapedBy:            spec.InContainer,
+		EffectiveDeadlineMs: kill.LimitMs,
+		ElapsedMs:           kill.ElapsedMs,
+		SignalChain:         kill.Signals,
 	}}
 	switch {
 	case kill.Stalled:

@@ -48,7 +48,8 @@ func readJUnit(data []byte) ([]reportCase, error) {
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 
 	var r junitReader
-	for sawRoot := false; ; {
+	sawRoot := false
+	for {
 		token, err := decoder.Token()
 		switch {
 		case errors.Is(err, io.EOF) && sawRoot:
@@ -58,7 +59,7 @@ func readJUnit(data []byte) ([]reportCase, error) {
 		case err != nil:
 			return r.cases, err
 		case len(r.open) > maxDepth || len(r.cases) > maxCases:
-			return nil, errTooIntricate
+			return nil, errTooComplex
 		}
 		switch token := token.(type) {
 		case xml.StartElement:

@@ -41,7 +41,8 @@ func (m Translator) stack(text string) (string, []spec.Frame) {
 	text = framePattern().ReplaceAllStringFunc(text, func(match string) string {
 		parts := framePattern().FindStringSubmatch(match)
 		file := Relative(parts[1])
-		if !slices.ContainsFunc(strings.Split(path.Dir(file), "/"), func(dir string) bool { return slices.Contains(m.Private, dir) }) {
+		isPrivate := func(dir string) bool { return slices.Contains(m.Private, dir) }
+		if !slices.ContainsFunc(strings.Split(path.Dir(file), "/"), isPrivate) {
 			line, _ := strconv.Atoi(parts[3])
 			frames = append(frames, spec.Frame{File: file, Line: line})
 		}

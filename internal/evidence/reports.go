@@ -47,7 +47,7 @@ type origin struct {
 	framework string
 	dir       string // that its paths start from
 	testFile  string // if it is the report of one file
-	wanted    bool   // it matched a glob, so a hook may have told of the same tests
+	wanted    bool   // it matched a glob, so a hook may have reported the same tests
 }
 
 var errTooLarge = fmt.Errorf("a report may have %s, and all of them together %s",
@@ -81,27 +81,27 @@ func (r *Reports) Events(rec wire.Record) (events []spec.Event, isReport bool) {
 	return events, false
 }
 
-// takePromise notes a hook's word that its runner will write a report, and reports whether the event was that.
+// takePromise notes a hook's event that says that its runner will write a report. It returns false for any other event.
 func (r *Reports) takePromise(raw json.RawMessage) bool {
 	if !bytes.Contains(raw, []byte(`"type":"report"`)) {
 		return false
 	}
-	var said struct {
+	var sent struct {
 		Type      string `json:"type"`
 		Framework string `json:"framework"`
 		Path      string `json:"path"`
 		Dir       string `json:"dir"`
 		TestFile  string `json:"test_file"`
 	}
-	if json.Unmarshal(raw, &said) != nil || said.Type != "report" {
+	if json.Unmarshal(raw, &sent) != nil || sent.Type != "report" {
 		return false
 	}
 	if r.promised == nil {
 		r.promised = map[string]origin{}
 	}
-	name := path.Join(wire.ReportsDir, path.Base(strings.ReplaceAll(said.Path, `\`, "/")))
+	name := path.Join(wire.ReportsDir, path.Base(strings.ReplaceAll(sent.Path, `\`, "/")))
 	r.promised[name] = origin{
-		path: name, framework: said.Framework, dir: Relative(said.Dir + "/."), testFile: said.TestFile,
+		path: name, framework: sent.Framework, dir: Relative(sent.Dir + "/."), testFile: sent.TestFile,
 	}
 	return true
 }
@@ -133,8 +133,9 @@ func (r *Reports) read() []spec.Event {
 		return nil
 	}
 	cases, err := readReport(data)
-	if r.cases += len(cases); r.cases > maxCases {
-		cases, err = nil, errTooIntricate
+	r.cases += len(cases)
+	if r.cases > maxCases {
+		cases, err = nil, errTooComplex
 	}
 	if err != nil {
 		r.fault(*from, err)
@@ -153,7 +154,8 @@ func (r *Reports) read() []spec.Event {
 
 func readReport(data []byte) ([]reportCase, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	switch data = bytes.TrimLeft(data, "\r\n"); {
+	data = bytes.TrimLeft(data, "\r\n")
+	switch {
 	case err != nil:
 		return nil, err
 	case len(data) == 0:

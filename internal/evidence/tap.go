@@ -51,7 +51,8 @@ func readTAP(data []byte) ([]reportCase, error) {
 	r := tapReader{streams: []*tapBlock{{planned: -1}}}
 	var fault error
 	for line := range strings.Lines(string(data)) {
-		if fault = r.take(strings.TrimRight(line, " \r\n")); fault != nil {
+		fault = r.take(strings.TrimRight(line, " \r\n"))
+		if fault != nil {
 			break
 		}
 	}
@@ -81,7 +82,7 @@ func (r *tapReader) take(line string) error {
 			r.last.comments = appendBounded(r.last.comments, strings.TrimSpace(text[1:]))
 		}
 	case indent/4 > maxDepth || r.points > maxCases:
-		return errTooIntricate
+		return errTooComplex
 	case indent%4 == 0:
 		r.yamlEnd = ""
 		r.takeStatement(text, indent)
@@ -225,7 +226,8 @@ func yamlFields(lines []string) map[string]string {
 			}
 			value = strings.TrimSpace(strings.TrimLeft(value, "|>+-") + "\n" + strings.Join(below, "\n"))
 		}
-		fields[key], lines = clip(value), lines[end:]
+		fields[key] = clip(value)
+		lines = lines[end:]
 	}
 	return fields
 }

@@ -42,9 +42,9 @@ func FromText(log io.Reader, toolchain string, cell spec.Progress, exitCode int)
 	return parsedFrom(summary)
 }
 
-// Unheard reports whether a test leg's output tells of more passed tests of a framework than
-// the hooks did. Then a runner was started in a way that no hook met, and the counts lack it.
-func Unheard(log io.Reader, cell spec.Progress) bool {
+// HasUnreportedTests reports whether a test leg's output counts more passed tests of a framework than
+// the hooks did. Then a runner was started in a way that bypassed its hook, and the counts lack its tests.
+func HasUnreportedTests(log io.Reader, cell spec.Progress) bool {
 	var rows []catalog.Framework
 	for _, name := range cell.Hooked {
 		if row, err := catalog.Lookup(name); err == nil && row.Text != nil {

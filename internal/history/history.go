@@ -24,20 +24,20 @@ const version = 1
 
 // Bounds on what is remembered. The least recently seen goes first.
 const (
-	maxPaces     = 200
-	maxDurations = 9
-	maxSightings = 30
-	maxFailed    = 200
-	maxTests     = 100 // in each list of Stats
-	maxName      = 300
+	maxTimings      = 200
+	maxDurations    = 9
+	maxObservations = 30
+	maxFailed       = 200
+	maxTests        = 100 // in each list of Stats
+	maxName         = 300
 )
 
 // History is one project's.
 type History struct {
 	Version int `json:"version"`
 	Stats
-	Paces     []pace     `json:"paces"`
-	Sightings []sighting `json:"sightings"`
+	AllTimings   []timingsEntry `json:"paces"`
+	Observations []observation  `json:"sightings"`
 }
 
 // Stats lists the tests that need attention.
@@ -58,13 +58,13 @@ type Test struct {
 	LastSeen   time.Time `json:"last_seen"`
 }
 
-type pace struct {
+type timingsEntry struct {
 	Key string `json:"key"`
 	spec.Timings
 }
 
-// sighting is what one cell found in one snapshot.
-type sighting struct {
+// observation is what one cell found in one snapshot.
+type observation struct {
 	Key       string   `json:"key"` // the snapshot, the cell and the conditions
 	Selection string   `json:"selection"`
 	Failed    []string `json:"failed"`
@@ -89,17 +89,21 @@ func Load(project string) (*History, error) {
 			return &History{}, spec.WithHint(fmt.Errorf("%s is damaged: %w", name, err), "delete it; the history starts again")
 		}
 		if h.Version > version {
-			return &History{}, spec.WithHint(fmt.Errorf("%s has format %d, and this gsd reads up to %d", name, h.Version, version), "upgrade gsd")
+			err := fmt.Errorf("%s has format %d, and this gsd reads up to %d", name, h.Version, version)
+			return &History{}, spec.WithHint(err, "upgrade gsd")
 		}
 		break
 	}
 	return h, nil
 }
 
-// Pace returns what is known of a selection in a cell.
-func (h *History) Pace(selection, cell string) spec.Timings {
-	if i := slices.IndexFunc(h.Paces, func(p pace) bool { return p.Key == home.Key(selection, cell) }); i >= 0 {
-		return h.Paces[i].Timings
+// Timings returns what is known of a selection in a cell.
+func (h *History) Timings(selection, cell string) spec.Timings {
+	key := home.Key(selection, cell)
+	for _, entry := range h.AllTimings {
+		if entry.Key == key {
+			return entry.Timings
+		}
 	}
 	return spec.Timings{}
 }
@@ -131,29 +135,32 @@ func (h *History) add(selection, conditions string, result spec.Result, now time
 	h.Runs++
 	for _, cell := range result.Joined() {
 		if cell.Shard == 0 { // a shard's time says nothing of the suite's
-			h.addPace(selection, cell)
+			h.addTimings(selection, cell)
 		}
 		if cell.Kill != nil && cell.Kill.LastActiveTest != nil {
-			h.Runaway = bump(h.Runaway, cell.Kill.LastActiveTest.File, cell.Kill.LastActiveTest.Name, now)
+			h.Runaway = countTest(h.Runaway, cell.Kill.LastActiveTest.File, cell.Kill.LastActiveTest.Name, now)
 		}
 		for _, leak := range cell.Leaks {
-			h.Leaking = bump(h.Leaking, leak.File, leak.What(), now)
+			h.Leaking = countTest(h.Leaking, leak.File, leak.What(), now)
 		}
-		for _, test := range h.flips(home.Key(result.Tested.Digest, cell.GroupName(), cell.ImageID, conditions), selection, cell) {
-			h.Flaky = bump(h.Flaky, test.File, test.Name, now)
+		key := home.Key(result.Tested.Digest, cell.GroupName(), cell.ImageID, conditions)
+		for _, test := range h.flips(key, selection, cell) {
+			h.Flaky = countTest(h.Flaky, test.File, test.Name, now)
 		}
 		h.addDurations(cell.PerTest, now)
 	}
 }
 
-func (h *History) addPace(selection string, cell spec.CellResult) {
-	p := pace{home.Key(selection, cell.GroupName()), h.Pace(selection, cell.GroupName())}
-	switch i := slices.IndexFunc(cell.Legs, func(l spec.LegTime) bool { return l.Name == spec.LegTest }); {
+func (h *History) addTimings(selection string, cell spec.CellResult) {
+	p := timingsEntry{home.Key(selection, cell.GroupName()), h.Timings(selection, cell.GroupName())}
+	i := slices.IndexFunc(cell.Legs, func(l spec.LegTime) bool { return l.Name == spec.LegTest })
+	switch {
 	case cell.Outcome == spec.Passed && i >= 0:
 		p.Tests = cell.Total
-		p.PassedMs = front(p.PassedMs, cell.Legs[i].DurationMs, maxDurations)
+		p.PassedMs = prepend(p.PassedMs, cell.Legs[i].DurationMs, maxDurations)
 		// The limit stays raised for as long as the median does not cover how slow the tests have become.
-		if usual := (spec.Budget{}).TimeLimits(spec.Timings{PassedMs: p.PassedMs}); usual.Idle.Milliseconds() > p.PassedMs[0] {
+		usual := spec.Budget{}.TimeLimits(spec.Timings{PassedMs: p.PassedMs})
+		if usual.Idle.Milliseconds() > p.PassedMs[0] {
 			p.Stalls = 0
 		}
 	case cell.Reason == spec.Stalled && len(p.PassedMs) > 0:
@@ -161,15 +168,18 @@ func (h *History) addPace(selection string, cell spec.CellResult) {
 	default:
 		return
 	}
-	h.Paces = front(slices.DeleteFunc(h.Paces, func(old pace) bool { return old.Key == p.Key }), p, maxPaces)
+	others := slices.DeleteFunc(h.AllTimings, func(old timingsEntry) bool { return old.Key == p.Key })
+	h.AllTimings = prepend(others, p, maxTimings)
 }
 
 // flips returns the tests whose result differs from the last that they had in the same snapshot.
 func (h *History) flips(key, selection string, cell spec.CellResult) (flipped []spec.TestResult) {
-	now := sighting{Key: key, Selection: selection, Whole: cell.Outcome == spec.Passed || cell.Reason == spec.TestsFailed}
-	var before sighting
-	if i := slices.IndexFunc(h.Sightings, func(s sighting) bool { return s.Key == key }); i >= 0 {
-		before = h.Sightings[i]
+	now := observation{
+		Key: key, Selection: selection, Whole: cell.Outcome == spec.Passed || cell.Reason == spec.TestsFailed,
+	}
+	var before observation
+	if i := slices.IndexFunc(h.Observations, func(s observation) bool { return s.Key == key }); i >= 0 {
+		before = h.Observations[i]
 	}
 	failedNow := map[string]bool{}
 	for _, test := range cell.PerTest {
@@ -177,7 +187,8 @@ func (h *History) flips(key, selection string, cell spec.CellResult) (flipped []
 			continue
 		}
 		id := home.Key(test.File, test.Name)
-		if failedNow[id] = true; len(now.Failed) == maxFailed {
+		failedNow[id] = true
+		if len(now.Failed) == maxFailed {
 			now.Whole = false
 			continue
 		}
@@ -190,12 +201,14 @@ func (h *History) flips(key, selection string, cell spec.CellResult) (flipped []
 		if len(before.Failed) == 0 || test.Status != spec.StatusPassed {
 			continue
 		}
-		if id := home.Key(test.File, test.Name); !failedNow[id] && slices.Contains(before.Failed, id) {
+		id := home.Key(test.File, test.Name)
+		if !failedNow[id] && slices.Contains(before.Failed, id) {
 			flipped = append(flipped, test)
 		}
 	}
 	if len(cell.PerTest) > 0 {
-		h.Sightings = front(slices.DeleteFunc(h.Sightings, func(s sighting) bool { return s.Key == key }), now, maxSightings)
+		others := slices.DeleteFunc(h.Observations, func(s observation) bool { return s.Key == key })
+		h.Observations = prepend(others, now, maxObservations)
 	}
 	return flipped
 }
@@ -206,7 +219,9 @@ func (h *History) addDurations(tests []spec.TestResult, now time.Time) {
 	for i, test := range h.Slowest {
 		known[id{test.File, test.Name}] = i
 	}
-	tests = slices.SortedFunc(slices.Values(tests), func(a, b spec.TestResult) int { return cmp.Compare(b.DurationMs, a.DurationMs) })
+	tests = slices.SortedFunc(slices.Values(tests), func(a, b spec.TestResult) int {
+		return cmp.Compare(b.DurationMs, a.DurationMs)
+	})
 	for rank, test := range tests {
 		name := test.Name
 		if len(name) > maxName {
@@ -225,17 +240,17 @@ func (h *History) addDurations(tests []spec.TestResult, now time.Time) {
 	h.Slowest = h.Slowest[:min(len(h.Slowest), maxTests)]
 }
 
-// bump counts one more for a test, and moves it to the front of its list.
-func bump(list []Test, file, name string, now time.Time) []Test {
+// countTest counts one more for a test, and moves it to the front of its list.
+func countTest(list []Test, file, name string, now time.Time) []Test {
 	test := Test{File: plain.Line(file, maxName), Name: plain.Line(name, maxName), Count: 1, LastSeen: now}
 	if i := slices.IndexFunc(list, func(t Test) bool { return t.File == test.File && t.Name == test.Name }); i >= 0 {
 		test.Count += list[i].Count
 		list = slices.Delete(list, i, i+1)
 	}
-	return front(list, test, maxTests)
+	return prepend(list, test, maxTests)
 }
 
-// front puts item first in a list of at most limit.
-func front[T any](list []T, item T, limit int) []T {
+// prepend puts item first in a list of at most limit.
+func prepend[T any](list []T, item T, limit int) []T {
 	return append([]T{item}, list[:min(len(list), limit-1)]...)
 }

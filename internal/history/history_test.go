@@ -27,11 +27,11 @@ func TestStallLimitLetsASlowTestThrough(t *testing.T) {
 		{passed, 200_000, 4 * time.Minute}, {passed, 200_000, 10 * time.Minute},
 	} {
 		h.add("all", "", resultOf(step.cell, step.ms), time.Now())
-		if got := (spec.Budget{}).TimeLimits(h.Pace("all", "")).Idle; got != step.want {
+		if got := (spec.Budget{}).TimeLimits(h.Timings("all", "")).Idle; got != step.want {
 			t.Errorf("after run %d the limit is %v, want %v", i+1, got, step.want)
 		}
 	}
-	if pace := h.Pace("one file", ""); len(pace.PassedMs) > 0 {
+	if pace := h.Timings("one file", ""); len(pace.PassedMs) > 0 {
 		t.Errorf("another selection has the pace %+v", pace)
 	}
 }

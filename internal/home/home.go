@@ -45,7 +45,8 @@ func State() (string, error) { return firstWritable(withSpare(UsualState(), "sta
 // StateDirs returns the folders that State may have returned.
 func StateDirs() []string {
 	dirs := withSpare(UsualState(), "state")
-	if spare := len(dirs) - 1; !Private(dirs[spare]) {
+	spare := len(dirs) - 1
+	if !Private(dirs[spare]) {
 		return dirs[:spare]
 	}
 	return dirs
@@ -131,7 +132,8 @@ func WriteFile(name string, data []byte) error {
 func RemoveOlder(dir string, age time.Duration, match func(name string) bool) {
 	entries, _ := os.ReadDir(dir) // it may not have been made yet
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && (match == nil || match(entry.Name())) && time.Since(info.ModTime()) > age {
+		info, err := entry.Info()
+		if err == nil && (match == nil || match(entry.Name())) && time.Since(info.ModTime()) > age {
 			_ = os.RemoveAll(filepath.Join(dir, entry.Name())) // the next prune tries again
 		}
 	}

@@ -25,8 +25,8 @@ const WorkerCommand = "worker"
 // Files of a run that has no result yet.
 var (
 	pendingFile = filepath.Join(store.PendingFolder, "work.json")
-	// troubleFile holds why the last worker gave up.
-	troubleFile = filepath.Join(store.PendingFolder, "trouble.json")
+	// lastErrorFile holds why the last worker gave up.
+	lastErrorFile = filepath.Join(store.PendingFolder, "trouble.json")
 )
 
 // pending is what a worker needs besides the snapshot.
@@ -39,7 +39,8 @@ type pending struct {
 
 // dispatch saves a prepared run and leaves it to a worker.
 func (p *preparation) dispatch(ctx context.Context, view View) spec.Result {
-	err := errors.Join(p.sources.Save(p.run.Path(store.PendingFolder)), p.run.WriteJSON(pendingFile, pending{p.work, p.storage, bench.LocalSettings(), p.configFile}))
+	work := pending{p.work, p.storage, bench.LocalSettings(), p.configFile}
+	err := errors.Join(p.sources.Save(p.run.Path(store.PendingFolder)), p.run.WriteJSON(pendingFile, work))
 	if err == nil {
 		p.journal.describeOnce()
 		p.run.Async = true
@@ -49,7 +50,8 @@ func (p *preparation) dispatch(ctx context.Context, view View) spec.Result {
 		_, err = startWorker(p.run) // it waits for this process to let go of the lock
 	}
 	if err != nil {
-		return p.refuse(ctx, spec.LegSnapshot.Fail(spec.WithHint(fmt.Errorf("hand the run to a worker: %w", err), "run without --async")), view)
+		err = spec.WithHint(fmt.Errorf("hand the run to a worker: %w", err), "run without --async")
+		return p.refuse(ctx, spec.LegSnapshot.Fail(err), view)
 	}
 	p.run.Unlock()
 	result := running(p.run, p.journal.tally)
@@ -57,13 +59,13 @@ func (p *preparation) dispatch(ctx context.Context, view View) spec.Result {
 	return result
 }
 
-// running returns the result so far of a run that goes on.
+// running returns the result so far of a run that has not finished.
 func running(run *store.Run, tally *spec.Tally) spec.Result {
 	result := spec.Result{SchemaVersion: spec.SchemaVersion, Cells: []spec.CellResult{}}
-	sofar := tally.Result()
+	soFar := tally.Result()
 	result.Summary = spec.Summary{
-		RunID: run.ID, Outcome: spec.Running, Counted: sofar.Counted, Partial: sofar.Partial, Counts: sofar.Counts,
-		DurationMs: time.Since(run.Created).Milliseconds(), Tested: run.Tested, PerOS: sofar.PerOS,
+		RunID: run.ID, Outcome: spec.Running, Counted: soFar.Counted, Partial: soFar.Partial, Counts: soFar.Counts,
+		DurationMs: time.Since(run.Created).Milliseconds(), Tested: run.Tested, PerOS: soFar.PerOS,
 		Top: []spec.TopFailure{}, Artifacts: spec.Artifacts{Dir: run.Dir},
 	}
 	for _, cell := range tally.Cells() {
@@ -94,13 +96,13 @@ func startDetached(dir, command, arg string) (<-chan struct{}, error) {
 	}
 	ended := make(chan struct{})
 	go func() {
-		_ = worker.Wait() // the store tells how it went
+		_ = worker.Wait() // its result is in the store
 		close(ended)
 	}()
 	return ended, nil
 }
 
-// Work takes a run up where it stands and sees it to its result, unless another process is at it.
+// Work continues a run from where it stands until it has a result, unless another process has locked it.
 func Work(ctx context.Context, id string) error {
 	run, err := store.Find(id)
 	if err != nil {
@@ -115,7 +117,7 @@ func Work(ctx context.Context, id string) error {
 		return nil
 	}
 	if err = s.resume(ctx); err != nil {
-		return errors.Join(err, run.WriteJSON(troubleFile, spec.LegSnapshot.Fail(err)))
+		return errors.Join(err, run.WriteJSON(lastErrorFile, spec.LegSnapshot.Fail(err)))
 	}
 	return nil
 }
@@ -143,7 +145,7 @@ func (s *session) resume(ctx context.Context) (err error) {
 	if s.cacheDir, err = home.Cache(); err != nil {
 		return err
 	}
-	if err := os.Remove(s.run.Path(troubleFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(s.run.Path(lastErrorFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	// Whoever revived the run may have another engine, where its container would seem to be gone.

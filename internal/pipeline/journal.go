@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +16,7 @@ import (
 	"gsd/spec"
 )
 
-// journal takes a run's events to the store, the tally, the raw logs and the view.
+// journal passes a run's events to the store, the tally, the raw logs and the view.
 type journal struct {
 	run  *store.Run
 	view View
@@ -30,7 +29,7 @@ type journal struct {
 	tally   *spec.Tally
 	events  *store.EventWriter
 	logs    map[string]*os.File
-	unsaved error // the first failure to store something
+	saveErr error // the first failure to store something
 	ended   bool
 }
 
@@ -40,7 +39,7 @@ func openJournal(run *store.Run, view View) (_ *journal, err error) {
 	if j.tally, err = run.NewTally(); err != nil {
 		return nil, err
 	}
-	if j.events, err = run.AppendEvents(j.take); err != nil {
+	if j.events, err = run.AppendEvents(j.apply); err != nil {
 		j.close()
 		return nil, err
 	}
@@ -60,18 +59,27 @@ func (j *journal) Emit(events ...spec.Event) {
 		if ev.Type == spec.EventGate && j.tally.Cell(ev.Cell).SharesWholeSuite() {
 			ev.Type = spec.EventShardGate
 		}
-		if ev.Time = now; ev.Error != nil && ev.Error.Leg != "" {
-			failure := *ev.Error // cells may share one
-			failure.Log, ev.Error = j.run.LogPath(ev.Cell, failure.Leg), &failure
+		ev.Time = now
+		if ev.Error != nil && ev.Error.Leg != "" {
+			failure := *ev.Error // a copy, since cells may share one error
+			failure.Log = j.run.LogPath(ev.Cell, failure.Leg)
+			ev.Error = &failure
 		}
 	}
-	j.unsaved = cmp.Or(j.unsaved, j.events.Write(events))
+	j.noteSaveError(j.events.Write(events))
 	for _, ev := range events {
-		j.take(ev)
+		j.apply(ev)
 		j.view.Event(ev)
-		if ev.Type == spec.EventLegStart && ev.Leg == spec.LegCollect && j.testsOver != nil && !slices.ContainsFunc(j.tally.Cells(), isTesting) {
+		collecting := ev.Type == spec.EventLegStart && ev.Leg == spec.LegCollect
+		if collecting && j.testsOver != nil && !slices.ContainsFunc(j.tally.Cells(), isTesting) {
 			j.testsOver()
 		}
+	}
+}
+
+func (j *journal) noteSaveError(err error) {
+	if j.saveErr == nil {
+		j.saveErr = err
 	}
 }
 
@@ -80,8 +88,8 @@ func isTesting(cell *spec.CellTally) bool {
 	return !p.Done && p.Leg != spec.LegCollect
 }
 
-// take folds an event in, and keeps the raw logs in step with the stream.
-func (j *journal) take(ev spec.Event) {
+// apply adds an event to the tally, and keeps the raw logs in step with the stream.
+func (j *journal) apply(ev spec.Event) {
 	j.tally.Add(ev)
 	switch {
 	case ev.Type == spec.EventOutput:
@@ -109,7 +117,7 @@ func (j *journal) log(cell string, leg spec.Leg, data []byte) {
 	if err == nil {
 		_, err = j.logs[name].Write(data)
 	}
-	j.unsaved = cmp.Or(j.unsaved, err)
+	j.noteSaveError(err)
 }
 
 // Progress implements executor.Journal.
@@ -157,13 +165,16 @@ func (j *journal) finish(changedSince bool) spec.Result {
 	defer j.mu.Unlock()
 	j.ended = true
 	result = j.tally.Result()
-	result.RunID, result.Tested, result.Artifacts = j.run.ID, j.run.Tested, j.run.Artifacts()
-	result.DurationMs, result.Tested.ChangedSince = time.Since(j.run.Created).Milliseconds(), changedSince
-	if !result.Partial && !j.run.Aside && result.Total > 0 {
+	result.RunID = j.run.ID
+	result.Tested = j.run.Tested
+	result.Tested.ChangedSince = changedSince
+	result.Artifacts = j.run.Artifacts()
+	result.DurationMs = time.Since(j.run.Created).Milliseconds()
+	if !result.Partial && !j.run.Auxiliary && result.Total > 0 {
 		result.SinceLast = census.Update(j.run.CensusPath(), j.run.Tree.Root, result)
 	}
-	err := errors.Join(j.unsaved, j.run.SaveMeta(), artifact.Write(result))
-	if err = errors.Join(err, j.run.Finish(result.Summary)); err != nil {
+	err := errors.Join(j.saveErr, j.run.SaveMeta(), artifact.Write(result), j.run.Finish(result.Summary))
+	if err != nil {
 		j.view.Event(spec.Event{Type: spec.EventNote, Text: "not all of this run could be stored: " + err.Error()})
 	}
 	j.view.End(result)

@@ -45,7 +45,7 @@ func (j *journal) retryForServices(
 	return event, event.Text != ""
 }
 
-// failureText returns all that a cell's tests said.
+// failureText returns a cell's test output, and the messages of its failures.
 func (j *journal) failureText(cell executor.Cell, result spec.CellResult) string {
 	log, _ := os.ReadFile(j.run.LogPath(cell.Name, spec.LegTest)) // the tests may not have begun
 	lines := []string{string(log)}
@@ -55,8 +55,8 @@ func (j *journal) failureText(cell executor.Cell, result spec.CellResult) string
 	return strings.Join(lines, "\n")
 }
 
-// portsInUse returns those of the held ports that the tests failed to listen on. Where their
-// complaint names no port, that is each one but those of databases.
+// portsInUse returns those of the held ports that the tests failed to listen on.
+// If the error names no port, it returns all but the usual ports of databases.
 func portsInUse(text string, held []int) (taken []int) {
 	number := regexp.MustCompile(`\b\d{4,5}\b|\b\d{2,3}$`)
 	for line := range strings.Lines(strings.ToLower(text)) {

@@ -61,7 +61,7 @@ type Request struct {
 // Run runs a request. It returns once the view has ended and the tidying up is done.
 func Run(ctx context.Context, req Request, view View) spec.Result {
 	p := &preparation{Request: req, started: time.Now()}
-	p.meta.Aside = req.Shell != nil || req.rerun != nil
+	p.meta.Auxiliary = req.Shell != nil || req.rerun != nil
 	if req.ConfigFile != "" {
 		p.configFile, _ = filepath.Abs(req.ConfigFile) // a worker starts in another folder
 	}
@@ -80,7 +80,7 @@ func Run(ctx context.Context, req Request, view View) spec.Result {
 func Refuse(ctx context.Context, dir string, err error, view View) spec.Result {
 	p := &preparation{started: time.Now()}
 	defer p.close()
-	p.meta.Tree.Root, _, _ = project.Locate(ctx, dir) // without a root it is nobody's latest run
+	p.meta.Tree.Root, _, _ = project.Locate(ctx, dir) // without a root, no working tree has it as its latest run
 	return p.refuse(ctx, err, view)
 }
 
@@ -94,7 +94,7 @@ func (p *preparation) refuse(ctx context.Context, err error, view View) spec.Res
 		ev.Reason = spec.Usage
 	}
 	if p.journal == nil {
-		p.meta.ID = store.NewID() // an id that the user chose stays free for the mended request
+		p.meta.ID = store.NewID() // an id that the user chose stays free for the corrected request
 		p.meta.Cells, p.planned = nil, store.Planned{}
 		if err := p.open(view); err != nil {
 			return Unstored(p.meta.ID, ev, view)

@@ -20,9 +20,9 @@ import (
 	"gsd/spec"
 )
 
-// settleSpec checks the spec and, for --failed, lays it over that of the run which failed.
+// resolveSpec checks the spec and, for --failed, merges it into the spec of the run which failed.
 // It returns the project's root, and the user's folder from there.
-func (p *preparation) settleSpec(ctx context.Context) (root, dir string, err error) {
+func (p *preparation) resolveSpec(ctx context.Context) (root, dir string, err error) {
 	root, dir, err = project.Locate(ctx, cmp.Or(p.Spec.Repo, "."))
 	p.meta.Tree.Root = root
 	if invalid := p.Spec.Normalise(); invalid != nil {
@@ -48,8 +48,8 @@ func (p *preparation) settleSpec(ctx context.Context) (root, dir string, err err
 	return root, dir, nil
 }
 
-// settleSecrets gives the work the secrets that the spec names, and those of the user's defaults that are set.
-func (p *preparation) settleSecrets(config spec.Config) (err error) {
+// resolveSecrets gives the work the secrets that the spec names, and those of the user's defaults that are set.
+func (p *preparation) resolveSecrets(config spec.Config) (err error) {
 	names := slices.Clone(p.Spec.InstallSecrets)
 	for _, name := range config.Defaults.InstallSecrets {
 		if os.Getenv(name) == "" {
@@ -152,7 +152,10 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	}
 
 	m := &p.meta
-	m.ID, m.Command, m.Cells, m.Rules = p.work.RunID, made.Units[0].Suite.Command, made.CellNames(), p.planned.Plan.Rules
+	m.ID = p.work.RunID
+	m.Command = made.Units[0].Suite.Command
+	m.Cells = made.CellNames()
+	m.Rules = p.planned.Plan.Rules
 	m.WriteBack, m.Keep = s.WriteBack, s.Keep
 	var selections []spec.Selection
 	for _, unit := range made.Units {
@@ -164,12 +167,12 @@ func (p *preparation) plan(tested project.Project, config spec.Config) error {
 	m.Selection = home.Key(fmt.Sprintf("%q %q %q", tested.Dir, m.Command, selections))
 	m.Conditions = home.Key(tested.Dir, s.Framework,
 		fmt.Sprint(s.Env, s.Check, s.Base, s.PRBranch, s.Image, s.Limits, s.TestCommand))
-	p.setDeadlines(made.Budgets)
+	p.setTimeLimits(made.Budgets)
 	p.split(made.Shards, in.Files.Paths())
 	return nil
 }
 
-// noteSurprises tells of what the user may expect, and will not get.
+// noteSurprises warns of what the user may expect and will not get.
 func (p *preparation) noteSurprises(tested project.Project, config spec.Config) {
 	if nearest, ok := tested.Files().Nearest(spec.ProjectFile); ok && nearest != spec.ProjectFile {
 		p.note("%s is not read: only the %s at the project root, %s, counts", nearest, spec.ProjectFile, p.meta.Tree.Root)
@@ -182,8 +185,8 @@ func (p *preparation) noteSurprises(tested project.Project, config spec.Config) 
 	}
 }
 
-// setDeadlines gives each cell the limits that its budget and its history make.
-func (p *preparation) setDeadlines(budgets []spec.Budget) {
+// setTimeLimits gives each cell the limits that its budget and its history make.
+func (p *preparation) setTimeLimits(budgets []spec.Budget) {
 	past, err := history.Load(p.meta.Project)
 	if err != nil {
 		p.note("%v; %s", err, spec.HintOf(err))
@@ -196,8 +199,8 @@ func (p *preparation) setDeadlines(budgets []spec.Budget) {
 		if p.Shell != nil {
 			budget.TimeoutMs = cmp.Or(budget.TimeoutMs, budget.HardCapMs) // a shell may be idle
 		}
-		pace := past.Pace(p.meta.Selection, cmp.Or(cell.Group, cell.Name))
-		cell.TimeLimits = budget.TimeLimits(pace)
-		p.planned.Plan.Units[i].Usual = pace.Usual()
+		timings := past.Timings(p.meta.Selection, cmp.Or(cell.Group, cell.Name))
+		cell.TimeLimits = budget.TimeLimits(timings)
+		cell.Usual = timings.Usual()
 	}
 }

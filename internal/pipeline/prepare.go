@@ -18,7 +18,7 @@ import (
 	"gsd/spec"
 )
 
-// preparation takes a request as far as a session: checked, planned, stored and with its snapshot fixed.
+// preparation turns a request into a session: it checks, plans and stores the run, and takes its snapshot.
 type preparation struct {
 	Request
 	session
@@ -32,13 +32,13 @@ func (p *preparation) note(format string, args ...any) {
 	p.early = append(p.early, spec.Event{Type: spec.EventNote, Text: fmt.Sprintf(format, args...)})
 }
 
-func (p *preparation) took(leg spec.Leg, since time.Time) {
+func (p *preparation) noteLegTime(leg spec.Leg, since time.Time) {
 	p.early = append(p.early, spec.Event{Type: spec.EventLegEnd, Leg: leg, DurationMs: time.Since(since).Milliseconds()})
 }
 
 func (p *preparation) prepare(ctx context.Context, view View) error {
 	s := &p.Spec
-	root, dir, err := p.settleSpec(ctx)
+	root, dir, err := p.resolveSpec(ctx)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,8 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 		return err
 	}
 	if p.cacheDir, err = home.Cache(); err != nil {
-		return spec.WithHint(fmt.Errorf("nowhere to keep caches: %w", err), "point XDG_CACHE_HOME or TMPDIR at a folder that can be written")
+		return spec.WithHint(fmt.Errorf("nowhere to keep caches: %w", err),
+			"point XDG_CACHE_HOME or TMPDIR at a folder that can be written")
 	}
 	if !p.Async {
 		p.dialAhead(ctx, config)
@@ -71,22 +72,23 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 		RunID: cmp.Or(s.RunID, store.NewID()), Project: p.meta.Project, Branch: tested.Tree.Branch(),
 		Async: p.Async, NoCache: s.NoCache, Raw: s.Raw,
 	}
-	if err := p.settleSecrets(config); err != nil {
+	if err := p.resolveSecrets(config); err != nil {
 		return err
 	}
 	p.storage = config.Storage
-	if !p.meta.Aside {
+	if !p.meta.Auxiliary {
 		p.work.Standby = config.Defaults.Standby.Duration
 	}
 
 	leftBehind := tested.Tree.EnvLeftBehind()
 	var unmerged *spec.Tested
 	if s.Check || s.Base != "" || s.PRBranch != "" {
-		var release func()
-		if tested, unmerged, release, err = p.merge(budgeted, tested); err != nil {
+		merged, err := p.merge(budgeted, tested)
+		if err != nil {
 			return err
 		}
-		defer release()
+		defer merged.release()
+		tested, unmerged = merged.Project, merged.from
 	}
 	if err := tested.CheckOutside(); err != nil {
 		return err
@@ -105,10 +107,11 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	if err := p.capture(budgeted, tested); err != nil {
 		return err
 	}
-	p.settleTested(unmerged)
+	p.describeLater(unmerged)
 
-	if others := p.run.Siblings(); len(others) > 0 && !p.meta.Aside {
-		p.note("another run from this working tree is in flight: run-id=%s", strings.Join(others[:min(len(others), 4)], ", run-id="))
+	if others := p.run.Siblings(); len(others) > 0 && !p.meta.Auxiliary {
+		ids := strings.Join(others[:min(len(others), 4)], ", run-id=")
+		p.note("another run from this working tree is in flight: run-id=%s", ids)
 	}
 	p.journal.Emit(p.early...)
 	return nil
@@ -169,16 +172,16 @@ func (p *preparation) capture(ctx context.Context, tested project.Project) (err 
 	for _, text := range p.sources.Notes {
 		p.note("%s", text)
 	}
-	p.took(spec.LegSnapshot, p.started)
+	p.noteLegTime(spec.LegSnapshot, p.started)
 	return nil
 }
 
-// settleTested says where the run's description of its snapshot comes from.
-// That of a plain snapshot is not ready yet, and nothing needs it before the result.
-func (p *preparation) settleTested(unmerged *spec.Tested) {
+// describeLater tells the journal how to describe the run's snapshot.
+// The description is still being worked out, and nothing needs it before the result.
+func (p *preparation) describeLater(unmerged *spec.Tested) {
 	describe := p.sources.Tested
 	if unmerged != nil {
-		p.sources.Tested() // it reads the merged tree, which is about to go
+		p.sources.Tested() // wait for it now, since it reads the merged tree, which is about to be removed
 		describe = func() spec.Tested { return *unmerged }
 	}
 	p.journal.describe = func() {

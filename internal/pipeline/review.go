@@ -22,8 +22,8 @@ import (
 	"gsd/spec"
 )
 
-// End implements executor.Journal. Before it closes a cell it reads the cell's log:
-// for the account of a runner that has no hook, and for the cause of a failure.
+// End implements executor.Journal. Before it closes a cell it reads the cell's log,
+// for the results of a runner that has no hook and for the cause of a failure.
 func (j *journal) End(cell executor.Cell) (retry bool) {
 	if j.run.Rules.Shell {
 		j.Emit(spec.Event{Type: spec.EventCellEnd, Cell: cell.Name})
@@ -132,7 +132,7 @@ func (j *journal) readText(cell executor.Cell) {
 	if parsed := evidence.FromText(fromStart(), cell.Suite.Toolchain, progress, *exit.Code); parsed != nil {
 		j.Emit(spec.Event{Type: spec.EventParsed, Cell: cell.Name, Parsed: parsed})
 	}
-	if evidence.Unheard(fromStart(), progress) {
+	if evidence.HasUnreportedTests(fromStart(), progress) {
 		j.Emit(spec.Event{Type: spec.EventUncounted, Cell: cell.Name, Text: progress.Framework})
 	}
 }

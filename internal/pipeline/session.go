@@ -34,11 +34,12 @@ type session struct {
 }
 
 // SweepPolicy returns the policy of a sweep that knows this workstation's runs.
-func SweepPolicy() reaper.Policy { return reaper.Policy{Over: store.Over, Awaited: store.Awaited} }
+func SweepPolicy() reaper.Policy { return reaper.Policy{Over: store.IsDone, Awaited: store.IsPending} }
 
 // openPool makes the pool of connections to the benches.
 func (s *session) openPool(ctx context.Context) {
-	s.pool = bench.NewPool(ctx, SweepPolicy(), func(b *bench.Bench, reaped []reaper.Reaped, _ error) { // the next contact sweeps again
+	// A sweep's error is dropped, since the next run sweeps again.
+	s.pool = bench.NewPool(ctx, SweepPolicy(), func(b *bench.Bench, reaped []reaper.Reaped, _ error) {
 		var overdue []string
 		for _, r := range reaped {
 			if r.Why != reaper.RunIsOver {
@@ -46,7 +47,8 @@ func (s *session) openPool(ctx context.Context) {
 			}
 		}
 		if len(overdue) > 0 {
-			s.journal.Emit(spec.Event{Type: spec.EventNote, Text: fmt.Sprintf("swept bench %s: %s", b.Name, strings.Join(overdue, "; "))})
+			text := fmt.Sprintf("swept bench %s: %s", b.Name, strings.Join(overdue, "; "))
+			s.journal.Emit(spec.Event{Type: spec.EventNote, Text: text})
 		}
 	})
 }
@@ -67,32 +69,19 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 	if s.run.Cancelled() {
 		cancel()
 	}
-	var chores sync.WaitGroup
-	defer chores.Wait()
-	chores.Go(func() { Tidy(s.storage, s.cacheDir, false) })
+	var background sync.WaitGroup
+	defer background.Wait()
+	background.Go(func() { Prune(s.storage, s.cacheDir, false) })
 	done := make(chan struct{})
-	chores.Go(func() {
-		ticker := time.NewTicker(tick)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-			}
-			if s.run.Cancelled() {
-				cancel()
-			}
-			s.journal.tick()
-		}
-	})
+	background.Go(func() { s.tickUntil(done, cancel) })
 
-	// Whether the tree has changed is found out beside the last cell's collect leg.
+	// The check for a changed tree runs during the last cell's collect leg.
 	changed := sync.OnceValue(func() bool {
 		s.journal.describeOnce()
 		return changedSince(context.WithoutCancel(ctx), s.run, s.cacheDir)
 	})
-	if !slices.ContainsFunc(s.work.Cells, func(c executor.Cell) bool { return c.Shard != nil }) { // which may run again
+	// A suite that is split may have to run again, so its collect leg need not be the last.
+	if !slices.ContainsFunc(s.work.Cells, func(c executor.Cell) bool { return c.Shard != nil }) {
 		s.journal.testsOver = func() { go changed() }
 	}
 	ex := &executor.Executor{
@@ -114,7 +103,7 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 	}
 
 	result := s.journal.finish(changed())
-	if result.Outcome != spec.InfraError && !s.run.Aside {
+	if result.Outcome != spec.InfraError && !s.run.Auxiliary {
 		// A history that cannot be read was noted when the run was planned.
 		_ = history.Record(context.WithoutCancel(ctx), s.run.Project, s.run.Selection, s.run.Conditions, result)
 		s.noteTimes(result)
@@ -123,6 +112,23 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 		s.leaveStandbys(ex.StandbyOrders())
 	}
 	return result, nil
+}
+
+// tickUntil keeps the view up to date, and calls cancel if `gsd cancel` has been run.
+func (s *session) tickUntil(done <-chan struct{}, cancel func()) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-done:
+			return
+		case <-ticker.C:
+		}
+		if s.run.Cancelled() {
+			cancel()
+		}
+		s.journal.tick()
+	}
 }
 
 // changedSince reports whether the working tree is no longer the one that a run tested.

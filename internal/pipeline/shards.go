@@ -11,10 +11,9 @@ import (
 
 // split replaces each cell that is to be split with its shards. Asked holds the number for each cell.
 func (p *preparation) split(asked []spec.Shards, files []string) {
-	cells, units := p.work.Cells, p.planned.Plan.Units
+	cells := p.work.Cells
 	p.work.Cells, p.planned.Plan.Units = nil, nil
 	for i, cell := range cells {
-		cell.Usual = units[i].Usual
 		for _, part := range p.shardsOf(cell, asked[i], files) {
 			p.work.Cells = append(p.work.Cells, part)
 			p.planned.Plan.Units = append(p.planned.Plan.Units, part.Unit)
@@ -52,7 +51,7 @@ func (p *preparation) shardsOf(cell executor.Cell, asked spec.Shards, files []st
 		part.Name, part.Group = fmt.Sprintf("%s-shard%d", cell.Name, share.Index), cell.Name
 		part.Shard, part.Usual = &share, spec.Usual{}
 		if !share.IsFirst() {
-			part.Expect = nil // the first answers for all that it leaves to them
+			part.Expect = nil // the first shard checks the expectations, for the files that it leaves to the others too
 		}
 		cells = append(cells, part)
 	}

@@ -17,13 +17,13 @@ import (
 // How long the workstation keeps the base of a large tree that no run uses.
 const (
 	unusedBase = 14 * 24 * time.Hour
-	// idleBase is the least: a run may be reading or writing a younger one.
+	// idleBase holds even under --all, since a run may be reading or writing a younger base.
 	idleBase = time.Minute
 )
 
-// Tidy removes from the workstation the runs that storage no longer keeps, and
+// Prune removes from the workstation the runs that storage no longer keeps, and
 // caches that are old or, with all, just unused. It returns the number of runs.
-func Tidy(storage spec.Storage, cacheDir string, all bool) int {
+func Prune(storage spec.Storage, cacheDir string, all bool) int {
 	unused := unusedBase
 	if all {
 		unused = idleBase

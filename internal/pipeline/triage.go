@@ -30,20 +30,24 @@ func Triage(ctx context.Context, run *store.Run, base, configFile string) ([]spe
 	return triageResult(ctx, run, result, base, configFile)
 }
 
-func triageResult(ctx context.Context, run *store.Run, result spec.Result, base, configFile string) ([]spec.Triaged, error) {
+func triageResult(
+	ctx context.Context, run *store.Run, result spec.Result, base, configFile string,
+) ([]spec.Triaged, error) {
 	planned, err := run.Planned()
 	if err != nil {
 		return nil, err
 	}
 	cacheDir, err := home.Cache()
-	changed := spec.WithHint(fmt.Errorf("the working tree has changed since run %s", run.ID), "run the tests again: gsd run --triage")
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	const runAgain = "run the tests again: gsd run --triage"
+	changed := spec.WithHint(fmt.Errorf("the working tree has changed since run %s", run.ID), runAgain)
+	switch {
 	case len(result.Failures()) == 0:
 		return nil, spec.WithHint(fmt.Errorf("run %s has no failed test", run.ID), "`gsd logs %s` shows how it ended", run.ID)
 	case planned.Spec == nil:
-		return nil, spec.WithHint(errors.New("an earlier gsd stored this run, without its conditions"), "run the tests again: gsd run --triage")
+		return nil, spec.WithHint(errors.New("an earlier gsd stored this run, without its conditions"), runAgain)
 	case changedSince(ctx, run, cacheDir):
 		return nil, changed
 	}
@@ -54,7 +58,7 @@ func triageResult(ctx context.Context, run *store.Run, result spec.Result, base,
 		return nil, err
 	}
 	if base == "" {
-		commit = cmp.Or(run.Tested.Base, commit) // a run that was merged stands on all of its base
+		commit = cmp.Or(run.Tested.Base, commit) // a run that was merged is compared with the commit it was merged onto
 	}
 	e := triage.Results{NoBase: "there is no base branch to compare with; --base names one", Outside: run.Tree.With}
 	rerun := func(s spec.Spec) spec.Result {

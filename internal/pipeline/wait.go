@@ -14,9 +14,9 @@ import (
 
 const (
 	followPoll = 10 * time.Millisecond
-	// closePoll takes its place for a tick after a cell's tests, when the result is about to come.
+	// closePoll replaces followPoll just after a cell's tests, when the result is about to come.
 	closePoll = time.Millisecond
-	// Limits on the workers that one wait starts: those that give up, and all.
+	// A wait gives up after this many workers have failed, or this many have been started.
 	maxFailures = 3
 	maxWorkers  = 20
 )
@@ -34,7 +34,7 @@ func Find(ctx context.Context, id, folder string) (*store.Run, error) {
 }
 
 // FindToWait returns the run that a bare `gsd wait` means, and the tree's other uncollected runs.
-// That is the latest, but a blocking run never displaces an async one whose result nobody has had.
+// That is the latest, but a blocking run never displaces an async one whose result nobody has collected.
 func FindToWait(ctx context.Context, folder string) (run *store.Run, others []*store.Run, err error) {
 	run, err = Find(ctx, "", folder)
 	if err != nil {
@@ -67,7 +67,8 @@ func Wait(ctx context.Context, run *store.Run, view View) spec.Result {
 	switch {
 	case errors.Is(err, context.Canceled):
 		ev := spec.CancelEvent()
-		ev.Error.Message, ev.Error.Hint = "the wait was interrupted, and the run goes on", "wait again, or stop the run with `gsd cancel`"
+		ev.Error.Message = "the wait was interrupted, and the run goes on"
+		ev.Error.Hint = "wait again, or stop the run with `gsd cancel`"
 		return Unstored(run.ID, ev, view)
 	case errors.Is(err, context.DeadlineExceeded):
 		result = running(run, tally)
@@ -83,11 +84,11 @@ func Wait(ctx context.Context, run *store.Run, view View) spec.Result {
 	return result
 }
 
-// Follow hands visit a run's events until the run has its result, calling idle
-// between looks. Whenever no process is at work on the run, it starts one.
+// Follow hands visit a run's events until the run has its result, and calls idle
+// between polls. Whenever no process is at work on the run, it starts one.
 func Follow(ctx context.Context, run *store.Run, visit func(spec.Event), idle func()) error {
 	events := run.Events()
-	keeper := supervisor{run: run}
+	workers := supervisor{run: run}
 	var checked, closing time.Time
 	see := func(ev spec.Event) {
 		if ev.Leg == spec.LegCollect {
@@ -102,7 +103,7 @@ func Follow(ctx context.Context, run *store.Run, visit func(spec.Event), idle fu
 		}
 		if time.Since(checked) >= tick {
 			checked = time.Now()
-			if err := keeper.check(); err != nil {
+			if err := workers.check(); err != nil {
 				return err
 			}
 			idle()
@@ -122,7 +123,7 @@ func Follow(ctx context.Context, run *store.Run, visit func(spec.Event), idle fu
 // Revive starts a worker on a run that has neither a result nor a process at
 // work on it, and gives it a moment to find that the run is over.
 func Revive(ctx context.Context, run *store.Run) error {
-	if run.Finished() || run.Attended() {
+	if run.Finished() || run.IsLocked() {
 		return nil
 	}
 	ended, err := startWorker(run)
@@ -152,11 +153,11 @@ func (s *supervisor) check() (err error) {
 			return nil
 		}
 	}
-	if s.run.Attended() || s.run.Finished() {
+	if s.run.IsLocked() || s.run.Finished() {
 		return nil
 	}
 	var lastError spec.LegError
-	if s.worker != nil && s.run.ReadJSON(troubleFile, &lastError) == nil {
+	if s.worker != nil && s.run.ReadJSON(lastErrorFile, &lastError) == nil {
 		s.failures++
 		if s.failures == maxFailures {
 			return &lastError

@@ -20,7 +20,8 @@ const MaxLine = 4096
 // bounded whatever the length of a line.
 func Scan(r io.Reader, visit func(line string)) error {
 	in := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)
-	for midLine := false; ; {
+	midLine := false // the rest of an overlong line is being skipped
+	for {
 		chunk, err := in.ReadSlice('\n')
 		for !midLine && len(chunk) > 0 {
 			var line []byte

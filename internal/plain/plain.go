@@ -23,7 +23,8 @@ func Text(s string) string {
 	out.Grow(len(s))
 	for {
 		out.WriteString(s[:n])
-		if s = s[n:]; s == "" {
+		s = s[n:]
+		if s == "" {
 			return out.String()
 		}
 		r, size := utf8.DecodeRuneInString(s)
@@ -58,12 +59,14 @@ func Line(s string, maxBytes int) string {
 // safePrefix returns how many leading bytes of s need no change.
 func safePrefix(s string) int {
 	for i := 0; i < len(s); {
-		if c := s[i]; c-' ' < 0x7f-' ' || c == '\n' || c == '\t' {
+		c := s[i]
+		if ' ' <= c && c <= '~' || c == '\n' || c == '\t' {
 			i++
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
-		if r == utf8.RuneError || unicode.IsControl(r) || '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069' {
+		reorders := '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
+		if r == utf8.RuneError || unicode.IsControl(r) || reorders {
 			return i
 		}
 		i += size

@@ -13,7 +13,7 @@ import (
 	"gsd/spec"
 )
 
-// addGuest adds a second toolchain's install, variables and hook to the plan that was made for a request.
+// addGuest adds a second toolchain's install, variables and hook to the steps that were made for the host.
 func (in Input) addGuest(plan *toolchain.Steps, guest suite.Guest, host toolchain.Input) error {
 	files := toolchain.Source{Tree: in.Files.Tree, Dir: guest.Dir}
 	version, err := guest.Toolchain.Version(files)
@@ -34,7 +34,9 @@ func (in Input) addGuest(plan *toolchain.Steps, guest suite.Guest, host toolchai
 		plan.Deps = &toolchain.Deps{
 			Files: map[string][]byte{}, Modes: map[string]fs.FileMode{},
 			Steps: slices.Concat(a.Steps, b.Steps), Whole: slices.Concat(a.Whole, b.Whole),
-			Discard: union(a.Discard, b.Discard), Caches: union(a.Caches, b.Caches), Settings: union(a.Settings, b.Settings),
+			Discard:  union(a.Discard, b.Discard),
+			Caches:   union(a.Caches, b.Caches),
+			Settings: union(a.Settings, b.Settings),
 		}
 		for _, deps := range []toolchain.Deps{a, b} {
 			maps.Copy(plan.Deps.Files, deps.Files)
@@ -43,9 +45,11 @@ func (in Input) addGuest(plan *toolchain.Steps, guest suite.Guest, host toolchai
 	}
 	plan.Reusable = plan.Reusable && len(other.Install) == 0
 	plan.Install = slices.Concat(plan.Install, other.Install)
-	plan.Env, plan.Test.Env = union(plan.Env, other.Env), union(plan.Test.Env, other.Test.Env)
+	plan.Env = union(plan.Env, other.Env)
+	plan.Test.Env = union(plan.Test.Env, other.Test.Env)
 	plan.Reports = union(plan.Reports, other.Reports)
-	plan.Caches, plan.Private = union(plan.Caches, other.Caches), union(plan.Private, other.Private)
+	plan.Caches = union(plan.Caches, other.Caches)
+	plan.Private = union(plan.Private, other.Private)
 	return nil
 }
 
@@ -92,7 +96,8 @@ func (in Input) withGuests(r images.Recipe, s suite.Suite) (images.Recipe, error
 	r.Guests = slices.Delete(tools, base, base+1)
 	for _, guest := range r.Guests {
 		if !guest.Copyable() {
-			return r, spec.WithHint(fmt.Errorf("the tests need both %s and %s, and gsd has no image with both", r.Toolchain, guest.Toolchain),
+			err := fmt.Errorf("the tests need both %s and %s, and gsd has no image with both", r.Toolchain, guest.Toolchain)
+			return r, spec.WithHint(err,
 				"give one with `image` or `dockerfile` in %s, or list the two as [[suites]]", spec.ProjectFile)
 		}
 	}

@@ -38,7 +38,7 @@ func (in Input) parts(found suite.Found) (parts []part, notRun []spec.Omission, 
 		}
 	}
 	for i, p := range parts {
-		// A name need match in only one suite, and a suite that nobody has declared may turn out to be none.
+		// A name pattern need match in only one suite, and a suite that gsd only guessed at may have no tests.
 		declared := p.Confidence == toolchain.TestScript || p.Config.Test != nil
 		parts[i].mayBeEmpty = len(parts) > 1 && (p.selection.Pattern != "" || !declared)
 	}

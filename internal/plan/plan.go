@@ -47,8 +47,8 @@ func InputFor(p project.Project, s spec.Spec, user spec.Config) Input {
 // Runnable is a stored plan with the steps that carry it out.
 type Runnable struct {
 	spec.Plan
-	Cells []executor.Cell // one for each unit, but for its deadlines
-	// Budgets holds each cell's budget, from which history gives its deadlines.
+	Cells []executor.Cell // one for each unit; their time limits are not set yet
+	// Budgets holds each cell's budget. With the project's history, it gives the time limits.
 	Budgets []spec.Budget
 	// Shards holds the number of shards that each cell is asked to have.
 	Shards []spec.Shards
@@ -154,7 +154,7 @@ func (in Input) addCells(plan *Runnable, p part) error {
 			}
 			cell.Limits, cell.MaxLimits, cell.Services = limits, maxLimits, services
 			for slices.Contains(plan.CellNames(), cell.Name) {
-				cell.Name += "_" // the names of two suites differ only in what cannot stand in a cell's
+				cell.Name += "_" // two suites' names differ only in characters that a cell's name cannot have
 			}
 			plan.Units = append(plan.Units, cell.Unit)
 			plan.Cells = append(plan.Cells, cell)

@@ -73,72 +73,95 @@ func (in Input) context(dockerfile string) (images.Context, error) {
 
 // Recipes returns the recipes of the chosen images for a bench, as seen from a project.
 // It opens the project only if the choice names no image.
-func Recipes(open func() (project.Project, error), config spec.Config, bench spec.Bench, choice ImageChoice) ([]images.Recipe, error) {
-	var recipes []images.Recipe
-	add := func(r images.Recipe) {
-		if !slices.ContainsFunc(recipes, func(old images.Recipe) bool { return old.Ref("") == r.Ref("") }) {
-			recipes = append(recipes, r)
-		}
-	}
+func Recipes(
+	open func() (project.Project, error), config spec.Config, bench spec.Bench, choice ImageChoice,
+) (recipes []images.Recipe, err error) {
 	names := slices.Clone(choice.Names)
 	for _, major := range choice.Node {
 		names = append(names, "node"+major)
 	}
 	if len(names) == 0 {
-		p, err := open()
-		if err != nil {
+		if recipes, err = projectRecipes(open, config, bench); err != nil {
 			return nil, err
 		}
-		in := InputFor(p, spec.Spec{Bench: bench.Name}, config)
-		ownImage := p.Config.Image != "" || p.Config.Dockerfile != ""
-		if ownImage && len(p.Config.Suites) == 0 {
-			in.Spec.TestCommand = []string{"true"} // its image is the same whatever its tests are
-		}
-		// Where there are no tests to run, what is meant is the default image.
-		plan, err := Make(in)
-		if err != nil && ownImage {
-			return nil, err
-		}
-		for _, cell := range plan.Cells {
-			add(cell.Recipe)
-		}
-		if len(plan.Cells) == 0 && !choice.All {
-			names = []string{"node"}
+		if len(recipes) == 0 && !choice.All {
+			names = []string{"node"} // with no tests to run, the default image is meant
 		}
 	}
 
-	empty := toolchain.Source{Tree: toolchain.MapTree{}, Dir: "."}
 	var known []string
 	for _, t := range catalog.Toolchains() {
 		known = append(known, t.Name)
-		usual, _ := t.Version(empty) // an empty project has nothing to get wrong
+		usual, _ := t.Version(emptyProject)
 		var versions []string
-		all := choice.All && stockRecipe(config, t, usual, bench.OS).Buildable() == nil
-		if all {
-			versions = []string{usual}
-		}
-		if all && t.Matrix != nil {
-			if versions = config.Node[bench.OS]; len(versions) == 0 {
-				versions, _ = t.Matrix(empty)
-			}
+		if choice.All && stockRecipe(config, t, usual, bench.OS).Buildable() == nil {
+			versions = defaultVersions(t, usual, config.Node[bench.OS])
 		}
 		names = slices.DeleteFunc(names, func(name string) bool {
-			wanted, ok := strings.CutPrefix(strings.TrimPrefix(name, bench.ContainerOS()+"-"), t.Name)
-			if ok = ok && strings.Trim(wanted, "0123456789.") == ""; ok {
+			wanted, hasName := strings.CutPrefix(strings.TrimPrefix(name, bench.ContainerOS()+"-"), t.Name)
+			matches := hasName && strings.Trim(wanted, "0123456789.") == ""
+			if matches {
 				versions = append(versions, cmp.Or(wanted, usual))
 			}
-			return ok
+			return matches
 		})
 		for _, v := range versions {
 			r := stockRecipe(config, t, v, bench.OS)
 			if err := r.Buildable(); err != nil {
 				return nil, err
 			}
-			add(r)
+			recipes = addRecipe(recipes, r)
 		}
 	}
 	if len(names) > 0 {
-		return nil, spec.WithHint(fmt.Errorf("unknown image %q", names[0]), "name a toolchain (%s), with or without a version, as in node22", strings.Join(known, ", "))
+		return nil, spec.WithHint(fmt.Errorf("unknown image %q", names[0]),
+			"name a toolchain (%s), with or without a version, as in node22", strings.Join(known, ", "))
 	}
 	return recipes, nil
+}
+
+// emptyProject pins no version, so a toolchain answers for it with its defaults, and never with an error.
+var emptyProject = toolchain.Source{Tree: toolchain.MapTree{}, Dir: "."}
+
+// defaultVersions returns the versions of a toolchain that --all stands for.
+func defaultVersions(t toolchain.Toolchain, usual string, configured []string) []string {
+	if t.Matrix == nil {
+		return []string{usual}
+	}
+	if len(configured) > 0 {
+		return slices.Clone(configured)
+	}
+	versions, _ := t.Matrix(emptyProject)
+	return versions
+}
+
+// projectRecipes returns the recipes that a run of the project would use on a bench.
+func projectRecipes(
+	open func() (project.Project, error), config spec.Config, bench spec.Bench,
+) (recipes []images.Recipe, err error) {
+	p, err := open()
+	if err != nil {
+		return nil, err
+	}
+	in := InputFor(p, spec.Spec{Bench: bench.Name}, config)
+	ownImage := p.Config.Image != "" || p.Config.Dockerfile != ""
+	if ownImage && len(p.Config.Suites) == 0 {
+		in.Spec.TestCommand = []string{"true"} // its image is the same whatever its tests are
+	}
+	plan, err := Make(in)
+	if err != nil && ownImage {
+		return nil, err
+	}
+	for _, cell := range plan.Cells {
+		recipes = addRecipe(recipes, cell.Recipe)
+	}
+	return recipes, nil
+}
+
+// addRecipe appends a recipe, unless the list has one for the same image.
+func addRecipe(recipes []images.Recipe, r images.Recipe) []images.Recipe {
+	if slices.ContainsFunc(recipes, func(old images.Recipe) bool { return old.Ref("") == r.Ref("") }) {
+		return recipes
+	}
+	return append(recipes, r)
 }

@@ -24,7 +24,7 @@ type Rerun struct {
 	sameCells bool
 }
 
-// Repeat returns the earlier run's spec, with whatever the new one sets laid over it.
+// Repeat returns the earlier run's spec, changed by whatever the new one sets.
 func (r *Rerun) Repeat(now spec.Spec) (spec.Spec, error) {
 	s := r.Spec
 	// These say what to do with one run, and are no conditions of its tests.
@@ -107,7 +107,7 @@ func (r *Rerun) versions(suite, target string, all []string) []string {
 		}
 	}
 	if len(all) == 1 && len(versions) == 1 {
-		return all // the project may have changed its pin, as the fix
+		return all // the fix may have been to pin another version
 	}
 	return versions
 }
@@ -155,7 +155,9 @@ func (r *Rerun) parts(files toolchain.Source, suites []suite.Suite) (parts []par
 }
 
 // rerunPart returns the part that runs a suite's failures, or nil if all of their files are gone.
-func rerunPart(files toolchain.Source, s suite.Suite, earlier spec.Unit, failures []spec.Failure) (*part, []spec.Omission) {
+func rerunPart(
+	files toolchain.Source, s suite.Suite, earlier spec.Unit, failures []spec.Failure,
+) (*part, []spec.Omission) {
 	p := part{Suite: s, selection: spec.Selection{Pattern: earlier.Select.Pattern}}
 	var gone []spec.Omission
 	// What fails outside any test file, such as a build or a global set-up, may fail any test.
@@ -166,7 +168,8 @@ func rerunPart(files toolchain.Source, s suite.Suite, earlier spec.Unit, failure
 		case file == "" || !safepath.InProject(file) || f.Scope != spec.ScopeTest && !suite.IsTestFile(s.Toolchain, file):
 			everything = true
 		case !files.Exists(file) && !files.Ignores(file): // a build may make an ignored one again
-			if omission := (spec.Omission{What: file, Why: "it is no longer there"}); !slices.Contains(gone, omission) {
+			omission := spec.Omission{What: file, Why: "it is no longer there"}
+			if !slices.Contains(gone, omission) {
 				gone = append(gone, omission)
 			}
 		case f.Scope == spec.ScopeTest:

@@ -59,7 +59,7 @@ func (in Input) command(s suite.Suite, system string) []string {
 	}
 }
 
-// complete lays the project's own commands and the user's environment over a toolchain's plan.
+// complete adds the project's own commands and the user's environment to a toolchain's steps.
 func (in Input) complete(plan *toolchain.Steps, s suite.Suite, system string) {
 	if plan.Display == nil {
 		plan.Display = plan.Test.Argv
@@ -89,7 +89,8 @@ func (in Input) complete(plan *toolchain.Steps, s suite.Suite, system string) {
 	}
 	maps.Copy(env, s.Config.Env)
 	maps.Copy(env, in.Spec.Env)
-	plan.Install, plan.Build = withEnv(plan.Env, env, plan.Install...), withEnv(plan.Env, env, plan.Build...)
+	plan.Install = withEnv(plan.Env, env, plan.Install...)
+	plan.Build = withEnv(plan.Env, env, plan.Build...)
 	plan.Test = withEnv(plan.Env, env, plan.Test)[0]
 	if deps := plan.Deps; deps != nil {
 		// As in a shell, `X=1 npm test` does not install again for the sake of X.
@@ -97,11 +98,13 @@ func (in Input) complete(plan *toolchain.Steps, s suite.Suite, system string) {
 		maps.Copy(installEnv, s.Config.Env)
 		for name, value := range in.Spec.Env {
 			upper := strings.ToUpper(name)
-			if strings.HasSuffix(upper, "_PROXY") || slices.ContainsFunc(deps.Settings, func(prefix string) bool { return strings.HasPrefix(upper, prefix) }) {
+			isSetting := slices.ContainsFunc(deps.Settings, func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
+			if isSetting || strings.HasSuffix(upper, "_PROXY") {
 				installEnv[name] = value
 			}
 		}
-		deps.Steps, deps.Whole = withEnv(plan.Env, installEnv, deps.Steps...), withEnv(plan.Env, env, deps.Whole...)
+		deps.Steps = withEnv(plan.Env, installEnv, deps.Steps...)
+		deps.Whole = withEnv(plan.Env, env, deps.Whole...)
 	}
 	if system == spec.Windows {
 		respellPathLists(plan)
@@ -109,7 +112,7 @@ func (in Input) complete(plan *toolchain.Steps, s suite.Suite, system string) {
 }
 
 // withEnv gives steps their whole environment. The user's variables replace
-// the toolchain's, but for those that add to a list, as hooks do.
+// the toolchain's, except those that add to a list, as the hooks' variables do.
 func withEnv(common []toolchain.Var, user map[string]string, steps ...toolchain.Step) []toolchain.Step {
 	steps = slices.Clone(steps)
 	for i := range steps {

@@ -35,9 +35,8 @@ func (in Input) turboNotes(p part) []string {
 		})
 		always := slices.Contains([]string{"CI", "TZ", "LANG", "PATH", "HOME", "NODE_OPTIONS"}, name)
 		if !listed && !always && !strings.HasPrefix(name, "TURBO_") {
-			notes = append(notes, fmt.Sprintf(
-				"turbo's strict mode keeps %s from the tests; list it under passThroughEnv in %s, or add --env TURBO_ENV_MODE=loose",
-				name, config))
+			notes = append(notes, fmt.Sprintf("turbo's strict mode keeps %s from the tests; "+
+				"list it under passThroughEnv in %s, or add --env TURBO_ENV_MODE=loose", name, config))
 		}
 	}
 	return notes

@@ -17,7 +17,8 @@ func argvOn(system string, c spec.Command) []string {
 	return spec.Argv(c)
 }
 
-// respellPathLists turns what a plan adds to PATH and its like into Windows' form. Each step must have an Env of its own.
+// respellPathLists rewrites what the steps add to PATH and similar lists in Windows' form.
+// It changes each step's Env in place, so no two steps may share one.
 func respellPathLists(plan *toolchain.Steps) {
 	steps := slices.Concat(plan.Install, plan.Build, []toolchain.Step{plan.Test})
 	if plan.Deps != nil {

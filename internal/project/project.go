@@ -24,7 +24,8 @@ func Locate(ctx context.Context, folder string) (root, dir string, err error) {
 		}
 	}
 	if err != nil {
-		return "", "", spec.WithHint(fmt.Errorf("cannot use %s as the project: %w", folder, err), "give the project's folder, or a folder in it")
+		return "", "", spec.WithHint(fmt.Errorf("cannot use %s as the project: %w", folder, err),
+			"give the project's folder, or a folder in it")
 	}
 	root = snapshot.FindRoot(ctx, abs)
 	dir, err = filepath.Rel(root, abs)
@@ -55,10 +56,10 @@ func Open(ctx context.Context, folder string) (Project, error) {
 	return OpenAt(ctx, snapshot.Options{Root: root, Inputs: true}, dir, root)
 }
 
-// OpenAt lists a project, with what the gsd.toml in the folder configured includes and excludes.
-func OpenAt(ctx context.Context, opts snapshot.Options, dir, configured string) (p Project, err error) {
+// OpenAt lists a project, with what the gsd.toml in configDir includes and excludes.
+func OpenAt(ctx context.Context, opts snapshot.Options, dir, configDir string) (p Project, err error) {
 	p.Dir = dir
-	if p.Config, err = readProjectFile(configured); err != nil {
+	if p.Config, err = readProjectFile(configDir); err != nil {
 		return p, err
 	}
 	opts.Include, opts.Exclude = p.Config.Include, p.Config.Exclude
@@ -77,7 +78,8 @@ func readProjectFile(folder string) (spec.ProjectConfig, error) {
 		return spec.ProjectConfig{}, nil
 	}
 	if err != nil {
-		return spec.ProjectConfig{}, spec.WithHint(err, "make %s a file that you can read, or a link to one inside the project", spec.ProjectFile)
+		return spec.ProjectConfig{}, spec.WithHint(err,
+			"make %s a file that you can read, or a link to one inside the project", spec.ProjectFile)
 	}
 	defer file.Close()
 	return spec.ParseProject(file)

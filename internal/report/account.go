@@ -15,16 +15,17 @@ const (
 	listed       = 5
 )
 
-// account shows how a run ended. Within room bytes, the summary comes first in
-// rank, then what ended each cell, then the failures, and last the remarks.
-func (r *Reporter) account(to *stream, result spec.Result, room int) {
+// showResult shows how a run ended, in at most room bytes. The summary gets room first,
+// then the diagnoses and remarks, then what ended each cell, then the failures, and last the tests' output.
+func (r *Reporter) showResult(to *stream, result spec.Result, room int) {
 	if !r.bounded() {
 		room = math.MaxInt / 2
 	}
 	raw := r.display.Mode == spec.ModeRaw
 	take := func(rows []row, share int) []row {
 		for i, line := range rows {
-			if share -= line.size(); share < 0 {
+			share -= line.size()
+			if share < 0 {
 				return rows[:i]
 			}
 			room -= line.size()

@@ -11,12 +11,20 @@ import (
 	"gsd/spec"
 )
 
-// endings explains each cell that ended otherwise than by its tests' results. Cells that ended alike are shown once.
+// needsEnding reports whether a cell's failures are not enough to explain how it ended.
+func (r *Reporter) needsEnding(c spec.CellResult) bool {
+	if c.Outcome == spec.Passed {
+		return false
+	}
+	if r.display.Mode == spec.ModeRaw && c.Outcome == spec.Failed && c.Reason != spec.Incomplete {
+		return false // the command's own output has explained it
+	}
+	return c.Reason != spec.TestsFailed || len(c.Failures) == 0 || slices.ContainsFunc(c.Failures, isBare)
+}
+
+// endings explains each cell that needs it. Cells that ended in the same way are shown once.
 func (r *Reporter) endings(result spec.Result, room int) []row {
-	cells := slices.DeleteFunc(slices.Clone(result.Cells), func(c spec.CellResult) bool {
-		unexplained := c.Reason != spec.TestsFailed || len(c.Failures) == 0 || slices.ContainsFunc(c.Failures, isBare)
-		return c.Outcome == spec.Passed || !unexplained || r.display.Mode == spec.ModeRaw && c.Outcome == spec.Failed && c.Reason != spec.Incomplete
-	})
+	cells := slices.DeleteFunc(slices.Clone(result.Cells), func(c spec.CellResult) bool { return !r.needsEnding(c) })
 	if result.Error != nil && !slices.ContainsFunc(cells, func(c spec.CellResult) bool { return c.Error != nil }) {
 		cells = []spec.CellResult{{Error: result.Error}}
 	}
@@ -28,7 +36,8 @@ func (r *Reporter) endings(result spec.Result, room int) []row {
 			continue
 		}
 		seen[headline] = true
-		rows = append(rows, r.ending(cell, headline, result.Artifacts.Dir, (room-size(rows))/min(len(cells)-i, 2))...)
+		share := (room - size(rows)) / min(len(cells)-i, 2)
+		rows = append(rows, r.ending(cell, headline, result.Artifacts.Dir, share)...)
 	}
 	return rows
 }
@@ -76,20 +85,14 @@ func (r *Reporter) ending(cell spec.CellResult, headline, dir string, room int) 
 		if n := len(cell.Kill.InFlightTests); n > 1 {
 			label("in flight", fmt.Sprintf("%d tests; see kill.in_flight_tests in %s", n, dir))
 		}
-		label("hint", cmp.Or(cell.Kill.Hint, "fix what is stuck; if the tests are only slow, give them longer with --timeout"))
+		const usualHint = "fix what is stuck; if the tests are only slow, give them longer with --timeout"
+		label("hint", cmp.Or(cell.Kill.Hint, usualHint))
 	case cell.Reason == spec.NoTests:
 		label("hint", "check the paths and the name pattern; --allow-no-tests accepts a run with none")
 	}
 
-	if o := r.output[cell.Name]; len(body) == 0 && cell.Reason != spec.NotRun && cell.Reason != spec.LeftBehind && o != nil && o.leg == leg && (r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest) {
-		lines := slices.DeleteFunc(plain.Lines(string(o.tail)), func(line string) bool {
-			return strings.TrimSpace(line) == "" || cell.Kill != nil && answersProbe(line)
-		})
-		lines = lines[max(len(lines)-tailLines, 0):]
-		if cell.Outcome == spec.Failed {
-			lines = o.excerpts.holdingFailure(lines)
-		}
-		for _, line := range lines {
+	if len(body) == 0 {
+		for _, line := range r.lastOutput(cell, leg) {
 			body = append(body, quoted(none, line))
 		}
 	}
@@ -99,8 +102,30 @@ func (r *Reporter) ending(cell spec.CellResult, headline, dir string, room int) 
 	return slices.Concat([]row{nil, title}, body, foot)
 }
 
-// answersProbe reports whether Node printed a line because gsd asked it for its stack.
+// lastOutput returns the lines of a leg's output that may explain how a cell ended, unless the user has seen them.
+func (r *Reporter) lastOutput(cell spec.CellResult, leg spec.Leg) []string {
+	o := r.output[cell.Name]
+	unseen := r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest
+	if o == nil || o.leg != leg || !unseen || cell.Reason == spec.NotRun || cell.Reason == spec.LeftBehind {
+		return nil
+	}
+	lines := slices.DeleteFunc(plain.Lines(string(o.tail)), func(line string) bool {
+		return isBlank(line) || cell.Kill != nil && answersProbe(line)
+	})
+	lines = lines[max(len(lines)-tailLines, 0):]
+	if cell.Outcome == spec.Failed {
+		return o.excerpts.holdingFailure(lines)
+	}
+	return lines
+}
+
+func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
+
+// debuggerTexts are what Node prints when gsd asks it for its stack.
+var debuggerTexts = []string{
+	"Debugger listening on ws://", "Debugger attached.", "Debugger ending on ws://", "For help, see: https://nodejs.org/",
+}
+
 func answersProbe(line string) bool {
-	return slices.ContainsFunc([]string{"Debugger listening on ws://", "Debugger attached.", "Debugger ending on ws://", "For help, see: https://nodejs.org/"},
-		func(text string) bool { return strings.Contains(line, text) })
+	return slices.ContainsFunc(debuggerTexts, func(text string) bool { return strings.Contains(line, text) })
 }

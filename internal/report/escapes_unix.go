@@ -4,4 +4,4 @@ package report
 
 import "os"
 
-func takesEscapes(*os.File) bool { return true }
+func enableEscapes(*os.File) bool { return true }

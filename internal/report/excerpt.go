@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	"gsd/internal/plain"
 )
 
-// failureSigns match the lines by which runners tell of a failure, the surest kind first.
-// Passing tests print errors too.
+// failureSigns match the lines in which runners report a failure.
+// The surest kind is first, since passing tests print errors too.
 var failureSigns = sync.OnceValue(func() []*regexp.Regexp {
 	return []*regexp.Regexp{
 		regexp.MustCompile(`^\W*(not ok |FAIL(ED|URE)?\b|Failures?:|Failed\b)|^\s*([✗✘✖×]|\(fail\))|\bFAILED\b`),
@@ -48,7 +47,7 @@ func (e *excerpts) add(data []byte) {
 }
 
 func (e *excerpts) addLine(line string) {
-	if strings.TrimSpace(line) == "" {
+	if isBlank(line) {
 		return
 	}
 	e.recent = append(e.recent[max(len(e.recent)-linesBeforeSign, 0):], line)
@@ -61,8 +60,8 @@ func (e *excerpts) addLine(line string) {
 	}
 }
 
-// holdingFailure returns the lines around the first failure and then the closing
-// ones or, if the failure is among the last lines or there is no sign of one, just those.
+// holdingFailure returns the lines around the first failure, followed by the last few lines.
+// If the failure is among the last lines, or there is no sign of one, it returns last.
 func (e *excerpts) holdingFailure(last []string) []string {
 	lines := e.around[0]
 	if lines == nil {

@@ -57,16 +57,16 @@ func distinctFailures(result spec.Result) []*failure {
 
 // failures shows as many distinct failures as fit, each with as much detail as its share allows.
 func (r *Reporter) failures(result spec.Result, room int) []row {
-	const reserve, leastShare = 250, 700
+	const reserve, minShare = 250, 700
 	all := distinctFailures(result)
 	shown := all[:min(len(all), r.maxFailures())]
 	tones := map[describe.Tone]style{describe.Expected: green, describe.Actual: red, describe.Context: dim}
 	var rows []row
 	for i, f := range shown {
 		left := room - reserve - size(rows)
-		share := min(left, max(left/(len(shown)-i), leastShare))
+		share := min(left, max(left/(len(shown)-i), minShare))
 		block := f.heading(result)
-		if i > 0 && left < size(block)+leastShare/3 {
+		if i > 0 && left < size(block)+minShare/3 {
 			shown = shown[:i]
 			break
 		}
@@ -91,7 +91,7 @@ func (r *Reporter) failures(result spec.Result, room int) []row {
 // heading returns the rows above a failure's detail.
 func (f *failure) heading(result spec.Result) []row {
 	where := fmt.Sprintf("  at %s · %s", plain.Line(describe.Place(f.File, f.Line), 200), f.Class)
-	rows := []row{nil, {{red, "✗ "}, {bold, plain.Line(f.Title(), 200)}}, {{cyan, where}, f.spread(result)}}
+	rows := []row{nil, {{red, "✗ "}, {bold, plain.Line(f.Title(), 200)}}, {{cyan, where}, f.whereSeen(result)}}
 	if len(f.alike) > 0 {
 		files := slices.Compact(slices.Sorted(slices.Values(f.alike)))
 		rows = append(rows, row{{yellow, "  the same error in " + someOf(files)}})
@@ -102,8 +102,8 @@ func (f *failure) heading(result spec.Result) []row {
 	return rows
 }
 
-// spread says in which cells, or in how many repeated runs, a failure was seen.
-func (f *failure) spread(result spec.Result) piece {
+// whereSeen says in which cells, or in how many repeated runs, a failure was seen.
+func (f *failure) whereSeen(result spec.Result) piece {
 	for _, rate := range result.Rates {
 		if rate.File == f.TestFile && rate.Name == f.Title() {
 			return piece{yellow, fmt.Sprintf(" · failed in %d of %d runs", rate.Failed, rate.Runs)}
@@ -121,7 +121,8 @@ func (f *failure) spread(result spec.Result) piece {
 			seenIn = append(seenIn, cell.GroupName())
 		}
 	}
-	switch groups := len(groupsOf[suite]); {
+	groups := len(groupsOf[suite])
+	switch {
 	case len(seenIn) < groups:
 		return piece{yellow, " · only on " + strings.Join(seenIn, ", ")}
 	case groups > 1:
@@ -134,7 +135,7 @@ func (f *failure) spread(result spec.Result) piece {
 // someOf names the first few of a list, and counts the rest.
 func someOf(names []string) string {
 	const named = 3
-	text := strings.Join(cut(names, named, func(name string) string { return plain.Line(name, 80) }), ", ")
+	text := strings.Join(firstN(names, named, func(name string) string { return plain.Line(name, 80) }), ", ")
 	if len(names) > named {
 		text += fmt.Sprintf(" and %d more", len(names)-named)
 	}

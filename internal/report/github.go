@@ -25,8 +25,8 @@ const maxStepSummary = 512 << 10
 
 func onGitHubActions() bool { return os.Getenv("GITHUB_ACTIONS") == "true" }
 
-// Inert returns a line in which GitHub Actions will find no command, given that gsd's own text starts it.
-func Inert(line string) string {
+// EscapeCommands returns a line in which GitHub Actions will find no command, given that gsd's own text starts it.
+func EscapeCommands(line string) string {
 	if !onGitHubActions() {
 		return line
 	}
@@ -41,8 +41,8 @@ func (r *Reporter) pauseCommands() {
 	}
 }
 
-// tellGitHub annotates each failure's line, and adds the account of the run to the step's summary.
-func (r *Reporter) tellGitHub(result spec.Result) {
+// reportToGitHub annotates each failure's line, and adds the account of the run to the step's summary.
+func (r *Reporter) reportToGitHub(result spec.Result) {
 	if r.resumeWord != "" {
 		r.screen.err.line(none, "::"+r.resumeWord+"::")
 	}
@@ -51,7 +51,7 @@ func (r *Reporter) tellGitHub(result spec.Result) {
 	}
 	// GitHub reads both streams, and in some modes a program expects only its own lines on stdout.
 	to := r.screen.err
-	if r.telling() {
+	if r.isForHumans() {
 		to = r.screen.out
 	}
 	failures := result.Failures()
@@ -77,7 +77,7 @@ func annotation(f spec.Failure) string {
 		properties = append(properties, fmt.Sprintf("line=%d", f.Line))
 	}
 	properties = append(properties, "title="+escapeProperty.Replace(plain.Line(f.Title(), 200)))
-	lines := cut(plain.Lines(describe.FailureText(f)), tailLines, func(line string) string {
+	lines := firstN(plain.Lines(describe.FailureText(f)), tailLines, func(line string) string {
 		return strings.ToValidUTF8(line[:min(len(line), lineBytes)], "")
 	})
 	return "::error " + strings.Join(properties, ",") + "::" + escapeData.Replace(strings.Join(lines, "\n"))

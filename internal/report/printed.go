@@ -23,9 +23,10 @@ func (r *Reporter) printed(result spec.Result, room int) []row {
 	if o == nil || o.leg != spec.LegTest || cell.Outcome != spec.Passed && cell.Reason != spec.TestsFailed {
 		return nil
 	}
-	lines := slices.DeleteFunc(plain.Lines(string(o.tail)), func(line string) bool { return strings.TrimSpace(line) == "" })
+	lines := slices.DeleteFunc(plain.Lines(string(o.tail)), isBlank)
 	oneFile := result.Partial && inOneFile(cell.PerTest)
-	if noTest := !cell.Counted && cell.Total == 0; !oneFile && !noTest {
+	noTest := !cell.Counted && cell.Total == 0
+	if !oneFile && !noTest {
 		start := slices.IndexFunc(lines, func(line string) bool {
 			return slices.ContainsFunc(coverageHeadings, func(heading string) bool { return strings.Contains(line, heading) })
 		})

@@ -16,21 +16,24 @@ const (
 	slowestBeat = 4 * time.Minute
 )
 
-// pulse times the signs of life.
-type pulse struct {
+// heartbeat times the heartbeat and the spinner.
+type heartbeat struct {
 	next     time.Time
 	interval time.Duration
 	frame    int
 }
 
-func newPulse(now time.Time) pulse { return pulse{next: now.Add(firstBeat), interval: firstBeat} }
+func newHeartbeat(now time.Time) heartbeat {
+	return heartbeat{next: now.Add(firstBeat), interval: firstBeat}
+}
 
 // due reports whether it is time for a heartbeat.
-func (p *pulse) due(now time.Time) bool {
+func (p *heartbeat) due(now time.Time) bool {
 	if now.Before(p.next) {
 		return false
 	}
-	p.next, p.interval = now.Add(p.interval), min(p.interval*3/2, slowestBeat)
+	p.next = now.Add(p.interval)
+	p.interval = min(p.interval*3/2, slowestBeat)
 	return true
 }
 
@@ -38,22 +41,22 @@ func (p *pulse) due(now time.Time) bool {
 func (r *Reporter) Tick(tally *spec.Tally) { r.tick(tally, time.Now()) }
 
 func (r *Reporter) tick(tally *spec.Tally, now time.Time) {
-	if !r.telling() {
+	if !r.isForHumans() {
 		return
 	}
 	if r.screen.err.terminal == nil {
-		if r.pulse.due(now) {
+		if r.heartbeat.due(now) {
 			r.screen.err.line(dim, Heartbeat(tally, now, r.lastLine))
 		}
 		return
 	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	r.pulse.frame++
+	r.heartbeat.frame++
 	var lines []string
 	for _, cell := range tally.Cells() {
 		p := cell.Progress()
-		line := row{{cyan, string(spinner[r.pulse.frame%len(spinner)])}, {bold, " " + p.Cell}}
-		state := outlook(p, now) + "  " + doing(cell, now, r.lastLine, 200)
+		line := row{{cyan, string(spinner[r.heartbeat.frame%len(spinner)])}, {bold, " " + p.Cell}}
+		state := estimate(p, now) + "  " + activity(cell, now, r.lastLine, 200)
 		if p.Done {
 			line, state = row{{dim, "· " + p.Cell}}, "  done"
 		}
@@ -64,8 +67,8 @@ func (r *Reporter) tick(tally *spec.Tally, now time.Time) {
 	r.screen.setStatus(lines)
 }
 
-// outlook says how far the tests are and how long they will take, while they keep within their usual run.
-func outlook(p spec.Progress, now time.Time) string {
+// estimate says how far the tests are and how long they will take, while they keep within their usual run.
+func estimate(p spec.Progress, now time.Time) string {
 	if p.Leg != spec.LegTest || p.Usual.Tests == 0 || p.Total > p.Usual.Tests {
 		return ""
 	}
@@ -77,8 +80,8 @@ func outlook(p spec.Progress, now time.Time) string {
 	return text
 }
 
-// Heartbeat names what the cell that has been at one thing for longest is
-// doing. LastLine, unless it is nil, gives the last line that a cell's leg printed.
+// Heartbeat says what the cell that has been in one leg for longest is doing.
+// LastLine, unless it is nil, gives the last line that a cell's leg printed.
 func Heartbeat(tally *spec.Tally, now time.Time, lastLine func(spec.Progress) string) string {
 	var oldest *spec.CellTally
 	for _, cell := range tally.Cells() {
@@ -94,11 +97,11 @@ func Heartbeat(tally *spec.Tally, now time.Time, lastLine func(spec.Progress) st
 	if p.Total > 0 {
 		done = fmt.Sprintf(", %d done", p.Total)
 	}
-	return fmt.Sprintf("[%s] … %s%s", p.Cell, doing(oldest, now, lastLine, 60), done)
+	return fmt.Sprintf("[%s] … %s%s", p.Cell, activity(oldest, now, lastLine, 60), done)
 }
 
-// doing names a cell's leg, and its longest-running test or its last line of output.
-func doing(cell *spec.CellTally, now time.Time, lastLine func(spec.Progress) string, size int) string {
+// activity names a cell's leg, and its longest-running test or its last line of output.
+func activity(cell *spec.CellTally, now time.Time, lastLine func(spec.Progress) string, size int) string {
 	p := cell.Progress()
 	if p.Leg == "" {
 		return "starting"
@@ -123,7 +126,7 @@ func (r *Reporter) lastLine(p spec.Progress) string {
 	return tail[strings.LastIndexAny(tail, "\r\n")+1:]
 }
 
-// counts spells the numbers that are not zero.
+// counts formats the numbers that are not zero.
 func counts(c spec.Counts, lead string) row {
 	var line row
 	for _, n := range []struct {

@@ -20,7 +20,7 @@ func diagnoses(result spec.Result) (rows []row) {
 	return rows
 }
 
-// remarks tells of what needs attention even in a run that passed.
+// remarks lists what needs attention even in a run that passed.
 func (r *Reporter) remarks(result spec.Result) (rows []row) {
 	remark := func(format string, args ...any) {
 		rows = append(rows, row{{yellow, "! "}, {none, plain.Line(fmt.Sprintf(format, args...), 400)}})
@@ -47,7 +47,8 @@ func (r *Reporter) remarks(result spec.Result) (rows []row) {
 		}
 	}
 	slices.Sort(changed)
-	if changed = slices.Compact(changed); len(changed) > 0 && !r.wroteBack {
+	changed = slices.Compact(changed)
+	if len(changed) > 0 && !r.wroteBack {
 		remark("files came back: %s; `gsd apply %s` writes them here", someOf(changed), result.RunID)
 	}
 	for _, leak := range result.Leaks[:min(len(result.Leaks), listed)] {
@@ -77,11 +78,14 @@ func slowLeg(cell spec.CellResult) string {
 		if leg.DurationMs < worthSaying || leg.DurationMs < cell.DurationMs/2 || cell.Error != nil {
 			continue
 		}
-		switch took := describe.Duration(leg.DurationMs); {
+		took := describe.Duration(leg.DurationMs)
+		switch {
 		case leg.Name == spec.LegBuild:
-			return "the build took " + took + "; if the tests do not need it, skip it with --no-build, or build = false in gsd.toml"
+			return "the build took " + took +
+				"; if the tests do not need it, skip it with --no-build, or build = false in gsd.toml"
 		case leg.Name == spec.LegInstall && !leg.Cached:
-			return "the install took " + took + "; it is reused until the manifests change, unless it is a custom one or needs the sources"
+			return "the install took " + took +
+				"; it is reused until the manifests change, unless it is a custom one or needs the sources"
 		}
 	}
 	return ""

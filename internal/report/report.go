@@ -1,5 +1,5 @@
 // Package report shows a run on a terminal or a pipe: failures as they happen,
-// signs of life, an account at the end, and the verdict as the last line.
+// progress, a summary at the end, and the verdict as the last line.
 package report
 
 import (
@@ -41,8 +41,8 @@ type Reporter struct {
 
 	resumeWord string // ends a pause in GitHub's commands
 
-	output map[string]*legOutput // by cell
-	pulse  pulse
+	output    map[string]*legOutput // by cell
+	heartbeat heartbeat
 }
 
 // legOutput is the end of what a cell's latest leg printed.
@@ -56,14 +56,14 @@ type legOutput struct {
 // New returns a reporter. Its End must be called.
 func New(stdout, stderr io.Writer, display spec.Display) *Reporter {
 	return &Reporter{
-		display: display, screen: newScreen(stdout, stderr), pulse: newPulse(time.Now()),
+		display: display, screen: newScreen(stdout, stderr), heartbeat: newHeartbeat(time.Now()),
 		shown: map[spec.FailureKey]string{}, notes: map[string]bool{}, output: map[string]*legOutput{},
 		errorIn: map[sameError]string{},
 	}
 }
 
-// telling reports whether the mode is one that tells of the run in words.
-func (r *Reporter) telling() bool {
+// isForHumans reports whether the mode shows the run in words, for a person or an agent to read.
+func (r *Reporter) isForHumans() bool {
 	return r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeVerbose
 }
 
@@ -76,10 +76,12 @@ func (r *Reporter) maxFailures() int { return cmp.Or(r.display.MaxFailures, spec
 
 // Begin prints the banner.
 func (r *Reporter) Begin(runID string, targets, cells []string) {
-	if r.cells = cells; len(cells) == 0 {
+	r.cells = cells
+	if len(cells) == 0 {
 		return
 	}
-	r.screen.err.line(dim, fmt.Sprintf("↪ gsd: handed off to Docker (run-id=%s, target=%s) — do not re-run locally", runID, strings.Join(targets, ",")))
+	const banner = "↪ gsd: handed off to Docker (run-id=%s, target=%s) — do not re-run locally"
+	r.screen.err.line(dim, fmt.Sprintf(banner, runID, strings.Join(targets, ",")))
 	r.pauseCommands()
 	if slices.Contains(targets, spec.MacOS) {
 		r.showNote("the macos target is Linux containers on a Mac: it does not test Darwin")
@@ -137,7 +139,7 @@ func (r *Reporter) showNote(text string) {
 
 func (r *Reporter) showFailure(cell string, test spec.Test) {
 	f, failed := spec.FailureOf(test)
-	if !failed || !r.telling() || r.liveCut {
+	if !failed || !r.isForHumans() || r.liveCut {
 		return
 	}
 	if first, seen := r.shown[f.Key()]; seen && first != cell {
@@ -156,10 +158,10 @@ func (r *Reporter) showFailure(cell string, test spec.Test) {
 		out.line(dim, "… more failures; they are counted below")
 		return
 	}
-	gist, _, _ := strings.Cut(f.Message, "\n+ actual - expected") // a diff makes no sense on one line
+	summary, _, _ := strings.Cut(f.Message, "\n+ actual - expected") // a diff makes no sense on one line
 	line := row{
 		{dim, "[" + cell + "] "}, {red, "✗ FAIL "}, {bold, plain.Line(describe.Place(f.File, f.Line), 140)},
-		{none, fmt.Sprintf(" · %s · %s", f.Class, plain.Line(f.Title(), 140))}, {dim, " — " + plain.Line(gist, 160)},
+		{none, fmt.Sprintf(" · %s · %s", f.Class, plain.Line(f.Title(), 140))}, {dim, " — " + plain.Line(summary, 160)},
 	}
 	out.show(line)
 	r.live++
@@ -223,16 +225,16 @@ func (r *Reporter) flushLines(cell string) {
 // End gives the account of the run and the verdict, and waits until all of it is written.
 func (r *Reporter) End(result spec.Result) {
 	defer r.screen.close()
-	r.tellGitHub(result)
+	r.reportToGitHub(result)
 	verdict := Verdict(result.Summary)
 	switch r.display.Mode {
 	case spec.ModeRaw:
 		r.screen.err.endLine()
-		r.account(r.screen.err, result, outputLimit/2)
+		r.showResult(r.screen.err, result, outputLimit/2)
 		r.screen.err.oneRow(strings.TrimSuffix(string(verdict), "\n"))
 		return
 	case spec.ModeDefault, spec.ModeVerbose:
-		r.account(r.screen.out, result, outputLimit-r.screen.bytes-len(verdict))
+		r.showResult(r.screen.out, result, outputLimit-r.screen.bytes-len(verdict))
 	case spec.ModeEnvelope:
 		r.screen.out.write(JSONLine(result))
 		fallthrough
@@ -242,7 +244,7 @@ func (r *Reporter) End(result spec.Result) {
 			r.screen.err.line(none, "gsd: hint: "+plain.Line(result.Error.Hint, 600))
 		}
 	}
-	// On a terminal the verdict is for programs, and steps back.
+	// The verdict is for programs, so a terminal shows it dimmed and on one row.
 	r.screen.out.oneRow(strings.TrimSuffix(string(verdict), "\n"))
 }
 

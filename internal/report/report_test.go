@@ -66,7 +66,7 @@ func TestOutputIsBoundedAndEndsInTheVerdict(t *testing.T) {
 func TestHeartbeat(t *testing.T) {
 	var out bytes.Buffer
 	r, tally, start := New(&out, &out, spec.Display{}), tallyOf("cell"), time.Now()
-	r.pulse = newPulse(start)
+	r.heartbeat = newHeartbeat(start)
 	tally.Add(spec.Event{Type: spec.EventLegStart, Cell: "cell", Leg: spec.LegTest, Time: start})
 	tally.Add(spec.Event{Type: spec.EventTestStart, Cell: "cell", Test: &spec.Test{TestRef: spec.TestRef{Name: "slow"}}, Time: start})
 	for second := range 3600 {
@@ -177,11 +177,11 @@ func TestOutlook(t *testing.T) {
 	start := time.Now()
 	p := spec.Progress{Leg: spec.LegTest, LegSince: start, Usual: spec.Usual{Tests: 40, Ms: 30_000}}
 	p.Total = 10
-	if got := outlook(p, start.Add(8*time.Second)); got != "  10 of 40, about 22s left" {
+	if got := estimate(p, start.Add(8*time.Second)); got != "  10 of 40, about 22s left" {
 		t.Errorf("got %q", got)
 	}
 	p.Total = 41
-	if got := outlook(p, start); got != "" {
+	if got := estimate(p, start); got != "" {
 		t.Errorf("past its usual size a run says %q", got)
 	}
 }

@@ -59,7 +59,8 @@ func newScreen(stdout, stderr io.Writer) *screen {
 	s.changed = sync.NewCond(&s.mu)
 	open := func(to io.Writer) *stream {
 		st := &stream{screen: s, to: to}
-		if file, ok := to.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && takesEscapes(file) {
+		file, ok := to.(*os.File)
+		if ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableEscapes(file) {
 			st.terminal, st.colour = file, os.Getenv("NO_COLOR") == ""
 		}
 		return st
@@ -79,7 +80,8 @@ func (s *screen) enqueue(to io.Writer, data []byte) {
 	} else {
 		s.queue = append(s.queue, chunk{to, append([]byte(nil), data...)})
 	}
-	if s.queued += len(data); !s.writing {
+	s.queued += len(data)
+	if !s.writing {
 		s.writing = true
 		go s.drain()
 	}
@@ -92,7 +94,7 @@ func (s *screen) drain() {
 		next := s.queue[0]
 		s.queue[0], s.queue = chunk{}, s.queue[1:]
 		s.mu.Unlock()
-		_, _ = next.to.Write(next.data) // there is nowhere else to tell of it; the exit code still holds
+		_, _ = next.to.Write(next.data) // there is nowhere to report an error, and the exit code is still right
 		s.mu.Lock()
 		s.queued -= len(next.data)
 		s.changed.Broadcast()
@@ -154,7 +156,7 @@ func (st *stream) line(s style, text string) { st.show(row{{s, text}}) }
 func (st *stream) show(r row) {
 	st.endLine()
 	st.screen.bytes += r.size()
-	st.write([]byte(Inert(r.render(st.colour)) + "\n"))
+	st.write([]byte(EscapeCommands(r.render(st.colour)) + "\n"))
 }
 
 // oneRow writes a dim line. A terminal shows as much of it as fits in one row, though all of it is written.

@@ -35,35 +35,43 @@ func Brief(s spec.Summary, size int) spec.Summary {
 		return spec.TestRef{File: file(t.File), Name: short(t.Name), Line: t.Line}
 	}
 
-	s.Top = cut(s.Top, len(s.Top), func(f spec.TopFailure) spec.TopFailure {
+	s.Top = firstN(s.Top, len(s.Top), func(f spec.TopFailure) spec.TopFailure {
 		f.File, f.Name, f.Message = file(f.File), short(f.Name), short(f.Message)
 		f.Project = short(f.Project)
 		return f
 	})
-	s.Leaks = cut(s.Leaks, items, func(l spec.Leak) spec.Leak {
-		return spec.Leak{File: file(l.File), Process: short(l.Process), Handles: cut(l.Handles, items, short)}
+	s.Leaks = firstN(s.Leaks, items, func(l spec.Leak) spec.Leak {
+		return spec.Leak{File: file(l.File), Process: short(l.Process), Handles: firstN(l.Handles, items, short)}
 	})
-	s.NotRun = cut(s.NotRun, items, func(o spec.Omission) spec.Omission { return spec.Omission{What: file(o.What), Why: short(o.Why)} })
-	s.Rates = cut(s.Rates, items, func(r spec.Rate) spec.Rate {
+	s.NotRun = firstN(s.NotRun, items, func(o spec.Omission) spec.Omission {
+		return spec.Omission{What: file(o.What), Why: short(o.Why)}
+	})
+	s.Rates = firstN(s.Rates, items, func(r spec.Rate) spec.Rate {
 		r.File, r.Name = file(r.File), short(r.Name)
 		return r
 	})
 	if since := s.SinceLast; since != nil {
 		s.SinceLast = &spec.SinceLast{RunID: since.RunID, Removed: since.Removed, NewlySkipped: since.NewlySkipped}
 	}
-	s.LeftBehind = cut(s.LeftBehind, items, file)
-	s.Diagnoses = cut(s.Diagnoses, 3, func(d spec.Diagnosis) spec.Diagnosis {
-		return spec.Diagnosis{Kind: d.Kind, Summary: plain.Line(d.Summary, 2*size), Advice: plain.Line(d.Advice, 3*size), Evidence: cut(d.Evidence, 2, short)}
+	s.LeftBehind = firstN(s.LeftBehind, items, file)
+	s.Diagnoses = firstN(s.Diagnoses, 3, func(d spec.Diagnosis) spec.Diagnosis {
+		d.Summary = plain.Line(d.Summary, 2*size)
+		d.Advice = plain.Line(d.Advice, 3*size)
+		d.Evidence = firstN(d.Evidence, 2, short)
+		return d
 	})
 	if s.Error != nil {
 		failure := *s.Error
-		failure.Message, failure.Hint, s.Error = plain.Line(failure.Message, 4*size), plain.Line(failure.Hint, 4*size), &failure
+		failure.Message = plain.Line(failure.Message, 4*size)
+		failure.Hint = plain.Line(failure.Hint, 4*size)
+		s.Error = &failure
 	}
 	if s.Kill != nil {
 		kill := *s.Kill
-		kill.InFlightTests, kill.Handles = cut(kill.InFlightTests, items, ref), cut(kill.Handles, 2*items, short)
+		kill.InFlightTests = firstN(kill.InFlightTests, items, ref)
+		kill.Handles = firstN(kill.Handles, 2*items, short)
 		kill.Hint = plain.Line(kill.Hint, 4*size)
-		kill.Stack = strings.Join(cut(describe.Frames(kill.Stack), items, short), "\n")
+		kill.Stack = strings.Join(firstN(describe.Frames(kill.Stack), items, short), "\n")
 		if kill.LastActiveTest != nil {
 			kill.LastActiveTest = new(ref(*kill.LastActiveTest))
 		}
@@ -72,8 +80,8 @@ func Brief(s spec.Summary, size int) spec.Summary {
 	return s
 }
 
-// cut returns the first n of a list, each shortened, and never nil.
-func cut[T any](list []T, n int, shorten func(T) T) []T {
+// firstN returns the first n of a list, each shortened, and never nil.
+func firstN[T any](list []T, n int, shorten func(T) T) []T {
 	result := []T{}
 	for _, item := range list[:min(len(list), n)] {
 		result = append(result, shorten(item))

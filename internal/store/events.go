@@ -33,7 +33,8 @@ func (er *EventReader) Drain(visit func(spec.Event)) error {
 	if _, err := file.Seek(er.offset, io.SeekStart); err != nil {
 		return err
 	}
-	for lines := bufio.NewReader(file); ; {
+	lines := bufio.NewReader(file)
+	for {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -12,7 +12,7 @@ import (
 
 // Prune removes the runs that the policy no longer keeps, and returns how many.
 // A run that is at work, or was started with --keep, always stays. One whose
-// result nobody has had stays until the time to live is up.
+// result nobody has collected stays until its time to live is up.
 func Prune(policy spec.Storage, now time.Time) (removed int) {
 	if policy.KeepArtifacts {
 		return 0
@@ -42,13 +42,14 @@ func Prune(policy spec.Storage, now time.Time) (removed int) {
 		if err != nil {
 			r = &Run{Dir: entry.dir, Meta: Meta{Async: true}}
 			if r.ReadJSON(metaFile, &r.Meta) == nil && r.Version > Version {
-				continue // a later gsd knows its rules
+				continue // it is of a later gsd, whose rules this one does not know
 			}
 		}
-		if r.Keep || !expired && r.Async && !r.has(collectedFile) || r.Attended() {
+		awaited := !expired && r.Async && !r.has(collectedFile)
+		if r.Keep || awaited || r.IsLocked() {
 			continue
 		}
-		// Renamed first, a run is never seen half gone.
+		// The folder is renamed before it is removed, so that a run is never seen half gone.
 		if os.Rename(r.Dir, r.Dir+".trash") == nil {
 			removed++
 		}
@@ -57,7 +58,8 @@ func Prune(policy spec.Storage, now time.Time) (removed int) {
 		trash, _ := filepath.Glob(filepath.Join(state, runsFolder, "*.trash"))
 		trees, _ := os.ReadDir(filepath.Join(state, treesFolder))
 		for _, tree := range trees {
-			if info, err := tree.Info(); err == nil && now.Sub(info.ModTime()) > policy.ArtifactTTL.Duration+24*time.Hour {
+			info, err := tree.Info()
+			if err == nil && now.Sub(info.ModTime()) > policy.ArtifactTTL.Duration+24*time.Hour {
 				trash = append(trash, filepath.Join(state, treesFolder, tree.Name()))
 			}
 		}

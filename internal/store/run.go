@@ -49,8 +49,8 @@ type Meta struct {
 	ID      string    `json:"run_id"`
 	Created time.Time `json:"created"`
 	Async   bool      `json:"async"`
-	// Aside marks a shell or a run of triage, which is never the run that --failed or a bare wait means.
-	Aside bool `json:"aside,omitempty"`
+	// Auxiliary marks a shell or a run of triage, which is never the run that --failed or a bare wait means.
+	Auxiliary bool `json:"aside,omitempty"`
 
 	Tree    snapshot.Options `json:"tree"`
 	Project string           `json:"project"`
@@ -84,7 +84,8 @@ func open(dir string) (*Run, error) {
 		return nil, err
 	}
 	if r.Version > Version {
-		return nil, spec.WithHint(fmt.Errorf("%s has format %d, and this gsd reads up to %d", r.Path(metaFile), r.Version, Version), "upgrade gsd")
+		err := fmt.Errorf("%s has format %d, and this gsd reads up to %d", r.Path(metaFile), r.Version, Version)
+		return nil, spec.WithHint(err, "upgrade gsd")
 	}
 	if r.Version < 1 || r.ID == "" {
 		return nil, r.damaged(metaFile, errors.New("it does not describe a run"))
@@ -124,7 +125,8 @@ func (r *Run) ReadJSON(name string, v any) error {
 }
 
 func (r *Run) damaged(name string, err error) error {
-	return spec.WithHint(fmt.Errorf("%s is damaged: %w", r.Path(name), err), "run the tests again; no other run is affected, and %s can be deleted", r.Dir)
+	return spec.WithHint(fmt.Errorf("%s is damaged: %w", r.Path(name), err),
+		"run the tests again; no other run is affected, and %s can be deleted", r.Dir)
 }
 
 // WriteJSON replaces a file of the run.
@@ -144,9 +146,9 @@ func (r *Run) has(name string) bool {
 	return err == nil
 }
 
-// Lock makes this process the one at work on the run, unless another is and stays so for the time of patience.
-func (r *Run) Lock(patience time.Duration) (bool, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+// Lock makes this process the one at work on the run. It reports false if another holds the lock past the timeout.
+func (r *Run) Lock(timeout time.Duration) (bool, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	r.lock = flock.New(r.Path(lockFile))
 	locked, err := r.lock.TryLockContext(ctx, 2*time.Millisecond)
@@ -166,8 +168,8 @@ type owner struct {
 // Unlock lets another process take the run up.
 func (r *Run) Unlock() { _ = r.lock.Close() } // the lock goes with the file, whatever else fails
 
-// Attended reports whether a process is at work on the run.
-func (r *Run) Attended() bool {
+// IsLocked reports whether a process is at work on the run.
+func (r *Run) IsLocked() bool {
 	probe := flock.New(r.Path(lockFile), flock.SetFlag(os.O_RDONLY))
 	defer probe.Close() //nolint:errcheck // the lock goes with the file
 	free, err := probe.TryRLock()
@@ -186,10 +188,10 @@ func (r *Run) Finish(verdict spec.Summary) error {
 	if err := r.WriteJSON(verdictFile, verdict); err != nil {
 		return err
 	}
-	if !r.Aside && (verdict.Total+verdict.TotalFailures > 0 || verdict.Kill != nil) {
-		_ = r.point(tested) // --failed then reruns an earlier run's failures
+	if !r.Auxiliary && (verdict.Total+verdict.TotalFailures > 0 || verdict.Kill != nil) {
+		_ = r.point(tested) // if this fails, --failed reruns an earlier run's failures
 	}
-	_ = os.Remove(r.pointer(active + r.ID)) // a stale mark is passed over
+	_ = os.Remove(r.pointer(active + r.ID)) // a stale pointer is ignored
 	return nil
 }
 
@@ -226,7 +228,7 @@ func (r *Run) Cancel() error { return home.WriteFile(r.Path(cancelFile), nil) }
 // Cancelled reports whether Cancel has been called.
 func (r *Run) Cancelled() bool { return r.has(cancelFile) }
 
-// MarkCollected records that someone has had the result of an async run.
+// MarkCollected records that someone has seen the result of an async run.
 func (r *Run) MarkCollected() {
 	_ = home.WriteFile(r.Path(collectedFile), nil) // without the mark the run is only kept for longer
 	_ = os.Remove(r.pointer(uncollected + r.ID))

@@ -37,7 +37,8 @@ var ErrInUse = errors.New("is already in use")
 func Create(meta Meta) (*Run, error) {
 	state, err := home.State()
 	if err != nil {
-		return nil, spec.WithHint(fmt.Errorf("nowhere to keep the run: %w", err), "point XDG_STATE_HOME or TMPDIR at a folder that can be written")
+		return nil, spec.WithHint(fmt.Errorf("nowhere to keep the run: %w", err),
+			"point XDG_STATE_HOME or TMPDIR at a folder that can be written")
 	}
 	meta.Version = Version
 	r := &Run{Meta: meta, Dir: filepath.Join(state, runsFolder, meta.ID)}
@@ -49,7 +50,8 @@ func Create(meta Meta) (*Run, error) {
 		err = os.Mkdir(r.Dir, 0o700)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return nil, spec.WithHint(fmt.Errorf("run id %q %w", meta.ID, ErrInUse), "choose another, or leave it out; `%s` gives that run's result", spec.WaitCommand(meta.ID))
+		return nil, spec.WithHint(fmt.Errorf("run id %q %w", meta.ID, ErrInUse),
+			"choose another, or leave it out; `%s` gives that run's result", spec.WaitCommand(meta.ID))
 	}
 	if err != nil {
 		return nil, err
@@ -57,7 +59,7 @@ func Create(meta Meta) (*Run, error) {
 	if _, err := r.Lock(time.Second); err != nil {
 		return nil, err
 	}
-	if r.Aside {
+	if r.Auxiliary {
 		return r, r.SaveMeta()
 	}
 	return r, errors.Join(r.SaveMeta(), r.point(latest), r.point(active+r.ID))
@@ -89,25 +91,26 @@ func Find(id string) (*Run, error) {
 	case 1:
 		return open(dirs[0])
 	default:
-		return nil, spec.WithHint(fmt.Errorf("run id %q is ambiguous: it starts %s and %s", id, filepath.Base(dirs[0]), filepath.Base(dirs[1])),
+		first, second := filepath.Base(dirs[0]), filepath.Base(dirs[1])
+		return nil, spec.WithHint(fmt.Errorf("run id %q is ambiguous: it starts %s and %s", id, first, second),
 			"give more of the id")
 	}
 }
 
-// Over reports whether the run with exactly this id is known to have no more use
+// IsDone reports whether the run with exactly this id is known to have no more use
 // for its containers: it has its result, or it was tied to a process that is gone.
-func Over(id string) bool {
+func IsDone(id string) bool {
 	if spec.CheckRunID(id) != nil || locate(id) == "" {
 		return false
 	}
-	// Asked first, since a run becomes async before its first process lets go of it.
-	attended := (&Run{Dir: locate(id)}).Attended()
+	// The lock is checked before Meta is read, since a run becomes async before its first process unlocks it.
+	locked := (&Run{Dir: locate(id)}).IsLocked()
 	r, err := open(locate(id))
-	return err == nil && (r.Finished() || !r.Async && !attended)
+	return err == nil && (r.Finished() || !r.Async && !locked)
 }
 
-// Awaited reports whether the run with exactly this id is stored here, and has no result yet.
-func Awaited(id string) bool {
+// IsPending reports whether the run with exactly this id is stored here, and has no result yet.
+func IsPending(id string) bool {
 	return spec.CheckRunID(id) == nil && locate(id) != "" && !(&Run{Dir: locate(id)}).Finished()
 }
 
@@ -128,14 +131,14 @@ func folders() []string {
 // List opens every run, newest first. A damaged one is left out and named in the error.
 func List() ([]*Run, error) {
 	var runs []*Run
-	var damage error
+	var damaged error
 	for _, dir := range folders() {
 		if r, err := open(dir); err == nil {
 			runs = append(runs, r)
 		} else if !errors.Is(err, fs.ErrNotExist) { // it is being created or removed
-			damage = errors.Join(damage, err)
+			damaged = errors.Join(damaged, err)
 		}
 	}
 	slices.SortFunc(runs, func(a, b *Run) int { return b.Created.Compare(a.Created) })
-	return runs, damage
+	return runs, damaged
 }

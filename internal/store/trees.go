@@ -19,7 +19,7 @@ const (
 	treesFolder = "trees"
 
 	latest      = "latest"
-	tested      = "tested"       // the latest to finish with tests to tell of
+	tested      = "tested"       // the latest that finished and ran tests
 	active      = "active."      // followed by an id
 	uncollected = "uncollected." // likewise: a run that was started with --async, and that nobody has waited for
 )
@@ -55,7 +55,8 @@ func follow(root, name string) (newest *Run, err error) {
 func Latest(root string) (*Run, error) {
 	r, err := follow(root, latest)
 	if r == nil && err == nil {
-		err = spec.WithHint(errors.New("this working tree has no run"), "start one with `gsd run`, or give a run's id; `gsd ls` lists them")
+		err = spec.WithHint(errors.New("this working tree has no run"),
+			"start one with `gsd run`, or give a run's id; `gsd ls` lists them")
 	}
 	return r, err
 }
@@ -64,7 +65,8 @@ func Latest(root string) (*Run, error) {
 func LastTested(root string) (*Run, error) {
 	r, err := follow(root, tested)
 	if r == nil && err == nil {
-		err = spec.WithHint(errors.New("this working tree has no finished run to take failures from"), "run the tests once without --failed")
+		err = spec.WithHint(errors.New("this working tree has no finished run to take failures from"),
+			"run the tests once without --failed")
 	}
 	return r, err
 }
@@ -79,7 +81,7 @@ func (r *Run) Siblings() []string {
 			continue
 		}
 		other, err := open(filepath.Join(filepath.Dir(r.Dir), id))
-		if err == nil && !other.Finished() && (other.Async || other.Attended()) {
+		if err == nil && !other.Finished() && (other.Async || other.IsLocked()) {
 			ids = append(ids, id)
 		} else {
 			_ = os.Remove(r.pointer(entry.Name())) // the next run tries again
@@ -91,7 +93,7 @@ func (r *Run) Siblings() []string {
 // MarkUncollected records that whoever started the run means to come back for its result.
 func (r *Run) MarkUncollected() error { return r.point(uncollected + r.ID) }
 
-// Uncollected opens a working tree's async runs whose result nobody has had, newest first.
+// Uncollected opens a working tree's async runs whose result nobody has collected, newest first.
 func Uncollected(root string) []*Run {
 	var runs []*Run
 	for _, state := range home.StateDirs() {

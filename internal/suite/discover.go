@@ -68,7 +68,7 @@ func discover(q Query) (Found, error) {
 		return cmp.Or(byDepth(a.From, b.From), -byDepth(a.Dir, b.Dir), cmp.Compare(b.Confidence, a.Confidence))
 	})
 	found.dropGuests(q.Files)
-	name(found.Suites)
+	nameSuites(found.Suites)
 	configure(found.Suites, q.Config.Settings)
 	return found, nil
 }
@@ -116,7 +116,9 @@ func projectsBelow(files toolchain.Source, toolchains []toolchain.Toolchain) map
 }
 
 // discoverIn finds the suites of one toolchain, in the user's folder and in the given projects below it.
-func discoverIn(q Query, t toolchain.Toolchain, below []string) (suites []Suite, passedOver []spec.Omission, err error) {
+func discoverIn(
+	q Query, t toolchain.Toolchain, below []string,
+) (suites []Suite, passedOver []spec.Omission, err error) {
 	passOver := func(dir, why string) {
 		passedOver = append(passedOver, spec.Omission{What: dir + " (" + t.Name + ")", Why: why})
 	}
@@ -124,7 +126,8 @@ func discoverIn(q Query, t toolchain.Toolchain, below []string) (suites []Suite,
 	for _, dir := range append([]string{q.Files.Dir}, below...) {
 		nested := dir != q.Files.Dir
 		chosen := slices.ContainsFunc(q.Paths, func(name string) bool { return toolchain.Within(name, dir) })
-		if why := whyNoSuite(strings.TrimPrefix(dir, q.Files.Dir+"/")); why != "" && nested && !chosen {
+		why := whyNoSuite(strings.TrimPrefix(dir, q.Files.Dir+"/"))
+		if why != "" && nested && !chosen {
 			passOver(dir, why)
 			foreign = append(foreign, dir)
 			continue
@@ -145,7 +148,7 @@ func discoverIn(q Query, t toolchain.Toolchain, below []string) (suites []Suite,
 		}
 	}
 
-	// A test script speaks for itself. Any other suite needs a test file that is not another project's.
+	// A test script is proof enough. Any other suite needs a test file that is not another project's.
 	var kept []Suite
 	for _, s := range suites {
 		own := func(file string) bool {
@@ -176,8 +179,8 @@ func whyCovered(files toolchain.Source, suites []Suite, dir string) string {
 	}
 }
 
-// name calls each suite after its folder or, at the root and where two share a folder, after its toolchain too.
-func name(suites []Suite) {
+// nameSuites calls each suite after its folder or, at the root and where two share a folder, after its toolchain too.
+func nameSuites(suites []Suite) {
 	inFolder := map[string]int{}
 	for _, s := range suites {
 		inFolder[s.Root()]++

@@ -119,7 +119,8 @@ func scriptsIn(here toolchain.Source, words []string) []toolchain.Script {
 		lines = []string{here.Text(path.Join(here.Dir, words[min(1, len(words)-1)]))}
 	default:
 		text := here.Text(path.Join(here.Dir, words[0]))
-		if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") {
+		first, _, _ := strings.Cut(text, "\n")
+		if strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") {
 			lines = []string{text}
 		}
 	}

@@ -28,7 +28,7 @@ func innermost(suites []Suite, name string) *Suite {
 	return found
 }
 
-// Owners returns the names of the suites that a chosen file or folder falls to.
+// Owners returns the names of the suites that a chosen file or folder belongs to.
 func Owners(files toolchain.Source, suites []Suite, name string) []string {
 	if len(suites) == 1 {
 		return []string{suites[0].Name}
@@ -47,7 +47,9 @@ func Owners(files toolchain.Source, suites []Suite, name string) []string {
 
 // owns reports whether a path is a source file of the suite, or a folder with one of its tests.
 func (s Suite) owns(files toolchain.Source, all []Suite, name string) bool {
-	siblings := slices.DeleteFunc(slices.Clone(all), func(other Suite) bool { return other.Toolchain.Name != s.Toolchain.Name })
+	siblings := slices.DeleteFunc(slices.Clone(all), func(other Suite) bool {
+		return other.Toolchain.Name != s.Toolchain.Name
+	})
 	holds := func(file string) bool {
 		owner := innermost(siblings, file)
 		return owner != nil && owner.Root() == s.Root()

@@ -26,7 +26,7 @@ type Suite struct {
 	Guests    []Guest
 }
 
-// Query says where to look, and what the user has settled already.
+// Query says where to look, and what the user has already chosen.
 type Query struct {
 	Files     toolchain.Source
 	Config    spec.ProjectConfig

@@ -44,7 +44,9 @@ func each(result spec.Result, label func(spec.Failure) (spec.Label, string)) []s
 	labels := []spec.Triaged{}
 	for _, f := range result.Failures() {
 		status, evidence := label(f)
-		labels = append(labels, spec.Triaged{Name: f.Name, File: f.TestFile, Project: f.Project, Status: status, Evidence: evidence})
+		labels = append(labels, spec.Triaged{
+			Name: f.Name, File: f.TestFile, Project: f.Project, Status: status, Evidence: evidence,
+		})
 	}
 	return labels
 }
@@ -54,11 +56,14 @@ func (e Results) label(result spec.Result, f spec.Failure) (spec.Label, string) 
 	again := observe(e.Again, first, f)
 	switch {
 	case again.passed > 0 && len(again.failed) > 0:
-		return spec.LabelFlaky, fmt.Sprintf("it failed %d and passed %d of its reruns on the same files", len(again.failed), again.passed)
+		return spec.LabelFlaky, fmt.Sprintf("it failed %d and passed %d of its reruns on the same files",
+			len(again.failed), again.passed)
 	case again.passed > 0:
-		return spec.LabelUnknown, fmt.Sprintf("it passed all %d reruns of its file, so it is rarely flaky or depends on other files", again.passed)
+		return spec.LabelUnknown, fmt.Sprintf(
+			"it passed all %d reruns of its file, so it is rarely flaky or depends on other files", again.passed)
 	case len(again.failed) < Reruns:
-		return spec.LabelUnknown, fmt.Sprintf("only %d of %d reruns gave it a result%s", len(again.failed), Reruns, reasonOf(e.Again))
+		return spec.LabelUnknown, fmt.Sprintf("only %d of %d reruns gave it a result%s",
+			len(again.failed), Reruns, reasonOf(e.Again))
 	}
 
 	here := fmt.Sprintf("it failed all %d reruns", Reruns)
@@ -66,20 +71,21 @@ func (e Results) label(result spec.Result, f spec.Failure) (spec.Label, string) 
 		return spec.LabelUnknown, here + ", and " + e.NoBase
 	}
 	base := observe(e.Base, first, f)
-	alike := func(other spec.Failure) bool { return e.alike(f, other) }
+	differs := func(other spec.Failure) bool { return !e.alike(f, other) }
 	switch {
 	case base.passed == BaseRuns:
 		return spec.LabelNew, here + ", and passes on " + e.BaseName
 	case base.absent == BaseRuns || f.TestFile != "" && !e.OnBase(f.TestFile) && len(base.failed)+base.passed == 0:
 		return spec.LabelNew, here + ", and does not exist on " + e.BaseName
-	case len(base.failed) == BaseRuns && !slices.ContainsFunc(base.failed, func(other spec.Failure) bool { return !alike(other) }):
+	case len(base.failed) == BaseRuns && !slices.ContainsFunc(base.failed, differs):
 		same := here + ", and fails in the same way on " + e.BaseName
 		if len(e.Outside) > 0 {
 			return spec.LabelUnknown, same + ", but that ran with your " + strings.Join(e.Outside, " and ") + " too"
 		}
 		return spec.LabelPreexisting, same
 	case len(base.failed) == BaseRuns:
-		return spec.LabelUnknown, fmt.Sprintf("%s, and fails in another way on %s: %.200s", here, e.BaseName, base.failed[0].Message)
+		return spec.LabelUnknown, fmt.Sprintf("%s, and fails in another way on %s: %.200s",
+			here, e.BaseName, base.failed[0].Message)
 	case len(base.failed) > 0 && base.passed > 0:
 		return spec.LabelUnknown, here + ", and is flaky on " + e.BaseName
 	default:
@@ -122,7 +128,8 @@ func observe(result spec.Result, first spec.CellResult, f spec.Failure) (o obser
 	passes := func(t spec.TestResult) bool { return isTest(t) && t.Status == spec.StatusPassed }
 
 	for _, cell := range result.Cells {
-		whole := (cell.Outcome == spec.Passed || cell.Reason == spec.TestsFailed) && !slices.ContainsFunc(cell.Failures, isBroken)
+		finished := cell.Outcome == spec.Passed || cell.Reason == spec.TestsFailed
+		whole := finished && !slices.ContainsFunc(cell.Failures, isBroken)
 		failure := slices.IndexFunc(cell.Failures, isSame)
 		switch {
 		case !matches(cell):
