@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/docker/docker/api/types/container"
 
@@ -28,54 +29,70 @@ func (l Layer) Ref(parent string) string {
 	return namespace + string(l.Kind) + ":" + home.Key(parent, l.Key)
 }
 
+// LayerTag returns the tag that a layer has in a registry, such as "deps-KEY", if ref is a layer's name.
+func LayerTag(ref string) (tag string, ok bool) {
+	name, ok := strings.CutPrefix(ref, namespace)
+	return strings.Replace(name, ":", "-", 1), ok
+}
+
+// Labels returns the labels that the layer adds to those of its parent.
+func (l Layer) Labels(parent Image) map[string]string {
+	labels := reaper.Unclaimed()
+	maps.Copy(labels, madeFrom(l.Kind, parent))
+	labels[labelProject] = l.Project
+	return labels
+}
+
+// Problem says why an image cannot serve as this layer on top of parent, or "" if it can.
+func (l Layer) Problem(image, parent Image) string {
+	if l.Renew || image.ID == "" {
+		return Missing
+	}
+	sameSentinels := image.Labels[LabelRecipe] == parent.Labels[LabelRecipe] &&
+		image.Labels[LabelVersion] == parent.Labels[LabelVersion]
+	if image.ParentID() != parent.ID || !sameSentinels {
+		return "it was made from another image"
+	}
+	return ""
+}
+
 // Layer returns a layer on top of parent. If it must be made, fill runs a
 // container of parent and, only if all went well, calls save with its id.
-func (s *Store) Layer(ctx context.Context, l Layer, parent Image, fill func(save func(containerID string) error) error) (image Image, cached bool, err error) {
-	ref := l.Ref(parent.Ref)
+func (s *Store) Layer(
+	ctx context.Context, layer Layer, parent Image, fill func(save func(containerID string) error) error,
+) (image Image, cached bool, err error) {
+	ref := layer.Ref(parent.Ref)
 	check := func() (Image, string, error) {
 		image, err := s.find(ctx, ref)
-		switch labels := image.Labels; {
-		case l.Renew || image.ID == "":
-			return image, Missing, err
-		case labels[labelParent] != parent.ID || labels[LabelRecipe] != parent.Labels[LabelRecipe] || labels[LabelVersion] != parent.Labels[LabelVersion]:
-			return image, "it was made from another image", err
-		}
-		return image, "", err
+		return image, layer.Problem(image, parent), err
 	}
-	return s.ensure(ctx, l.Kind, ref, check, func(string) error {
-		l.Renew = false
-		return fill(func(containerID string) error {
-			labels := reaper.Unclaimed()
-			maps.Copy(labels, madeFrom(l.Kind, parent))
-			labels[labelProject] = l.Project
-			var changes []string // Podman ignores the labels of a Config
-			for _, name := range slices.Sorted(maps.Keys(labels)) {
-				changes = append(changes, fmt.Sprintf("LABEL %s=%q", name, labels[name]))
-			}
-			_, err := s.Bench.Docker.ContainerCommit(ctx, containerID, container.CommitOptions{Reference: ref, Changes: changes, Config: &container.Config{}})
-			if err != nil {
-				return fmt.Errorf("save the %s layer on %s: %w", l.Kind, s.Bench.Name, err)
-			}
-			return nil
-		})
+	save := func(containerID string) error {
+		if err := s.commit(ctx, containerID, ref, layer.Labels(parent)); err != nil {
+			return fmt.Errorf("save the %s layer on %s: %w", layer.Kind, s.Bench.Name, err)
+		}
+		return nil
+	}
+	return s.ensure(ctx, layer.Kind, ref, check, func(string) error {
+		layer.Renew = false // so that the check accepts the new image
+		return fill(save)
 	})
 }
 
-// Count returns how many of the named images the bench has.
-func (s *Store) Count(ctx context.Context, refs ...string) (n int) {
-	s.LookAhead(ctx, refs...)
-	for _, ref := range refs {
-		if image, err := s.find(ctx, ref); err == nil && image.ID != "" {
-			n++
-		}
+// commit saves a container as an image. The labels go as changes, since Podman ignores those of a Config.
+func (s *Store) commit(ctx context.Context, containerID, ref string, labels map[string]string) error {
+	options := container.CommitOptions{Reference: ref, Config: &container.Config{}}
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		options.Changes = append(options.Changes, fmt.Sprintf("LABEL %s=%q", name, labels[name]))
 	}
-	return n
+	_, err := s.Bench.Docker.ContainerCommit(ctx, containerID, options)
+	return err
 }
 
 // CacheVolume returns a project's volume for a named cache.
 func CacheVolume(project, name, target string) bench.Volume {
 	return bench.Volume{
-		Name: "gsd-test-" + name + "-" + project, Target: target,
+		Name:   "gsd-test-" + name + "-" + project,
+		Target: target,
 		Labels: map[string]string{labelKind: string(KindCache), labelProject: project},
 	}
 }

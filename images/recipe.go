@@ -71,19 +71,46 @@ type Guest struct {
 // Copyable reports whether the toolchain works in an image other than its own.
 func (g Guest) Copyable() bool { return len(dockerfilePart("guests/"+g.Toolchain)) > 0 }
 
-// Pulled reports whether the image comes from a registry.
-func (r Recipe) Pulled() bool {
-	return r.Repository != "" && !r.Custom && len(r.Packages) == 0 && len(r.Guests) == 0
+// Stock reports whether the image is one of gsd's own, which no project has changed.
+func (r Recipe) Stock() bool { return !r.Custom && len(r.Packages) == 0 && len(r.Guests) == 0 }
+
+// Pulled reports whether a Docker engine gets the image from a registry, and does not build it.
+func (r Recipe) Pulled() bool { return r.Repository != "" && r.Stock() }
+
+// Ref returns the image's name on a Docker engine.
+func (r Recipe) Ref(platform string) string {
+	if r.Pulled() {
+		return r.PublishedRef()
+	}
+	return fmt.Sprintf("%s%s-%s:%s-%s", namespace, r.OS, r.Name, r.versionTag(), home.Key(r.Digest(), platform)[:12])
 }
 
-// Ref returns the image's name on a bench.
-func (r Recipe) Ref(platform string) string {
-	// A tag has no room for a build's "+dirty".
-	version := strings.ReplaceAll(r.Version, "+", "-")
-	if r.Pulled() {
-		return fmt.Sprintf("%s:%s-%s-%s", r.Repository, version, r.OS, r.Name)
+// PublishedRef returns the image's name in the recipe's repository.
+// A project's own image also has a key in its tag, since many projects share the repository.
+func (r Recipe) PublishedRef() string {
+	ref := fmt.Sprintf("%s:%s-%s-%s", r.Repository, r.versionTag(), r.OS, r.Name)
+	if r.Stock() {
+		return ref
 	}
-	return fmt.Sprintf("%s%s-%s:%s-%s", namespace, r.OS, r.Name, version, home.Key(r.Digest(), platform)[:12])
+	return ref + "-" + home.Key(r.Digest())[:12]
+}
+
+// versionTag spells the version for a tag, which cannot hold the "+" of "+dirty".
+func (r Recipe) versionTag() string { return strings.ReplaceAll(r.Version, "+", "-") }
+
+// Problem compares an image's sentinels with the recipe. It says what keeps the image from running tests, or "".
+func (r Recipe) Problem(image Image) string {
+	if image.ID == "" {
+		return Missing
+	}
+	sentinels := []struct{ label, want string }{{LabelVersion, r.Version}, {LabelRecipe, r.Digest()}}
+	for _, sentinel := range sentinels {
+		found := image.Labels[sentinel.label]
+		if found != sentinel.want {
+			return fmt.Sprintf("its %s is %q, expected %q", sentinel.label, found, sentinel.want)
+		}
+	}
+	return ""
 }
 
 // Digest returns the recipe sentinel: a digest of the Dockerfile, the watchdog and the hooks.

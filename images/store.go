@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	dockerspec "github.com/moby/docker-image-spec/specs-go/v1"
@@ -14,20 +13,36 @@ import (
 	"gsd/spec"
 )
 
-// Image is an image on a bench.
+// Image is an image on a bench, or in a cluster's registry.
 type Image struct {
+	// Ref is its name. ID stands for its content; for a cluster it is a reference that can be pulled.
 	Ref, ID  string
+	Platform string // such as "linux/amd64"
 	Labels   map[string]string
 	Size     int64
 	LastUsed time.Time
 	// Config says how its containers run.
 	Config dockerspec.DockerOCIImageConfig `json:"-"`
 
-	platform string
-	created  time.Time
+	created time.Time
 }
 
-// Store is the images of one bench, as one cell or command sees them.
+// IsLayer reports whether the image holds a project's packages or sources.
+// It goes by a label, which is inherited, so another name or a further build does not hide that.
+func (i Image) IsLayer() bool { return i.Labels[labelProject] != "" }
+
+// ParentID returns the ID of the image that gsd made this one from.
+func (i Image) ParentID() string { return i.Labels[labelParent] }
+
+// CheckService refuses an image that would show another project's files to a service.
+func (i Image) CheckService() error {
+	if i.IsLayer() {
+		return spec.WithHint(fmt.Errorf("%s is one of gsd's cache images", i.Ref), "use an ordinary image")
+	}
+	return nil
+}
+
+// Store is the images of one Docker engine, as one cell or command sees them.
 type Store struct {
 	Bench *bench.Bench
 	Dir   string       // the workstation's cache, for locks and the record of use
@@ -35,40 +50,23 @@ type Store struct {
 	Note  func(string) // takes a line for the user
 	Pull  bool         // look for newer base images even if the Tester Image is current
 
-	made  bool
-	ahead sync.Map // from a reference to its look-up under way, a chan lookUp
+	made    bool
+	lookups Lookups
 }
 
-type lookUp struct {
-	image Image
-	err   error
-}
-
-// LookAhead starts to look up images side by side, so that using them one after
-// the other costs a single round trip.
+// LookAhead starts to look up images that are about to be used.
 func (s *Store) LookAhead(ctx context.Context, refs ...string) {
-	for _, ref := range refs {
-		answer := make(chan lookUp, 1)
-		s.ahead.Store(ref, answer)
-		go func() {
-			image, err := s.inspect(ctx, ref)
-			answer <- lookUp{image, err}
-		}()
-	}
+	s.lookups.Start(ctx, s.inspect, refs...)
+}
+
+// Count returns how many of the named images the bench has.
+func (s *Store) Count(ctx context.Context, refs ...string) int {
+	return s.lookups.Count(ctx, s.inspect, refs...)
 }
 
 // find returns an image, with no ID if the bench does not have it.
 func (s *Store) find(ctx context.Context, ref string) (Image, error) {
-	answer, ok := s.ahead.LoadAndDelete(ref)
-	if !ok {
-		return s.inspect(ctx, ref)
-	}
-	select {
-	case found := <-answer.(chan lookUp):
-		return found.image, found.err
-	case <-ctx.Done():
-		return Image{}, ctx.Err()
-	}
+	return s.lookups.Find(ctx, s.inspect, ref)
 }
 
 func (s *Store) inspect(ctx context.Context, ref string) (Image, error) {
@@ -79,21 +77,34 @@ func (s *Store) inspect(ctx context.Context, ref string) (Image, error) {
 	if err != nil {
 		return Image{}, fmt.Errorf("look up %s on %s: %w", ref, s.Bench.Name, err)
 	}
-	image := Image{Ref: ref, ID: found.ID, Size: found.Size, LastUsed: found.Metadata.LastTagTime, platform: found.Os + "/" + found.Architecture}
+	image := Image{
+		Ref:      ref,
+		ID:       found.ID,
+		Platform: found.Os + "/" + found.Architecture,
+		Size:     found.Size,
+		LastUsed: found.Metadata.LastTagTime,
+	}
 	image.created, _ = time.Parse(time.RFC3339Nano, found.Created) // with no date it counts as old
 	if found.Config != nil {
-		image.Labels, image.Config = found.Config.Labels, *found.Config
+		image.Labels = found.Config.Labels
+		image.Config = *found.Config
 	}
 	return image, nil
 }
 
-// ensure returns the image that check accepts, making it if need be. Runs that
-// want the same one at once share the work. Check returns what is wrong with it, or "".
-func (s *Store) ensure(ctx context.Context, kind Kind, ref string, check func() (Image, string, error), produce func(flaw string) error) (image Image, cached bool, err error) {
-	image, flaw, err := check()
-	if err != nil || flaw == "" {
+// checkFunc looks up an image, and says what keeps it from being used. The problem is "" if nothing does.
+type checkFunc func() (image Image, problem string, err error)
+
+// ensure returns the image that check accepts, and calls produce first if there is none.
+// Runs that want the same image at once share the work.
+func (s *Store) ensure(
+	ctx context.Context, kind Kind, ref string, check checkFunc, produce func(problem string) error,
+) (image Image, cached bool, err error) {
+	image, problem, err := check()
+	if err != nil || problem == "" {
 		return image, true, err
 	}
+
 	unlock, err := home.Lock(ctx, s.Dir, string(kind), s.Bench.Key()+ref, func() {
 		s.Note("waiting for another run to finish " + ref)
 	})
@@ -101,15 +112,18 @@ func (s *Store) ensure(ctx context.Context, kind Kind, ref string, check func() 
 		return Image{}, false, err
 	}
 	defer unlock()
-	if image, flaw, err = check(); err != nil || flaw == "" {
+	image, problem, err = check()
+	if err != nil || problem == "" {
 		return image, true, err
 	}
+
 	s.made = true
-	if err := produce(flaw); err != nil {
+	if err := produce(problem); err != nil {
 		return Image{}, false, err
 	}
-	if image, flaw, err = check(); err == nil && flaw != "" {
-		err = fmt.Errorf("%s on %s cannot be used: %s", ref, s.Bench.Name, flaw)
+	image, problem, err = check()
+	if err == nil && problem != "" {
+		err = fmt.Errorf("%s on %s cannot be used: %s", ref, s.Bench.Name, problem)
 	}
 	return image, false, err
 }
@@ -117,11 +131,10 @@ func (s *Store) ensure(ctx context.Context, kind Kind, ref string, check func() 
 // Service returns the image of a service, which it pulls if the bench does not have it.
 func (s *Store) Service(ctx context.Context, ref string) (Image, error) {
 	image, err := s.provide(ctx, ref, false)
-	if err == nil && image.Labels[labelProject] != "" {
-		// Such an image holds another project's packages or sources.
-		err = spec.WithHint(fmt.Errorf("%s is one of gsd's cache images", ref), "use an ordinary image")
+	if err != nil {
+		return image, err
 	}
-	return image, err
+	return image, image.CheckService()
 }
 
 // Made reports whether the store has added an image to the bench.

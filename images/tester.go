@@ -16,7 +16,7 @@ import (
 	"gsd/spec"
 )
 
-// Missing is the flaw of an image that the bench does not have.
+// Missing is the problem of an image that the bench does not have.
 const Missing = "missing"
 
 // ownImages lists the images that the project's Dockerfile uses, if the recipe has one.
@@ -34,7 +34,7 @@ func (r Recipe) Refs(platform string) []string {
 }
 
 // Check returns a recipe's image and what keeps it from running tests, or "" if it is current.
-func (s *Store) Check(ctx context.Context, r Recipe) (image Image, flaw string, err error) {
+func (s *Store) Check(ctx context.Context, r Recipe) (image Image, problem string, err error) {
 	image, err = s.find(ctx, r.Ref(s.Bench.Platform))
 	if err != nil {
 		return image, "", err
@@ -45,13 +45,9 @@ func (s *Store) Check(ctx context.Context, r Recipe) (image Image, flaw string, 
 			return image, "", err
 		}
 	}
-	if image.ID == "" {
-		return image, Missing, nil
-	}
-	for _, sentinel := range [][2]string{{LabelVersion, r.Version}, {LabelRecipe, r.Digest()}} {
-		if found := image.Labels[sentinel[0]]; found != sentinel[1] {
-			return image, fmt.Sprintf("its %s is %q, expected %q", sentinel[0], found, sentinel[1]), nil
-		}
+	problem = r.Problem(image)
+	if problem != "" {
+		return image, problem, nil
 	}
 	if base.ID != "" && base.ID != image.Labels[labelParent] {
 		return image, fmt.Sprintf("its base image %s has changed", base.Ref), nil
@@ -82,15 +78,15 @@ func (s *Store) Tester(ctx context.Context, r Recipe) (image Image, cached bool,
 	}
 	image, cached, err = s.ensure(ctx, KindTester, ref,
 		func() (Image, string, error) { return s.Check(ctx, r) },
-		func(flaw string) error {
+		func(problem string) error {
 			verb := "building"
 			if r.Pulled() {
 				verb = "pulling"
 			}
-			if flaw == Missing {
+			if problem == Missing {
 				s.Note(fmt.Sprintf("%s the Tester Image %s on %s; later runs reuse it", verb, ref, s.Bench.Name))
 			} else {
-				s.Note(fmt.Sprintf("%s the stale Tester Image %s again on %s: %s", verb, ref, s.Bench.Name, flaw))
+				s.Note(fmt.Sprintf("%s the stale Tester Image %s again on %s: %s", verb, ref, s.Bench.Name, problem))
 			}
 			if r.Pulled() {
 				return s.pull(ctx, ref)
@@ -119,12 +115,12 @@ func (s *Store) pullBases(ctx context.Context, r Recipe) error {
 
 // Publish builds a recipe's image and pushes it to the recipe's repository.
 func (s *Store) Publish(ctx context.Context, r Recipe) (Image, error) {
-	if !r.Pulled() {
-		return Image{}, spec.WithHint(errors.New("only gsd's own images can be published, and only to a repository"),
-			"set [images] repository in the configuration, and run this outside a project that has an image of its own")
+	if r.Repository == "" {
+		return Image{}, spec.WithHint(errors.New("there is no repository to publish images to"),
+			"set [images] repository in the configuration")
 	}
-	ref := r.Ref(s.Bench.Platform)
-	r.Repository = ""
+	ref := r.PublishedRef()
+	r.Repository = "" // so that it is built, not pulled
 	image, _, err := s.Tester(ctx, r)
 	if err != nil {
 		return Image{}, err
@@ -132,8 +128,11 @@ func (s *Store) Publish(ctx context.Context, r Recipe) (Image, error) {
 	if err := s.Bench.Docker.ImageTag(ctx, image.ID, ref); err != nil {
 		return Image{}, err
 	}
+	if err := s.push(ctx, ref); err != nil {
+		return Image{}, err
+	}
 	image.Ref = ref
-	return image, s.push(ctx, ref)
+	return image, nil
 }
 
 func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
@@ -204,8 +203,7 @@ func (s *Store) baseImage(ctx context.Context, r Recipe) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	// Layers hold other projects' packages and sources. Their label is inherited, so no other name hides one.
-	if base.Labels[labelProject] != "" {
+	if base.IsLayer() {
 		return Image{}, spec.WithHint(fmt.Errorf("%s is, or builds on, one of gsd's cache images", cmp.Or(r.Dockerfile, r.Base)),
 			"start from an ordinary image, such as node:24-bookworm")
 	}

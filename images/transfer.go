@@ -29,7 +29,7 @@ func (s *Store) provide(ctx context.Context, ref string, official bool) (Image, 
 	if err != nil {
 		return found, err
 	}
-	native := strings.HasPrefix(s.Bench.NativePlatform(), found.platform)
+	native := strings.HasPrefix(s.Bench.NativePlatform(), found.Platform)
 	usable := found.ID != "" && (native || s.Bench.Platform == "")
 	if usable && (!official || native && time.Since(found.created) < baseLife) {
 		return found, nil

@@ -57,6 +57,7 @@ type Mount struct {
 	Source  string `json:"source,omitempty"` // from the project root
 	Content string `json:"content,omitempty"`
 	Target  string `json:"target"`
+	File    bool   `json:"file,omitempty"` // it is not a folder
 }
 
 // ServiceConfig is a table under [services]. Its keys mean what they do in a compose file.

@@ -8,6 +8,7 @@ import (
 	"gsd/internal/docker"
 	"gsd/internal/home"
 	"gsd/internal/merge"
+	"gsd/internal/registry"
 	"gsd/internal/shard"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
@@ -35,5 +36,6 @@ func Prune(storage spec.Storage, cacheDir string, all bool) int {
 	home.RemoveOlder(filepath.Join(cacheDir, shard.Folder), shard.Life, nil)
 	home.RemoveOlder(filepath.Join(cacheDir, ordersFolder), ordersLimit, nil)
 	docker.Prune(cacheDir)
+	registry.Prune(cacheDir)
 	return store.Prune(storage, time.Now())
 }

@@ -107,13 +107,22 @@ func (r *reader) addVolume(s *spec.Service, volume mount) error {
 	case volume.Source == "/etc/localtime" || volume.Source == "/etc/timezone":
 		// The service does without the host's time zone.
 	case volume.Source == "." || r.files.Exists(volume.Source) && inProject(volume.Source):
-		s.Mounts = append(s.Mounts, spec.Mount{Source: volume.Source, Target: target})
+		s.Mounts = append(s.Mounts, spec.Mount{Source: volume.Source, Target: target, File: r.isFile(volume.Source)})
 	case !inProject(volume.Source) || path.Ext(target) != "" && r.files.LeftBehind(volume.Source):
 		return r.checkSent(volume.Source)
 	default: // an ignored folder, in which the service keeps its data on a workstation
 		s.Mounts = append(s.Mounts, spec.Mount{Target: target})
 	}
 	return nil
+}
+
+// isFile reports whether a name is a file of the project, or a link that leads to one.
+func (r *reader) isFile(name string) bool {
+	if !r.files.IsLink(name) {
+		return r.files.Has(name)
+	}
+	_, err := r.files.Read(name)
+	return err == nil
 }
 
 // addConfig mounts one of the configs or the secrets that are defined. A relative target is in dir.
@@ -124,7 +133,7 @@ func (r *reader) addConfig(s *spec.Service, use mount, defined mapping, dir stri
 	}
 	added := spec.Mount{
 		Source: source.File, Content: cmp.Or(source.Content, r.vars[source.Environment]),
-		Target: cmp.Or(use.Target, use.Source),
+		Target: cmp.Or(use.Target, use.Source), File: true,
 	}
 	if !path.IsAbs(added.Target) {
 		added.Target = path.Join(dir, added.Target)

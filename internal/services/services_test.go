@@ -24,6 +24,7 @@ func (t tree) Paths() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.files)), t.LeftBehind)
 }
 func (t tree) LeftBehind(name string) bool    { return t.files[name] == "ignored" }
+func (t tree) IsLink(string) bool             { return false }
 func (t tree) Stat(name string) (int64, bool) { return int64(len(t.files[name])), false }
 
 func (t tree) Read(name string) ([]byte, error) {
@@ -106,7 +107,7 @@ services:
 			Health:  &spec.Health{Test: []string{"CMD-SHELL", "pg_isready"}, Interval: 2e9, Retries: 5},
 			Mounts: []spec.Mount{
 				{Source: "ops/init", Target: "/docker-entrypoint-initdb.d"}, {Target: "/var/lib/postgresql/data"},
-				{Target: "/dumps"}, {Source: "key.txt", Target: "/run/secrets/key"},
+				{Target: "/dumps"}, {Source: "key.txt", Target: "/run/secrets/key", File: true},
 			},
 		},
 	}

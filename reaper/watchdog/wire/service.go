@@ -43,6 +43,7 @@ type Mount struct {
 	Source  string `json:"source,omitempty"` // relative to the project root
 	Content string `json:"content,omitempty"`
 	Target  string `json:"target"`
+	File    bool   `json:"file,omitempty"` // it is not a folder
 }
 
 // Health is a command that succeeds once a service is ready.
