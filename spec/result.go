@@ -273,3 +273,21 @@ type Kill struct {
 	SignalChain         []string  `json:"signal_chain"`
 	Hint                string    `json:"hint,omitempty"`
 }
+
+// SinceLast counts the tests that the tree's previous whole run had, and this one lacks or skips.
+type SinceLast struct {
+	RunID        string `json:"run_id"`
+	Removed      int    `json:"removed"`
+	NewlySkipped int    `json:"newly_skipped"`
+	// The envelope lists the tests themselves, and the verdict does not.
+	RemovedTests []TestRef `json:"removed_tests,omitempty"`
+	SkippedTests []TestRef `json:"skipped_tests,omitempty"`
+}
+
+// Diagnosis is a note on why a run failed. It never changes a failure into a pass.
+type Diagnosis struct {
+	Kind     string   `json:"kind"`
+	Summary  string   `json:"summary"`
+	Advice   string   `json:"advice"`
+	Evidence []string `json:"evidence"`
+}

@@ -20,27 +20,27 @@ type Agent struct {
 	Name  string // as written on the command line
 	Title string
 
-	// read makes sense of a hook's payload. It reports false for another tool than the shell.
+	// read interprets a hook's payload. It reports false for any tool other than the shell.
 	read func(payload) (call, bool)
 	// deny and annotate make the replies that refuse a command, and that add a note to its output.
 	deny     func(reason string) any
 	annotate func(c call, note string) any
 	// replace makes the reply that swaps the command for line without approving
-	// it, and guards reads the user's deny and ask rules. An agent has both or neither.
-	replace func(c call, line string) any
-	guards  func(dir, home string) ([]rule, error)
-	// sent recognises this agent's payload when it runs Claude Code's hooks.
-	sent func(payload) bool
+	// it, and readRules reads the user's deny and ask rules. An agent has both or neither.
+	replace   func(c call, line string) any
+	readRules func(dir, home string) ([]rule, error)
+	// recognises recognises this agent's payload when it runs Claude Code's hooks.
+	recognises func(payload) bool
 
 	layout func(Scope) layout
-	always bool // installed for even if it has left no trace
+	always bool // its hooks are installed even if there is no sign that it is in use
 	// todo is what only the user can do once the hooks are in place.
 	todo []string
 }
 
 // layout is what gsd adds for an agent in one scope.
 type layout struct {
-	traces []string // any of these paths shows that the agent is in use
+	signs  []string // any of these paths shows that the agent is in use
 	hooks  []settings.Item
 	skills string // the folder that holds skills
 	mcp    settings.Item
@@ -99,11 +99,12 @@ func (s Scope) sharedSkills() string { return s.path(".agents/skills") }
 // simple command, since Cursor passes the payload in a heredoc that it appends.
 func hookEntry(path, agent, event, format string) settings.Item {
 	call := "gsd hook " + agent
-	line := call + " 2>/dev/null || true"
-	command := "sh -c '" + line + "'"
+	command := "sh -c '" + call + " 2>/dev/null || true'"
 	return settings.Hook{
-		Path: path, Keys: []string{"hooks", event}, Starts: []string{"sh -c '" + call, call},
-		Value: fmt.Sprintf(format, command), Renamed: map[string]string{line: command},
+		Path:   path,
+		Keys:   []string{"hooks", event},
+		Value:  fmt.Sprintf(format, command),
+		Starts: []string{"sh -c '" + call, call},
 	}
 }
 
@@ -117,5 +118,5 @@ func mcpEntry(path string) settings.Item {
 	return settings.Member{Path: path, Keys: []string{"mcpServers", "gsd"}, Value: `{"command":"gsd","args":["mcp"]}`}
 }
 
-// dockerGrant is the price of letting a sandbox reach Docker.
-const dockerGrant = "Access to Docker is root-level access to this machine, so gsd does not grant it for you."
+// dockerWarning warns of what it means to let a sandbox reach Docker.
+const dockerWarning = "Access to Docker is root-level access to this machine, so gsd does not grant it for you."

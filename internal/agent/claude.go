@@ -14,14 +14,14 @@ import (
 func claude() Agent {
 	return Agent{
 		Name: "claude", Title: "Claude Code", always: true,
-		read: readClaude, deny: denyToolUse, annotate: addContext, guards: claudeGuards, layout: claudeLayout,
+		read: readClaude, deny: denyToolUse, annotate: addContext, readRules: claudeRules, layout: claudeLayout,
 		// With no decision, Claude Code's own permission checks run on the new command.
 		replace: func(c call, line string) any {
 			return eventReply("PreToolUse", object{"updatedInput": c.inputWith(line)})
 		},
 		todo: []string{
 			"Trust the folder when asked. Allow rules for test commands do not cover gsd run, so it will prompt.",
-			`If the sandbox is on, it blocks Docker; "gsd *" in sandbox.excludedCommands lifts that. ` + dockerGrant,
+			`If the sandbox is on, it blocks Docker; "gsd *" in sandbox.excludedCommands lifts that. ` + dockerWarning,
 		},
 	}
 }
@@ -62,7 +62,7 @@ func readClaudeSettings(path string) (claudeSettings, error) {
 
 func claudeFolder(s Scope) string { return s.folder(".claude", "CLAUDE_CONFIG_DIR") }
 
-func claudeGuards(dir, home string) ([]rule, error) {
+func claudeRules(dir, home string) ([]rule, error) {
 	managed := cmp.Or(map[string]string{
 		"darwin":  "/Library/Application Support/ClaudeCode",
 		"windows": `C:\Program Files\ClaudeCode`,
@@ -73,9 +73,9 @@ func claudeGuards(dir, home string) ([]rule, error) {
 	}
 	user := claudeFolder(Scope{Home: home})
 	paths = append(paths, filepath.Join(managed, "managed-settings.json"), filepath.Join(user, "remote-settings.json"))
-	folders, dirs := []string{user}, governing(dir)
+	folders, dirs := []string{user}, ruleFolders(dir)
 	if project := os.Getenv("CLAUDE_PROJECT_DIR"); project != "" && !slices.Contains(dirs, project) {
-		dirs = append(dirs, governing(project)...)
+		dirs = append(dirs, ruleFolders(project)...)
 	}
 	for _, d := range dirs {
 		folders = append(folders, filepath.Join(d, ".claude"))
@@ -145,9 +145,11 @@ func claudeLayout(s Scope) layout {
 		mcp:    mcpEntry(servers),
 		fault: func() *Fault {
 			for _, path := range []string{file, filepath.Join(folder, "settings.local.json")} {
-				if s, err := readClaudeSettings(path); err != nil {
+				s, err := readClaudeSettings(path)
+				if err != nil {
 					return faultOf(err)
-				} else if s.DisableAllHooks {
+				}
+				if s.DisableAllHooks {
 					return &Fault{path + " turns all hooks off", "remove disableAllHooks from it"}
 				}
 			}

@@ -10,7 +10,7 @@ import (
 func codex() Agent {
 	return Agent{
 		Name: "codex", Title: "Codex", always: true,
-		read: readCodex, deny: denyToolUse, annotate: addContext, guards: codexGuards, layout: codexLayout,
+		read: readCodex, deny: denyToolUse, annotate: addContext, readRules: allCodexRules, layout: codexLayout,
 		// Codex takes new input only beside "allow", which there approves
 		// nothing: its rules and its sandbox still apply.
 		replace: func(c call, line string) any {
@@ -20,15 +20,16 @@ func codex() Agent {
 			"Trust the project, then the new hooks in /hooks. Codex skips them until you do.",
 			"The default sandbox blocks Docker. Approve each gsd run when asked, or add " +
 				`prefix_rule(pattern=["command","gsd","run"], decision="allow") ` +
-				"to ~/.codex/rules/default.rules. " + dockerGrant,
+				"to ~/.codex/rules/default.rules. " + dockerWarning,
 		},
 	}
 }
 
 func readCodex(p payload) (call, bool) {
 	c := p.shellCall("tool_input", "workdir")
-	c.dirUnsure = !c.input.has("workdir")
-	if c.done = c.event == "PostToolUse"; c.done {
+	c.dirUncertain = !c.input.has("workdir")
+	c.done = c.event == "PostToolUse"
+	if c.done {
 		c.output = p.text("tool_response")
 		// Only some versions put the status in a header before the output.
 		if header, _, ok := strings.Cut(c.output, "\nOutput:"); ok {

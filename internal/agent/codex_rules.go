@@ -10,14 +10,14 @@ import (
 	"gsd/internal/agent/settings"
 )
 
-func codexGuards(dir, home string) ([]rule, error) {
+func allCodexRules(dir, home string) ([]rule, error) {
 	const system = "/etc/codex"
 	rules, err := codexRequirements(filepath.Join(system, "requirements.toml"))
 	if err != nil {
 		return nil, err
 	}
 	folders := []string{system, codexFolder(Scope{Home: home})}
-	for _, d := range governing(dir) {
+	for _, d := range ruleFolders(dir) {
 		folders = append(folders, filepath.Join(d, ".codex"))
 	}
 	for _, folder := range folders {
@@ -36,7 +36,7 @@ func codexGuards(dir, home string) ([]rule, error) {
 			rules = append(rules, more...)
 		}
 	}
-	// Codex does not see past "command", so a rewrite would slip by a rule that guards gsd itself.
+	// Codex matches its rules against "command", so a rewrite would bypass a rule on gsd itself.
 	guards := func(argv ...string) bool { return slices.ContainsFunc(rules, func(r rule) bool { return r(argv) }) }
 	if guards("gsd", "run") && !guards("command", "gsd", "run") {
 		rules = append(rules, prefixRule(nil))

@@ -14,7 +14,7 @@ func copilot() Agent {
 	return Agent{
 		Name: "copilot", Title: "GitHub Copilot CLI",
 		read: readCopilot, layout: copilotLayout,
-		sent: func(p payload) bool { return p.has("timestamp") || p.has("toolName") },
+		recognises: func(p payload) bool { return p.has("timestamp") || p.has("toolName") },
 		deny: func(reason string) any {
 			// The decision is given in Claude Code's envelope too, for when it runs that hook.
 			reply := eventReply("PreToolUse", denial(reason))
@@ -24,7 +24,7 @@ func copilot() Agent {
 		annotate: func(_ call, note string) any { return object{"additionalContext": note} },
 		todo: []string{
 			"Trust the folder.",
-			"If the sandbox is on, gsd run must be able to reach Docker's socket. " + dockerGrant,
+			"If the sandbox is on, gsd run must be able to reach Docker's socket. " + dockerWarning,
 		},
 	}
 }
@@ -35,7 +35,8 @@ func readCopilot(p payload) (call, bool) {
 		return c, strings.EqualFold(p.text("tool_name"), "bash") && c.event == "PreToolUse"
 	}
 	c := p.shellCall("toolArgs", "cwd")
-	if c.done = p.has("toolResult"); c.done {
+	c.done = p.has("toolResult")
+	if c.done {
 		c.output = p.object("toolResult").text("textResultForLlm")
 		c.exitCode = numberAfter(c.output, " with exit code ")
 	}
@@ -45,19 +46,23 @@ func readCopilot(p payload) (call, bool) {
 func copilotLayout(s Scope) layout {
 	const entry = `{"type":"command","matcher":"bash","bash":%q,"timeoutSec":10}`
 	l := layout{
-		traces: []string{s.path(".github/hooks"), s.path(".github/copilot-instructions.md")},
+		signs:  []string{s.path(".github/hooks"), s.path(".github/copilot-instructions.md")},
 		skills: s.sharedSkills(),
 		mcp:    mcpEntry(s.path(".mcp.json")),
 	}
 	file := s.path(".github/hooks/gsd.json")
 	if s.global() {
 		folder := s.folder(".copilot", "COPILOT_HOME")
-		file, l.traces = filepath.Join(folder, "hooks", "gsd.json"), []string{folder}
+		file, l.signs = filepath.Join(folder, "hooks", "gsd.json"), []string{folder}
 		l.mcp = settings.Member{
 			Path: filepath.Join(folder, "mcp-config.json"), Keys: []string{"mcpServers", "gsd"},
 			Value: `{"type":"local","command":"gsd","args":["mcp"],"tools":["*"]}`,
 		}
 	}
-	l.hooks = []settings.Item{versionEntry(file), hookEntry(file, "copilot", "preToolUse", entry), hookEntry(file, "copilot", "postToolUse", entry)}
+	l.hooks = []settings.Item{
+		versionEntry(file),
+		hookEntry(file, "copilot", "preToolUse", entry),
+		hookEntry(file, "copilot", "postToolUse", entry),
+	}
 	return l
 }

@@ -14,14 +14,14 @@ func cursor() Agent {
 	return Agent{
 		Name: "cursor", Title: "Cursor",
 		read: readCursor, layout: cursorLayout,
-		sent: func(p payload) bool { return p.has("cursor_version") },
+		recognises: func(p payload) bool { return p.has("cursor_version") },
 		deny: func(reason string) any {
 			return object{"permission": "deny", "user_message": reason, "agent_message": reason}
 		},
 		annotate: func(_ call, note string) any { return object{"additional_context": note} },
 		todo: []string{
 			"Trust the workspace.",
-			"gsd run needs Docker's socket, so it may have to run outside the sandbox. " + dockerGrant,
+			"gsd run needs Docker's socket, so it may have to run outside the sandbox. " + dockerWarning,
 		},
 	}
 }
@@ -52,5 +52,10 @@ func cursorLayout(s Scope) layout {
 	for _, event := range []string{"preToolUse", "postToolUse", "postToolUseFailure"} {
 		hooks = append(hooks, hookEntry(file, "cursor", event, `{"command":%q,"matcher":"Shell","timeout":10}`))
 	}
-	return layout{traces: []string{s.path(".cursor")}, hooks: hooks, skills: s.sharedSkills(), mcp: mcpEntry(s.path(".cursor/mcp.json"))}
+	return layout{
+		signs:  []string{s.path(".cursor")},
+		hooks:  hooks,
+		skills: s.sharedSkills(),
+		mcp:    mcpEntry(s.path(".cursor/mcp.json")),
+	}
 }

@@ -15,14 +15,15 @@ func gemini() Agent {
 		deny: func(reason string) any { return object{"decision": "deny", "reason": reason} },
 		todo: []string{
 			"Trust the folder, and accept the warning about changed hooks.",
-			"If the sandbox is on, it must be able to reach Docker's socket. " + dockerGrant,
+			"If the sandbox is on, it must be able to reach Docker's socket. " + dockerWarning,
 		},
 	}
 }
 
 func readGemini(p payload) (call, bool) {
 	c := p.shellCall("tool_input", "dir_path")
-	if c.done = c.event == "AfterTool"; c.done {
+	c.done = c.event == "AfterTool"
+	if c.done {
 		c.output = p.object("tool_response").text("llmContent")
 		c.exitCode = cmp.Or(numberAfter(c.output, "\nExit Code: "), new(0))
 	}
@@ -34,8 +35,11 @@ func geminiLayout(s Scope) layout {
 	const group = `{"matcher":"run_shell_command","hooks":[{"type":"command","command":%q,"timeout":10000}]}`
 	file := s.path(".gemini/settings.json")
 	return layout{
-		traces: []string{s.path(".gemini")},
-		hooks:  []settings.Item{hookEntry(file, "gemini", "BeforeTool", group), hookEntry(file, "gemini", "AfterTool", group)},
+		signs: []string{s.path(".gemini")},
+		hooks: []settings.Item{
+			hookEntry(file, "gemini", "BeforeTool", group),
+			hookEntry(file, "gemini", "AfterTool", group),
+		},
 		skills: s.sharedSkills(),
 		mcp:    mcpEntry(file),
 	}

@@ -19,8 +19,8 @@ type call struct {
 	input   payload // the tool's arguments
 	command string
 	dir     string
-	// dirUnsure says that the command may start in another folder than dir.
-	dirUnsure bool
+	// dirUncertain says that the command may start in another folder than dir.
+	dirUncertain bool
 	// denyOnly says that the caller would ignore a replaced command.
 	denyOnly bool
 
@@ -47,7 +47,7 @@ func (a Agent) Answer(in io.Reader, home string) any {
 	case !c.done:
 		return a.route(c, home)
 	}
-	if note := lens(c); note != "" {
+	if note := explainFailure(c); note != "" {
 		return a.annotate(c, note)
 	}
 	return nil
@@ -56,7 +56,7 @@ func (a Agent) Answer(in io.Reader, home string) any {
 // sender finds the agent behind a payload for Claude Code's hook, which others run too.
 func sender(p payload) Agent {
 	for _, a := range All() {
-		if a.sent != nil && a.sent(p) {
+		if a.recognises != nil && a.recognises(p) {
 			return a
 		}
 	}
@@ -69,15 +69,15 @@ func (a Agent) route(c call, home string) any {
 	if len(result.Routed) == 0 {
 		return nil
 	}
-	if a.guards != nil && !c.denyOnly {
-		// A rule is checked against the new command, which it would not match.
-		// So the command stays as it is, and the agent applies the rule.
-		rules, err := a.guards(c.dir, home)
+	if a.readRules != nil && !c.denyOnly {
+		// The agent checks its rules against the new command, which they would not match.
+		// So a command that a rule covers stays as it is, and the agent applies the rule.
+		rules, err := a.readRules(c.dir, home)
 		forms := slices.Concat(result.Routed, [][]string{{c.command}})
 		if err != nil || slices.ContainsFunc(rules, func(r rule) bool { return slices.ContainsFunc(forms, r) }) {
 			return nil
 		}
-		if !result.Anchored || !c.dirUnsure {
+		if !result.Anchored || !c.dirUncertain {
 			return a.replace(c, result.Line)
 		}
 	}

@@ -232,7 +232,7 @@ func TestLensWithNoExitCodeNeedsFailedTests(t *testing.T) {
 		command, end string
 		noted        bool
 	}{{"go test", failed, true}, {"go test", passed, false}, {"cat log", failed, false}} {
-		if note := lens(call{command: c.command, output: spawnStack + c.end}); note != "" != c.noted {
+		if note := explainFailure(call{command: c.command, output: spawnStack + c.end}); note != "" != c.noted {
 			t.Errorf("%s ending in %q: %q", c.command, c.end, note)
 		}
 	}
@@ -240,8 +240,8 @@ func TestLensWithNoExitCodeNeedsFailedTests(t *testing.T) {
 
 func TestLensDoesNotRepeatGsdRun(t *testing.T) {
 	c := call{output: spawnStack, exitCode: new(1)}
-	c.output += lens(c)
-	if note := lens(c); note != "" || c.output == spawnStack {
+	c.output += explainFailure(c)
+	if note := explainFailure(c); note != "" || c.output == spawnStack {
 		t.Errorf("got %q", note)
 	}
 }

@@ -19,7 +19,7 @@ type Status struct {
 // Fault is something that keeps a hook from working.
 type Fault struct {
 	Problem string `json:"problem"`
-	Mend    string `json:"mend"`
+	Fix     string `json:"mend"`
 }
 
 func faultOf(err error) *Fault {

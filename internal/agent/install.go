@@ -23,7 +23,7 @@ type InstallOptions struct {
 	MCP, DryRun, Uninstall bool
 }
 
-// Report is what a Request did, or would do.
+// Report is what an install or an uninstall did, or would do.
 type Report struct {
 	Agents  []string          `json:"agents"`
 	DryRun  bool              `json:"dry_run"`
@@ -32,7 +32,7 @@ type Report struct {
 	Todo []string `json:"todo"`
 }
 
-// Do carries out the request. If it fails, no file has changed.
+// Do installs or uninstalls. If it fails, no file has changed.
 func (r InstallOptions) Do() (Report, error) {
 	report := Report{Agents: []string{}, DryRun: r.DryRun, Todo: []string{}}
 	batch, err := r.open()
@@ -44,7 +44,7 @@ func (r InstallOptions) Do() (Report, error) {
 		agents = slices.DeleteFunc(All(), func(a Agent) bool { return !r.isDefault(a, batch) })
 	}
 	if fault := pathFault(); fault != nil && !r.Uninstall {
-		report.Todo = append(report.Todo, fault.Problem+": "+fault.Mend+".")
+		report.Todo = append(report.Todo, fault.Problem+": "+fault.Fix+".")
 	}
 	if !r.Uninstall && exists(filepath.Join(r.Home, ".oh-my-zsh")) {
 		report.Todo = append(report.Todo,
@@ -74,20 +74,22 @@ func (r InstallOptions) isDefault(a Agent, batch *settings.Batch) bool {
 	if r.Uninstall {
 		return batch.Owns(a.Name) || l.hooked(batch)
 	}
-	return a.always || slices.ContainsFunc(l.traces, exists)
+	return a.always || slices.ContainsFunc(l.signs, exists)
 }
 
 // open starts a batch on the scope's manifest. A project's lies in the
 // project, so that whoever clones it can uninstall too.
 func (s Scope) open() (*settings.Batch, error) {
 	if s.global() {
-		return settings.Open(s.Home, filepath.Join(s.folder(".local/state", "XDG_STATE_HOME"), "gsd-test", "agent-hooks.json"), 0o600)
+		manifest := filepath.Join(s.folder(".local/state", "XDG_STATE_HOME"), "gsd-test", "agent-hooks.json")
+		return settings.Open(s.Home, manifest, 0o600)
 	}
 	return settings.Open(s.Project, s.path(".gsd-hooks.json"), 0o644)
 }
 
 func (l layout) items(mcp bool) []settings.Item {
-	items := append(slices.Clone(l.hooks), settings.Whole{Path: filepath.Join(l.skills, "gsd", "SKILL.md"), Content: skill})
+	skillFile := settings.Whole{Path: filepath.Join(l.skills, "gsd", "SKILL.md"), Content: skill}
+	items := append(slices.Clone(l.hooks), skillFile)
 	if mcp {
 		items = append(items, l.mcp)
 	}

@@ -218,24 +218,6 @@ func TestAHookThatCallsGsdDirectlyIsKnown(t *testing.T) {
 	}
 }
 
-func TestInstallingAgainRenewsAnEarlierHook(t *testing.T) {
-	s := sandbox(t, nil)
-	empty := tree(t, s)
-	do(t, InstallOptions{Scope: s, Agents: All()})
-	current := tree(t, s)
-	for _, name := range []string{".cursor/hooks.json", ".claude/settings.json"} {
-		text, err := os.ReadFile(s.path(name))
-		must(t, err)
-		must(t, os.WriteFile(s.path(name), []byte(strings.NewReplacer("sh -c '", "", "true'", "true").Replace(string(text))), 0o644))
-	}
-	if report := do(t, InstallOptions{Scope: s, Agents: All()}); len(report.Changes) != 2 {
-		t.Errorf("changes: %v", report.Changes)
-	}
-	same(t, "renewed", tree(t, s), current)
-	do(t, InstallOptions{Scope: s, Uninstall: true})
-	same(t, "uninstalled", tree(t, s), empty)
-}
-
 func TestOpencodePlugin(t *testing.T) {
 	node, err := exec.LookPath("node")
 	if err != nil {

@@ -54,7 +54,7 @@ func givesNativeResult(start, dir string, argv []string) bool {
 	if _, err := plan.Make(plan.InputFor(p, spec.Spec{TestCommand: argv}, user)); err != nil {
 		return false
 	}
-	// A project that says how its image is made or its tools are installed has seen to those.
+	// A project that configures its own image or install is taken to provide its tools.
 	c := p.Config
 	provides := c.Image != "" || c.Dockerfile != "" || len(c.Packages) > 0 || c.Install != nil
 	return !slices.ContainsFunc(suite.Calls(files, argv), func(call suite.Call) bool {

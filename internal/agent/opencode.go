@@ -40,9 +40,11 @@ func opencodeLayout(s Scope) layout {
 		config += "c"
 	}
 	return layout{
-		traces: []string{folder, config},
+		signs:  []string{folder, config},
 		hooks:  []settings.Item{settings.Whole{Path: filepath.Join(folder, "plugins", "gsd.js"), Content: opencodePlugin}},
 		skills: s.sharedSkills(),
-		mcp:    settings.Member{Path: config, Keys: []string{"mcp", "gsd"}, Value: `{"type":"local","command":["gsd","mcp"]}`},
+		mcp: settings.Member{
+			Path: config, Keys: []string{"mcp", "gsd"}, Value: `{"type":"local","command":["gsd","mcp"]}`,
+		},
 	}
 }

@@ -5,6 +5,8 @@ import { spawnSync } from "node:child_process";
 /** @typedef {{ exit?: number }} Metadata */
 /** @typedef {{ content?: string | { type: string, text?: string }[], metadata?: Metadata }} Result */
 /** @typedef {{ tool: string, input: unknown, result?: Result }} ToolEvent */
+/** @typedef {{ output: string, metadata?: Metadata }} Output */
+/** @typedef {{ hook(name: string, handler: (event: ToolEvent) => void): Promise<unknown> }} Tool */
 
 /**
  * Asks gsd about a shell call. A missing or broken gsd has no opinion.
@@ -53,7 +55,7 @@ export default {
       "tool.execute.before": async (call, { args }) => {
         if (call.tool === "bash") check(directory, args);
       },
-      /** @type {(call: { tool: string, args: unknown }, result: { output: string, metadata?: Metadata }) => Promise<void>} */
+      /** @type {(call: { tool: string, args: unknown }, result: Output) => Promise<void>} */
       "tool.execute.after": async (call, result) => {
         const note = call.tool === "bash" && explain(directory, call.args, result.output, result.metadata);
         if (note) result.output += `\n\n${note}`;
@@ -61,7 +63,7 @@ export default {
     };
   },
 
-  /** @param {{ location: { directory: string }, tool: { hook(name: string, handler: (event: ToolEvent) => void): Promise<unknown> } }} context */
+  /** @param {{ location: { directory: string }, tool: Tool }} context */
   async setup({ location, tool }) {
     await tool.hook("execute.before", (event) => {
       if (event.tool === "shell") check(location.directory, event.input);

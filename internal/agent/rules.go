@@ -10,9 +10,9 @@ import (
 // rule reports whether one of the user's deny or ask rules covers a command.
 type rule func(argv []string) bool
 
-// governing returns the folders whose rules may apply to a command in dir: dir,
+// ruleFolders returns the folders whose rules may apply to a command in dir: dir,
 // those above it and, for a linked worktree, the main checkout.
-func governing(dir string) []string {
+func ruleFolders(dir string) []string {
 	var dirs []string
 	for last := ""; dir != last; last, dir = dir, filepath.Dir(dir) {
 		dirs = append(dirs, dir)

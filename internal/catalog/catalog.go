@@ -136,5 +136,6 @@ func Lookup(name string) (Framework, error) {
 			return f, nil
 		}
 	}
-	return Framework{}, spec.WithHint(fmt.Errorf("unknown framework %q", name), "choose one of %s", strings.Join(Names(), ", "))
+	return Framework{}, spec.WithHint(fmt.Errorf("unknown framework %q", name),
+		"choose one of %s", strings.Join(Names(), ", "))
 }

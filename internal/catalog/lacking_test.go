@@ -19,7 +19,7 @@ func TestAToolThatIsLackingIsNamed(t *testing.T) {
 
 func TestTheSettingsForALackingToolAreValid(t *testing.T) {
 	between := regexp.MustCompile(`(?:,| and) (\w+ = )`)
-	for _, row := range lacking {
+	for _, row := range unsupported {
 		project, err := spec.ParseProject(strings.NewReader(between.ReplaceAllString(row.settings, "\n$1")))
 		if err != nil || project.Test == nil {
 			t.Errorf("%s: %v", row.tool, err)

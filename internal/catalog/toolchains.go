@@ -52,10 +52,10 @@ func Choose(p toolchain.Source, framework string, command []string) (Choice, err
 		candidates = called[:1]
 	}
 
-	leaders, err := lead(p, candidates)
+	leaders, err := bestDetections(p, candidates)
 	noTestsFound := err == nil && (len(leaders) == 0 || leaders[0].Confidence == toolchain.Manifest)
 	if noTestsFound && framework == "" && len(command) == 0 {
-		err = lacksTool(p)
+		err = unsupportedTool(p)
 	}
 	switch {
 	case err != nil:
@@ -67,9 +67,11 @@ func Choose(p toolchain.Source, framework string, command []string) (Choice, err
 	case len(command) > 0:
 		return Choice{Toolchain: plainToolchain()}, nil
 	}
-	return Choice{}, spec.WithHint(fmt.Errorf(
-		"found no tests to run: none of the %d files here is a manifest or a test of a known framework", len(p.Under(p.Dir))),
-		"run gsd from the project's folder, choose with --framework (%s), or give the command: gsd run -- COMMAND", strings.Join(Names(), ", "))
+	err = fmt.Errorf("found no tests to run: none of the %d files here is a manifest or a test of a known framework",
+		len(p.Under(p.Dir)))
+	return Choice{}, spec.WithHint(err,
+		"run gsd from the project's folder, choose with --framework (%s), or give the command: gsd run -- COMMAND",
+		strings.Join(Names(), ", "))
 }
 
 // CalledBy returns the toolchains whose programs a script starts, in the order of their first call.
@@ -87,8 +89,8 @@ func CalledBy(script string) []toolchain.Toolchain {
 	return called
 }
 
-// lead returns the detections that no other outranks.
-func lead(p toolchain.Source, candidates []toolchain.Toolchain) ([]Choice, error) {
+// bestDetections returns the detections that no other outranks.
+func bestDetections(p toolchain.Source, candidates []toolchain.Toolchain) ([]Choice, error) {
 	var leaders []Choice
 	best := -1
 	for _, t := range candidates {
@@ -99,7 +101,8 @@ func lead(p toolchain.Source, candidates []toolchain.Toolchain) ([]Choice, error
 		if !ok {
 			continue
 		}
-		rank := len(slices.Collect(toolchain.Ancestors(path.Clean(d.Dir))))*10 + int(d.Confidence)
+		depth := len(slices.Collect(toolchain.Ancestors(path.Clean(d.Dir))))
+		rank := depth*10 + int(d.Confidence) // the nearest project wins, and then the surest detection
 		if rank > best {
 			leaders, best = nil, rank
 		}

@@ -45,15 +45,15 @@ type Input struct {
 	FirstLine func(rel string) string
 }
 
-// inquiry is Evidence with its output cut into clean, trimmed lines.
-type inquiry struct {
+// scan is Input with its output cut into clean, trimmed lines.
+type scan struct {
 	Input
 	lines []string
 	clues []string // those of the signature being tried
 }
 
-// clued yields the lines that hold a clue, with their indexes.
-func (q *inquiry) clued() iter.Seq2[int, string] {
+// linesWithClues yields the lines that hold a clue, with their indexes.
+func (q *scan) linesWithClues() iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		for i, line := range q.lines {
 			if slices.ContainsFunc(q.clues, func(word string) bool { return strings.Contains(line, word) }) && !yield(i, line) {
@@ -69,10 +69,10 @@ type finding struct {
 	evidence        []string
 }
 
-// Explain returns every diagnosis that the evidence bears out, in a fixed
+// Explain returns every diagnosis that the input supports, in a fixed
 // order. The result is never nil.
 func Explain(e Input) []spec.Diagnosis {
-	q := &inquiry{Input: e}
+	q := &scan{Input: e}
 	_ = plain.Scan(strings.NewReader(e.Output), func(line string) { // A strings.Reader cannot fail.
 		q.lines = append(q.lines, strings.TrimSpace(line))
 	})
@@ -83,7 +83,9 @@ func Explain(e Input) []spec.Diagnosis {
 	for _, s := range signatures() {
 		q.clues = s.clues
 		if f := s.match(q); len(f.evidence) > 0 {
-			diagnoses = append(diagnoses, spec.Diagnosis{Kind: s.kind, Summary: f.summary, Advice: f.advice, Evidence: quote(f.evidence)})
+			diagnoses = append(diagnoses, spec.Diagnosis{
+				Kind: s.kind, Summary: f.summary, Advice: f.advice, Evidence: trimEvidence(f.evidence),
+			})
 		}
 	}
 	return diagnoses
@@ -91,7 +93,7 @@ func Explain(e Input) []spec.Diagnosis {
 
 // failed reports whether the command is known to have failed. Agents' shells
 // end a command's output with "[exit code: N]", so the last such note decides.
-func (q *inquiry) failed() bool {
+func (q *scan) failed() bool {
 	if q.ExitCode != nil {
 		return *q.ExitCode != 0
 	}
@@ -109,11 +111,12 @@ func (q *inquiry) failed() bool {
 	return false
 }
 
-// quote makes a few short, distinct lines of the evidence.
-func quote(evidence []string) []string {
+// trimEvidence makes a few short, distinct lines of the evidence.
+func trimEvidence(evidence []string) []string {
 	var lines []string
 	for _, line := range evidence {
-		if line = plain.Line(line, maxEvidenceBytes); !slices.Contains(lines, line) {
+		line = plain.Line(line, maxEvidenceBytes)
+		if !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 		if len(lines) == maxEvidenceLines {
@@ -123,7 +126,7 @@ func quote(evidence []string) []string {
 	return lines
 }
 
-// Relevant reduces a log of any size to a bounded text for Evidence.Output. A
+// Relevant reduces a log of any size to a bounded text for Input.Output. A
 // short log stays whole. Of a long one it keeps both ends and, from the middle,
 // the first lines that bear on each signature, with their neighbours.
 func Relevant(r io.Reader) (string, error) {

@@ -39,9 +39,9 @@ type missing struct {
 	paths []string
 }
 
-func (q *inquiry) missingPaths() []missing {
+func (q *scan) missingPaths() []missing {
 	var all []missing
-	for i, line := range q.clued() {
+	for i, line := range q.linesWithClues() {
 		var stems, endings []string
 		switch {
 		case pythonAbsent().MatchString(line):
@@ -49,11 +49,15 @@ func (q *inquiry) missingPaths() []missing {
 			stems, endings = []string{module, "src/" + module}, []string{".py", "/__init__.py"}
 		case importAbsent().MatchString(line):
 			stems = q.resolve(captured(importAbsent, line), i)
-			endings = []string{"", ".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".json", ".rb", "/index.js", "/index.ts", "/index.jsx", "/index.tsx"}
+			endings = []string{
+				"", ".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".json", ".rb", "/index.js", "/index.ts", "/index.jsx",
+				"/index.tsx",
+			}
 		case fileAbsent().MatchString(line):
 			stems, endings = []string{captured(fileAbsent, line)}, []string{""}
 		}
-		if stems == nil || quotation().MatchString(line) || slices.ContainsFunc(all, func(m missing) bool { return m.line == line }) {
+		isKnown := slices.ContainsFunc(all, func(m missing) bool { return m.line == line })
+		if stems == nil || isKnown || quotation().MatchString(line) {
 			continue
 		}
 		m := missing{line: line}
@@ -75,7 +79,7 @@ func (q *inquiry) missingPaths() []missing {
 }
 
 // resolve returns the paths that an import, reported on line i, may stand for.
-func (q *inquiry) resolve(name string, i int) []string {
+func (q *scan) resolve(name string, i int) []string {
 	line := q.lines[i]
 	switch {
 	case path.IsAbs(name):
@@ -98,7 +102,7 @@ func (q *inquiry) resolve(name string, i int) []string {
 // inProject makes a path from the output relative to the project. The output is
 // untrusted, so a path that leaves the project is never looked up. Dependencies
 // are installed, not shipped, so a path among them is not looked up either.
-func (q *inquiry) inProject(name string) (string, bool) {
+func (q *scan) inProject(name string) (string, bool) {
 	rel := path.Clean(name)
 	if q.Root != "" {
 		rel = strings.TrimPrefix(rel, path.Clean(q.Root)+"/")
@@ -109,7 +113,7 @@ func (q *inquiry) inProject(name string) (string, bool) {
 	return rel, !outside && !strings.ContainsAny(rel, `\:`)
 }
 
-func caseMismatch(q *inquiry) finding {
+func caseMismatch(q *scan) finding {
 	all := q.missingPaths()
 	if q.Shipped == nil || all == nil {
 		return finding{}
@@ -122,7 +126,8 @@ func caseMismatch(q *inquiry) finding {
 		for _, wanted := range m.paths {
 			if at := slices.IndexFunc(shipped, func(file string) bool { return strings.EqualFold(file, wanted) }); at >= 0 {
 				return finding{
-					fmt.Sprintf("The code asks for %s, but the file is %s. Letter case matters on Linux.", short(wanted), short(shipped[at])),
+					fmt.Sprintf("The code asks for %s, but the file is %s. Letter case matters on Linux.",
+						short(wanted), short(shipped[at])),
 					"Spell the import as the file is spelt, or rename the file with `git mv`.",
 					[]string{m.line},
 				}
@@ -132,7 +137,7 @@ func caseMismatch(q *inquiry) finding {
 	return finding{}
 }
 
-func ignoredFile(q *inquiry) finding {
+func ignoredFile(q *scan) finding {
 	if q.Ignored == nil {
 		return finding{}
 	}
@@ -141,7 +146,8 @@ func ignoredFile(q *inquiry) finding {
 			if q.Ignored(wanted) && (q.Shipped == nil || !slices.Contains(q.Shipped(), wanted)) {
 				return finding{
 					fmt.Sprintf("The tests need %s, which git ignores, so it was not sent to the container.", short(wanted)),
-					fmt.Sprintf("If the build makes it, run with --build. Otherwise ship it with include = [%q] in gsd.toml.", short(wanted)),
+					fmt.Sprintf("If the build makes it, run with --build. Otherwise ship it with include = [%q] in gsd.toml.",
+						short(wanted)),
 					[]string{m.line},
 				}
 			}

@@ -7,7 +7,7 @@ var peersClash = pattern(
 	`ERR_PNPM_PEER_DEP_ISSUES`,
 )
 
-func peerConflict(q *inquiry) finding {
+func peerConflict(q *scan) finding {
 	return finding{
 		"The project's dependencies disagree on the version of a peer dependency.",
 		"Change the versions so that they agree. If you install with --legacy-peer-deps, put legacy-peer-deps=true " +
@@ -26,7 +26,7 @@ var lockIsStale = pattern(
 	`lockfile can't be updated because frozen mode is set`,
 )
 
-func staleLockfile(q *inquiry) finding {
+func staleLockfile(q *scan) finding {
 	return finding{
 		"The lockfile does not match the manifest, so CI would refuse it.",
 		"Run the package manager's install on your machine, and commit the lockfile that it writes.",
@@ -46,7 +46,7 @@ var loginRefused = pattern(
 	"(?:no token found for|token rejected for) `",
 )
 
-func registryLogin(q *inquiry) finding {
+func registryLogin(q *scan) finding {
 	return finding{
 		"A registry asked for credentials. gsd sends none unless you ask.",
 		"Export the token and pass --install-secret NAME, or list NAME under install_secrets in your [defaults]. " +
@@ -64,7 +64,7 @@ var unknownAuthority = pattern(
 	`invalid peer certificate: UnknownIssuer`,
 )
 
-func untrustedCertificate(q *inquiry) finding {
+func untrustedCertificate(q *scan) finding {
 	return finding{
 		"A server's certificate comes from an authority that is not trusted, as behind a company's proxy.",
 		"Save that authority's certificate as a PEM file, and export NODE_EXTRA_CA_CERTS=FILE before you run gsd. " +

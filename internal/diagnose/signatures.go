@@ -15,23 +15,34 @@ import (
 // signature is one row of the table.
 type signature struct {
 	kind  string
-	match func(*inquiry) finding
-	// clues are words of which every matching line has one. They spare most
-	// lines the patterns, and tell Relevant what to keep.
+	match func(*scan) finding
+	// clues are words of which every matching line has one. A line with none
+	// is not tried against the patterns, and Relevant need not keep it.
 	clues []string
 }
 
 func signatures() []signature {
-	absent := []string{"Cannot find module", "No module named", "cannot load such file", "Failed to resolve", "Failed to load", "Failed opening", "o such file", ": not found"}
+	absent := []string{
+		"Cannot find module", "No module named", "cannot load such file", "Failed to resolve", "Failed to load",
+		"Failed opening", "o such file", ": not found",
+	}
 	return []signature{
 		{"windows-spawn-eperm", windowsSpawn, []string{"spawn EPERM"}},
 		{"sandbox-docker-socket", dockerSocket, []string{"docker.sock", "docker_engine", "while trying to connect"}},
-		{"out-of-memory", outOfMemory, []string{"ut of memory", "MemoryError", "memory allocation of", "Allowed memory size"}},
-		{"process-cap", processCap, []string{"EAGAIN", "temporarily unavailable", "new thread", "new OS thread", "t fork", "pcntl_fork"}},
+		{"out-of-memory", outOfMemory, []string{
+			"ut of memory", "MemoryError", "memory allocation of", "Allowed memory size",
+		}},
+		{"process-cap", processCap, []string{
+			"EAGAIN", "temporarily unavailable", "new thread", "new OS thread", "t fork", "pcntl_fork",
+		}},
 		{"disk-full", diskFull, []string{"space left on device"}},
 		{"missing-tool", missingTool, []string{"not found", "ENOENT", "No such file"}},
-		{"wrong-platform-binary", wrongPlatform, []string{"format error", " ELF ", "ENOEXEC", "valid Win32", "incompatible architecture", "another platform"}},
-		{"crlf-shebang", crlfShebang, []string{`\r`, "^M", "bad interpreter", "env: ", "not found", "ENOENT", "no such file"}},
+		{"wrong-platform-binary", wrongPlatform, []string{
+			"format error", " ELF ", "ENOEXEC", "valid Win32", "incompatible architecture", "another platform",
+		}},
+		{"crlf-shebang", crlfShebang, []string{
+			`\r`, "^M", "bad interpreter", "env: ", "not found", "ENOENT", "no such file",
+		}},
 		{"import-case-mismatch", caseMismatch, absent},
 		{"ignored-file", ignoredFile, absent},
 		{"peer-conflict", peerConflict, []string{"ERESOLVE", "PEER_DEP_ISSUES"}},
@@ -40,8 +51,12 @@ func signatures() []signature {
 			"401", "403", "ENEEDAUTH", "User for", "Username for", "authentication", "token found", "token rejected",
 		}},
 		{"untrusted-certificate", untrustedCertificate, []string{"certificate", "_CERT", "LEAF_SIGNATURE"}},
-		{"no-network", noNetwork, []string{"EAI_AGAIN", "ENETUNREACH", "is unreachable", "name resolution", "failure resolving", ":53: "}},
-		{"localhost-service", localhostService, []string{"ECONNREFUSED", "onnection refused", "Couldn't connect", "Connect call failed"}},
+		{"no-network", noNetwork, []string{
+			"EAI_AGAIN", "ENETUNREACH", "is unreachable", "name resolution", "failure resolving", ":53: ",
+		}},
+		{"localhost-service", localhostService, []string{
+			"ECONNREFUSED", "onnection refused", "Couldn't connect", "Connect call failed",
+		}},
 	}
 }
 
@@ -58,9 +73,9 @@ var quotation = pattern(
 )
 
 // grep returns the lines that report what the pattern matches.
-func (q *inquiry) grep(pattern func() *regexp.Regexp) []string {
+func (q *scan) grep(pattern func() *regexp.Regexp) []string {
 	var found []string
-	for _, line := range q.clued() {
+	for _, line := range q.linesWithClues() {
 		if pattern().MatchString(line) && !quotation().MatchString(line) {
 			found = append(found, line)
 		}
@@ -86,8 +101,8 @@ var spawnMarkers = []func() *regexp.Regexp{
 // spawnReach is how many lines of one error can lie on either side of its message.
 const spawnReach = 40
 
-func windowsSpawn(q *inquiry) finding {
-	for i, line := range q.clued() {
+func windowsSpawn(q *scan) finding {
+	for i, line := range q.linesWithClues() {
 		if !spawnMarkers[0]().MatchString(line) {
 			continue
 		}
@@ -100,7 +115,8 @@ func windowsSpawn(q *inquiry) finding {
 		}
 		if len(evidence) == len(spawnMarkers) {
 			return finding{
-				"The test never started: the Windows sandbox refused to let Node spawn a child process. This is not a failed assertion.",
+				"The test never started: the Windows sandbox refused to let Node spawn a child process. " +
+					"This is not a failed assertion.",
 				"Do not change the code or the tests for this. Retry outside the sandbox only with the user's approval.",
 				evidence,
 			}
@@ -115,10 +131,11 @@ var socketDenied = pattern(
 	`connect (?:EPERM|EACCES) \S*docker\.sock`,
 )
 
-func dockerSocket(q *inquiry) finding {
+func dockerSocket(q *scan) finding {
 	return finding{
 		"Access to the Docker socket was denied, as an agent's sandbox does. This is not a failed assertion.",
-		"Ask the user to approve running gsd outside the sandbox, since access to Docker is access to the host. With no sandbox, check the socket's permissions with `gsd doctor`.",
+		"Ask the user to approve running gsd outside the sandbox, since access to Docker is access to the host. " +
+			"With no sandbox, check the socket's permissions with `gsd doctor`.",
 		q.grep(socketDenied),
 	}
 }
@@ -131,11 +148,15 @@ var (
 		`failed to allocate memory \(NoMemoryError\)`,
 		`Fatal error: +Out of memory`,
 	)
-	heapExhausted = pattern(`FATAL ERROR: .*JavaScript heap out of memory`, `Fatal error: +Allowed memory size of \d+ bytes exhausted`)
+	heapExhausted = pattern(
+		`FATAL ERROR: .*JavaScript heap out of memory`,
+		`Fatal error: +Allowed memory size of \d+ bytes exhausted`,
+	)
 )
 
-func outOfMemory(q *inquiry) finding {
-	const advice = "Look for a test that allocates without end, or run fewer at once. If the tests need more, raise --memory."
+func outOfMemory(q *scan) finding {
+	const advice = "Look for a test that allocates without end, or run fewer at once. " +
+		"If the tests need more, raise --memory."
 	if q.OOMKills > 0 {
 		summary := "The kernel killed a process for lack of memory."
 		if q.MemoryLimit > 0 {
@@ -146,7 +167,9 @@ func outOfMemory(q *inquiry) finding {
 	if evidence := q.grep(heapExhausted); evidence != nil {
 		return finding{
 			"The runtime reached its own memory limit.",
-			"Look for a test that allocates without end. If the tests need more, raise the runtime's limit (Node: --env NODE_OPTIONS=--max-old-space-size=MB; PHP: memory_limit), and --memory with it.",
+			"Look for a test that allocates without end. " +
+				"If the tests need more, raise the runtime's limit (Node: --env NODE_OPTIONS=--max-old-space-size=MB; " +
+				"PHP: memory_limit), and --memory with it.",
 			evidence,
 		}
 	}
@@ -155,7 +178,8 @@ func outOfMemory(q *inquiry) finding {
 
 var forkRefused = pattern(
 	`\bspawn(?:Sync)? (?:\S+ )?EAGAIN\b`,
-	`(?:\bfork|fork/exec \S+|pthread_create(?: failed)?|can't create Thread|failed to spawn thread)(?:: retry)?: .*(?i:resource temporarily unavailable)`,
+	`(?:\bfork|fork/exec \S+|pthread_create(?: failed)?|can't create Thread|failed to spawn thread)`+
+		`(?:: retry)?: .*(?i:resource temporarily unavailable)`,
 	`Resource temporarily unavailable - fork`,
 	`RuntimeError: can't start new thread`,
 	`runtime: failed to create new OS thread`,
@@ -163,10 +187,11 @@ var forkRefused = pattern(
 	`pcntl_fork\(\): Error 11\b`,
 )
 
-func processCap(q *inquiry) finding {
+func processCap(q *scan) finding {
 	f := finding{
 		"A process or thread could not be started: the cap on processes was reached.",
-		"Look for a test that starts processes or threads without end, or run fewer at once. If the tests need more, raise --pids.",
+		"Look for a test that starts processes or threads without end, or run fewer at once. " +
+			"If the tests need more, raise --pids.",
 		q.grep(forkRefused),
 	}
 	if q.PidsLimitHits > 0 {
@@ -178,9 +203,12 @@ func processCap(q *inquiry) finding {
 	return f
 }
 
-var noSpace = pattern(`(?:: |\] |errno=28 |message: ")(?i:no space left on device)`, `No space left on device.*\(Errno::ENOSPC\)`)
+var noSpace = pattern(
+	`(?:: |\] |errno=28 |message: ")(?i:no space left on device)`,
+	`No space left on device.*\(Errno::ENOSPC\)`,
+)
 
-func diskFull(q *inquiry) finding {
+func diskFull(q *scan) finding {
 	// Tests write to /dev/full on purpose, and inotify gives the same error at its own limit.
 	evidence := slices.DeleteFunc(q.grep(noSpace), func(line string) bool {
 		return strings.Contains(line, "/dev/full") || strings.Contains(line, "inotify") || strings.Contains(line, ", watch ")
@@ -188,7 +216,11 @@ func diskFull(q *inquiry) finding {
 	if q.DiskFull {
 		evidence = slices.Insert(evidence, 0, "the container's disk was full, or so nearly that gsd stopped its processes")
 	}
-	return finding{"The disk is full.", "Free space on the bench with `gsd prune`, and look for a test that writes without end.", evidence}
+	return finding{
+		"The disk is full.",
+		"Free space on the bench with `gsd prune`, and look for a test that writes without end.",
+		evidence,
+	}
 }
 
 var toolAbsent = pattern(
@@ -203,23 +235,30 @@ var toolAbsent = pattern(
 
 // toolOrFile matches errors that are the same for a program and for a file, so the stack must tell.
 var (
-	toolOrFile = pattern(`FileNotFoundError: \[Errno 2\] No such file or directory: '([\w+-]+)'$`, `No such file or directory - ([\w+-]+)(?: \(Errno::ENOENT\))?$`)
-	spawnFrame = pattern(`_execute_child|child_exception_type|in .(?:Kernel[#.]|Process\.|IO\.)?(?:spawn|popen|exec|` + "`" + `)'`)
+	toolOrFile = pattern(
+		`FileNotFoundError: \[Errno 2\] No such file or directory: '([\w+-]+)'$`,
+		`No such file or directory - ([\w+-]+)(?: \(Errno::ENOENT\))?$`,
+	)
+	spawnFrame = pattern(
+		`_execute_child|child_exception_type`,
+		`in .(?:Kernel[#.]|Process\.|IO\.)?(?:spawn|popen|exec|`+"`"+`)'`,
+	)
 )
 
-func missingTool(q *inquiry) finding {
-	var tool string
-	evidence := q.grep(toolAbsent)
-	if evidence != nil {
-		tool = captured(toolAbsent, evidence[0])
-	} else if evidence = q.grep(toolOrFile); evidence != nil && slices.ContainsFunc(q.lines, spawnFrame().MatchString) {
-		tool = captured(toolOrFile, evidence[0])
-	} else {
+func missingTool(q *scan) finding {
+	form, evidence := toolAbsent, q.grep(toolAbsent)
+	if evidence == nil && slices.ContainsFunc(q.lines, spawnFrame().MatchString) {
+		form, evidence = toolOrFile, q.grep(toolOrFile)
+	}
+	if evidence == nil {
 		return finding{}
 	}
+	tool := captured(form, evidence[0])
 	return finding{
 		fmt.Sprintf("The program %s is not installed where the tests ran.", short(tool)),
-		`If it is a system tool, add its Debian package to gsd.toml (packages = ["NAME"]) or choose an image that has it (--image). If it comes from a dependency, declare that dependency in the project.`,
+		`If it is a system tool, add its Debian package to gsd.toml (packages = ["NAME"]) ` +
+			"or choose an image that has it (--image). " +
+			"If it comes from a dependency, declare that dependency in the project.",
 		evidence,
 	}
 }
@@ -234,10 +273,11 @@ var foreignBinary = pattern(
 	`You installed esbuild for another platform`,
 )
 
-func wrongPlatform(q *inquiry) finding {
+func wrongPlatform(q *scan) finding {
 	return finding{
 		"A binary was built for another operating system or processor.",
-		"Build or install it in the container: keep the workstation's copy out (exclude in gsd.toml, or .gitignore) and make it in the install or build step. If it is a script, give it a #! line.",
+		"Build or install it in the container: keep the workstation's copy out (exclude in gsd.toml, " +
+			"or .gitignore) and make it in the install or build step. If it is a script, give it a #! line.",
 		q.grep(foreignBinary),
 	}
 }
@@ -261,7 +301,7 @@ var scriptAbsent = pattern(
 )
 
 // crlfScripts returns the lines that call a script missing whose #! line ends in a carriage return.
-func (q *inquiry) crlfScripts() []string {
+func (q *scan) crlfScripts() []string {
 	if q.FirstLine == nil {
 		return nil
 	}
@@ -276,10 +316,13 @@ func (q *inquiry) crlfScripts() []string {
 	})
 }
 
-func crlfShebang(q *inquiry) finding {
+func crlfShebang(q *scan) finding {
 	evidence := append(q.grep(crShebang), q.crlfScripts()...)
-	for i, line := range q.clued() {
-		if i+1 < len(q.lines) && envCutShort().MatchString(line) && strings.HasPrefix(strings.TrimLeft(q.lines[i+1], "'’"), ": No such file") {
+	for i, line := range q.linesWithClues() {
+		if i+1 == len(q.lines) || !envCutShort().MatchString(line) {
+			continue
+		}
+		if strings.HasPrefix(strings.TrimLeft(q.lines[i+1], "'’"), ": No such file") {
 			evidence = append(evidence, line+`\r`+q.lines[i+1])
 		}
 	}
@@ -299,10 +342,11 @@ var offline = pattern(
 	`\blookup \S+ on \S+:53: .*(?:connection refused|i/o timeout)`,
 )
 
-func noNetwork(q *inquiry) finding {
+func noNetwork(q *scan) finding {
 	return finding{
 		"The network could not be reached.",
-		"If the tests need it, check --network and limits.network in your config, and the bench's own connection and DNS. Otherwise replace the remote service with a local stand-in.",
+		"If the tests need it, check --network and limits.network in your config, and the bench's own connection and DNS. " +
+			"Otherwise replace the remote service with a local stand-in.",
 		q.grep(offline),
 	}
 }
@@ -327,7 +371,7 @@ func service(port string) string {
 	}[port]
 }
 
-func localhostService(q *inquiry) finding {
+func localhostService(q *scan) finding {
 	for _, line := range q.grep(loopbackRefused) {
 		if port := captured(loopbackRefused, line); service(port) != "" {
 			summary := fmt.Sprintf("Nothing listens on localhost:%s, the port of %s.", port, service(port))
@@ -336,7 +380,9 @@ func localhostService(q *inquiry) finding {
 			}
 			return finding{
 				summary,
-				"Run the service in a container on a Docker network, join it with --network NAME, and give the tests its host name with --env. Or install it (packages in gsd.toml) and start it from the test command.",
+				"Run the service in a container on a Docker network, join it with --network NAME, " +
+					"and give the tests its host name with --env. " +
+					"Or install it (packages in gsd.toml) and start it from the test command.",
 				[]string{line},
 			}
 		}

@@ -153,7 +153,7 @@ func (c *chart) project(ctx context.Context, folder string) {
 			c.ok("hooks", "%s", who)
 		}
 		for _, fault := range status.Faults {
-			c.warn("hooks", strings.TrimPrefix(who+": "+fault.Problem, ": "), fault.Mend)
+			c.warn("hooks", strings.TrimPrefix(who+": "+fault.Problem, ": "), fault.Fix)
 		}
 	}
 }

@@ -20,21 +20,24 @@ type Command struct {
 	Stdin string
 }
 
-// locators are set when gsd runs in a git hook, and would point git at another tree or index.
-var locators = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+// locationVariables are set when gsd runs in a git hook, and would point git at another tree or index.
+var locationVariables = []string{
+	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
+}
 
-// restraints keep git from writing, asking and fetching, as a partial clone would by itself.
-var restraints = []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=none"}
+// safetyVariables keep git from writing, asking and fetching, as a partial clone would by itself.
+var safetyVariables = []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=none"}
 
 // Run returns what git printed, even if it failed. The error carries git's own words.
 func (c Command) Run(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = c.Dir
 	cmd.WaitDelay = time.Second // a filter that git started may outlive it and hold its output
-	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), func(entry string) bool {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(locators, name)
-	}), restraints, c.Env)
+		return slices.Contains(locationVariables, name)
+	})
+	cmd.Env = slices.Concat(env, safetyVariables, c.Env)
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(c.Stdin)
 	}

@@ -11,26 +11,27 @@ import (
 	"gsd/spec"
 )
 
-// Engine is the Runner of real runs. They are async, so that they outlast a call and the server itself.
+// Engine is the Backend of real runs. They are async, so that they outlast a call and the server itself.
 type Engine struct {
 	ConfigFile string
 }
 
-// Start implements Runner.
+// Start implements Backend.
 func (e Engine) Start(ctx context.Context, s spec.Spec) spec.Result {
-	return pipeline.Run(ctx, pipeline.Request{Spec: s, ConfigFile: e.ConfigFile, Async: true, Capped: true}, pipeline.NopView{})
+	req := pipeline.Request{Spec: s, ConfigFile: e.ConfigFile, Async: true, Capped: true}
+	return pipeline.Run(ctx, req, pipeline.NopView{})
 }
 
-// Wait implements Runner.
+// Wait implements Backend.
 func (Engine) Wait(ctx context.Context, runID string, progress func(string)) (spec.Result, error) {
 	run, err := store.Find(runID)
 	if err != nil {
 		return spec.Result{}, err
 	}
-	return pipeline.Wait(ctx, run, &progressView{tell: progress}), nil
+	return pipeline.Wait(ctx, run, &progressView{send: progress}), nil
 }
 
-// Cancel implements Runner.
+// Cancel implements Backend.
 func (Engine) Cancel(runID string) error {
 	run, err := store.Find(runID)
 	if err != nil {
@@ -39,7 +40,7 @@ func (Engine) Cancel(runID string) error {
 	return run.Cancel()
 }
 
-// Logs implements Runner.
+// Logs implements Backend.
 func (Engine) Logs(runID string, to io.Writer) error {
 	run, err := store.Find(runID)
 	if err != nil {
@@ -50,7 +51,7 @@ func (Engine) Logs(runID string, to io.Writer) error {
 	return run.Events().Drain(logs.Event)
 }
 
-// Triage implements Runner.
+// Triage implements Backend.
 func (e Engine) Triage(ctx context.Context, runID, base string) ([]spec.Triaged, error) {
 	run, err := store.Find(runID)
 	if err != nil {
@@ -62,13 +63,13 @@ func (e Engine) Triage(ctx context.Context, runID, base string) ([]spec.Triaged,
 // progressView tells what a run is doing, once a second.
 type progressView struct {
 	pipeline.NopView
-	tell func(string)
+	send func(string)
 	last time.Time
 }
 
 func (v *progressView) Tick(tally *spec.Tally) {
 	if now := time.Now(); now.Sub(v.last) >= time.Second {
 		v.last = now
-		v.tell(report.Heartbeat(tally, now, nil))
+		v.send(report.Heartbeat(tally, now, nil))
 	}
 }

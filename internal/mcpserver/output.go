@@ -11,7 +11,7 @@ import (
 	"gsd/spec"
 )
 
-// detailBytes bounds the account of each failure.
+// detailBytes bounds the description of each failure.
 const detailBytes = 1500
 
 type runOutput struct {
@@ -44,16 +44,25 @@ type failure struct {
 
 func outputOf(result spec.Result) runOutput {
 	out := runOutput{
-		OK: result.Outcome == spec.Passed, RunID: result.RunID, Outcome: result.Outcome, Reason: result.Reason, Counts: result.Counts,
-		Parsed: result.Counted, Artifacts: result.Artifacts.Dir, Command: []string{}, Failures: []failure{},
+		OK:        result.Outcome == spec.Passed,
+		RunID:     result.RunID,
+		Outcome:   result.Outcome,
+		Reason:    result.Reason,
+		Counts:    result.Counts,
+		Parsed:    result.Counted,
+		Artifacts: result.Artifacts.Dir,
+		Command:   []string{},
+		Failures:  []failure{},
 		Diagnoses: append([]spec.Diagnosis{}, result.Diagnoses...),
 		Message:   fmt.Sprintf("%d passed, %d failed, %d skipped", result.Passed, result.Failed, result.Skipped),
 	}
 	brief := report.Brief(result.Summary, 200)
-	out.Partial, out.NotRun, out.SinceLast, out.Rates = brief.Partial, brief.NotRun, brief.SinceLast, brief.Rates
+	out.Partial, out.NotRun = brief.Partial, brief.NotRun
+	out.SinceLast, out.Rates = brief.SinceLast, brief.Rates
 	if i := slices.IndexFunc(result.Cells, func(c spec.CellResult) bool { return c.Outcome == result.Outcome }); i >= 0 {
 		cell := result.Cells[i]
-		out.Framework, out.Command, out.ExitCode = cell.Framework, append(out.Command, cell.Command...), cell.ExitCode
+		out.Framework, out.ExitCode = cell.Framework, cell.ExitCode
+		out.Command = append(out.Command, cell.Command...)
 		if !out.OK && cell.Reason != spec.TestsFailed {
 			out.Message = plain.Line(describe.Headline(cell), detailBytes)
 		}

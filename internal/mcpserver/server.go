@@ -3,6 +3,7 @@ package mcpserver
 
 import (
 	"context"
+	"path"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -15,18 +16,19 @@ import (
 	"gsd/spec"
 )
 
-// New returns a server whose test tools reach the engine through runner.
-func New(runner Backend) *mcp.Server {
+// New returns a server whose test tools run on backend.
+func New(backend Backend) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "gsd", Version: version.String()}, &mcp.ServerOptions{
 		Instructions: "Run this project's tests with test_run rather than in a shell: they run in a disposable container, " +
 			"on the working tree as it is, and cannot outlive their timeout.",
 	})
 	pure := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
-	tests := testTools{runner, handBack}
+	tests := testTools{backend, maxCallTime}
 
 	mcp.AddTool(server, &mcp.Tool{
 		Name: "detect_test_framework", Annotations: pure,
-		Description: "Say which test framework and command a project uses, from its package.json and its file names. Reads no files.",
+		Description: "Say which test framework and command a project uses, from its package.json and its file names. " +
+			"Reads no files.",
 	}, detectTool)
 	mcp.AddTool(server, &mcp.Tool{
 		Name: "test_parseOutput", Annotations: pure,
@@ -34,7 +36,8 @@ func New(runner Backend) *mcp.Server {
 	}, parseTool)
 	mcp.AddTool(server, &mcp.Tool{
 		Name: "explain_failure", Annotations: pure,
-		Description: "Say whether a failed command's output shows a known cause outside the tests, such as a sandbox or a missing tool.",
+		Description: "Say whether a failed command's output shows a known cause outside the tests, " +
+			"such as a sandbox or a missing tool.",
 	}, explainTool)
 	mcp.AddTool(server, &mcp.Tool{
 		Name: "test_run", Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
@@ -66,7 +69,8 @@ type Description struct {
 func (d Description) detect() (toolchain.Detection, error) {
 	tree := toolchain.MapTree{}
 	for _, name := range d.Files {
-		if name = strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "./"); name == "package.json" || strings.HasSuffix(name, "/package.json") {
+		name = strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "./")
+		if path.Base(name) == "package.json" {
 			tree[name] = "{}"
 		} else {
 			tree[name] = ""
@@ -75,19 +79,21 @@ func (d Description) detect() (toolchain.Detection, error) {
 	if d.PackageJSON != "" {
 		tree["package.json"] = d.PackageJSON
 	}
-	choice, err := catalog.Choose(toolchain.Source{Tree: listed{tree, tree.Paths()}, Dir: "."}, "", nil)
+	choice, err := catalog.Choose(toolchain.Source{Tree: sortedTree{tree, tree.Paths()}, Dir: "."}, "", nil)
 	return choice.Detection, err
 }
 
-// listed is a MapTree that sorts its paths only once.
-type listed struct {
+// sortedTree is a MapTree that sorts its paths only once.
+type sortedTree struct {
 	toolchain.MapTree
 	paths []string
 }
 
-func (l listed) Paths() []string { return l.paths }
+func (l sortedTree) Paths() []string { return l.paths }
 
-func detectTool(_ context.Context, _ *mcp.CallToolRequest, in Description) (*mcp.CallToolResult, toolchain.Detection, error) {
+func detectTool(
+	_ context.Context, _ *mcp.CallToolRequest, in Description,
+) (*mcp.CallToolResult, toolchain.Detection, error) {
 	found, err := in.detect()
 	if err != nil {
 		// That nothing was found is an answer.
@@ -101,7 +107,9 @@ type parseInput struct {
 	Framework string `json:"framework,omitempty" jsonschema:"the name of the runner, such as jest or pytest; recognised if left out"`
 }
 
-func parseTool(_ context.Context, _ *mcp.CallToolRequest, in parseInput) (*mcp.CallToolResult, transcript.Summary, error) {
+func parseTool(
+	_ context.Context, _ *mcp.CallToolRequest, in parseInput,
+) (*mcp.CallToolResult, transcript.Summary, error) {
 	summary, err := catalog.ParseText(strings.NewReader(in.Text), in.Framework, spec.DefaultMaxFailures)
 	return nil, summary, withHint(err)
 }

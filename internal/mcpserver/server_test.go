@@ -144,7 +144,7 @@ func TestProgressAndCancellation(t *testing.T) {
 }
 
 func TestSlowRunIsHandedBack(t *testing.T) {
-	tools := testTools{runner: &fakeRunner{}} // with no time to wait, and no way to cancel
+	tools := testTools{backend: &fakeRunner{}} // with no time to wait, and no way to cancel
 	_, out, err := tools.run(t.Context(), &mcp.CallToolRequest{Params: &mcp.CallToolParamsRaw{}}, runInput{})
 	if err != nil || out.OK || out.Outcome != spec.Running || out.RunID != "r1" {
 		t.Errorf("got %+v, %v", out, err)

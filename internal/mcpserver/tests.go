@@ -19,8 +19,8 @@ import (
 
 const (
 	defaultTimeoutMs = 120_000
-	// handBack is how long a call waits before it hands back the run's id. Clients usually give up at 60 s.
-	handBack = 50 * time.Second
+	// maxCallTime is how long a call waits before it hands back the run's id. Clients usually give up at 60 s.
+	maxCallTime = 50 * time.Second
 )
 
 // Backend is the engine, as the tools need it.
@@ -38,8 +38,8 @@ type Backend interface {
 }
 
 type testTools struct {
-	runner   Backend
-	handBack time.Duration
+	backend     Backend
+	maxCallTime time.Duration
 }
 
 type runInput struct {
@@ -66,17 +66,19 @@ type waitInput struct {
 	TimeoutMs int64  `json:"timeoutMs,omitempty" jsonschema:"stop waiting after this long; at most 50000"`
 }
 
-func (t testTools) run(ctx context.Context, req *mcp.CallToolRequest, in runInput) (*mcp.CallToolResult, runOutput, error) {
+func (t testTools) run(
+	ctx context.Context, req *mcp.CallToolRequest, in runInput,
+) (*mcp.CallToolResult, runOutput, error) {
 	started := time.Now()
 	s, err := in.spec()
 	if err != nil {
 		return nil, runOutput{}, err
 	}
-	result := t.runner.Start(ctx, s)
+	result := t.backend.Start(ctx, s)
 	if id := result.RunID; result.Outcome == spec.Running && !in.Async {
-		result, err = t.await(ctx, req, id, t.handBack-time.Since(started))
+		result, err = t.await(ctx, req, id, t.maxCallTime-time.Since(started))
 		if ctx.Err() != nil {
-			err = errors.Join(ctx.Err(), t.runner.Cancel(id))
+			err = errors.Join(ctx.Err(), t.backend.Cancel(id))
 		}
 	}
 	return nil, outputOf(result), withHint(err)
@@ -89,8 +91,10 @@ func (in runInput) spec() (spec.Spec, error) {
 		WriteBack: in.WriteBack, Repeat: in.Repeat, Triage: in.Triage,
 		Budget: spec.Budget{TimeoutMs: cmp.Or(in.TimeoutMs, defaultTimeoutMs)},
 	}
-	if strings.HasPrefix(in.Pattern, "-") || strings.ContainsFunc(in.Pattern, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
-		return s, fmt.Errorf("pattern %q must be one token that does not start with -; give a test name with spaces as name", in.Pattern)
+	isSpace := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	if strings.HasPrefix(in.Pattern, "-") || strings.ContainsFunc(in.Pattern, isSpace) {
+		const advice = "must be one token that does not start with -; give a test name with spaces as name"
+		return s, fmt.Errorf("pattern %q %s", in.Pattern, advice)
 	}
 	if in.TimeoutMs < 0 {
 		return s, errors.New("timeoutMs must be positive")
@@ -113,11 +117,14 @@ func (in runInput) spec() (spec.Spec, error) {
 }
 
 func looksLikePath(pattern string) bool {
-	return filepath.IsAbs(pattern) || strings.HasPrefix(pattern, "./") || strings.Contains(pattern, "/*") || strings.HasPrefix(pattern, "*")
+	isGlob := strings.Contains(pattern, "/*") || strings.HasPrefix(pattern, "*")
+	return isGlob || filepath.IsAbs(pattern) || strings.HasPrefix(pattern, "./")
 }
 
-func (t testTools) wait(ctx context.Context, req *mcp.CallToolRequest, in waitInput) (*mcp.CallToolResult, runOutput, error) {
-	limit := t.handBack
+func (t testTools) wait(
+	ctx context.Context, req *mcp.CallToolRequest, in waitInput,
+) (*mcp.CallToolResult, runOutput, error) {
+	limit := t.maxCallTime
 	if in.TimeoutMs > 0 && in.TimeoutMs < limit.Milliseconds() {
 		limit = time.Duration(in.TimeoutMs) * time.Millisecond
 	}
@@ -125,15 +132,18 @@ func (t testTools) wait(ctx context.Context, req *mcp.CallToolRequest, in waitIn
 	return nil, outputOf(result), withHint(err)
 }
 
-// await waits up to limit for a run, and keeps the client posted if it asked for that.
-func (t testTools) await(ctx context.Context, req *mcp.CallToolRequest, runID string, limit time.Duration) (spec.Result, error) {
+// await waits up to limit for a run, and sends the client progress if it asked for that.
+func (t testTools) await(
+	ctx context.Context, req *mcp.CallToolRequest, runID string, limit time.Duration,
+) (spec.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	sent := 0.0
-	return t.runner.Wait(ctx, runID, func(message string) {
+	return t.backend.Wait(ctx, runID, func(message string) {
 		if token := req.Params.GetProgressToken(); token != nil {
 			sent++
-			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: sent, Message: message}) // the result does not depend on it
+			progress := &mcp.ProgressNotificationParams{ProgressToken: token, Progress: sent, Message: message}
+			_ = req.Session.NotifyProgress(ctx, progress) // the result does not depend on it
 		}
 	})
 }

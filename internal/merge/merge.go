@@ -48,30 +48,32 @@ func Resolve(ctx context.Context, root, base, head string, findBase bool) (Refs,
 		}
 		return strings.TrimSpace(out), nil
 	}
-	work, unborn := commit("HEAD")
+	work, noHead := commit("HEAD")
 	var err error
 	if head != "" {
 		if work, err = commit(head); err != nil {
 			return p, err
 		}
-		p.Head, unborn = work, nil
+		p.Head, noHead = work, nil
 	}
-	if base == "" && findBase && unborn == nil {
+	if base == "" && findBase && noHead == nil {
 		p.BaseName = defaultBranch(ctx, root)
 	}
 	if p.BaseName == "" {
 		p.upToDate = true
 		return p, nil
 	}
-	if p.Base, err = commit(p.BaseName); err != nil || unborn != nil {
-		return p, errors.Join(err, unborn)
+	p.Base, err = commit(p.BaseName)
+	if err != nil || noHead != nil {
+		return p, errors.Join(err, noHead)
 	}
 	_, err = git.Run(ctx, root, "merge-base", "--is-ancestor", p.Base, work)
 	p.upToDate = err == nil
 	return p, nil
 }
 
-// ForkPoint returns the commit at which the work left a base, and that base's name. An empty base is the default branch.
+// ForkPoint returns the commit at which the work left a base, and that base's name.
+// An empty base is the default branch.
 func ForkPoint(ctx context.Context, root, base, head string) (commit, name string, err error) {
 	p, err := Resolve(ctx, root, base, head, true)
 	if err != nil || p.BaseName == "" {
@@ -79,16 +81,20 @@ func ForkPoint(ctx context.Context, root, base, head string) (commit, name strin
 	}
 	out, err := git.Run(ctx, root, "merge-base", p.Base, cmp.Or(p.Head, "HEAD"))
 	if err != nil {
-		return "", "", spec.WithHint(fmt.Errorf("the work has no commit in common with %s", p.BaseName), "name another with --base")
+		return "", "", spec.WithHint(fmt.Errorf("the work has no commit in common with %s", p.BaseName),
+			"name another with --base")
 	}
 	return strings.TrimSpace(out), p.BaseName, nil
 }
 
 // defaultBranch returns the remote's default branch, else main or master, else "".
 func defaultBranch(ctx context.Context, root string) string {
-	patterns := []string{"remotes/origin/HEAD", "remotes/*/HEAD", "remotes/origin/main", "remotes/origin/master", "heads/main", "heads/master"}
+	patterns := []string{
+		"remotes/origin/HEAD", "remotes/*/HEAD", "remotes/origin/main", "remotes/origin/master", "heads/main", "heads/master",
+	}
 	for _, pattern := range patterns {
-		out, _ := git.Run(ctx, root, "for-each-ref", "--count=1", "--format=%(if)%(symref)%(then)%(symref:short)%(else)%(refname:short)%(end)", "refs/"+pattern)
+		const format = "--format=%(if)%(symref)%(then)%(symref:short)%(else)%(refname:short)%(end)"
+		out, _ := git.Run(ctx, root, "for-each-ref", "--count=1", format, "refs/"+pattern)
 		if name := strings.TrimSpace(out); name != "" {
 			return name
 		}
@@ -102,7 +108,9 @@ func (p Refs) Needed() bool { return p.Head != "" || !p.upToDate }
 // Apply writes the merged tree to a folder under cacheDir, which is the
 // caller's until it calls release. Work is a snapshot of the working tree, and
 // repos its [snapshot.Tree.Repositories].
-func (p Refs) Apply(ctx context.Context, work *snapshot.Snapshot, repos map[string]string, cacheDir string) (dir string, release func(), err error) {
+func (p Refs) Apply(
+	ctx context.Context, work *snapshot.Snapshot, repos map[string]string, cacheDir string,
+) (dir string, release func(), err error) {
 	// The folder's name stays the same, so that a large tree keeps its base from one merge to the next.
 	dir = filepath.Join(cacheDir, folder, home.Key(p.root))
 	unlock, err := home.Lock(ctx, cacheDir, "merge", dir, nil)
@@ -185,7 +193,8 @@ func inCopy(ctx context.Context, dir string) func(args ...string) (string, error
 	}
 	return func(args ...string) (string, error) {
 		return scratch.Run(ctx, append([]string{
-			"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false",
+			"-c", "core.hooksPath=" + os.DevNull, "-c", "commit.gpgSign=false",
+			"-c", "gc.auto=0", "-c", "maintenance.auto=false",
 			"-c", "core.fsmonitor=false", "-c", "core.safecrlf=false", "-c", "submodule.recurse=false",
 			// Git LFS finds the user's content beside the alternate objects.
 			// It cannot fetch the rest, and leaves a pointer.
@@ -200,7 +209,8 @@ func (p Refs) moveSubmodules(ctx context.Context, dir, prefix string, repos map[
 	for _, record := range git.Records(index) {
 		// MODE SP OID SP STAGE TAB PATH
 		head, name, _ := strings.Cut(record, "\t")
-		if name = path.Join(prefix, name); !strings.HasPrefix(head, "160000 ") || repos[name] == "" {
+		name = path.Join(prefix, name)
+		if !strings.HasPrefix(head, "160000 ") || repos[name] == "" {
 			continue
 		}
 		run, commit := inCopy(ctx, filepath.Join(dir, name)), strings.Fields(head)[1]
@@ -210,7 +220,8 @@ func (p Refs) moveSubmodules(ctx context.Context, dir, prefix string, repos map[
 			_, err = run("reset", "--quiet", "--hard", commit)
 		}
 		if err != nil {
-			return spec.WithHint(fmt.Errorf("submodule %s cannot be brought to %.8s: %w", name, commit, err), "run `git fetch` in it, and commit or stash its changes")
+			return spec.WithHint(fmt.Errorf("submodule %s cannot be brought to %.8s: %w", name, commit, err),
+				"run `git fetch` in it, and commit or stash its changes")
 		}
 		if err := p.moveSubmodules(ctx, dir, name, repos); err != nil {
 			return err
@@ -249,5 +260,6 @@ func (p Refs) merge(ctx context.Context, dir string, oneWay []string) error {
 			"merge or rebase onto %s and settle the conflicts; `gsd run` tests the working tree as it is", p.BaseName)
 	}
 	return spec.WithHint(fmt.Errorf("merge onto %s: %w", p.BaseName, err),
-		"choose the branch with --base; gsd does not fetch, so a shallow clone may need `git fetch --unshallow`, and a partial one `git diff --stat HEAD...%s`", p.BaseName)
+		"choose the branch with --base; gsd does not fetch, so a shallow clone may need `git fetch --unshallow`, "+
+			"and a partial one `git diff --stat HEAD...%s`", p.BaseName)
 }

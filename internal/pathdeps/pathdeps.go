@@ -20,8 +20,8 @@ var (
 	inGemfile      = regexp.MustCompile(`(?m)^[^#\n]*?\bpath\b[\s:=>(]*["'](\.\./[^"']*)`)
 	inRequirements = regexp.MustCompile(`(?m)^(?:-[-\w]+[ =]*|[\w.-]+ *@ *)?(?:file:)?(\.\./[^\s\[#;]*)`)
 
-	// aside matches the folders whose manifests are not the project's own.
-	aside = regexp.MustCompile(`(^|/)(examples?|testdata|_*fixtures_*|templates?|vendor|node_modules)/`)
+	// foreignFolder matches the folders whose manifests are not the project's own.
+	foreignFolder = regexp.MustCompile(`(^|/)(examples?|testdata|_*fixtures_*|templates?|vendor|node_modules)/`)
 )
 
 func patternFor(file string) *regexp.Regexp {
@@ -48,7 +48,7 @@ func Find(p toolchain.Source) []snapshot.Reference {
 	var found []snapshot.Reference
 	for _, file := range p.Paths() {
 		pattern, dir := patternFor(file), path.Dir(file)
-		if pattern == nil || aside.MatchString(file) && !toolchain.Within(p.Dir, dir) {
+		if pattern == nil || foreignFolder.MatchString(file) && !toolchain.Within(p.Dir, dir) {
 			continue
 		}
 		text := p.Text(file)

@@ -55,7 +55,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	}
 	opts := snapshot.Options{Root: root, Inputs: !s.Check}
 	for _, folder := range s.With {
-		place, err := snapshot.Beside(root, dir, folder)
+		place, err := snapshot.OutsidePath(root, dir, folder)
 		if err != nil {
 			return err
 		}

@@ -83,7 +83,8 @@ func CheckPorts(chosen []spec.Service) error {
 	for _, service := range chosen {
 		for _, port := range service.Ports {
 			for _, number := range []int{port.Published, port.Target} {
-				if owner := owners[number]; number != 0 && owner != "" && owner != service.Name {
+				owner := owners[number]
+				if number != 0 && owner != "" && owner != service.Name {
 					return spec.LegServices.Fail(spec.WithHint(
 						fmt.Errorf("the services %s and %s both use the port %d", owner, service.Name, number),
 						"services share one network, so have one of them listen on another port and publish that"))

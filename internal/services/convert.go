@@ -1,7 +1,6 @@
 package services
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -99,7 +98,10 @@ func (r *reader) convertAll(model mapping) ([]spec.Service, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the service %s: %w", name, err)
 		}
-		refusal := cmp.Or(checkHost(child(raw, name)), d.checkComplete(name))
+		refusal := checkHost(child(raw, name))
+		if refusal == nil {
+			refusal = d.checkComplete(name)
+		}
 		if refusal == nil {
 			refusal = r.addFiles(&service, d, model)
 		}
@@ -114,9 +116,16 @@ func (r *reader) convertAll(model mapping) ([]spec.Service, error) {
 // convert returns all of a service that needs no file.
 func (d definition) convert(name string, all map[string]definition) (spec.Service, error) {
 	s := spec.Service{
-		Name: name, Image: d.Image, Entrypoint: d.Entrypoint, Command: d.Command, User: d.User, Dir: d.WorkingDir,
-		Memory: spec.Size(max(d.MemLimit, 0)), Restarts: d.Restart == "always" || d.Restart == "unless-stopped",
-		Aliases: d.aliases(name, all), Health: d.health(),
+		Name:       name,
+		Aliases:    d.aliases(name, all),
+		Image:      d.Image,
+		Entrypoint: d.Entrypoint,
+		Command:    d.Command,
+		User:       d.User,
+		Dir:        d.WorkingDir,
+		Health:     d.health(),
+		Memory:     spec.Size(max(d.MemLimit, 0)),
+		Restarts:   d.Restart == "always" || d.Restart == "unless-stopped",
 	}
 	switch {
 	case !spec.IsHostName(name):

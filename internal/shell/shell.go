@@ -1,4 +1,4 @@
-// Package shell reads and spells POSIX shell commands. gsd reads a project's
+// Package shell reads and quotes POSIX shell commands. gsd reads a project's
 // scripts only to learn what they need; it never runs anything in their place.
 package shell
 
@@ -59,7 +59,7 @@ func Unwrap(words []string) []string {
 	return words
 }
 
-// Join spells words so that a shell takes each as it is.
+// Join quotes words so that a shell takes each as it is.
 func Join(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
@@ -68,9 +68,10 @@ func Join(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-// Quote spells any text as one word, even the control characters that syntax.Quote refuses.
+// Quote makes any text one word in a POSIX shell. Unlike syntax.Quote, it accepts
+// control characters, and leaves K=V bare, which is how people write it in an argument.
 func Quote(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:"
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
 	if text != "" && strings.Trim(text, plain) == "" {
 		return text
 	}

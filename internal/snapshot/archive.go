@@ -31,7 +31,8 @@ type archive struct {
 }
 
 func (a *archive) begin(header *tar.Header) bool {
-	if a.room -= header.Size; a.err == nil && a.room < 0 {
+	a.room -= header.Size
+	if a.err == nil && a.room < 0 {
 		a.err = errOverflow
 	}
 	if a.err == nil {
@@ -42,7 +43,8 @@ func (a *archive) begin(header *tar.Header) bool {
 }
 
 func (a *archive) write(header *tar.Header, content []byte) {
-	if header.Size = int64(len(content)); a.begin(header) {
+	header.Size = int64(len(content))
+	if a.begin(header) {
 		_, a.err = a.tar.Write(content)
 	}
 }
@@ -95,7 +97,8 @@ func (a *archive) addFile(ctx context.Context, f file, source string) (string, e
 		return "", err
 	}
 	defer content.Close()
-	defer context.AfterFunc(ctx, func() { _ = content.Close() })() // which ends the copy of a huge file
+	stop := context.AfterFunc(ctx, func() { _ = content.Close() }) // this ends the copy of a huge file
+	defer stop()
 	info, err := content.Stat()
 	if err != nil {
 		return "", err

@@ -27,7 +27,7 @@ type baseIndex struct {
 }
 
 // cache is the folder with one working tree's base: its index, and the archive
-// and account of its repositories that are named for its digest. Whatever is missing or
+// and the description of its repositories, which are named for its digest. Whatever is missing or
 // damaged there only costs a new base.
 type cache struct{ dir, scratch string }
 
@@ -126,7 +126,9 @@ func (c cache) replace(base *baseIndex, repos map[string]repoCopy, write func(io
 		return archive, err
 	}
 	// A young file may be that of a run that is doing the same beside this one.
-	home.RemoveOlder(c.dir, time.Minute, func(name string) bool { return name != "index" && !strings.HasPrefix(name, base.Digest) })
+	home.RemoveOlder(c.dir, time.Minute, func(name string) bool {
+		return name != "index" && !strings.HasPrefix(name, base.Digest)
+	})
 	return archive, nil
 }
 

@@ -35,7 +35,7 @@ const (
 func (t *Tree) Capture(ctx context.Context, cacheDir string) (*Snapshot, error) {
 	for retries := 3; ; retries-- {
 		s, err := t.capture(ctx, cacheDir)
-		if !errors.Is(err, errMoving) || retries == 0 {
+		if !errors.Is(err, errFileVanished) || retries == 0 {
 			return s, err
 		}
 		if err := t.list(ctx); err != nil {
@@ -81,12 +81,13 @@ func (t *Tree) capture(ctx context.Context, cacheDir string) (*Snapshot, error) 
 		}
 	}
 	if len(pointers) > 0 {
-		s.Notes = append(s.Notes, fmt.Sprintf("%s is a Git LFS pointer, not the file; `git lfs pull` fetches it", some(pointers)))
+		note := firstAndCount(pointers) + " is a Git LFS pointer, not the file; `git lfs pull` fetches it"
+		s.Notes = append(s.Notes, note)
 	}
 	return s, nil
 }
 
-// compare pairs the tree with a base. It copies the sums that stamps vouch for,
+// compare pairs the tree with a base. It copies the sum of each file whose stamp is unchanged,
 // and returns the index in the base of each file (-1 for a new one) and the paths that are gone.
 func (t *Tree) compare(base *baseIndex) (pairs []int, gone []string) {
 	pairs = make([]int, len(t.files))
@@ -100,7 +101,8 @@ func (t *Tree) compare(base *baseIndex) (pairs []int, gone []string) {
 		for ; j < len(base.Files) && base.Files[j].Path < f.Path; j++ {
 			gone = append(gone, base.Files[j].Path)
 		}
-		if pairs[i] = -1; j == len(base.Files) || base.Files[j].Path != f.Path {
+		pairs[i] = -1
+		if j == len(base.Files) || base.Files[j].Path != f.Path {
 			continue
 		}
 		if old := base.Files[j]; old.Stamp == f.Stamp && f.Stamp.trusted() {
@@ -123,7 +125,8 @@ func (t *Tree) difference(ctx context.Context, s *Snapshot, base *baseIndex, cac
 		baseBytes += old.Stamp.Size
 	}
 	var delta bytes.Buffer
-	a := &archive{tar: tar.NewWriter(&delta), scratch: cache.scratch, room: min(max(deltaBytes, baseBytes/20), maxDeltaBytes)}
+	room := min(max(deltaBytes, baseBytes/20), maxDeltaBytes)
+	a := &archive{tar: tar.NewWriter(&delta), scratch: cache.scratch, room: room}
 	spare := max(deltaFiles, len(base.Files)/20) - len(gone)
 
 	for prefix := range base.Repos {
@@ -180,7 +183,8 @@ func (t *Tree) difference(ctx context.Context, s *Snapshot, base *baseIndex, cac
 	if err := t.addRepos(ctx, &delta, a.room, base, cache); err != nil {
 		return err
 	}
-	if s.delta = delta.Bytes(); restamped > 50 {
+	s.delta = delta.Bytes()
+	if restamped > 50 {
 		_ = cache.save(base) // only spares the next snapshot from reading those files again
 	}
 	return nil
@@ -276,15 +280,16 @@ func (t *Tree) read(ctx context.Context, f *file, a *archive) (err error) {
 			a = &archive{tar: tar.NewWriter(io.Discard), room: maxBytes}
 		}
 		f.Sum, err = a.addFile(ctx, *f, t.abs(f.Path))
-		return vanished(f, err)
+		return explainVanished(f, err)
 	}
 	if !pinned {
 		if data, err = t.readAll(*f); err != nil {
-			return vanished(f, err)
+			return explainVanished(f, err)
 		}
 	}
 	sum := sha256.Sum256(data)
-	f.Sum, f.Pointer = string(sum[:]), bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/"))
+	f.Sum = string(sum[:])
+	f.Pointer = bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/"))
 	if a == nil {
 		return nil
 	}
@@ -292,12 +297,13 @@ func (t *Tree) read(ctx context.Context, f *file, a *archive) (err error) {
 	return a.err
 }
 
-// errMoving means that a file was deleted between the listing and the capture, so both must be done again.
-var errMoving = errors.New("a file was deleted while the snapshot was taken")
+// errFileVanished means that a file was deleted between the listing and the capture, so both must be done again.
+var errFileVanished = errors.New("a file was deleted while the snapshot was taken")
 
-func vanished(f *file, err error) error {
+func explainVanished(f *file, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return spec.WithHint(fmt.Errorf("%w: %s", errMoving, f.Path), "ignore temporary files in .gitignore, or try again")
+		return spec.WithHint(fmt.Errorf("%w: %s", errFileVanished, f.Path),
+			"ignore temporary files in .gitignore, or try again")
 	}
 	return err
 }
@@ -310,7 +316,9 @@ func (t *Tree) digest() string {
 		if f.Mode == modeFolder {
 			continue
 		}
-		entry = append(append(append(entry[:0], f.Path...), 0, byte(f.Mode>>24), byte(f.Mode)), f.Sum...)
+		entry = append(entry[:0], f.Path...)
+		entry = append(entry, 0, byte(f.Mode>>24), byte(f.Mode))
+		entry = append(entry, f.Sum...)
 		hash.Write(entry)
 	}
 	return "sha256:" + hex.EncodeToString(hash.Sum(nil))

@@ -22,8 +22,10 @@ func (t *Tree) unwatched() (all []unwatched) {
 			if !entry.assumed && !entry.skipWorktree || entry.mode == gitSubmodule || entry.mode == gitLink {
 				continue
 			}
-			if _, shipped := slices.BinarySearch(t.paths, r.join(entry.path)); shipped || !entry.skipWorktree {
-				u.paths, u.oids = append(u.paths, entry.path), append(u.oids, entry.oid)
+			_, shipped := slices.BinarySearch(t.paths, r.join(entry.path))
+			if shipped || !entry.skipWorktree {
+				u.paths = append(u.paths, entry.path)
+				u.oids = append(u.oids, entry.oid)
 			}
 		}
 		if len(u.paths) > 0 {

@@ -44,7 +44,7 @@ func (t *Tree) readHistory(ctx context.Context, r *repo, hasTips []string, commi
 	for _, tip := range hasTips {
 		revisions = append(revisions, "^"+tip)
 	}
-	h.commits, err = r.ask(ctx, revisions,
+	h.commits, err = r.query(ctx, revisions,
 		"rev-list", "--ignore-missing", "--max-count="+strconv.Itoa(min(commitRoom+1, maxCommits)), "--stdin")
 	if err != nil {
 		return h, err
@@ -54,7 +54,7 @@ func (t *Tree) readHistory(ctx context.Context, r *repo, hasTips []string, commi
 	}
 	bases := r.bases(ctx)
 	withTrees := slices.Concat(h.commits[:min(len(h.commits), maxTreeCommits)], bases)
-	trees, err := r.ask(ctx, withTrees, "rev-list", "--no-walk",
+	trees, err := r.query(ctx, withTrees, "rev-list", "--no-walk",
 		"--objects", "--no-object-names", "--filter=blob:none", "--missing=allow-any", "--stdin")
 	if err != nil {
 		return h, err
@@ -64,8 +64,8 @@ func (t *Tree) readHistory(ctx context.Context, r *repo, hasTips []string, commi
 	return h, nil
 }
 
-// ask gives git lines of input, and returns the lines that it prints. With no input it does not start git.
-func (r *repo) ask(ctx context.Context, input []string, args ...string) ([]string, error) {
+// query gives git lines of input, and returns the lines that it prints. With no input it does not start git.
+func (r *repo) query(ctx context.Context, input []string, args ...string) ([]string, error) {
 	if len(input) == 0 {
 		return nil, nil
 	}
@@ -153,7 +153,7 @@ func (t *Tree) oldContent(ctx context.Context, r *repo, bases []string) (blobs [
 			}
 		}
 	}
-	sizes, err := r.ask(ctx, wanted, "cat-file", "--batch-check=%(objectname) %(objectsize)")
+	sizes, err := r.query(ctx, wanted, "cat-file", "--batch-check=%(objectname) %(objectsize)")
 	room := maxOldBytes
 	for _, line := range sizes {
 		blob, text, _ := strings.Cut(line, " ")

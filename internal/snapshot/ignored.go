@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// maxStrayEntries bounds the search of one ignored folder that is not known to hold inputs.
-const maxStrayEntries = 500
+// maxUnlistedEntries bounds the search of one ignored folder that is not known to hold inputs.
+const maxUnlistedEntries = 500
 
 var (
 	lockfiles = strings.Fields(`package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb
@@ -33,9 +33,9 @@ var (
 	embedDirective = regexp.MustCompile(`(?m)^\s*//go:embed (.+)`)
 )
 
-// survey looks at what lies on disk beside the files that git lists.
+// diskScan looks at what lies on disk beside the files that git lists.
 // It finds the empty folders, the ignored inputs, and the env files that stay behind.
-type survey struct {
+type diskScan struct {
 	tree    *Tree
 	listed  map[string]bool     // the files, and the folders above them
 	embeds  map[string][]string // by folder: the patterns that its Go files embed, from the root
@@ -43,9 +43,9 @@ type survey struct {
 	found   []candidate
 }
 
-// survey returns what goes along besides the listed files.
-func (t *Tree) survey(ctx context.Context, listed []candidate) ([]candidate, error) {
-	s := survey{tree: t, listed: make(map[string]bool, len(listed)), embeds: map[string][]string{}}
+// scanDisk returns what goes along besides the listed files.
+func (t *Tree) scanDisk(ctx context.Context, listed []candidate) ([]candidate, error) {
+	s := diskScan{tree: t, listed: make(map[string]bool, len(listed)), embeds: map[string][]string{}}
 	for _, c := range listed {
 		s.listed[c.path] = c.mode != modeFolder // an empty submodule is not entered
 		for dir := path.Dir(c.path); !s.listed[dir]; dir = path.Dir(dir) {
@@ -58,8 +58,8 @@ func (t *Tree) survey(ctx context.Context, listed []candidate) ([]candidate, err
 	return s.found, ctx.Err()
 }
 
-// enterListed surveys a folder that holds listed files.
-func (s *survey) enterListed(ctx context.Context, dir string) {
+// enterListed scans a folder that holds listed files.
+func (s *diskScan) enterListed(ctx context.Context, dir string) {
 	entries, _ := os.ReadDir(s.tree.abs(dir)) // a folder that cannot be read shows no inputs
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
@@ -71,16 +71,16 @@ func (s *survey) enterListed(ctx context.Context, dir string) {
 			s.enterListed(ctx, name)
 		case listed || entry.Name() == ".git" || s.tree.excluded(name):
 		case entry.IsDir():
-			s.entries = maxStrayEntries
-			s.enterStray(ctx, name, false)
+			s.entries = maxUnlistedEntries
+			s.enterUnlisted(ctx, name, false)
 		default:
 			s.file(name, slices.Contains(lockfiles, entry.Name()) || s.tree.looksGenerated(name))
 		}
 	}
 }
 
-// enterStray surveys a folder that holds no listed file. With whole, all of it is an input.
-func (s *survey) enterStray(ctx context.Context, dir string, whole bool) {
+// enterUnlisted scans a folder that holds no listed file. With whole, all of it is an input.
+func (s *diskScan) enterUnlisted(ctx context.Context, dir string, whole bool) {
 	base := path.Base(dir)
 	built := isOutside(dir) && slices.Contains(s.tree.With, path.Dir(dir)) && slices.Contains(builtFolders, base)
 	whole = whole || built || s.tree.Inputs && s.embedded(dir)
@@ -89,7 +89,7 @@ func (s *survey) enterStray(ctx context.Context, dir string, whole bool) {
 	if base == "node_modules" || isOutput && !whole && s.holdsFiles(dir) {
 		return
 	}
-	entries := s.readStray(dir, whole)
+	entries := s.readUnlisted(dir, whole)
 	marksForeign := func(e fs.DirEntry) bool { return e.Name() == ".git" || e.Name() == "pyvenv.cfg" }
 	if slices.ContainsFunc(entries, marksForeign) {
 		return
@@ -100,7 +100,7 @@ func (s *survey) enterStray(ctx context.Context, dir string, whole bool) {
 	}
 	if !whole && s.tree.Inputs && s.holdsGenerated(dir, entries) {
 		whole = true
-		entries = s.readStray(dir, whole)
+		entries = s.readUnlisted(dir, whole)
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
@@ -109,16 +109,16 @@ func (s *survey) enterStray(ctx context.Context, dir string, whole bool) {
 			return
 		case s.tree.excluded(name):
 		case entry.IsDir():
-			s.enterStray(ctx, name, whole)
+			s.enterUnlisted(ctx, name, whole)
 		default:
 			s.file(name, whole || isGeneratedName(entry.Name()))
 		}
 	}
 }
 
-// readStray lists a folder: all of it, or as much as the search may still look at.
-func (s *survey) readStray(dir string, whole bool) []fs.DirEntry {
-	limit := maxStrayEntries
+// readUnlisted lists a folder: all of it, or as much as the search may still look at.
+func (s *diskScan) readUnlisted(dir string, whole bool) []fs.DirEntry {
+	limit := maxUnlistedEntries
 	if whole {
 		limit = -1
 	}
@@ -136,8 +136,8 @@ func (s *survey) readStray(dir string, whole bool) []fs.DirEntry {
 }
 
 // holdsFiles reports whether there is anything but folders in a folder, or may be.
-func (s *survey) holdsFiles(dir string) bool {
-	entries := s.readStray(dir, false)
+func (s *diskScan) holdsFiles(dir string) bool {
+	entries := s.readUnlisted(dir, false)
 	if s.entries < 0 || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() }) {
 		return true
 	}
@@ -145,7 +145,7 @@ func (s *survey) holdsFiles(dir string) bool {
 }
 
 // file decides on one ignored file. The caller says whether its name or place marks it as an input.
-func (s *survey) file(name string, isInput bool) {
+func (s *diskScan) file(name string, isInput bool) {
 	t := s.tree
 	switch {
 	case IsEnvFile(name) && (!t.Inputs || !isTestEnvFile(name)):
@@ -159,7 +159,7 @@ func (s *survey) file(name string, isInput bool) {
 }
 
 // holdsGenerated reports whether an ignored folder is made of generated sources.
-func (s *survey) holdsGenerated(dir string, entries []fs.DirEntry) bool {
+func (s *diskScan) holdsGenerated(dir string, entries []fs.DirEntry) bool {
 	if generatedFolder.MatchString(path.Base(dir)) {
 		return true
 	}
@@ -201,7 +201,7 @@ func (t *Tree) readStart(name string, limit int64) []byte {
 }
 
 // embedded reports whether a Go file in one of the folders above a path embeds it, or something in it.
-func (s *survey) embedded(name string) bool {
+func (s *diskScan) embedded(name string) bool {
 	for dir := path.Dir(name); path.Base(dir) != ".."; dir = path.Dir(dir) {
 		if slices.ContainsFunc(s.embedPatterns(dir), func(pattern string) bool { return overlaps(pattern, name) }) {
 			return true
@@ -224,7 +224,7 @@ func overlaps(pattern, name string) bool {
 	return true
 }
 
-func (s *survey) embedPatterns(dir string) []string {
+func (s *diskScan) embedPatterns(dir string) []string {
 	patterns, known := s.embeds[dir]
 	if known || !s.listed[dir] {
 		return patterns
@@ -241,7 +241,7 @@ func (s *survey) embedPatterns(dir string) []string {
 		for _, directive := range embedDirective.FindAllStringSubmatch(source, -1) {
 			for pattern := range strings.FieldsSeq(directive[1]) {
 				pattern = strings.TrimPrefix(strings.Trim(pattern, "\"`"), "all:")
-				patterns = append(patterns, path.Join(quoteGlob(dir), pattern))
+				patterns = append(patterns, path.Join(QuoteGlob(dir), pattern))
 			}
 		}
 	}

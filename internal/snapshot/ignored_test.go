@@ -125,7 +125,7 @@ func TestLinksAndFoldersOutside(t *testing.T) {
 		t.Errorf("got %v; %s", err, spec.HintOf(err))
 	}
 
-	opts := Options{Root: root, With: []string{must(Beside(root, "sub", "../../my lib"))}}
+	opts := Options{Root: root, With: []string{must(OutsidePath(root, "sub", "../../my lib"))}}
 	tree = must(List(t.Context(), opts))
 	must(0, tree.CheckOutside(".", tree.Links()))
 	_, copied := unpack(t, opts, t.TempDir())

@@ -86,10 +86,12 @@ func (t *Tree) inspect(ctx context.Context, found []candidate) error {
 		}
 	}
 	if sparse > 0 {
-		t.notes = append(t.notes, fmt.Sprintf("this is a sparse checkout: %d tracked files are missing from the snapshot", sparse))
+		note := fmt.Sprintf("this is a sparse checkout: %d tracked files are missing from the snapshot", sparse)
+		t.notes = append(t.notes, note)
 	}
 	if len(empty) > 0 {
-		t.notes = append(t.notes, fmt.Sprintf("submodule %s is empty or has no .git, so none of it is shipped; `git submodule update --init` fills it", some(empty)))
+		t.notes = append(t.notes, "submodule "+firstAndCount(empty)+" is empty or has no .git, so none of it is shipped; "+
+			"`git submodule update --init` fills it")
 	}
 
 	files = slices.DeleteFunc(files, func(f file) bool { return f.Path == "" })
@@ -122,7 +124,8 @@ func (t *Tree) stat(c candidate, folders *folders, now time.Time) (file, error) 
 	}
 	f := file{Path: name, Mode: modePlain, Stamp: stampOf(info, now), Ignored: c.ignored}
 	f.Private = !c.tracked && IsEnvFile(name)
-	switch mode := info.Mode(); {
+	mode := info.Mode()
+	switch {
 	case mode.IsDir() && c.mode == modeFolder:
 		return file{Path: name, Mode: modeFolder}, nil
 	case c.settings: // it is sent as a file, even if it is a link to the user's own
@@ -207,8 +210,8 @@ func Spelling(root, dir string) string {
 	return name
 }
 
-// some names the first of a list and counts the rest.
-func some(names []string) string {
+// firstAndCount names the first of a list and counts the rest.
+func firstAndCount(names []string) string {
 	if len(names) == 1 {
 		return names[0]
 	}

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -35,65 +34,63 @@ func checkManifest(f file) error {
 	return nil
 }
 
-// weights yields paths, each with what it counts towards a limit.
-type weights = iter.Seq2[string, int64]
-
 func checkCount(found []candidate) error {
-	return checkLimit(maxFiles, func(n int64) string { return fmt.Sprintf("%d files", n) }, func(yield func(string, int64) bool) {
-		for _, c := range found {
-			if !yield(c.path, 1) {
-				return
-			}
-		}
-	})
+	if len(found) <= maxFiles {
+		return nil
+	}
+	var all []part
+	for _, c := range found {
+		all = append(all, part{c.path, 1})
+	}
+	return tooLarge(all, int64(len(found)), maxFiles, func(n int64) string { return fmt.Sprintf("%d files", n) })
 }
 
 func checkSize(files []file) error {
-	return checkLimit(maxBytes, func(n int64) string { return spec.Size(n).String() }, func(yield func(string, int64) bool) {
-		for _, f := range files {
-			if !yield(f.Path, f.Stamp.Size) {
-				return
-			}
-		}
-	})
-}
-
-// checkLimit refuses a tree that is past a limit. It names the heaviest parts, and how to exclude enough of them.
-func checkLimit(limit int64, spell func(int64) string, all weights) error {
 	var total int64
-	for _, weight := range all {
-		total += weight
+	for _, f := range files {
+		total += f.Stamp.Size
 	}
-	if total <= limit {
+	if total <= maxBytes {
 		return nil
 	}
+	var all []part
+	for _, f := range files {
+		all = append(all, part{f.Path, f.Stamp.Size})
+	}
+	return tooLarge(all, total, maxBytes, func(n int64) string { return spec.Size(n).String() })
+}
+
+// tooLarge returns the error for files whose total weight is past a limit.
+// It names the heaviest parts, and says how to exclude enough of them.
+func tooLarge(all []part, total, limit int64, format func(int64) string) error {
 	var named, patterns []string
 	parts := partsOf("", all)
 	for _, p := range parts[:min(len(parts), 3)] {
-		p = p.core(all)
-		named = append(named, fmt.Sprintf("%s (%s)", p.path, spell(p.weight)))
+		p = p.narrow(all)
+		named = append(named, fmt.Sprintf("%s (%s)", p.path, format(p.weight)))
 		if total > limit {
 			total -= p.weight
-			patterns = append(patterns, strconv.Quote(quoteGlob(p.path)))
+			patterns = append(patterns, strconv.Quote(QuoteGlob(p.path)))
 		}
 	}
-	return spec.WithHint(fmt.Errorf("the project has more than %s; the most is in %s", spell(limit), strings.Join(named, ", ")),
-		"leave out what the tests do not need, in .gitignore or with exclude = [%s] in gsd.toml", strings.Join(patterns, ", "))
+	err := fmt.Errorf("the project has more than %s; the most is in %s", format(limit), strings.Join(named, ", "))
+	return spec.WithHint(err, "leave out what the tests do not need, in .gitignore or with exclude = [%s] in gsd.toml",
+		strings.Join(patterns, ", "))
 }
 
 // part is a file, or a folder with all below it.
 type part struct {
 	path   string
-	weight int64
+	weight int64 // what it counts towards a limit
 }
 
 // partsOf returns what is directly in a folder, heaviest first. The prefix is "" or ends in a slash.
-func partsOf(prefix string, all weights) (parts []part) {
+func partsOf(prefix string, all []part) (parts []part) {
 	sums := map[string]int64{}
-	for name, weight := range all {
-		if rest, ok := strings.CutPrefix(name, prefix); ok && weight > 0 {
+	for _, file := range all {
+		if rest, ok := strings.CutPrefix(file.path, prefix); ok && file.weight > 0 {
 			top, _, _ := strings.Cut(rest, "/")
-			sums[top] += weight
+			sums[top] += file.weight
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(sums)) {
@@ -103,9 +100,10 @@ func partsOf(prefix string, all weights) (parts []part) {
 	return parts
 }
 
-// core narrows a part to the deepest one that has most of its weight, so that excluding it spares the code around it.
-func (p part) core(all weights) part {
-	for most := p.weight * 3 / 4; ; {
+// narrow narrows a part to the deepest one that has most of its weight, so that excluding it spares the code around it.
+func (p part) narrow(all []part) part {
+	most := p.weight * 3 / 4
+	for {
 		inner := partsOf(p.path+"/", all)
 		if len(inner) == 0 || inner[0].weight <= most {
 			return p
@@ -114,7 +112,7 @@ func (p part) core(all weights) part {
 	}
 }
 
-// quoteGlob returns the glob that matches just one path.
-func quoteGlob(name string) string {
+// QuoteGlob returns the glob that matches just one path.
+func QuoteGlob(name string) string {
 	return strings.NewReplacer(`\`, `\\`, `[`, `\[`, `{`, `\{`, `}`, `\}`, `*`, `\*`, `?`, `\?`).Replace(name)
 }

@@ -20,9 +20,9 @@ var systemFolders = strings.Fields("bin boot dev etc lib lib64 opt proc root run
 // isOutside reports whether a path from the project's root leads out of the project.
 func isOutside(name string) bool { return name == ".." || strings.HasPrefix(name, "../") }
 
-// Beside returns the path from the root of a folder outside the project, for [Options.With].
+// OutsidePath returns the path from the root of a folder outside the project, for [Options.With].
 // The user gave the folder as an absolute path, or as a relative one from dir.
-func Beside(root, dir, folder string) (string, error) {
+func OutsidePath(root, dir, folder string) (string, error) {
 	abs := folder
 	if !filepath.IsAbs(abs) {
 		abs = filepath.Join(root, dir, folder)
@@ -159,7 +159,7 @@ func (t *Tree) CheckOutside(dir string, references []Reference) error {
 		if !slices.Contains(flags, "--with "+word) {
 			flags = append(flags, "--with "+word)
 		}
-		if _, err := Beside(t.origin(), ".", folder); err != nil {
+		if _, err := OutsidePath(t.origin(), ".", folder); err != nil {
 			return spec.WithHint(fmt.Errorf("%s leads to %s, which is outside the project", ref.From, ref.Target),
 				"that cannot be sent; copy it into the project, or list %s under `exclude` in gsd.toml", ref.From)
 		}

@@ -49,7 +49,19 @@ func (r *repo) index(yield func(indexEntry) bool) {
 	for record := range strings.SplitSeq(r.listing, "\x00") {
 		// TAG SP MODE SP OID SP STAGE TAB PATH, with the tag in lower case for an assumed entry
 		head, name, ok := strings.Cut(record, "\t")
-		if ok && !yield(indexEntry{name, head[2:8], head[9 : len(head)-2], head[len(head)-1] - '0', head[0] == 'S' || head[0] == 's', head[0] >= 'a'}) {
+		if !ok {
+			continue
+		}
+		tag := head[0]
+		entry := indexEntry{
+			path:         name,
+			mode:         head[2:8],
+			oid:          head[9 : len(head)-2],
+			stage:        head[len(head)-1] - '0',
+			skipWorktree: tag == 'S' || tag == 's',
+			assumed:      tag >= 'a',
+		}
+		if !yield(entry) {
 			return
 		}
 	}
@@ -128,12 +140,14 @@ func (t *Tree) listRepo(ctx context.Context, prefix string) ([]candidate, error)
 }
 
 func (r *repo) readHead(ctx context.Context) error {
-	out, err := git.Run(ctx, r.dir, "rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD")
+	out, err := git.Run(ctx, r.dir, "rev-parse", "--git-common-dir", "--show-object-format", "HEAD", "HEAD^{tree}",
+		"--symbolic-full-name", "HEAD")
 	lines := strings.Split(out, "\n")
 	if len(lines) < 3 {
 		return err
 	}
-	if r.commonDir, r.format = filepath.Clean(lines[0]), lines[1]; !filepath.IsAbs(r.commonDir) {
+	r.commonDir, r.format = filepath.Clean(lines[0]), lines[1]
+	if !filepath.IsAbs(r.commonDir) {
 		r.commonDir = filepath.Join(r.dir, r.commonDir)
 	}
 	if err != nil { // there is no commit yet
@@ -141,7 +155,8 @@ func (r *repo) readHead(ctx context.Context) error {
 		r.ref = strings.TrimSpace(out)
 		return err
 	}
-	if r.commit, r.tree = lines[2], lines[3]; lines[4] != "HEAD" {
+	r.commit, r.tree = lines[2], lines[3]
+	if lines[4] != "HEAD" {
 		r.ref = lines[4]
 	}
 	return nil

@@ -112,7 +112,8 @@ func (t *Tree) indexFile(r *repo) (records []string) {
 	}
 	endRecord := func() {
 		checksum.Write(data)
-		records, data = append(records, string(data)), data[:0]
+		records = append(records, string(data))
+		data = data[:0]
 	}
 	endRecord()
 	for entry := range r.index {

@@ -83,7 +83,8 @@ func (s *Snapshot) Entries(wanted func(name string) bool) (map[string]Entry, err
 	}
 	entries := map[string]Entry{}
 	for _, part := range []io.Reader{base, s.Delta()} {
-		for archive := tar.NewReader(part); ; {
+		archive := tar.NewReader(part)
+		for {
 			header, err := archive.Next()
 			if errors.Is(err, io.EOF) {
 				break

@@ -34,7 +34,7 @@ type Options struct {
 	// Inputs makes the tree what a command in the user's shell would see:
 	// ignored inputs go along, and file times count.
 	Inputs bool `json:"inputs,omitempty"`
-	// With lists folders outside the project that go along, as [Beside] spells them.
+	// With lists folders outside the project that go along, as [OutsidePath] spells them.
 	// Their files' paths start with "../".
 	With []string `json:"with,omitempty"`
 	// Origin is the user's working tree, if Root is a copy of it.
@@ -132,7 +132,7 @@ func (t *Tree) list(ctx context.Context) error {
 	if err := checkCount(found); err != nil {
 		return err
 	}
-	inputs, err := t.survey(ctx, found)
+	inputs, err := t.scanDisk(ctx, found)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (t *Tree) list(ctx context.Context) error {
 	}
 	for name := range t.pinned {
 		if i, ok := t.find(name); ok {
-			t.files[i].Stamp.Changed = 0 // the stamp is newer than the content, so it vouches for nothing
+			t.files[i].Stamp.Changed = 0 // the stamp is newer than the pinned content, so it proves nothing
 		}
 	}
 	return nil

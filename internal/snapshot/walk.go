@@ -97,7 +97,7 @@ func (t *Tree) readIgnoreFile(dir string) ignoreRules {
 			line = "**/" + line
 		}
 		// git gives braces no meaning.
-		rule.glob = path.Join(quoteGlob(dir), strings.NewReplacer("{", `\{`, "}", `\}`).Replace(line))
+		rule.glob = path.Join(QuoteGlob(dir), strings.NewReplacer("{", `\{`, "}", `\}`).Replace(line))
 		rules = append(rules, rule)
 	}
 	return rules

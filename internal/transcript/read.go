@@ -40,11 +40,11 @@ type reading struct {
 
 // stream is the lines of one task. A task runner interleaves several.
 type stream struct {
-	reading *reading
-	line    int
-	parsers []Parser
-	tallies []Counter
-	owner   *Counter // the one whose banner opened the current run
+	reading  *reading
+	line     int
+	parsers  []Parser
+	counters []Counter
+	owner    *Counter // the one whose banner opened the current run
 }
 
 // Read sums up the runs in r, in bounded memory. Given several formats, it
@@ -85,7 +85,7 @@ func (rd *reading) stream(prefix string) *stream {
 	s := &stream{reading: rd}
 	for _, f := range rd.formats {
 		s.parsers = append(s.parsers, f.New())
-		s.tallies = append(s.tallies, Counter{stream: s})
+		s.counters = append(s.counters, Counter{stream: s})
 	}
 	rd.streams = append(rd.streams, s)
 	rd.byPrefix[prefix] = s
@@ -96,7 +96,7 @@ func (s *stream) feed(line string) {
 	s.line++
 	owner := s.owner
 	for i, p := range s.parsers {
-		if t := &s.tallies[i]; owner == nil || owner == t {
+		if t := &s.counters[i]; owner == nil || owner == t {
 			p.Line(line, t)
 		}
 	}
@@ -105,58 +105,63 @@ func (s *stream) feed(line string) {
 // closed records that the current run of t has ended.
 func (s *stream) closed(t *Counter) {
 	s.owner = nil
-	for i := range s.tallies {
-		if other := &s.tallies[i]; other != t {
+	for i := range s.counters {
+		if other := &s.counters[i]; other != t {
 			other.retract(&t.cur)
 		}
 	}
 }
 
-// believed sums the runs that count and names their leading framework. Bare
-// summaries count only in a text that holds nothing better, and then the last wins.
-func (rd *reading) believed() (total run, framework string) {
-	var lead, rumour run
-	var rumoured string
+// sumRuns sums the runs that count, and names the framework that ran most tests. A summary with no run
+// before it counts only in a text that holds nothing better, and then the last framework to print one wins.
+func (rd *reading) sumRuns() (total run, framework string) {
+	var lead, lastDoubtful run
+	var lastDoubtfulName string
 	for i, format := range rd.formats {
-		var firm, bare run
+		var credible, doubtful run
 		for _, s := range rd.streams {
-			t := &s.tallies[i]
+			t := &s.counters[i]
 			t.close(len(rd.formats) == 1)
-			firm.add(&t.firm)
-			bare.add(&t.rumour)
+			credible.add(&t.credible)
+			doubtful.add(&t.doubtful)
 		}
-		if firm.start > 0 {
-			firm.passesUnsaid = firm.passesUnsaid || bare.passesUnsaid
-			total.add(&firm)
-			if framework == "" || firm.counts.Tests() > lead.counts.Tests() {
-				lead, framework = firm, format.Name
+		if credible.start > 0 {
+			credible.uncountedPasses = credible.uncountedPasses || doubtful.uncountedPasses
+			total.add(&credible)
+			if framework == "" || credible.counts.Tests() > lead.counts.Tests() {
+				lead, framework = credible, format.Name
 			}
 		}
-		if bare.start > rumour.start {
-			rumour, rumoured = bare, format.Name
+		if doubtful.start > lastDoubtful.start {
+			lastDoubtful, lastDoubtfulName = doubtful, format.Name
 		}
 	}
 	if framework == "" {
-		return rumour, rumoured
+		return lastDoubtful, lastDoubtfulName
 	}
 	return total, framework
 }
 
 func (rd *reading) summary() Summary {
-	total, framework := rd.believed()
+	total, framework := rd.sumRuns()
 	s := Summary{
 		Framework: framework,
 		Totals:    total.counts,
 		Failures:  []FailedTest{},
 		Parsed:    framework != "",
 		Complete:  framework != "" && !total.cutOff && !rd.overflow,
-		Uncounted: total.passesUnsaid,
+		Uncounted: total.uncountedPasses,
 	}
 	if len(rd.formats) == 1 {
 		s.Framework = rd.formats[0].Name
 	}
 	for _, f := range total.failures[:min(len(total.failures), rd.limit)] {
-		s.Failures = append(s.Failures, FailedTest{plain.Line(f.Name, maxField), plain.Line(f.File, maxField), f.Line, plain.Line(f.Message, maxField)})
+		s.Failures = append(s.Failures, FailedTest{
+			Name:    plain.Line(f.Name, maxField),
+			File:    plain.Line(f.File, maxField),
+			Line:    f.Line,
+			Message: plain.Line(f.Message, maxField),
+		})
 	}
 	s.Truncated = total.listed > len(s.Failures)
 

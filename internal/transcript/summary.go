@@ -1,6 +1,6 @@
 // Package transcript reads the ordinary text output of test runners.
 //
-// A framework's Parser knows what its lines mean and reports them to a Tally.
+// A framework's Parser knows what its lines mean and reports them to a Counter.
 // This package decides which of those reports to believe, since tests print
 // what they like, and errs towards calling a run failed or unfinished.
 package transcript

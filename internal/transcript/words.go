@@ -61,17 +61,17 @@ func Progress(s string, result func(c byte) Totals) (counts Totals, rest string)
 	return counts, s
 }
 
-// Say keeps the first message that it is given. Like the other methods of
-// Failure, it does nothing on nil.
-func (f *FailedTest) Say(message string) {
+// SetMessage keeps the first message that it is given. Like the other methods of
+// FailedTest, it does nothing on nil.
+func (f *FailedTest) SetMessage(message string) {
 	if f != nil && f.Message == "" {
 		f.Message = message
 	}
 }
 
-// At keeps the first place in the project's own code that it is given, as
+// SetPlace keeps the first place in the project's own code that it is given, as
 // "file:line" and whatever follows a further colon. It reports whether s had that form.
-func (f *FailedTest) At(s string) bool {
+func (f *FailedTest) SetPlace(s string) bool {
 	if f == nil {
 		return false
 	}
@@ -85,7 +85,7 @@ func (f *FailedTest) At(s string) bool {
 		from += colon + 1
 		digits, _, _ := strings.Cut(s[from:], ":")
 		if line, ok := Number(digits); ok && file != "" {
-			if f.Line == 0 && !foreign(file) {
+			if f.Line == 0 && !isForeign(file) {
 				f.File, f.Line = file, line
 			}
 			return true
@@ -93,12 +93,12 @@ func (f *FailedTest) At(s string) bool {
 	}
 }
 
-// Frame is At for a frame of a JavaScript stack: "name (file:1:2)" or "file:1:2".
+// Frame is SetPlace for a frame of a JavaScript stack: "name (file:1:2)" or "file:1:2".
 func (f *FailedTest) Frame(s string) {
 	if _, place, ok := strings.Cut(s, " ("); ok {
 		s, _, _ = strings.Cut(place, ")")
 	}
-	f.At(strings.TrimPrefix(s, "async "))
+	f.SetPlace(strings.TrimPrefix(s, "async "))
 }
 
 // Detail takes a line of a JavaScript error: its message, or a frame of its stack.
@@ -109,13 +109,18 @@ func (f *FailedTest) Detail(text string) {
 	if frame, ok := strings.CutPrefix(text, "at "); ok {
 		f.Frame(frame)
 	} else {
-		f.Say(text)
+		f.SetMessage(text)
 	}
 }
 
-// foreign reports whether a file belongs to a toolchain or a dependency.
-func foreign(file string) bool {
-	for _, part := range []string{"node:", "node_modules", "<", "/site-packages/", "/lib/python", "/gems/", "vendor/", "/usr/share/php/", "/rustc/", "/src/testing/", "/src/runtime/", "/pkg/mod/"} {
+var foreignParts = []string{
+	"node:", "node_modules", "<", "/site-packages/", "/lib/python", "/gems/", "vendor/", "/usr/share/php/",
+	"/rustc/", "/src/testing/", "/src/runtime/", "/pkg/mod/",
+}
+
+// isForeign reports whether a file belongs to a toolchain or a dependency.
+func isForeign(file string) bool {
+	for _, part := range foreignParts {
 		if strings.Contains(file, part) {
 			return true
 		}

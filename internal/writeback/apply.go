@@ -93,7 +93,8 @@ func chooseCells(result spec.Result, name string) ([]spec.CellResult, error) {
 		if cell.Shard > 0 {
 			key = cell.Group
 		}
-		names, together[key] = append(names, key), append(together[key], cell)
+		names = append(names, key)
+		together[key] = append(together[key], cell)
 		if key == name || name == "" && len(cell.ChangedFiles) > 0 {
 			chosen[key] = true
 		}
@@ -143,7 +144,7 @@ func applyChanges(tree *os.Root, changes []*change, keep string) (Outcome, error
 		outcome.Kept = keep
 	}
 	if err := commit(tree, due, keep); err != nil {
-		return Outcome{}, spec.WithHint(err, "put that right, and run `gsd apply` again")
+		return Outcome{}, spec.WithHint(err, "fix that, and run `gsd apply` again")
 	}
 	return outcome, nil
 }

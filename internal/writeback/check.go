@@ -30,19 +30,19 @@ type change struct {
 
 // checker decides what is to become of each file. It changes nothing.
 type checker struct {
-	tree    *os.Root
-	since   time.Time // when the snapshot was taken
-	force   bool
-	deleted map[string]bool   // the paths that the run deleted
-	respelt map[string]string // the same, by their spelling in lower case
+	tree          *os.Root
+	since         time.Time // when the snapshot was taken
+	force         bool
+	deleted       map[string]bool   // the paths that the run deleted
+	deletedFolded map[string]string // the same, by their spelling in lower case
 }
 
 func (c checker) check(files []spec.ChangedFile, sources map[string]string) []*change {
-	c.deleted, c.respelt = map[string]bool{}, map[string]string{}
+	c.deleted, c.deletedFolded = map[string]bool{}, map[string]string{}
 	for _, file := range files {
 		if file.Deleted {
 			c.deleted[file.Path] = true
-			c.respelt[strings.ToLower(file.Path)] = file.Path
+			c.deletedFolded[strings.ToLower(file.Path)] = file.Path
 		}
 	}
 	var changes []*change
@@ -62,7 +62,7 @@ func (c checker) decide(ch *change) (action string, err error) {
 	if !safepath.InProject(ch.Path) || ch.Link != "" && !safepath.LinkInProject(ch.Path, ch.Link) {
 		return "", errors.New("it would land outside the project or in .git")
 	}
-	if err := c.look(ch); err != nil {
+	if err := c.inspect(ch); err != nil {
 		return "", err
 	}
 	var wanted string
@@ -91,9 +91,9 @@ func (c checker) decide(ch *change) (action string, err error) {
 	return Written, nil
 }
 
-// look fills in what is in a file's place.
-func (c checker) look(ch *change) error {
-	reachable, err := c.reach(ch)
+// inspect fills in what is in a file's place.
+func (c checker) inspect(ch *change) error {
+	reachable, err := c.isReachable(ch)
 	if !reachable {
 		return err
 	}
@@ -103,7 +103,7 @@ func (c checker) look(ch *change) error {
 		return nil
 	case err != nil:
 		return err
-	case !ch.Deleted && c.isRespelling(ch.Path, info):
+	case !ch.Deleted && c.isCaseRename(ch.Path, info):
 		return nil
 	case info.IsDir() && ch.Deleted:
 		return nil
@@ -116,8 +116,8 @@ func (c checker) look(ch *change) error {
 	return err
 }
 
-// reach reports whether the way to a file leads through folders only. Anything else must be about to be deleted.
-func (c checker) reach(ch *change) (bool, error) {
+// isReachable reports whether the way to a file leads through folders only. Anything else must be about to be deleted.
+func (c checker) isReachable(ch *change) (bool, error) {
 	parts := strings.Split(ch.Path, "/")
 	for i := 1; i < len(parts); i++ {
 		dir := path.Join(parts[:i]...)
@@ -139,10 +139,10 @@ func (c checker) reach(ch *change) (bool, error) {
 	return true, nil
 }
 
-// isRespelling reports whether a file system that ignores case has found, under a new name,
+// isCaseRename reports whether a file system that ignores case has found, under a new name,
 // a file that is to be deleted.
-func (c checker) isRespelling(name string, found fs.FileInfo) bool {
-	old, ok := c.respelt[strings.ToLower(name)]
+func (c checker) isCaseRename(name string, found fs.FileInfo) bool {
+	old, ok := c.deletedFolded[strings.ToLower(name)]
 	if !ok {
 		return false
 	}

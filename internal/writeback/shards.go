@@ -29,7 +29,8 @@ func gather(run *store.Run, cells []spec.CellResult) (returned, error) {
 			earlier, isSeen := seen[file.Path]
 			switch {
 			case !isSeen:
-				seen[file.Path], r.sources[file.Path] = file, source
+				seen[file.Path] = file
+				r.sources[file.Path] = source
 				r.files = append(r.files, file)
 			case earlier != file || !sameContent(r.sources[file.Path], source):
 				return r, spec.WithHint(fmt.Errorf("two shards changed %q in different ways", file.Path),

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"gsd/internal/shell"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
 // call routes one simple command, if it is a test run.
-func (r *router) call(call *syntax.CallExpr, sh *shell, io streams) {
+func (r *router) call(call *syntax.CallExpr, sh *shellState, io streams) {
 	if len(call.Args) == 0 {
 		for _, a := range call.Assigns {
 			sh.set(a.Name.Value, sh.value(a))
@@ -27,7 +29,7 @@ func (r *router) call(call *syntax.CallExpr, sh *shell, io streams) {
 	}
 
 	argv := texts(words[c.first:])
-	if among(words[c.first].name(), "sh bash zsh dash") && len(argv) == 3 && among(argv[1], "-c -lc -ec") {
+	if isOneOf(words[c.first].name(), "sh bash zsh dash") && len(argv) == 3 && isOneOf(argv[1], "-c -lc -ec") {
 		r.script(c, call, sh, io)
 		return
 	}
@@ -36,7 +38,7 @@ func (r *router) call(call *syntax.CallExpr, sh *shell, io streams) {
 		return
 	}
 	r.Tests = true
-	if c.disabled() || io.fed || sh.opaque || t.pinned {
+	if c.disabled() || io.hasInput || sh.unknownSetup || t.pinned {
 		return
 	}
 
@@ -45,7 +47,7 @@ func (r *router) call(call *syntax.CallExpr, sh *shell, io streams) {
 		return
 	}
 	r.edits = append(r.edits, h.edits...)
-	for _, w := range c.folded {
+	for _, w := range c.replaced {
 		blanks := len(sh.line[w.end:]) - len(strings.TrimLeft(sh.line[w.end:], " \t"))
 		r.edits = append(r.edits, edit{w.start, w.end + blanks, ""})
 	}
@@ -54,7 +56,7 @@ func (r *router) call(call *syntax.CallExpr, sh *shell, io streams) {
 }
 
 // script routes the tests in the script of sh -c.
-func (r *router) script(c *command, call *syntax.CallExpr, sh *shell, io streams) {
+func (r *router) script(c *command, call *syntax.CallExpr, sh *shellState, io streams) {
 	body := c.words[c.first+2]
 	if !body.static() || body.usesPWD {
 		return
@@ -67,7 +69,7 @@ func (r *router) script(c *command, call *syntax.CallExpr, sh *shell, io streams
 	inner := route(body.text, child, io)
 	r.Tests = r.Tests || inner.Tests
 	if len(inner.Routed) > 0 {
-		r.edits = append(r.edits, edit{body.start, body.end, quote(inner.Line)})
+		r.edits = append(r.edits, edit{body.start, body.end, shell.Quote(inner.Line)})
 		r.Routed = append(r.Routed, inner.Routed...)
 		r.Anchored = r.Anchored || inner.Anchored
 		r.record(c, call, sh, []int{0})
@@ -75,7 +77,7 @@ func (r *router) script(c *command, call *syntax.CallExpr, sh *shell, io streams
 }
 
 // record adds a command's forms to Routed. starts counts from c.first.
-func (r *router) record(c *command, call *syntax.CallExpr, sh *shell, starts []int) {
+func (r *router) record(c *command, call *syntax.CallExpr, sh *shellState, starts []int) {
 	var assigns, written []string
 	for _, a := range call.Assigns {
 		assigns = append(assigns, sourceOf(sh.line, a))
@@ -83,7 +85,7 @@ func (r *router) record(c *command, call *syntax.CallExpr, sh *shell, starts []i
 	for _, arg := range call.Args {
 		written = append(written, sourceOf(sh.line, arg))
 	}
-	for _, words := range [][]string{spelled(c.words), written} {
+	for _, words := range [][]string{unquoted(c.words), written} {
 		r.Routed = append(r.Routed, slices.Concat(assigns, words))
 		for _, i := range c.starts {
 			r.Routed = append(r.Routed, words[i:])

@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"gsd/internal/shell"
+	"gsd/internal/snapshot"
 )
 
 // workstationOnly are the variables that say where the workstation keeps its
@@ -15,14 +18,15 @@ const workstationOnly = "PATH HOME TMPDIR XDG_CACHE_HOME GOROOT GOPATH GOCACHE G
 	"GRADLE_USER_HOME GSD_DISABLE"
 
 // snapshotVariables ask a snapshot library to rewrite its files.
-const snapshotVariables = "UPDATE_SNAPSHOTS UPDATE_SNAPSHOT UPDATE_SNAPS UPDATE_GOLDEN UPDATE_EXPECT SNAPSHOT_UPDATE INSTA_UPDATE"
+const snapshotVariables = "UPDATE_SNAPSHOTS UPDATE_SNAPSHOT UPDATE_SNAPS UPDATE_GOLDEN UPDATE_EXPECT " +
+	"SNAPSHOT_UPDATE INSTA_UPDATE"
 
 // handoff works out the gsd run that does the job of one test command.
 type handoff struct {
 	*command
 	test     *test
-	here     folder // where the shell stands
-	there    folder // where the runner does
+	here     folder // the shell's working folder
+	there    folder // the runner's working folder
 	check    Check
 	anchored bool
 	flags    []string
@@ -32,7 +36,7 @@ type handoff struct {
 // plan fills h.edits, or reports that the command needs the workstation.
 func (h *handoff) plan(io streams) bool {
 	h.there = h.runnerFolder()
-	argv, ok := h.portArguments()
+	argv, ok := h.translateArguments()
 	if !ok || !h.passEnv() {
 		return false
 	}
@@ -43,13 +47,13 @@ func (h *handoff) plan(io streams) bool {
 		h.flags = append(h.flags, "--timeout", h.timeout)
 	}
 	run, opts := h.test.runner, h.test.runner.options(argv[h.test.args:])
-	if io.consumed || opts.has(run.prints) || len(h.test.reports) > 0 || h.namesOneFile(argv[h.test.args:]) {
+	if io.isCaptured || opts.has(run.prints) || len(h.test.reports) > 0 || h.namesOneFile(argv[h.test.args:]) {
 		h.flags = append(h.flags, "--raw")
 	}
 	if opts.has(run.noTests) {
 		h.flags = append(h.flags, "--allow-no-tests")
 	}
-	if !h.bringBack(opts) {
+	if !h.addCollectFlags(opts) {
 		return false
 	}
 	at := h.words[h.first].start
@@ -65,7 +69,8 @@ func (h *handoff) namesOneFile(args []string) bool {
 		name, _, _ := strings.Cut(arg, "::")
 		info, err := os.Stat(filepath.Join(h.there.dir, name))
 		lower := strings.ToLower(name)
-		if err == nil && h.there.dir != "" && !info.IsDir() && (strings.Contains(lower, "test") || strings.Contains(lower, "spec")) {
+		namedLikeTest := strings.Contains(lower, "test") || strings.Contains(lower, "spec")
+		if err == nil && h.there.dir != "" && !info.IsDir() && namedLikeTest {
 			files++
 		}
 	}
@@ -77,7 +82,7 @@ func (h *handoff) gsdWord() string {
 	for _, i := range slices.Backward(h.starts) {
 		wrapper := h.words[i]
 		switch {
-		case slices.ContainsFunc(h.folded, func(w word) bool { return w.start == wrapper.start }):
+		case slices.ContainsFunc(h.replaced, func(w word) bool { return w.start == wrapper.start }):
 		case wrapper.name() == "time":
 			return `\gsd` // as a keyword, time takes an alias; as a program, it takes no builtin
 		default:
@@ -105,15 +110,16 @@ func (h *handoff) runnerFolder() folder {
 	if t.script != "" {
 		there.dir = nearest(there.dir, "package.json")
 	}
-	if _, ok := h.here.below(there.dir); !ok || strings.Contains(there.dir, hole) || !strings.HasPrefix(there.dir, there.root) {
+	_, inProject := h.here.below(there.dir)
+	if !inProject || strings.Contains(there.dir, placeholder) || !strings.HasPrefix(there.dir, there.root) {
 		return folder{}
 	}
 	return there
 }
 
-// portArguments edits the words that name the workstation's paths, and
+// translateArguments edits the words that name the workstation's paths, and
 // returns the argv that the container will see.
-func (h *handoff) portArguments() ([]string, bool) {
+func (h *handoff) translateArguments() ([]string, bool) {
 	t, argv := h.test, slices.Clone(h.test.argv)
 	for i := range argv {
 		w, from := h.words[h.first+i], h.there
@@ -122,17 +128,19 @@ func (h *handoff) portArguments() ([]string, bool) {
 		}
 		if name, ok := from.onPath(w); ok && slices.Contains(t.starts, i) {
 			argv[i] = name
-			h.edits = append(h.edits, edit{w.start, w.end, quote(name)})
+			h.edits = append(h.edits, edit{w.start, w.end, shell.Quote(name)})
 			continue
 		}
-		if name, _, _ := strings.Cut(w.text, "="); i >= t.args && (among(name, patternOptions) || among(argv[i-1], patternOptions)) {
+		option, _, _ := strings.Cut(w.text, "=")
+		if i >= t.args && (isOneOf(option, patternOptions) || isOneOf(argv[i-1], patternOptions)) {
 			continue
 		}
-		text, ok := from.port(w, from.relative)
+		text, ok := from.translate(w, from.relative)
 		if !ok {
 			return nil, false
 		}
-		if argv[i] = text; text != w.text {
+		argv[i] = text
+		if text != w.text {
 			h.anchored = h.anchored || !w.usesPWD
 			h.edits = append(h.edits, edit{w.start, w.end, w.source(text)})
 		}
@@ -148,23 +156,23 @@ func (f folder) onPath(program word) (string, bool) {
 	switch {
 	case dir == ".":
 		return "", false
-	case isPython(name) || among(name, "pytest py.test"):
+	case isPython(name) || isOneOf(name, "pytest py.test"):
 		return name, path.Base(dir) == "bin" && path.Dir(dir) != "."
 	}
-	outside := filepath.IsAbs(program.text) && !inProject || strings.HasPrefix(program.text, hole)
+	outside := filepath.IsAbs(program.text) && !inProject || strings.HasPrefix(program.text, placeholder)
 	return name, outside && !strings.Contains(program.text, "vendor/") && path.Ext(name) == ""
 }
 
 func (h *handoff) passEnv() bool {
 	for _, v := range h.env {
-		if v.name == "PATH" && addsProjectTools(v.value.text, h.here) || among(v.name, "PYENV_VERSION RBENV_VERSION") {
+		if v.name == "PATH" && addsProjectTools(v.value.text, h.here) || isOneOf(v.name, "PYENV_VERSION RBENV_VERSION") {
 			return false
 		}
-		if among(v.name, workstationOnly) {
+		if isOneOf(v.name, workstationOnly) {
 			continue
 		}
 		// A path stays absolute, since tests change folder: go test does for each package.
-		text, ok := h.here.port(v.value, h.here.contained)
+		text, ok := h.here.translate(v.value, h.here.inContainer)
 		moved := text != v.value.text
 		h.anchored = h.anchored || moved
 		switch {
@@ -184,14 +192,14 @@ func (h *handoff) passEnv() bool {
 func addsProjectTools(list string, here folder) bool {
 	return slices.ContainsFunc(strings.Split(list, ":"), func(dir string) bool {
 		_, inProject := here.below(dir)
-		local := inProject || dir != "" && !filepath.IsAbs(dir) && !strings.HasPrefix(dir, hole)
+		local := inProject || dir != "" && !filepath.IsAbs(dir) && !strings.HasPrefix(dir, placeholder)
 		return local && !strings.HasSuffix(dir, "node_modules/.bin") && !strings.HasSuffix(dir, "venv/bin")
 	})
 }
 
-// bringBack adds the flags that return the files the command is asked to
+// addCollectFlags adds the flags that return the files the command is asked to
 // write. It fails if one may lie outside the project.
-func (h *handoff) bringBack(opts options) bool {
+func (h *handoff) addCollectFlags(opts options) bool {
 	t := h.test
 	script := strings.ToLower(t.script)
 	files := slices.Concat(opts.files(t.runner.writes), t.reports)
@@ -199,23 +207,23 @@ func (h *handoff) bringBack(opts options) bool {
 		files = append(files, strings.Fields(t.runner.report)...)
 	}
 	for _, file := range files {
-		if strings.Contains(file, hole) || filepath.IsAbs(file) {
+		if strings.Contains(file, placeholder) || filepath.IsAbs(file) {
 			return false
 		}
-		glob := escapeGlob(path.Clean(file))
+		glob := snapshot.QuoteGlob(path.Clean(file))
 		if h.there.dir != "" {
 			rel, ok := h.here.relative(filepath.Join(h.there.dir, file))
 			if !ok {
 				return false
 			}
-			glob = escapeGlob(path.Clean(rel))
+			glob = snapshot.QuoteGlob(path.Clean(rel))
 		} else if t.anywhere || t.chdir > 0 {
 			glob = "**/" + glob
 		}
-		h.flags = append(h.flags, "--collect", quote(glob))
+		h.flags = append(h.flags, "--collect", shell.Quote(glob))
 	}
 	if len(files) > 0 || opts.has(t.runner.updates) || strings.Contains(script, "update") ||
-		slices.ContainsFunc(h.env, func(v variable) bool { return among(v.name, snapshotVariables) }) {
+		slices.ContainsFunc(h.env, func(v variable) bool { return isOneOf(v.name, snapshotVariables) }) {
 		h.flags = append(h.flags, "--write-back")
 	}
 	return true

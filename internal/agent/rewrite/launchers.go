@@ -48,12 +48,12 @@ func (t *test) options(i int, valued, chdir string) int {
 		switch {
 		case name == "--":
 			return i + 1
-		case among(name, "--help -h --version"):
+		case isOneOf(name, "--help -h --version"):
 			return len(t.argv)
-		case !joined && (among(name, valued) || among(name, chdir)):
+		case !joined && (isOneOf(name, valued) || isOneOf(name, chdir)):
 			i++
 		}
-		if among(name, chdir) && i < len(t.argv) {
+		if isOneOf(name, chdir) && i < len(t.argv) {
 			t.chdir = i
 		}
 	}
@@ -70,14 +70,14 @@ func (t *test) program(i int) bool {
 		name = strings.TrimSuffix(name, path.Ext(name)) // node_modules/jest/bin/jest.js
 	}
 	if isPython(name) {
-		t.pinned = !among(name, "python python3")
+		t.pinned = !isOneOf(name, "python python3")
 		return t.python(i)
 	}
 	switch name {
 	case "jest":
 		return t.found(jest, i+1)
 	case "vitest":
-		return !among(t.at(i+1), "list init watch dev bench") && t.found(vitest, i+1)
+		return !isOneOf(t.at(i+1), "list init watch dev bench") && t.found(vitest, i+1)
 	case "mocha", "_mocha":
 		return t.at(i+1) != "init" && t.found(mocha, i+1)
 	case "pytest", "py.test":
@@ -94,13 +94,13 @@ func (t *test) program(i int) bool {
 			i++
 		}
 		i = t.options(i+1, "--color --config -Z", "")
-		return among(t.at(i), "test t") && t.found(cargo, i+1)
+		return isOneOf(t.at(i), "test t") && t.found(cargo, i+1)
 	case "node", "tsx":
 		return t.node(i)
 	case "npm", "pnpm", "yarn":
 		return t.packageManager(name, i+1)
 	case "bun", "deno":
-		if among(t.at(i+1), "run task") {
+		if isOneOf(t.at(i+1), "run task") {
 			return t.packageScript(t.packageOptions("pnpm", i+2))
 		}
 	case "npx", "pnpx", "bunx":
@@ -119,7 +119,8 @@ func (t *test) program(i int) bool {
 		return t.program(t.options(i+1, "-r --reporter -x --exclude -n --include", ""))
 	case "uv":
 		const valued = "--with --extra --group --package --project --python -p --env-file"
-		if i = t.options(i+1, valued, "--directory"); t.at(i) != "run" {
+		i = t.options(i+1, valued, "--directory")
+		if t.at(i) != "run" {
 			return false
 		}
 		return t.program(t.options(i+1, valued, "--directory"))
@@ -140,7 +141,8 @@ func (t *test) program(i int) bool {
 		i = t.options(i+1, "-d -c", "")
 		return t.at(i) == "artisan" && t.at(i+1) == "test" && t.found(phpunit, i+2) || t.program(i)
 	case "composer":
-		if i = t.options(i+1, "", "-d --working-dir"); among(t.at(i), "run run-script exec") {
+		i = t.options(i+1, "", "-d --working-dir")
+		if isOneOf(t.at(i), "run run-script exec") {
 			i = t.options(i+1, "", "")
 		}
 		return isTestScript(t.at(i)) && t.found(phpunit, i+1) || t.program(i)
@@ -158,7 +160,7 @@ func (t *test) nodeRunner(name string, i int) bool {
 		if t.at(args) == "test" && slices.Contains(r.Command, "test") {
 			args++
 		}
-		return !among(t.at(args), r.Options.NoRun) && t.found(runner{
+		return !isOneOf(t.at(args), r.Options.NoRun) && t.found(runner{
 			noRun: jsNoRun + " " + r.Options.NoRun, prints: jsPrints + " " + r.Options.Prints,
 			updates: jsUpdates + " " + r.Options.Updates, writes: r.Options.Writes,
 			covers: "--coverage", report: "coverage",
@@ -170,10 +172,11 @@ func (t *test) nodeRunner(name string, i int) bool {
 // taskRunner accepts a call of turbo, nx or lerna that runs test tasks and no others.
 func (t *test) taskRunner(args int) bool {
 	i := args
-	if among(t.at(i), "run run-many affected") {
+	if isOneOf(t.at(i), "run run-many affected") {
 		i++
 	}
-	if name, task, joined := strings.Cut(t.at(i), "="); among(name, "-t --target --targets") {
+	name, task, joined := strings.Cut(t.at(i), "=")
+	if isOneOf(name, "-t --target --targets") {
 		if !joined {
 			i++
 			task = t.at(i)
@@ -205,7 +208,7 @@ func (t *test) buildTool(r runner, args int, valued string) bool {
 	runsTests := false
 	for i := t.options(args, valued, ""); i < len(t.argv); i = t.options(i+1, valued, "") {
 		task := t.argv[i][strings.LastIndex(t.argv[i], ":")+1:] // as in :cart:test
-		if !among(task, "test clean cleanTest") {
+		if !isOneOf(task, "test clean cleanTest") {
 			return false
 		}
 		runsTests = runsTests || task == "test"
@@ -219,7 +222,7 @@ func isPython(name string) bool {
 }
 
 func (t *test) python(i int) bool {
-	for i++; strings.HasPrefix(t.at(i), "-") && !among(t.at(i), "-c -V --version -h --help"); i++ {
+	for i++; strings.HasPrefix(t.at(i), "-") && !isOneOf(t.at(i), "-c -V --version -h --help"); i++ {
 		switch t.argv[i] {
 		case "-m":
 			return t.at(i+1) == "unittest" && t.found(unittest, i+2) || t.at(i+1) == "pytest" && t.program(i+1)
@@ -253,22 +256,24 @@ func (t *test) packageOptions(manager string, i int) int {
 	end := t.options(i, selectors+" --loglevel --reporter --package -p", "--prefix -C --dir --cwd")
 	for _, option := range t.argv[min(i, len(t.argv)):min(end, len(t.argv))] {
 		name, _, _ := strings.Cut(option, "=")
-		t.anywhere = t.anywhere || among(name, selectors+" -w -r --recursive -ws --workspaces")
+		t.anywhere = t.anywhere || isOneOf(name, selectors+" -w -r --recursive -ws --workspaces")
 	}
 	return end
 }
 
 func (t *test) packageManager(manager string, i int) bool {
 	i = t.packageOptions(manager, i)
-	switch verb := t.at(i); {
+	verb := t.at(i)
+	switch {
 	case verb == "workspace" && manager == "yarn":
 		t.anywhere = true
 		return t.packageManager(manager, i+2)
-	case among(verb, "exec x dlx"):
+	case isOneOf(verb, "exec x dlx"):
 		return t.program(t.packageOptions(manager, i+1))
-	case among(verb, "t tst") && manager != "yarn", verb == "test":
-	case among(verb, "run run-script"):
-		if i = t.packageOptions(manager, i+1); !isTestScript(t.at(i)) {
+	case isOneOf(verb, "t tst") && manager != "yarn", verb == "test":
+	case isOneOf(verb, "run run-script"):
+		i = t.packageOptions(manager, i+1)
+		if !isTestScript(t.at(i)) {
 			return manager == "yarn" && t.program(i)
 		}
 	case manager == "npm":
@@ -292,5 +297,6 @@ func (t *test) packageScript(i int) bool {
 // name wait for a person.
 func isTestScript(name string) bool {
 	parts := strings.Split(name, ":")
-	return parts[0] == "test" && !slices.ContainsFunc(parts, func(p string) bool { return among(p, "watch ui debug open list") })
+	isInteractive := func(part string) bool { return isOneOf(part, "watch ui debug open list") }
+	return parts[0] == "test" && !slices.ContainsFunc(parts, isInteractive)
 }

@@ -74,31 +74,33 @@ func (f folder) relative(p string) (string, bool) {
 	rest, ok := f.below(p)
 	here, up := strings.TrimPrefix(f.dir, f.root), "."
 	for here != "" && rest != here && !strings.HasPrefix(rest, here+"/") {
-		here, up = here[:max(0, strings.LastIndexAny(here, `/\`))], up+"/.."
+		here = here[:max(0, strings.LastIndexAny(here, `/\`))]
+		up += "/.."
 	}
 	return strings.TrimPrefix(up, "./") + rest[len(here):], ok
 }
 
-// contained returns the container's name for the absolute path p, if p is in the project.
-func (f folder) contained(p string) (string, bool) {
+// inContainer returns the container's name for the absolute path p, if p is in the project.
+func (f folder) inContainer(p string) (string, bool) {
 	rest, ok := f.below(p)
 	return wire.ProjectDir + rest, ok
 }
 
-// port returns the text of an argument or a variable's value for the container,
+// translate returns the text of an argument or a variable's value for the container,
 // with move applied to each absolute path: alone, after an = or in a list. It
 // fails if the word names something that only the workstation has.
-func (f folder) port(w word, move func(string) (string, bool)) (string, bool) {
-	if w.foreign || namesLocalServer(w.text) {
+func (f folder) translate(w word, move func(string) (string, bool)) (string, bool) {
+	if w.hasHostPath || namesLocalServer(w.text) {
 		return "", false
 	}
 	var out strings.Builder
 	for text := w.text; text != ""; {
 		var piece, separator string
 		piece, separator, text = f.cutPiece(text)
-		if moved, ok := move(piece); ok && strings.Count(moved, hole) == strings.Count(piece, hole) {
+		moved, ok := move(piece)
+		if ok && strings.Count(moved, placeholder) == strings.Count(piece, placeholder) {
 			piece = moved
-		} else if f.strands(piece) {
+		} else if f.isHostPath(piece) {
 			return "", false
 		}
 		out.WriteString(piece + separator)
@@ -106,15 +108,15 @@ func (f folder) port(w word, move func(string) (string, bool)) (string, bool) {
 	return out.String(), true
 }
 
-// strands reports whether text, as it is, is a path that means nothing in a
+// isHostPath reports whether text, as it is, is a path that means nothing in a
 // container. It need not exist, since the line or the tests may make it, but
 // one whose first folder does not is taken for a pattern, such as /api/users.
-func (f folder) strands(text string) bool {
-	known, _, _ := strings.Cut(text, hole)
+func (f folder) isHostPath(text string) bool {
+	known, _, _ := strings.Cut(text, placeholder)
 	switch {
 	case filepath.IsAbs(text):
 		first, _, _ := strings.Cut(strings.TrimLeft(known, "/"), "/")
-		return first != "" && !among(text, "/tmp /dev/null /dev/stdout /dev/stderr") && exists("/"+first)
+		return first != "" && !isOneOf(text, "/tmp /dev/null /dev/stdout /dev/stderr") && exists("/"+first)
 	case f.dir == "":
 		return false
 	case strings.HasPrefix(path.Clean(known), ".."):
@@ -140,9 +142,4 @@ func (f folder) cutPiece(text string) (piece, separator, rest string) {
 		}
 	}
 	return text, "", ""
-}
-
-// escapeGlob makes a glob that matches just the given path.
-func escapeGlob(path string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`).Replace(path)
 }

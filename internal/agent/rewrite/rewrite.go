@@ -42,12 +42,13 @@ type Check func(dir string, argv []string) bool
 // Line routes the tests in a bash command line that starts in the folder dir.
 // A leading ~ and $HOME stand for home. A test that fails the check stays as it is; a nil check passes all.
 func Line(line, dir, home string, check Check) Result {
-	return route(line, &shell{dir: dir, home: home, check: check, folders: map[string]folder{}}, streams{})
+	return route(line, &shellState{dir: dir, home: home, check: check, folders: map[string]folder{}}, streams{})
 }
 
-func route(line string, sh *shell, io streams) Result {
+func route(line string, sh *shellState, io streams) Result {
 	untouched := Result{Line: line}
-	if len(line) > maxLine || strings.Count(line, "(")+strings.Count(line, "{") > maxBrackets || strings.Contains(line, hole) {
+	brackets := strings.Count(line, "(") + strings.Count(line, "{")
+	if len(line) > maxLine || brackets > maxBrackets || strings.Contains(line, placeholder) {
 		return untouched
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
@@ -78,10 +79,10 @@ type edit struct {
 	text       string
 }
 
-// streams says what a command's stdin and stdout are joined to.
+// streams says what a command's stdin and stdout are connected to.
 type streams struct {
-	fed      bool // stdin carries data
-	consumed bool // a program or a file takes stdout as data
+	hasInput   bool // stdin carries data
+	isCaptured bool // a program or a file takes stdout as data
 }
 
 type router struct {
@@ -90,7 +91,7 @@ type router struct {
 }
 
 // walk visits the commands below node in the order that the shell runs them.
-func (r *router) walk(node syntax.Node, sh *shell, io streams) {
+func (r *router) walk(node syntax.Node, sh *shellState, io streams) {
 	syntax.Walk(node, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.Stmt:
@@ -105,10 +106,10 @@ func (r *router) walk(node syntax.Node, sh *shell, io streams) {
 		case *syntax.CmdSubst:
 			// Backquotes give a backslash a second meaning.
 			if !n.Backquotes || !strings.Contains(sourceOf(sh.line, n), `\`) {
-				r.subshell(n.Stmts, sh, streams{consumed: true})
+				r.subshell(n.Stmts, sh, streams{isCaptured: true})
 			}
 		case *syntax.ProcSubst:
-			r.subshell(n.Stmts, sh, streams{fed: n.Op == syntax.CmdOut, consumed: true})
+			r.subshell(n.Stmts, sh, streams{hasInput: n.Op == syntax.CmdOut, isCaptured: true})
 		default:
 			return true
 		}
@@ -116,14 +117,14 @@ func (r *router) walk(node syntax.Node, sh *shell, io streams) {
 	})
 }
 
-func (r *router) subshell(stmts []*syntax.Stmt, sh *shell, io streams) {
+func (r *router) subshell(stmts []*syntax.Stmt, sh *shellState, io streams) {
 	sh = sh.fork()
 	for _, s := range stmts {
 		r.stmt(s, sh, io)
 	}
 }
 
-func (r *router) stmt(s *syntax.Stmt, sh *shell, io streams) {
+func (r *router) stmt(s *syntax.Stmt, sh *shellState, io streams) {
 	if s.Background {
 		sh = sh.fork()
 	}
@@ -146,32 +147,33 @@ func (r *router) stmt(s *syntax.Stmt, sh *shell, io streams) {
 		// Where a function is called, and what reads its output, is not known.
 		body := sh.fork()
 		body.dir = ""
-		r.stmt(cmd.Body, body, streams{consumed: true})
+		r.stmt(cmd.Body, body, streams{isCaptured: true})
 	case *syntax.BinaryCmd:
 		switch {
 		case isPipe(cmd):
-			r.stmt(cmd.X, sh.fork(), streams{fed: io.fed, consumed: io.consumed || !onlyShows(cmd.Y)})
-			r.stmt(cmd.Y, sh.fork(), streams{fed: true, consumed: io.consumed})
+			r.stmt(cmd.X, sh.fork(), streams{hasInput: io.hasInput, isCaptured: io.isCaptured || !onlyShows(cmd.Y)})
+			r.stmt(cmd.Y, sh.fork(), streams{hasInput: true, isCaptured: io.isCaptured})
 		case cmd.Op == syntax.OrStmt:
 			r.stmt(cmd.X, sh, io)
-			r.perhaps(cmd.Y, sh, io)
+			r.walkConditional(cmd.Y, sh, io)
 		default:
 			r.walk(cmd, sh, io)
 		}
 	case *syntax.IfClause, *syntax.CaseClause, *syntax.ForClause:
-		r.perhaps(cmd, sh, io)
+		r.walkConditional(cmd, sh, io)
 	case *syntax.WhileClause:
 		// A loop's input is for its condition to read.
-		r.perhaps(cmd, sh, streams{consumed: io.consumed})
+		r.walkConditional(cmd, sh, streams{isCaptured: io.isCaptured})
 	default:
 		r.walk(cmd, sh, io)
 	}
 }
 
-// perhaps walks what may run any number of times, so that a cd in it leads nowhere sure.
-func (r *router) perhaps(node syntax.Node, sh *shell, io streams) {
+// walkConditional walks a node that may run any number of times. After a cd in it, the folder is unknown.
+func (r *router) walkConditional(node syntax.Node, sh *shellState, io streams) {
 	dir := sh.dir
-	if r.walk(node, sh, io); sh.dir != dir {
+	r.walk(node, sh, io)
+	if sh.dir != dir {
 		sh.dir = ""
 	}
 }
@@ -184,9 +186,9 @@ func redirected(s *syntax.Stmt, io streams) streams {
 		isData := r.Word.Lit() != "/dev/null"
 		switch r.Op {
 		case syntax.RdrIn, syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
-			io.fed = isData
+			io.hasInput = isData
 		case syntax.RdrOut, syntax.AppOut, syntax.RdrClob, syntax.RdrAll, syntax.AppAll:
-			io.consumed = io.consumed || isData
+			io.isCaptured = io.isCaptured || isData
 		}
 	}
 	return io
@@ -195,20 +197,20 @@ func redirected(s *syntax.Stmt, io streams) streams {
 // onlyShows reports whether a pipeline stage passes its input on to the
 // reader without depending on its format.
 func onlyShows(s *syntax.Stmt) bool {
-	if redirected(s, streams{}).consumed {
+	if redirected(s, streams{}).isCaptured {
 		return false
 	}
 	switch cmd := s.Cmd.(type) {
 	case *syntax.CallExpr:
-		return len(cmd.Args) > 0 && among(path.Base(cmd.Args[0].Lit()), "cat head tail less more")
+		return len(cmd.Args) > 0 && isOneOf(path.Base(cmd.Args[0].Lit()), "cat head tail less more")
 	case *syntax.BinaryCmd:
 		return isPipe(cmd) && onlyShows(cmd.X) && onlyShows(cmd.Y)
 	}
 	return false
 }
 
-// among reports whether s is one of the space-separated names.
-func among(s, names string) bool {
+// isOneOf reports whether s is one of the space-separated names.
+func isOneOf(s, names string) bool {
 	for name := range strings.FieldsSeq(names) {
 		if name == s {
 			return true

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"gsd/internal/shell"
+
 	"pgregory.net/rapid"
 )
 
@@ -76,7 +78,7 @@ func TestAnchored(t *testing.T) {
 
 func TestAProjectWithAnAwkwardName(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "it's a,b=c")
-	if got := Line("pytest "+quote(root+"/a.py"), root, "/", nil).Line; got != "command gsd run -- pytest ./a.py" {
+	if got := Line("pytest "+shell.Quote(root+"/a.py"), root, "/", nil).Line; got != "command gsd run -- pytest ./a.py" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -116,7 +118,7 @@ func TestRewriteChangesNothingElse(t *testing.T) {
 	tests := rapid.SampledFrom([]string{"npm test", "pytest  -k 'a b'", "go\ttest ./...", `npx jest "é $x"`, "cargo test 2>&1"})
 	others := rapid.OneOf(
 		rapid.SampledFrom([]string{`echo "npm test"`, "git commit -m 'go test'", "x=$(date)", "ls  *.go 2>&1", "{ cat <<'E'\npytest\nE\n}", "[[ -f a ]]", "((n++))"}),
-		rapid.Map(rapid.String(), func(s string) string { return "echo " + quote(strings.ReplaceAll(s, hole, "")) }),
+		rapid.Map(rapid.String(), func(s string) string { return "echo " + shell.Quote(strings.ReplaceAll(s, placeholder, "")) }),
 	)
 	joints := rapid.SampledFrom([]string{" && ", "||", " ;  ", "\n", " & ", " # npm test\n", " && \\\n  ", " | tail -5; ", "\r\n"})
 	frames := rapid.SampledFrom([][2]string{{}, {"( ", " )"}, {"if true; then ", "; fi"}, {"for i in 1 2\ndo ", "\ndone"}, {"! ", ""}, {"case a in a) ", ";; esac"}})

@@ -25,7 +25,8 @@ const patternOptions = "-t --testNamePattern --test-name-pattern -g --grep --fgr
 const (
 	jsNoRun   = "--watch --watchAll --ui --listTests --showConfig --clearCache --init --inspect --inspect-brk"
 	jsNoTests = "--passWithNoTests --changed --changedSince --lastCommit --onlyChanged"
-	jsPrints  = "--json --coverage --verbose --reporter=verbose --reporter=json --reporter=junit --reporter=tap --reporter=tap-flat --reporter=xunit --reporter=json-stream"
+	jsPrints  = "--json --coverage --verbose --reporter=verbose --reporter=json --reporter=junit " +
+		"--reporter=tap --reporter=tap-flat --reporter=xunit --reporter=json-stream"
 	jsUpdates = "-u --update --updateSnapshot --update-snapshot --update-snapshots"
 	jsWrites  = "--outputFile --outputFile.json --outputFile.junit --coverageDirectory --coverage.reportsDirectory"
 )
@@ -61,7 +62,8 @@ var (
 		writes:  "--test-reporter-destination",
 	}
 	pytest = runner{
-		noRun:   "-V --collect-only --co --fixtures --fixtures-per-test --markers --setup-plan --cache-show --pdb --trace --looponfail",
+		noRun: "-V --collect-only --co --fixtures --fixtures-per-test --markers --setup-plan --cache-show --pdb --trace " +
+			"--looponfail",
 		prints:  "-v -vv -vvv -vs -sv -xvs -rA -rP --verbose -s --capture=no --cov --durations",
 		updates: "--snapshot-update --inline-snapshot --force-regen --regen-all",
 		writes: "--junitxml --junit-xml --html --json-report-file --report-log --log-file " +
@@ -74,7 +76,7 @@ var (
 		prints:  "-v -json -bench -fuzz -cover",
 		updates: "-update -fuzz",
 		writes:  "-coverprofile -cpuprofile -memprofile -blockprofile -mutexprofile -trace -outputdir -o",
-		noTests: "-bench -fuzz -run=^$ -run=" + hole + "$", // a bare ^ is read as a glob's
+		noTests: "-bench -fuzz -run=^$ -run=" + placeholder + "$", // a bare ^ is read as a glob's
 		oneDash: true,
 	}
 	cargo = runner{
@@ -84,10 +86,12 @@ var (
 	maven   = runner{noRun: "-v -DskipTests -Dmaven.test.skip -Dmaven.surefire.debug", prints: "-X --debug"}
 	gradle  = runner{noRun: "-v -m --dry-run -t --continuous --debug-jvm --scan", prints: "-i --info -d --debug"}
 	phpunit = runner{
-		noRun:   "--list-tests --list-tests-xml --list-test-files --list-suites --list-groups --generate-configuration --migrate-configuration --check-version",
+		noRun: "--list-tests --list-tests-xml --list-test-files --list-suites --list-groups --generate-configuration " +
+			"--migrate-configuration --check-version",
 		prints:  "--coverage-text --teamcity --testdox",
 		updates: "--update-snapshots",
-		writes:  "--log-junit --log-teamcity --coverage-clover --coverage-cobertura --coverage-html --coverage-xml --coverage-php --testdox-html --testdox-text",
+		writes: "--log-junit --log-teamcity --coverage-clover --coverage-cobertura --coverage-html --coverage-xml " +
+			"--coverage-php --testdox-html --testdox-text",
 	}
 	rspec = runner{
 		noRun:  "-v --init --dry-run",
@@ -133,7 +137,7 @@ func parseOptions(args []string) options {
 
 func (all options) has(list string) bool {
 	return slices.ContainsFunc(all, func(o option) bool {
-		return among(o.name, list) || among(o.name+"="+o.value, list)
+		return isOneOf(o.name, list) || isOneOf(o.name+"="+o.value, list)
 	})
 }
 
@@ -142,13 +146,13 @@ func (all options) has(list string) bool {
 func (all options) files(list string) []string {
 	var paths []string
 	for _, o := range all {
-		if among(o.name, list) {
+		if isOneOf(o.name, list) {
 			paths = append(paths, o.value)
-		} else if i := strings.IndexAny(o.value, ":="); i >= 0 && among(o.name+"="+o.value[:i], list) {
+		} else if i := strings.IndexAny(o.value, ":="); i >= 0 && isOneOf(o.name+"="+o.value[:i], list) {
 			paths = append(paths, o.value[i+1:])
 		}
 	}
 	return slices.DeleteFunc(paths, func(p string) bool {
-		return p == "" || among(p, "stdout stderr /dev/null /dev/stdout /dev/stderr")
+		return p == "" || isOneOf(p, "stdout stderr /dev/null /dev/stdout /dev/stderr")
 	})
 }

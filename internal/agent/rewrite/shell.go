@@ -9,20 +9,20 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// shell is what the earlier commands of a line have done to its shell.
-type shell struct {
-	check    Check
-	line     string
-	dir      string // "" once it cannot be known
-	home     string
-	pinned   bool            // an absolute cd has set dir
-	opaque   bool            // the line has set up something that gsd run cannot be told
-	values   map[string]word // as last assigned
-	exported []string
-	folders  map[string]folder // by dir, since finding one may take a call of git; forks share it
+// shellState is what the earlier commands of a line have done to its shell.
+type shellState struct {
+	check        Check
+	line         string
+	dir          string // "" once it cannot be known
+	home         string
+	pinned       bool            // an absolute cd has set dir
+	unknownSetup bool            // the line has set up something that gsd run cannot be told
+	values       map[string]word // as last assigned
+	exported     []string
+	folders      map[string]folder // by dir, since finding one may take a call of git; forks share it
 }
 
-func (sh *shell) folder() folder {
+func (sh *shellState) folder() folder {
 	f, ok := sh.folders[sh.dir]
 	if !ok {
 		f = folderAt(sh.dir)
@@ -31,40 +31,40 @@ func (sh *shell) folder() folder {
 	return f
 }
 
-func (sh *shell) fork() *shell {
+func (sh *shellState) fork() *shellState {
 	child := *sh
 	child.values, child.exported = maps.Clone(sh.values), slices.Clone(sh.exported)
 	return &child
 }
 
 // value reads the right side of an assignment.
-func (sh *shell) value(a *syntax.Assign) word {
+func (sh *shellState) value(a *syntax.Assign) word {
 	if a.Value == nil {
 		return word{}
 	}
 	return sh.read(a.Value)
 }
 
-func (sh *shell) set(name string, value word) {
+func (sh *shellState) set(name string, value word) {
 	if sh.values == nil {
 		sh.values = map[string]word{}
 	}
 	sh.values[name] = value
 }
 
-func (sh *shell) export(name string) {
+func (sh *shellState) export(name string) {
 	if !slices.Contains(sh.exported, name) {
 		sh.exported = append(sh.exported, name)
 	}
 }
 
-func (sh *shell) declare(d *syntax.DeclClause) {
+func (sh *shellState) declare(d *syntax.DeclClause) {
 	exports := d.Variant.Value == "export"
 	for _, a := range d.Args {
 		if a.Name == nil {
 			flag := a.Value.Lit()
 			exports = exports || flag == "-x"
-			sh.opaque = sh.opaque || exports && !strings.HasPrefix(flag, "-") // export $(cat .env)
+			sh.unknownSetup = sh.unknownSetup || exports && !strings.HasPrefix(flag, "-") // export $(cat .env)
 			continue
 		}
 		if !a.Naked {
@@ -77,37 +77,38 @@ func (sh *shell) declare(d *syntax.DeclClause) {
 }
 
 // builtin notes the effect of a command that changes the shell itself.
-func (sh *shell) builtin(words []word) {
-	args := slices.DeleteFunc(slices.Clone(words[1:]), func(w word) bool { return among(w.text, "-- -L -P -v") })
+func (sh *shellState) builtin(words []word) {
+	args := slices.DeleteFunc(slices.Clone(words[1:]), func(w word) bool { return isOneOf(w.text, "-- -L -P -v") })
 	switch words[0].text {
 	case "cd", "pushd", "popd":
 		switch {
 		case len(args) != 1 || !args[0].static() || args[0].text == "-":
 			sh.dir = ""
 		case filepath.IsAbs(args[0].text):
-			sh.dir, sh.pinned = filepath.Clean(args[0].text), sh.pinned || !args[0].usesPWD
+			sh.dir = filepath.Clean(args[0].text)
+			sh.pinned = sh.pinned || !args[0].usesPWD
 		case sh.dir != "":
 			sh.dir = filepath.Join(sh.dir, args[0].text)
 		}
 	case "unset":
 		sh.exported = slices.DeleteFunc(sh.exported, func(name string) bool { return slices.Contains(texts(args), name) })
 	case "source", ".":
-		sh.opaque = sh.opaque || len(args) > 0 && !setsUpToolchain(args[0])
+		sh.unknownSetup = sh.unknownSetup || len(args) > 0 && !setsUpToolchain(args[0])
 	case "eval": // eval "$(direnv export bash)"
-		sh.opaque = true
+		sh.unknownSetup = true
 	case "set":
-		sh.opaque = sh.opaque || slices.ContainsFunc(texts(args), func(arg string) bool {
+		sh.unknownSetup = sh.unknownSetup || slices.ContainsFunc(texts(args), func(arg string) bool {
 			return arg == "allexport" || strings.HasPrefix(arg, "-") && strings.Contains(arg, "a")
 		})
 	case "nvm", "fnm", "pyenv", "rbenv":
 		// With no version they take the project's, as gsd run does.
-		sh.opaque = sh.opaque || len(args) > 1 && among(args[0].text, "use shell")
+		sh.unknownSetup = sh.unknownSetup || len(args) > 1 && isOneOf(args[0].text, "use shell")
 	}
 }
 
 // setsUpToolchain reports whether a sourced script only puts tools on PATH,
 // which the container does for itself.
 func setsUpToolchain(script word) bool {
-	return among(script.name(), "activate nvm.sh asdf.sh .bashrc .zshrc .profile .bash_profile") ||
+	return isOneOf(script.name(), "activate nvm.sh asdf.sh .bashrc .zshrc .profile .bash_profile") ||
 		strings.HasSuffix(script.text, ".cargo/env")
 }

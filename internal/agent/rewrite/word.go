@@ -6,19 +6,21 @@ import (
 	"slices"
 	"strings"
 
+	"gsd/internal/shell"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// hole marks a place in a word's text that only the shell can fill.
-const hole = "\x00"
+// placeholder marks a place in a word's text that only the shell can fill.
+const placeholder = "\x00"
 
 // word is a shell word, read as far as it can be without running anything.
 type word struct {
-	start, end int
-	text       string // unquoted, with a hole for each expansion
-	holes      []expansion
-	usesPWD    bool // text has $PWD written out
-	foreign    bool // an expansion gives one of the workstation's paths
+	start, end  int
+	text        string // unquoted, with a placeholder for each expansion
+	expansions  []expansion
+	usesPWD     bool // text has $PWD written out
+	hasHostPath bool // an expansion gives one of the workstation's paths
 }
 
 // expansion is a variable, a substitution, a $'string', or a character of a glob.
@@ -27,22 +29,22 @@ type expansion struct {
 	quoted bool // it stood in double quotes
 }
 
-func (w word) static() bool { return len(w.holes) == 0 }
+func (w word) static() bool { return len(w.expansions) == 0 }
 
 // computed reports whether w has an expansion other than a glob's.
 func (w word) computed() bool {
-	return slices.ContainsFunc(w.holes, func(e expansion) bool { return len(e.source) > 1 })
+	return slices.ContainsFunc(w.expansions, func(e expansion) bool { return len(e.source) > 1 })
 }
 
 // name is the program that w names, without its folder.
 func (w word) name() string { return path.Base(w.text) }
 
-func (sh *shell) read(node *syntax.Word) word {
+func (sh *shellState) read(node *syntax.Word) word {
 	w := word{start: int(node.Pos().Offset()), end: int(node.End().Offset())}
 	var text strings.Builder
-	gap := func(source string, quoted bool) {
-		text.WriteString(hole)
-		w.holes = append(w.holes, expansion{source, quoted})
+	addExpansion := func(source string, quoted bool) {
+		text.WriteString(placeholder)
+		w.expansions = append(w.expansions, expansion{source, quoted})
 	}
 	var add func(part syntax.WordPart, quoted bool)
 	add = func(part syntax.WordPart, quoted bool) {
@@ -59,14 +61,14 @@ func (sh *shell) read(node *syntax.Word) word {
 					i++
 					text.WriteByte(s[i])
 				case !quoted && strings.IndexByte("*?[]{}!^", s[i]) >= 0:
-					gap(s[i:i+1], false)
+					addExpansion(s[i:i+1], false)
 				default:
 					text.WriteByte(s[i])
 				}
 			}
 		case *syntax.SglQuoted:
 			if p.Dollar {
-				gap(sourceOf(sh.line, p), false)
+				addExpansion(sourceOf(sh.line, p), false)
 			} else {
 				text.WriteString(p.Value)
 			}
@@ -75,15 +77,16 @@ func (sh *shell) read(node *syntax.Word) word {
 				add(inner, true)
 			}
 		default:
-			switch source := sourceOf(sh.line, part); {
-			case among(source, "$PWD ${PWD} $(pwd)") && filepath.IsAbs(sh.dir):
+			source := sourceOf(sh.line, part)
+			switch {
+			case isOneOf(source, "$PWD ${PWD} $(pwd)") && filepath.IsAbs(sh.dir):
 				text.WriteString(sh.dir)
 				w.usesPWD = true
-			case among(source, "$HOME ${HOME}"):
+			case isOneOf(source, "$HOME ${HOME}"):
 				text.WriteString(sh.home)
 			default:
-				gap(source, quoted)
-				w.foreign = w.foreign || sh.givesPath(source)
+				addExpansion(source, quoted)
+				w.hasHostPath = w.hasHostPath || sh.givesPath(source)
 			}
 		}
 	}
@@ -95,16 +98,17 @@ func (sh *shell) read(node *syntax.Word) word {
 }
 
 // givesPath reports whether an expansion is likely to give an absolute path.
-func (sh *shell) givesPath(source string) bool {
+func (sh *shellState) givesPath(source string) bool {
 	if value, ok := sh.values[strings.Trim(source, "${}")]; ok {
-		return value.foreign || filepath.IsAbs(value.text)
+		return value.hasHostPath || filepath.IsAbs(value.text)
 	}
-	return slices.ContainsFunc(strings.FieldsFunc(source, func(r rune) bool { return strings.ContainsRune("$(){}`\" %:/", r) }), func(name string) bool {
-		return among(name, "PWD OLDPWD TMPDIR pwd mktemp realpath readlink --show-toplevel")
+	names := strings.FieldsFunc(source, func(r rune) bool { return strings.ContainsRune("$(){}`\" %:/", r) })
+	return slices.ContainsFunc(names, func(name string) bool {
+		return isOneOf(name, "PWD OLDPWD TMPDIR pwd mktemp realpath readlink --show-toplevel")
 	})
 }
 
-// source writes text, which has w's holes, as a shell word that expands as w does.
+// source writes text, which has w's placeholders, as a shell word that expands as w does.
 func (w word) source(text string) string { return w.write(text, false) }
 
 // field is like source, but the result is never split or globbed, just as the
@@ -113,9 +117,9 @@ func (w word) field(text string) string { return w.write(text, true) }
 
 func (w word) write(text string, whole bool) string {
 	var out strings.Builder
-	for i, literal := range strings.Split(text, hole) {
+	for i, literal := range strings.Split(text, placeholder) {
 		if i > 0 {
-			e := w.holes[i-1]
+			e := w.expansions[i-1]
 			switch {
 			case (whole || e.quoted) && !strings.HasPrefix(e.source, "$'"):
 				out.WriteString(`"` + e.source + `"`)
@@ -126,23 +130,13 @@ func (w word) write(text string, whole bool) string {
 			}
 		}
 		if literal != "" {
-			out.WriteString(quote(literal))
+			out.WriteString(shell.Quote(literal))
 		}
 	}
 	return out.String()
 }
 
 func sourceOf(line string, n syntax.Node) string { return line[n.Pos().Offset():n.End().Offset()] }
-
-// quote makes s one word in any POSIX shell. Unlike syntax.Quote it leaves
-// K=V bare, which is how people write it in an argument.
-func quote(s string) string {
-	const safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
-	if s != "" && strings.Trim(s, safe) == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
 
 func texts(words []word) []string {
 	out := make([]string, len(words))
@@ -152,13 +146,13 @@ func texts(words []word) []string {
 	return out
 }
 
-// spelled gives the words as a permission rule sees them: unquoted, with
+// unquoted gives the words as a permission rule sees them: unquoted, with
 // their expansions written out.
-func spelled(words []word) []string {
+func unquoted(words []word) []string {
 	out := texts(words)
 	for i, w := range words {
-		for _, e := range w.holes {
-			out[i] = strings.Replace(out[i], hole, e.source, 1)
+		for _, e := range w.expansions {
+			out[i] = strings.Replace(out[i], placeholder, e.source, 1)
 		}
 	}
 	return out

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gsd/internal/shell"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -15,23 +17,23 @@ type variable struct {
 	inherited bool // gsd run is given it too
 }
 
-// steersGsd are the variables that gsd run must not be given, besides workstationOnly.
-const steersGsd = "DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS_VERIFY " +
+// gsdSettings are the variables that gsd run must not be given, besides workstationOnly.
+const gsdSettings = "DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS_VERIFY " +
 	"XDG_CONFIG_HOME XDG_STATE_HOME XDG_RUNTIME_DIR GIT_CONFIG_GLOBAL"
 
 // command is a simple command, split into what wraps it and what it runs.
 type command struct {
-	words   []word
-	first   int    // index in words of the program itself
-	starts  []int  // index in words of each wrapper
-	folded  []word // what flags of gsd run stand in for
-	env     []variable
-	timeout string
+	words    []word
+	first    int    // index in words of the program itself
+	starts   []int  // index in words of each wrapper
+	replaced []word // the words that flags of gsd run replace
+	env      []variable
+	timeout  string
 }
 
 // unwrap reads a command's assignments and wrappers. It fails on a form that
 // flags of gsd run cannot express.
-func (sh *shell) unwrap(call *syntax.CallExpr, words []word) (*command, bool) {
+func (sh *shellState) unwrap(call *syntax.CallExpr, words []word) (*command, bool) {
 	c := &command{words: words}
 	for _, name := range sh.exported {
 		c.env = append(c.env, variable{name: name, value: sh.values[name], inherited: true})
@@ -45,7 +47,7 @@ func (sh *shell) unwrap(call *syntax.CallExpr, words []word) (*command, bool) {
 		own = append(own, variable{name: a.Name.Value, value: sh.value(a)})
 		places = append(places, word{start: int(a.Pos().Offset()), end: int(a.End().Offset())})
 	}
-	c.give(own, places)
+	c.addVariables(own, places)
 	for c.first < len(words) {
 		from, ok := c.first, true
 		switch words[from].name() {
@@ -53,7 +55,7 @@ func (sh *shell) unwrap(call *syntax.CallExpr, words []word) (*command, bool) {
 			ok = c.readEnv()
 		case "timeout", "gtimeout":
 			ok = c.readTimeout()
-			c.folded = append(c.folded, words[from:min(c.first, len(words))]...)
+			c.replaced = append(c.replaced, words[from:min(c.first, len(words))]...)
 		case "command", "exec", "nohup":
 			c.first++
 		case "nice", "stdbuf", "time":
@@ -69,16 +71,19 @@ func (sh *shell) unwrap(call *syntax.CallExpr, words []word) (*command, bool) {
 	return nil, false
 }
 
-// give adds the variables that are assigned at places, and reports whether any
+// addVariables adds the variables that are assigned at places, and reports whether any
 // assignment stays in the line. They stay if one is computed: it may depend on
 // another, or be a secret, which an argument would show to every user of the machine.
-func (c *command) give(own []variable, places []word) (stays bool) {
+func (c *command) addVariables(own []variable, places []word) (stays bool) {
 	computed := slices.ContainsFunc(own, func(v variable) bool { return v.value.computed() })
 	for i, v := range own {
-		if v.inherited = computed && !among(v.name, workstationOnly+" "+steersGsd); !v.inherited {
-			c.folded = append(c.folded, places[i])
+		v.inherited = computed && !isOneOf(v.name, workstationOnly+" "+gsdSettings)
+		if v.inherited {
+			stays = true
+		} else {
+			c.replaced = append(c.replaced, places[i])
 		}
-		c.env, stays = append(c.env, v), stays || v.inherited
+		c.env = append(c.env, v)
 	}
 	return stays
 }
@@ -88,7 +93,7 @@ func (c *command) give(own []variable, places []word) (stays bool) {
 func (c *command) skipOptions(valued string) options {
 	from := c.first + 1
 	for c.first++; c.first < len(c.words) && strings.HasPrefix(c.words[c.first].text, "-"); c.first++ {
-		if among(c.words[c.first].text, valued) {
+		if isOneOf(c.words[c.first].text, valued) {
 			c.first++
 		}
 	}
@@ -99,7 +104,7 @@ func (c *command) readEnv() bool {
 	from := c.first
 	for _, o := range c.skipOptions("-u --unset") {
 		// The container starts with none of the workstation's variables.
-		if !among(o.name, "-u --unset -i --") || len(c.env) > 0 {
+		if !isOneOf(o.name, "-u --unset -i --") || len(c.env) > 0 {
 			return false
 		}
 	}
@@ -117,10 +122,10 @@ func (c *command) readEnv() bool {
 		w.text = value
 		own = append(own, variable{name: name, value: w})
 	}
-	if c.give(own, c.words[assigns:]) {
+	if c.addVariables(own, c.words[assigns:]) {
 		from++ // env stays too, without its options
 	}
-	c.folded = append(c.folded, c.words[from:assigns]...)
+	c.replaced = append(c.replaced, c.words[from:assigns]...)
 	return true
 }
 
@@ -137,7 +142,7 @@ func (c *command) readTimeout() bool {
 	}
 	n, err := strconv.ParseFloat(strings.TrimRight(limit.text, "smhd"), 64)
 	if n != 0 { // Zero is no limit.
-		c.timeout = quote(limit.text)
+		c.timeout = shell.Quote(limit.text)
 	}
 	return err == nil
 }

@@ -54,7 +54,8 @@ func open(f *file, keys []string, kind hujson.Kind) (*document, *hujson.Value, e
 		}
 		if v != nil && v.Value.Kind() != want {
 			line := 1 + bytes.Count(Text(f.after)[:v.StartOffset], []byte("\n"))
-			return nil, nil, unreadable(f.name, fmt.Errorf("line %d: the value at %s should start with %c", line, pointer(keys[:depth]), want))
+			err := fmt.Errorf("line %d: the value at %s should start with %c", line, pointer(keys[:depth]), want)
+			return nil, nil, unreadable(f.name, err)
 		}
 	}
 	return doc, doc.at(keys), nil
@@ -92,14 +93,14 @@ func insert(f *file, keys []string, kind hujson.Kind, name, value string) error 
 	}
 
 	nl, unit := newline(f.after), "  "
-	if top := leads(&doc.root); len(top) > 0 {
+	if top := childStarts(&doc.root); len(top) > 0 {
 		if _, line := lastLine(top[0].BeforeExtra); strings.Trim(line, "\r\n") != "" {
 			unit = strings.Trim(line, "\r\n")
 		}
 	}
 	outer := strings.Repeat(unit, len(keys))
 	indent := outer + unit
-	siblings, closing := leads(container), closer(container)
+	siblings, closing := childStarts(container), beforeClose(container)
 	comments, last := lastLine(*closing)
 	if len(siblings) > 0 {
 		if _, line := lastLine(siblings[len(siblings)-1].BeforeExtra); line != "" {
@@ -118,7 +119,8 @@ func insert(f *file, keys []string, kind hujson.Kind, name, value string) error 
 		err = json.Compact(&text, []byte(value))
 	} else {
 		err = json.Indent(&text, []byte(value), indent, unit)
-		lead, *closing = comments+nl+indent, hujson.Extra(last)
+		lead = comments + nl + indent
+		*closing = hujson.Extra(last)
 	}
 	if err != nil {
 		return err
@@ -145,8 +147,8 @@ func insert(f *file, keys []string, kind hujson.Kind, name, value string) error 
 
 // cut removes a container's child, and keeps the comments around it.
 func cut(container *hujson.Value, i int) {
-	values, starts := children(container), leads(container)
-	next := closer(container)
+	values, starts := children(container), childStarts(container)
+	next := beforeClose(container)
 	if i+1 < len(values) {
 		next = &starts[i+1].BeforeExtra
 	}
@@ -160,8 +162,10 @@ func cut(container *hujson.Value, i int) {
 	*next = slices.Concat([]byte(comments), bytes.TrimLeft(values[i].AfterExtra, " \t"), *next)
 	if i > 0 && i+1 == len(values) {
 		// The new last child ends with a comma only if the old one did.
-		if previous := values[i-1]; values[i].AfterExtra == nil {
-			*next, previous.AfterExtra = slices.Concat(previous.AfterExtra, *next), nil
+		previous := values[i-1]
+		if values[i].AfterExtra == nil {
+			*next = slices.Concat(previous.AfterExtra, *next)
+			previous.AfterExtra = nil
 		} else if previous.AfterExtra == nil {
 			previous.AfterExtra = hujson.Extra{}
 		}
@@ -180,11 +184,11 @@ func (d *document) save(keys []string) {
 	r := d.record
 	for ; ; keys = keys[:len(keys)-1] {
 		v, at := d.at(keys), pointer(keys)
-		if len(children(v)) > 0 || !isBlank(*closer(v)) {
+		if len(children(v)) > 0 || !isBlank(*beforeClose(v)) {
 			break
 		}
 		if spacing, ok := r.Spacing[at]; ok && isBlank([]byte(spacing)) {
-			*closer(v) = hujson.Extra(spacing)
+			*beforeClose(v) = hujson.Extra(spacing)
 			delete(r.Spacing, at)
 		}
 		if len(keys) == 0 || !slices.Contains(r.Made, at) {
@@ -236,8 +240,8 @@ func children(container *hujson.Value) []*hujson.Value {
 	return parts(container, func(m *hujson.ObjectMember) *hujson.Value { return &m.Value })
 }
 
-// leads returns what each child starts with: in an object, its name.
-func leads(container *hujson.Value) []*hujson.Value {
+// childStarts returns what each child starts with: in an object, its name.
+func childStarts(container *hujson.Value) []*hujson.Value {
 	return parts(container, func(m *hujson.ObjectMember) *hujson.Value { return &m.Name })
 }
 
@@ -256,8 +260,8 @@ func parts(container *hujson.Value, of func(*hujson.ObjectMember) *hujson.Value)
 	return all
 }
 
-// closer returns what stands before a container's closing bracket.
-func closer(container *hujson.Value) *hujson.Extra {
+// beforeClose returns what stands before a container's closing bracket.
+func beforeClose(container *hujson.Value) *hujson.Extra {
 	switch c := container.Value.(type) {
 	case *hujson.Object:
 		return &c.AfterExtra

@@ -34,7 +34,8 @@ func Read(path string) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular() || info.Size() > maxFile:
-		return nil, spec.WithHint(fmt.Errorf("%s is not a regular file of at most %d MiB", path, maxFile>>20), "move it out of the way")
+		return nil, spec.WithHint(fmt.Errorf("%s is not a regular file of at most %d MiB", path, maxFile>>20),
+			"move it out of the way")
 	}
 	return os.ReadFile(path)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -72,8 +71,6 @@ type Hook struct {
 	Keys   []string // from the top of the file down to the array
 	Value  string   // JSON
 	Starts []string // the ways that its command may start
-	// Renamed maps a command that an earlier version wrote to the one that replaces it.
-	Renamed map[string]string
 }
 
 // File implements Item.
@@ -85,15 +82,16 @@ func (h Hook) id() string   { return pointer(h.Keys) }
 func (h Hook) find(array *hujson.Value) (*hujson.Value, int) {
 	for i, entry := range children(array) {
 		var handler struct{ Command, Bash string }
-		if decode(*entry, &handler) == nil && slices.ContainsFunc(h.Starts, func(start string) bool {
-			return strings.HasPrefix(handler.Command+handler.Bash, start)
-		}) {
+		isOurs := func(start string) bool { return strings.HasPrefix(handler.Command+handler.Bash, start) }
+		if decode(*entry, &handler) == nil && slices.ContainsFunc(h.Starts, isOurs) {
 			return array, i
 		}
 		if group := entry.Find("/hooks"); group != nil && group.Value.Kind() == '[' {
-			if holder, j := h.find(group); holder != nil && len(children(group)) == 1 {
+			holder, j := h.find(group)
+			if holder != nil && len(children(group)) == 1 {
 				return array, i
-			} else if holder != nil {
+			}
+			if holder != nil {
 				return holder, j
 			}
 		}
@@ -111,21 +109,6 @@ func (h Hook) present(f *file) (bool, error) {
 }
 
 func (h Hook) add(f *file) error { return insert(f, h.Keys, '[', "", h.Value) }
-
-// renew updates the command of a hook that is present, unless the user has changed it.
-func (h Hook) renew(f *file) error {
-	doc, array, err := open(f, h.Keys, '[')
-	if array == nil {
-		return err
-	}
-	for value := range array.All() {
-		if text, ok := value.Value.(hujson.Literal); ok && text.Kind() == '"' && h.Renamed[text.String()] != "" {
-			value.Value = hujson.Literal(strconv.Quote(h.Renamed[text.String()]))
-		}
-	}
-	f.after = doc.pack()
-	return nil
-}
 
 func (h Hook) remove(f *file) error {
 	doc, array, err := open(f, h.Keys, '[')

@@ -12,7 +12,7 @@ import (
 
 const manifestVersion = 1
 
-// manifest is the stored account of what was added. Its paths are relative.
+// manifest is the stored list of what was added. Its paths are relative.
 type manifest struct {
 	Version int                `json:"version"`
 	Owners  []string           `json:"agents"`
@@ -43,8 +43,8 @@ func parseManifest(f *file) (manifest, error) {
 		return m, err
 	}
 	if head.Version != manifestVersion {
-		return m, spec.WithHint(fmt.Errorf("%s has version %d, and this gsd reads version %d", f.name, head.Version, manifestVersion),
-			"use the gsd that wrote it, or a newer one")
+		err := fmt.Errorf("%s has version %d, and this gsd reads version %d", f.name, head.Version, manifestVersion)
+		return m, spec.WithHint(err, "use the gsd that wrote it, or a newer one")
 	}
 	err := DecodeJSON(f.name, f.before, &m)
 	return m, err
@@ -73,11 +73,11 @@ func (b *Batch) updateManifest() error {
 	m := &b.manifest
 	maps.DeleteFunc(m.Files, func(_ string, r *record) bool { return r == nil || len(r.Items) == 0 })
 	if len(m.Files) == 0 {
-		b.ledger.after = nil
+		b.manifestFile.after = nil
 		return nil
 	}
-	for _, f := range slices.Concat(b.files, []*file{b.ledger}) {
-		if f.after == nil && f != b.ledger {
+	for _, f := range slices.Concat(b.files, []*file{b.manifestFile}) {
+		if f.after == nil && f != b.manifestFile {
 			continue
 		}
 		for dir := filepath.Dir(f.path); !exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -85,8 +85,9 @@ func (b *Batch) updateManifest() error {
 		}
 	}
 	content, err := json.MarshalIndent(m, "", "  ")
-	if content = append(content, '\n'); digest(content) != digest(b.ledger.before) {
-		b.ledger.after = content
+	content = append(content, '\n')
+	if digest(content) != digest(b.manifestFile.before) {
+		b.manifestFile.after = content
 	}
 	return err
 }

@@ -52,11 +52,11 @@ func (f *file) changed() bool {
 
 // Batch is a set of edits that are made together or not at all.
 type Batch struct {
-	base     string
-	mode     fs.FileMode
-	manifest manifest
-	ledger   *file // holds the manifest
-	files    []*file
+	base         string
+	mode         fs.FileMode
+	manifest     manifest
+	manifestFile *file // holds the manifest
+	files        []*file
 }
 
 // Open starts a batch for the files that the manifest at path describes,
@@ -67,10 +67,10 @@ func Open(base, path string, mode fs.FileMode) (*Batch, error) {
 		return nil, err
 	}
 	b := &Batch{base: base, mode: mode}
-	if b.ledger, err = load(path); err != nil {
+	if b.manifestFile, err = load(path); err != nil {
 		return nil, err
 	}
-	b.manifest, err = parseManifest(b.ledger)
+	b.manifest, err = parseManifest(b.manifestFile)
 	return b, err
 }
 
@@ -94,9 +94,6 @@ func (b *Batch) Add(owner string, items []Item) error {
 			return err
 		}
 		had, err := item.present(f)
-		if hook, ok := item.(Hook); ok && had {
-			err = hook.renew(f)
-		}
 		if err != nil {
 			return err
 		}
@@ -105,7 +102,7 @@ func (b *Batch) Add(owner string, items []Item) error {
 			continue
 		}
 		if table, ok := item.(Table); ok {
-			table.renew(f)
+			table.upgrade(f)
 		}
 		if !had {
 			f.record.Created = f.record.Created || f.after == nil
@@ -132,7 +129,8 @@ func (b *Batch) Remove(owner string, items []Item) error {
 			continue
 		}
 		owners := without(f.record.Items[item.id()], owner)
-		if f.record.Items[item.id()] = owners; len(owners) > 0 {
+		f.record.Items[item.id()] = owners
+		if len(owners) > 0 {
 			continue
 		}
 		if f.after != nil {
@@ -177,7 +175,7 @@ func (b *Batch) Commit(dryRun bool) ([]Change, error) {
 	}
 	changes := []Change{}
 	var writes []*file
-	for _, f := range slices.Concat(b.files, []*file{b.ledger}) {
+	for _, f := range slices.Concat(b.files, []*file{b.manifestFile}) {
 		switch {
 		case f.kept:
 			changes = append(changes, Change{f.name, "kept"})
@@ -198,7 +196,7 @@ func (b *Batch) Commit(dryRun bool) ([]Change, error) {
 		return changes, nil
 	}
 	// A growing manifest goes first, so that a killed install can be uninstalled.
-	if len(b.ledger.after) > len(b.ledger.before) {
+	if len(b.manifestFile.after) > len(b.manifestFile.before) {
 		slices.Reverse(writes)
 	}
 	for i, f := range writes {
@@ -206,7 +204,8 @@ func (b *Batch) Commit(dryRun bool) ([]Change, error) {
 			for _, done := range writes[:i] {
 				err = errors.Join(err, b.write(done.path, done.before))
 			}
-			return nil, spec.WithHint(fmt.Errorf("write %s: %w", f.name, err), "nothing was changed; make its folder writable and try again")
+			return nil, spec.WithHint(fmt.Errorf("write %s: %w", f.name, err),
+				"nothing was changed; make its folder writable and try again")
 		}
 	}
 	return changes, nil
@@ -217,13 +216,14 @@ func (b *Batch) Commit(dryRun bool) ([]Change, error) {
 func (b *Batch) write(path string, content []byte) error {
 	if content == nil {
 		err := os.Remove(path)
-		for dir := filepath.Dir(path); slices.Contains(b.manifest.Folders, b.key(dir)) && os.Remove(dir) == nil; {
+		dir := filepath.Dir(path)
+		for slices.Contains(b.manifest.Folders, b.key(dir)) && os.Remove(dir) == nil {
 			dir = filepath.Dir(dir)
 		}
 		return err
 	}
 	isNew := !exists(path)
-	searchable := b.mode | b.mode&0o444>>2
+	searchable := b.mode | b.mode&0o444>>2 // whoever may read the file may enter its folder
 	if err := os.MkdirAll(filepath.Dir(path), searchable); err != nil {
 		return err
 	}
@@ -234,7 +234,7 @@ func (b *Batch) write(path string, content []byte) error {
 }
 
 func unreadable(path string, err error) error {
-	return spec.WithHint(fmt.Errorf("%s: %w", path, err), "mend the file and try again; nothing was changed")
+	return spec.WithHint(fmt.Errorf("%s: %w", path, err), "fix the file and try again; nothing was changed")
 }
 
 func with(list []string, s string) []string {

@@ -13,8 +13,8 @@ import (
 func jsonItems(path string) []Item {
 	return []Item{
 		Member{Path: path, Keys: []string{"version"}, Value: "1", Required: true},
-		Hook{path, []string{"hooks", "Pre"}, `{"hooks":[{"command":"gsd hook x"}]}`, []string{"gsd hook x"}, nil},
-		Hook{path, []string{"hooks", "Post"}, `{"command":"gsd hook x"}`, []string{"gsd hook x"}, nil},
+		Hook{path, []string{"hooks", "Pre"}, `{"hooks":[{"command":"gsd hook x"}]}`, []string{"gsd hook x"}},
+		Hook{path, []string{"hooks", "Post"}, `{"command":"gsd hook x"}`, []string{"gsd hook x"}},
 		Member{Path: path, Keys: []string{"servers", "gsd"}, Value: `{"args":["mcp"]}`},
 	}
 }

@@ -44,7 +44,8 @@ func (w Whole) add(f *file) error {
 }
 
 func (w Whole) remove(f *file) error {
-	if f.kept = !w.ours(f); !f.kept {
+	f.kept = !w.ours(f)
+	if !f.kept {
 		f.after = nil
 	}
 	return nil
@@ -90,8 +91,8 @@ func (t Table) add(f *file) error {
 	return nil
 }
 
-// renew gives the table today's body if it has exactly the former one.
-func (t Table) renew(f *file) {
+// upgrade gives the table today's body if it has exactly the former one.
+func (t Table) upgrade(f *file) {
 	nl := newline(f.after)
 	former := Table{Name: t.Name, Body: t.Former}
 	before, after, found := strings.Cut(string(f.after), former.text(nl))
@@ -104,7 +105,7 @@ func (t Table) remove(f *file) error {
 	if has, err := t.present(f); !has {
 		return err
 	}
-	t.renew(f)
+	t.upgrade(f)
 	nl := newline(f.after)
 	before, after, found := strings.Cut(string(f.after), t.text(nl))
 	if !found || t.continues(after) {
@@ -114,7 +115,8 @@ func (t Table) remove(f *file) error {
 	if after == "" || strings.HasSuffix(before, nl+nl) {
 		before = strings.TrimSuffix(before, nl)
 	}
-	if f.after = []byte(before + after); len(f.after) == 0 && f.record.Created {
+	f.after = []byte(before + after)
+	if len(f.after) == 0 && f.record.Created {
 		f.after = nil
 	}
 	return nil
@@ -123,7 +125,8 @@ func (t Table) remove(f *file) error {
 // continues reports whether the text after the table adds keys to it.
 func (t Table) continues(rest string) bool {
 	for line := range strings.Lines(rest) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			return line[0] != '[' || strings.Contains(rest, "["+t.Name+".")
 		}
 	}

@@ -34,13 +34,13 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 		p.running(line, t)
 	case strings.HasPrefix(line, "error: could not compile `"):
 		p.compileError.Name, _, _ = strings.Cut(line[len("error: could not compile `"):], "`")
-		*t.Broke(p.compileError.Name) = p.compileError
+		*t.FailOutsideTest(p.compileError.Name) = p.compileError
 		p.compileError = transcript.FailedTest{}
 	case strings.HasPrefix(line, "error[") || strings.HasPrefix(line, "error: "):
-		p.compileError.Say(line)
+		p.compileError.SetMessage(line)
 	case p.compileError.Message != "":
 		if place, ok := strings.CutPrefix(transcript.Unindent(line), "--> "); ok {
-			p.compileError.At(place)
+			p.compileError.SetPlace(place)
 		}
 	}
 }
@@ -66,7 +66,7 @@ func (p *textParser) running(line string, t *transcript.Counter) {
 	switch {
 	case strings.HasPrefix(line, "error: test failed"):
 		// Cargo says so after a binary's summary, unless the binary died.
-		t.Broke("test binary").Say(line)
+		t.FailOutsideTest("test binary").SetMessage(line)
 		t.Finish()
 		p.captured, p.failure = false, nil
 	case strings.HasPrefix(line, "---- ") && strings.HasSuffix(line[len("---- "):], " stdout ----"):
@@ -97,9 +97,9 @@ func (p *textParser) output(line string) {
 		return
 	}
 	if _, place, ok := strings.Cut(line, " panicked at "); ok && strings.HasPrefix(line, "thread '") && p.failure.Line == 0 {
-		p.failure.At(place)
+		p.failure.SetPlace(place)
 		p.failure.Message = ""
 	} else if p.failure.Line > 0 || strings.HasPrefix(line, "Error: ") || strings.HasPrefix(line, "note: test did not panic") {
-		p.failure.Say(line)
+		p.failure.SetMessage(line)
 	}
 }

@@ -116,7 +116,7 @@ func (p *textParser) passedPackage(line string, t *transcript.Counter) {
 		return // a test printed it
 	}
 	if !p.verbose && !strings.HasSuffix(line, "[no tests to run]") {
-		t.PassesUnsaid()
+		t.UncountedPasses()
 	}
 	p.finish(t)
 }
@@ -130,7 +130,7 @@ func (p *textParser) finish(t *transcript.Counter) {
 // broke records a package that did not build, or died with no test to blame.
 func (p *textParser) broke(pkg string, t *transcript.Counter) {
 	p.cause.Name = pkg
-	*t.Broke(pkg) = p.cause
+	*t.FailOutsideTest(pkg) = p.cause
 	p.cause, p.building = transcript.FailedTest{}, false
 }
 
@@ -140,14 +140,14 @@ func (p *textParser) output(line string, test *transcript.FailedTest) {
 	case strings.HasPrefix(line, "# "):
 		p.building = true
 	case strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: "):
-		p.cause.Say(line)
+		p.cause.SetMessage(line)
 		if test != nil {
 			test.Line, test.Message = 0, line
 		}
 	case line[0] == '\t':
 		if test != nil && strings.Contains(line, ".go:") {
 			place, _, _ := strings.Cut(line[1:], " +0x")
-			test.At(place)
+			test.SetPlace(place)
 		}
 	case line[0] == ' ':
 		textLogged(transcript.Unindent(line), test)
@@ -164,9 +164,9 @@ func textLogged(text string, f *transcript.FailedTest) {
 	}
 	place, message, _ := strings.Cut(text, ": ")
 	if f.Line > 0 {
-		f.Say(text) // The message began on the line after its place.
-	} else if strings.Contains(place, ".go:") && f.At(place) {
-		f.Say(message)
+		f.SetMessage(text) // The message began on the line after its place.
+	} else if strings.Contains(place, ".go:") && f.SetPlace(place) {
+		f.SetMessage(message)
 	}
 }
 

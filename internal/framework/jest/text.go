@@ -73,7 +73,7 @@ func (p *textParser) detail(line string, t *transcript.Counter) {
 		// A further error of the same test.
 	case name == "Test suite failed to run":
 		if !t.Listed(p.file) {
-			p.failure = t.Broke(p.file)
+			p.failure = t.FailOutsideTest(p.file)
 		}
 	default:
 		t.Saw(transcript.Totals{Failed: 1})

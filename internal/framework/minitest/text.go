@@ -36,9 +36,9 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 	case p.named:
 		name, place, _ := strings.Cut(strings.TrimSuffix(line, ":"), " [")
 		p.named, p.failure = false, t.Fail(name)
-		p.failure.At(strings.TrimSuffix(place, "]"))
-	case text == line || !p.failure.At(text):
-		p.failure.Say(text)
+		p.failure.SetPlace(strings.TrimSuffix(place, "]"))
+	case text == line || !p.failure.SetPlace(text):
+		p.failure.SetMessage(text)
 	}
 }
 

@@ -49,8 +49,8 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 			t.Dots(transcript.Totals{Passed: strings.Count(dots, "."), Failed: strings.Count(dots, "!")})
 		}
 	case indent <= 1 && strings.HasPrefix(text, "Exception during run: "):
-		p.failure = t.Broke("Exception during run")
-		p.failure.Say(text[len("Exception during run: "):])
+		p.failure = t.FailOutsideTest("Exception during run")
+		p.failure.SetMessage(text[len("Exception during run: "):])
 	case strings.HasPrefix(line, "Error: No test files found"):
 		t.End(transcript.Totals{}, 0)
 	case indent == 0 && line[0] == '>':

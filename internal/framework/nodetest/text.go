@@ -180,12 +180,12 @@ func (p *textParser) recapLine(line, text string, t *transcript.Counter) bool {
 	case strings.HasPrefix(text, "at TestContext.test "):
 		// Node counts a parent test as failed but not a suite, and only this frame tells them apart.
 		if parent, ok := p.parents[p.failure.Name]; ok && !t.Listed(parent) {
-			t.Fail(parent).Say("a subtest failed")
+			t.Fail(parent).SetMessage("a subtest failed")
 		}
 	case strings.HasPrefix(text, "'") && p.failure.Message == "":
 		// A bare reason, such as a timeout, comes with no stack.
-		p.failure.Say(strings.Trim(text, "'"))
-		p.failure.At(p.declared)
+		p.failure.SetMessage(strings.Trim(text, "'"))
+		p.failure.SetPlace(p.declared)
 	default:
 		p.failure.Detail(text)
 	}
@@ -217,7 +217,7 @@ func (p *textParser) tapLine(text string, t *transcript.Counter) {
 	value = strings.Trim(value, `'"`)
 	switch {
 	case text == "...":
-		p.failure.At(p.declared)
+		p.failure.SetPlace(p.declared)
 		p.point, p.failure = "", nil
 	case key == "type":
 		p.isSuite = value == "suite"
@@ -230,9 +230,9 @@ func (p *textParser) tapLine(text string, t *transcript.Counter) {
 	case value == "|-":
 		p.key = key
 	case key == "error":
-		p.failure.Say(value)
+		p.failure.SetMessage(value)
 	case p.key == "error":
-		p.failure.Say(text)
+		p.failure.SetMessage(text)
 	case p.key == "stack":
 		p.failure.Frame(text)
 	}

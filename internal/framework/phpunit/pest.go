@@ -52,8 +52,8 @@ func (p *pestText) line(line string, t *transcript.Counter) {
 	case label == "FAILED" && strings.HasPrefix(rest, " ") && strings.Contains(rest, " > "):
 		name, _, _ := strings.Cut(strings.TrimSpace(rest), "  ") // the class of an exception may follow
 		p.failure = t.Fail(name)
-	case label == "at" && p.failure.At(rest):
+	case label == "at" && p.failure.SetPlace(rest):
 	default:
-		p.failure.Say(text)
+		p.failure.SetMessage(text)
 	}
 }

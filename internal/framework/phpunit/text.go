@@ -93,10 +93,10 @@ func (p *textParser) broke(t *transcript.Counter) {
 	if t.Listed("Fatal error") {
 		return // PHP both logs and prints it
 	}
-	f := t.Broke("Fatal error")
-	f.Say(transcript.Unindent(message))
+	f := t.FailOutsideTest("Fatal error")
+	f.SetMessage(transcript.Unindent(message))
 	if at := strings.LastIndex(message, " in "); at >= 0 {
-		f.At(strings.Replace(message[at+len(" in "):], " on line ", ":", 1))
+		f.SetPlace(strings.Replace(message[at+len(" in "):], " on line ", ":", 1))
 	}
 }
 
@@ -112,7 +112,7 @@ func (p *textParser) report(line string, t *transcript.Counter) {
 			name, _, _ = strings.Cut(name, " (")
 		}
 		p.failure = t.Fail(name)
-	} else if !strings.Contains(line, ".php:") || !p.failure.At(line) {
-		p.failure.Say(line)
+	} else if !strings.Contains(line, ".php:") || !p.failure.SetPlace(line) {
+		p.failure.SetMessage(line)
 	}
 }

@@ -29,7 +29,7 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 	case strings.HasPrefix(line, "!!") && t.Open():
 		p.stopped = strings.Trim(line, "! ")
 	case strings.HasPrefix(line, "ImportError while loading conftest "):
-		p.section, p.failure = "ERRORS", t.Broke("conftest.py")
+		p.section, p.failure = "ERRORS", t.FailOutsideTest("conftest.py")
 	case p.section == "FAILURES" || p.section == "ERRORS":
 		p.report(line, t)
 	case p.section == "short test summary info":
@@ -80,7 +80,7 @@ func (p *textParser) total(s string, t *transcript.Counter) bool {
 		return true // It does not account for the tests collected, so a test printed it.
 	}
 	if clean && p.stopped != "" {
-		t.Broke("test session").Say(p.stopped)
+		t.FailOutsideTest("test session").SetMessage(p.stopped)
 	}
 	counts.Errors = min(p.broken, errors)
 	counts.Errored -= counts.Errors
@@ -128,16 +128,16 @@ func (p *textParser) report(line string, t *transcript.Counter) {
 		title := strings.TrimSpace(strings.Trim(line, "_"))
 		if file, ok := strings.CutPrefix(title, "ERROR collecting "); ok {
 			p.broken++
-			p.failure = t.Broke(file)
+			p.failure = t.FailOutsideTest(file)
 		} else if strings.Trim(title, "_ ") != "" {
 			p.failure = t.Fail(strings.TrimPrefix(strings.TrimPrefix(title, "ERROR at setup of "), "ERROR at teardown of "))
 		}
 	case strings.HasPrefix(line, "--") && strings.Contains(line, " Captured "):
 		p.failure = nil
 	case strings.HasPrefix(line, "E  "):
-		p.failure.Say(transcript.Unindent(line[1:]))
+		p.failure.SetMessage(transcript.Unindent(line[1:]))
 	case line[0] != ' ' && line[0] != '>' && strings.Contains(line, ".py:"):
-		p.failure.At(line)
+		p.failure.SetPlace(line)
 	}
 }
 
@@ -161,7 +161,7 @@ func (p *textParser) recap(line string, t *transcript.Counter) {
 		f = t.Fail(id)
 	}
 	f.Name = id
-	f.Say(message)
+	f.SetMessage(message)
 	if f.File == "" {
 		f.File = file
 	}

@@ -29,10 +29,10 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 		p.listing, p.failure = true, nil
 	case strings.HasPrefix(line, "An error occurred while loading "):
 		file, _, _ := strings.Cut(line[len("An error occurred while loading "):], ". - ")
-		p.failure = t.Broke(strings.TrimSuffix(file, "."))
+		p.failure = t.FailOutsideTest(strings.TrimSuffix(file, "."))
 	case strings.HasPrefix(line, "An error occurred in a") && strings.HasSuffix(line, " hook."):
 		_, hook, _ := strings.Cut(line, "`")
-		p.failure = t.Broke(strings.Replace(strings.TrimSuffix(hook, "."), "`", "", 1))
+		p.failure = t.FailOutsideTest(strings.Replace(strings.TrimSuffix(hook, "."), "`", "", 1))
 	case p.listing || p.failure != nil:
 		p.report(line, t)
 	case line[0] == '.' || line[0] == 'F' || line[0] == '*':
@@ -76,7 +76,7 @@ func (p *textParser) report(line string, t *transcript.Counter) {
 		p.failure, p.source = t.Fail(name), false
 	case p.failure == nil:
 	case strings.HasPrefix(text, "# "):
-		p.failure.At(text[2:])
+		p.failure.SetPlace(text[2:])
 		p.source = false
 	case strings.HasPrefix(text, "Failure/Error:"):
 		p.failure.Message, p.source = text, true

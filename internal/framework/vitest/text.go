@@ -89,7 +89,7 @@ func (p *textParser) heading(title string, t *transcript.Counter) {
 		p.section = "errors"
 	case strings.HasPrefix(title, "Unhandled ") || title == "Uncaught Exception" || title == "Startup Error":
 		p.section = "errors"
-		p.failures = append(p.failures, t.Broke(title))
+		p.failures = append(p.failures, t.FailOutsideTest(title))
 	}
 }
 
@@ -100,9 +100,9 @@ func (p *textParser) detail(text string, t *transcript.Counter) {
 		frame, isFrame := strings.CutPrefix(text, "❯ ")
 		for _, f := range p.failures {
 			if isFrame {
-				f.At(frame[strings.LastIndexByte(frame, ' ')+1:])
+				f.SetPlace(frame[strings.LastIndexByte(frame, ' ')+1:])
 			} else {
-				f.Say(text)
+				f.SetMessage(text)
 			}
 		}
 		return
@@ -120,7 +120,7 @@ func (p *textParser) detail(text string, t *transcript.Counter) {
 		t.Saw(transcript.Totals{Failed: 1})
 		f = t.Fail(name)
 	} else {
-		f = t.Broke(name)
+		f = t.FailOutsideTest(name)
 	}
 	f.File = file
 	if len(p.failures) < textMaxSharing {

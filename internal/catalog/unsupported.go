@@ -8,8 +8,8 @@ import (
 	"gsd/spec"
 )
 
-// lacking lists the tools that gsd has no toolchain for, each with its manifest and the settings that serve.
-var lacking = []struct{ manifest, tool, settings string }{
+// unsupported lists the tools that gsd has no toolchain for, each with its manifest and the settings that serve.
+var unsupported = []struct{ manifest, tool, settings string }{
 	{"mix.exs", "Elixir's mix", `image = "elixir" and test = "mix local.hex --force && mix deps.get && mix test"`},
 	{"rebar.config", "Erlang's rebar3", `image = "erlang" and test = "rebar3 eunit"`},
 	{"*.sln*", ".NET", dotnet},
@@ -31,11 +31,12 @@ var lacking = []struct{ manifest, tool, settings string }{
 
 const dotnet = `image = "mcr.microsoft.com/dotnet/sdk" and test = "dotnet test"`
 
-// lacksTool returns an error that names the tool of the project in the user's folder, if gsd has no toolchain for it.
-func lacksTool(p toolchain.Source) error {
-	for _, row := range lacking {
+// unsupportedTool returns an error if the project in the user's folder uses a tool that gsd has no toolchain for.
+func unsupportedTool(p toolchain.Source) error {
+	for _, row := range unsupported {
 		for _, file := range p.Under(p.Dir) {
-			if matches, _ := path.Match(row.manifest, path.Base(file)); matches && path.Dir(file) == p.Dir {
+			matches, _ := path.Match(row.manifest, path.Base(file))
+			if matches && path.Dir(file) == p.Dir {
 				return spec.WithHint(fmt.Errorf("%s needs %s, which gsd does not provide", file, row.tool),
 					"say how to test it in %s, with %s", spec.ProjectFile, row.settings)
 			}

@@ -5,34 +5,6 @@ import (
 	"slices"
 )
 
-// Label says whether the work under test caused a failure. It never changes an outcome.
-type Label string
-
-// The labels of triage.
-const (
-	LabelNew         Label = "new"
-	LabelPreexisting Label = "preexisting"
-	LabelFlaky       Label = "flaky"
-	LabelUnknown     Label = "unknown"
-)
-
-// Triaged is a failure with its label.
-type Triaged struct {
-	Name     string `json:"name"`
-	File     string `json:"file"`
-	Project  string `json:"project,omitempty"`
-	Status   Label  `json:"status"`
-	Evidence string `json:"evidence"`
-}
-
-// TriageOf returns the label of the nth of the result's failures, which is empty without triage.
-func (r *Result) TriageOf(n int) Triaged {
-	if n >= len(r.Triage) {
-		return Triaged{}
-	}
-	return r.Triage[n]
-}
-
 // Rate is how often a test failed under --repeat.
 type Rate struct {
 	File   string `json:"file"`
@@ -87,14 +59,4 @@ func (s *Summary) addToGroup(c CellResult) {
 		group.Outcome = c.Outcome
 	}
 	s.PerOS[c.GroupName()] = group
-}
-
-// SinceLast counts the tests that the tree's previous whole run had, and this one lacks or skips.
-type SinceLast struct {
-	RunID        string `json:"run_id"`
-	Removed      int    `json:"removed"`
-	NewlySkipped int    `json:"newly_skipped"`
-	// The envelope lists the tests themselves, and the verdict does not.
-	RemovedTests []TestRef `json:"removed_tests,omitempty"`
-	SkippedTests []TestRef `json:"skipped_tests,omitempty"`
 }

@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"gsd/spec"
 )
 
 // logBytes is how much of a log one call gives.
@@ -24,14 +22,14 @@ type logsOutput struct {
 	Size   int    `json:"size" jsonschema:"of the whole log, in bytes"`
 }
 
-// window is a writer that keeps logBytes of what it is given: those from an offset, or else the last.
-type window struct {
+// logWindow is a writer that keeps logBytes of what it is given: those from an offset, or else the last.
+type logWindow struct {
 	from *int
 	kept []byte
 	size int
 }
 
-func (w *window) Write(p []byte) (int, error) {
+func (w *logWindow) Write(p []byte) (int, error) {
 	if w.from == nil {
 		w.kept = append(w.kept, p...)
 		w.kept = w.kept[max(len(w.kept)-logBytes, 0):]
@@ -43,34 +41,17 @@ func (w *window) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (t testTools) logs(_ context.Context, _ *mcp.CallToolRequest, in logsInput) (*mcp.CallToolResult, logsOutput, error) {
+func (t testTools) logs(
+	_ context.Context, _ *mcp.CallToolRequest, in logsInput,
+) (*mcp.CallToolResult, logsOutput, error) {
 	if in.Offset != nil && *in.Offset < 0 {
 		return nil, logsOutput{}, errors.New("offset must not be negative; leave it out for the end of the log")
 	}
-	log := window{from: in.Offset}
-	err := t.runner.Logs(in.RunID, &log)
+	log := logWindow{from: in.Offset}
+	err := t.backend.Logs(in.RunID, &log)
 	out := logsOutput{Text: strings.ToValidUTF8(string(log.kept), ""), Offset: log.size - len(log.kept), Size: log.size}
 	if in.Offset != nil {
 		out.Offset = *in.Offset
 	}
 	return nil, out, withHint(err)
-}
-
-type triageInput struct {
-	RunID string `json:"runId" jsonschema:"of a run that failed"`
-	Base  string `json:"base,omitempty" jsonschema:"compare with where the work left this ref; by default the default branch"`
-}
-
-type triageOutput struct {
-	Failures []spec.Triaged `json:"failures"`
-}
-
-func (t testTools) triage(ctx context.Context, _ *mcp.CallToolRequest, in triageInput) (*mcp.CallToolResult, triageOutput, error) {
-	ctx, cancel := context.WithTimeout(ctx, t.handBack)
-	defer cancel()
-	labels, err := t.runner.Triage(ctx, in.RunID, in.Base)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = errors.New("triage needs longer than one call may take; call test_run with failed and triage, then test_wait")
-	}
-	return nil, triageOutput{labels}, withHint(err)
 }

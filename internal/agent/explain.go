@@ -10,8 +10,8 @@ import (
 	"gsd/internal/diagnose"
 )
 
-// lens returns a note on why a command failed, or "" if there is nothing sure to say.
-func lens(c call) string {
+// explainFailure returns a note on why a command failed, or "" if there is nothing sure to say.
+func explainFailure(c call) string {
 	code := c.exitCode
 	if code != nil && *code == 0 {
 		return ""

@@ -2,22 +2,22 @@ package transcript
 
 import "slices"
 
-// keptRuns is how many finished runs a Tally can still take back.
+// keptRuns is how many finished runs a Counter can still take back.
 const keptRuns = 32
 
 // run is one execution of a runner, or the sum of several.
 type run struct {
 	start  int  // the number of its first line
-	open   bool // the runner itself has spoken, in a banner or a result
+	open   bool // the runner itself has printed a banner or a result
 	banner bool
 
-	seen         Totals // results as they went by
-	marks, dots  int    // what the closing summary is checked against
-	listed       int    // failures named, stored or not
-	failures     []*FailedTest
-	byName       map[string][]*FailedTest // those stored and not yet claimed
-	claims       int
-	passesUnsaid bool
+	seen            Totals // results as they went by
+	marks, dots     int    // what the closing summary is checked against
+	listed          int    // failures named, stored or not
+	failures        []*FailedTest
+	byName          map[string][]*FailedTest // those stored and not yet claimed
+	claims          int
+	uncountedPasses bool
 
 	ended   bool
 	counts  Totals // the closing summary
@@ -27,34 +27,35 @@ type run struct {
 
 // confirmed reports whether the closing summary matches what led up to it.
 func (r *run) confirmed() bool {
-	return r.ended && (r.claimed > 0 && (r.claimed == r.marks || r.claimed == r.dots) ||
-		r.listed > 0 && r.listed == r.counts.faults())
+	matchesResults := r.claimed > 0 && (r.claimed == r.marks || r.claimed == r.dots)
+	matchesFailures := r.listed > 0 && r.listed == r.counts.faults()
+	return r.ended && (matchesResults || matchesFailures)
 }
 
-// overclaims reports whether a summary tells of more than the runner showed.
+// overclaims reports whether a summary counts more results than the runner showed.
 func (r *run) overclaims(claimed int) bool { return r.marks > 0 && claimed > r.marks }
 
-// vouched reports whether there is more to the run than a bare summary, which any test could print.
-func (r *run) vouched() bool { return r.open || r.listed > 0 || r.confirmed() }
+// isCredible reports whether there is more to the run than a bare summary, which any test could print.
+func (r *run) isCredible() bool { return r.open || r.listed > 0 || r.confirmed() }
 
 func (r *run) add(o *run) {
 	r.start = max(r.start, o.start)
 	r.counts.add(o.counts)
 	r.listed += o.listed
 	r.failures = append(r.failures, o.failures...)
-	r.passesUnsaid = r.passesUnsaid || o.passesUnsaid
+	r.uncountedPasses = r.uncountedPasses || o.uncountedPasses
 	r.cutOff = r.cutOff || o.cutOff
 }
 
-// Counter keeps the account of one framework's runs in one stream of lines.
+// Counter counts one framework's runs in one stream of lines.
 type Counter struct {
 	stream *stream
 	cur    run
 	nested int // depth of runs that a test started; nothing in them counts
 
-	recent       []run
-	firm, rumour run // older runs that were vouched for, and the others
-	scratch      FailedTest
+	recent             []run
+	credible, doubtful run // the sums of the older runs that are credible, and of the others
+	scratch            FailedTest
 }
 
 // Begin reports a runner's banner. Until the run ends, no other framework sees
@@ -64,8 +65,8 @@ func (t *Counter) Begin() {
 		t.nested++
 		return
 	}
-	if t.cur.ended && t.cur.vouched() {
-		t.settle()
+	if t.cur.ended && t.cur.isCredible() {
+		t.finishRun()
 	}
 	t.cur = run{start: t.stream.line, open: true, banner: true}
 	t.stream.owner = t
@@ -110,7 +111,7 @@ func (t *Counter) advance() bool {
 		return false
 	}
 	if t.cur.confirmed() {
-		t.settle()
+		t.finishRun()
 	}
 	t.cur.ended = false
 	if !t.cur.open {
@@ -165,14 +166,14 @@ func (t *Counter) Relist() {
 	}
 }
 
-// Broke is Fail for a file, package or hook that broke outside any test.
-func (t *Counter) Broke(name string) *FailedTest {
+// FailOutsideTest is Fail for a file, package or hook that broke outside any test.
+func (t *Counter) FailOutsideTest(name string) *FailedTest {
 	t.Saw(Totals{Errors: 1})
 	return t.Fail(name)
 }
 
-// PassesUnsaid reports that tests passed which the text neither names nor counts.
-func (t *Counter) PassesUnsaid() { t.cur.passesUnsaid = true }
+// UncountedPasses reports that tests passed which the text neither names nor counts.
+func (t *Counter) UncountedPasses() { t.cur.uncountedPasses = true }
 
 // End reports a closing summary that implies the given number of marks or dots.
 // It returns the counts, for a summary of several lines to add to.
@@ -183,7 +184,7 @@ func (t *Counter) End(c Totals, claimed int) *Totals {
 	}
 	r := &t.cur
 	if r.confirmed() {
-		t.settle()
+		t.finishRun()
 	}
 	if r.ended && !r.overclaims(r.claimed) && r.overclaims(claimed) {
 		return new(Totals)
@@ -192,7 +193,8 @@ func (t *Counter) End(c Totals, claimed int) *Totals {
 		// The summary before this one matched by chance: the two are one run.
 		before := t.recent[n]
 		t.recent = t.recent[:n]
-		r.start, r.marks, r.listed = before.start, claimed, r.listed+before.listed
+		r.start, r.marks = before.start, claimed
+		r.listed += before.listed
 		r.failures = append(before.failures, r.failures...)
 	}
 	if !r.open {
@@ -209,14 +211,14 @@ func (t *Counter) End(c Totals, claimed int) *Totals {
 func (t *Counter) Finish() {
 	t.nested = 0
 	t.End(t.cur.seen, t.cur.marks)
-	t.settle()
+	t.finishRun()
 }
 
-// settle closes the books on cur.
-func (t *Counter) settle() {
+// finishRun moves the current run to the finished ones.
+func (t *Counter) finishRun() {
 	r := t.cur
 	t.cur = run{}
-	r.open, r.byName = r.vouched(), nil
+	r.open, r.byName = r.isCredible(), nil
 	r.cutOff = !r.ended || r.overclaims(r.claimed)
 	if !r.ended {
 		r.counts = r.seen
@@ -233,12 +235,13 @@ func (t *Counter) settle() {
 	t.recent = append(t.recent, r)
 }
 
+// fold adds the finished runs to the sums, after which they cannot be taken back.
 func (t *Counter) fold() {
 	for i := range t.recent {
 		if r := &t.recent[i]; r.open {
-			t.firm.add(r)
+			t.credible.add(r)
 		} else {
-			t.rumour.add(r)
+			t.doubtful.add(r)
 		}
 	}
 	t.recent = t.recent[:0]
@@ -247,7 +250,7 @@ func (t *Counter) fold() {
 // retract drops what lay inside another framework's run, and dots that were that run's own.
 func (t *Counter) retract(other *run) {
 	line := other.start
-	if t.cur.start >= line || t.cur.dots > 0 && !t.cur.vouched() && other.confirmed() {
+	if t.cur.start >= line || t.cur.dots > 0 && !t.cur.isCredible() && other.confirmed() {
 		t.cur, t.nested = run{}, 0
 	}
 	if n := len(t.recent); n > 0 && t.recent[n-1].start >= line {
@@ -255,15 +258,15 @@ func (t *Counter) retract(other *run) {
 	}
 }
 
-// close settles everything at the end of the text. Dots alone are a run only
+// close finishes every run at the end of the text. Dots alone are a run only
 // when the framework is known to be the one that ran.
 func (t *Counter) close(named bool) {
 	if t.cur.dots > 0 && !t.cur.ended && (named || len(t.recent) > 0) {
 		t.cur.open = true
 	}
-	if t.cur.ended || t.cur.vouched() {
+	if t.cur.ended || t.cur.isCredible() {
 		t.cur.start = max(t.cur.start, 1)
-		t.settle()
+		t.finishRun()
 	}
 	t.fold()
 }
