@@ -15,7 +15,7 @@
 //
 //	{"type":"runner_start","runner":R,"framework":"jest","test_file":F}
 //	{"type":"test_start","runner":R,"test":{"id":I,"file":F,"name":N,"line":L}}
-//	{"type":"test_end","runner":R,"test":{"id":I,"file":F,"name":N,"line":L,"status":"failed","duration_ms":1.5,"problem":{…}}}
+//	{"type":"test_end","runner":R,"test":{"id":I,"file":F,"name":N,"status":"failed","duration_ms":1.5,"problem":{…}}}
 //	{"type":"runner_files","runner":R,"files":[F,…]}
 //	{"type":"gate","text":"the coverage threshold"}
 //	{"type":"keep","files":[F,…]}
@@ -39,7 +39,7 @@
 // # Reports
 //
 // A runner that can write JUnit XML or TAP needs no events for its tests. Either
-// its toolchain lists where it writes them in [toolchain.Plan.Reports], or its
+// its toolchain lists where it writes them in [toolchain.Steps.Reports], or its
 // hook has it write a file in [wire.ReportsDir] and promises that with
 //
 //	{"type":"report","framework":"bun","path":P,"dir":D,"test_file":F}

@@ -34,7 +34,7 @@ type Tree interface {
 	Ignores(name string) bool
 }
 
-// Source is a tree, seen from the folder that the user stands in.
+// Source is a tree, seen from the user's working folder.
 type Source struct {
 	Tree
 	Dir string // "." at the root
@@ -73,8 +73,10 @@ func (p Source) Text(name string) string {
 // Ancestors yields dir and each folder above it, ending with ".".
 func Ancestors(dir string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for d := dir; yield(d) && d != "."; {
-			d = path.Dir(d)
+		for d := dir; ; d = path.Dir(d) {
+			if !yield(d) || d == "." {
+				return
+			}
 		}
 	}
 }
@@ -115,7 +117,7 @@ func (p Source) Files(names ...string) (map[string][]byte, error) {
 // InContainer returns the absolute path of a project file in the container.
 func InContainer(name string) string { return path.Join(wire.ProjectDir, name) }
 
-// Arg spells a project path for a command that runs in dir. The result starts
+// Arg returns a project path as an argument of a command that runs in dir. The result starts
 // with "." so that it can never be taken for a flag.
 func Arg(dir, name string) string {
 	up := ""

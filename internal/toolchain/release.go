@@ -27,7 +27,8 @@ func Allows(versions, line string) bool {
 	parts := strings.Split(versions, "~")
 	for i, part := range parts[1:] {
 		part = strings.TrimLeft(part, ">= ")
-		if version := part[:len(part)-len(strings.TrimLeft(part, "0123456789."))]; strings.Count(version, ".") == 1 {
+		version := part[:len(part)-len(strings.TrimLeft(part, "0123456789."))]
+		if strings.Count(version, ".") == 1 {
 			parts[i+1] = "^" + part
 		} else {
 			parts[i+1] = "~" + part

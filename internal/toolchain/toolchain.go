@@ -27,7 +27,7 @@ type Toolchain struct {
 	// Covers, if set, says why a suite makes the project in a folder below it no suite of
 	// its own, or returns "" if it is one. Without it, a suite covers all below it.
 	Covers func(p Source, outer Detection, inner string) string
-	// Scripts, if set, returns the project's scripts that a command runs from the Project's Dir, as `npm test` does.
+	// Scripts, if set, returns the project's scripts that a command runs from the Source's Dir, as `npm test` does.
 	Scripts func(p Source, words []string) []Script
 	// Detect reports how the project would be tested from its Dir, if it uses this language.
 	Detect func(Source) (Detection, bool, error)
@@ -37,7 +37,7 @@ type Toolchain struct {
 	Matrix func(Source) ([]string, error)
 	// BaseImage names the official image of a version.
 	BaseImage func(version string) string
-	// Plan returns the commands for a request. With an explicit command it
+	// Plan returns the steps for an input. With an explicit command it
 	// must succeed even in a project that Detect does not recognise.
 	Plan func(Input) (Steps, error)
 }
@@ -55,7 +55,7 @@ type Detection struct {
 	PackageManager string   `json:"package_manager"`
 
 	// Dir is the folder of the manifest. Among languages the one nearest to the
-	// user's folder leads, and then the one with the strongest Evidence.
+	// user's folder leads, and then the one with the highest Confidence.
 	Dir        string     `json:"-"`
 	Confidence Confidence `json:"-"`
 }
@@ -63,7 +63,7 @@ type Detection struct {
 // Confidence ranks detections.
 type Confidence int
 
-// The kinds of evidence, weakest first.
+// The levels of confidence, lowest first.
 const (
 	Manifest   Confidence = iota // the language is used, but nothing points at tests
 	TestFiles                    // test files, a runner's config or a runner among the dependencies
@@ -144,10 +144,10 @@ type Deps struct {
 	Steps []Step
 	// Discard lists other paths that must not stay, such as a generated lockfile.
 	Discard []string
-	// Whole replaces Steps and Plan.Install where no layer can be had, as when
+	// Whole replaces Steps and [Steps.Install] where there can be no layer, as when
 	// the install fails without the sources.
 	Whole []Step
-	// Caches are like Plan.Caches, but only there while installing. Nothing in
+	// Caches are like [Steps.Caches], but only there while installing. Nothing in
 	// the layer may link into them.
 	Caches []string
 	// Settings are the prefixes, in upper case, of the variables that configure

@@ -41,24 +41,30 @@ func Numbered(s string) (rest string, ok bool) {
 }
 
 // Unindent removes leading spaces.
-func Unindent(s string) string {
-	for s != "" && s[0] == ' ' {
-		s = s[1:]
-	}
-	return s
-}
+func Unindent(s string) string { return strings.TrimLeft(s, " ") }
 
-// Progress counts progress characters by the result that each stands for. It
-// returns what is left of s from the first other character on.
-func Progress(s string, result func(c byte) Totals) (counts Totals, rest string) {
-	for ; s != ""; s = s[1:] {
-		c := result(s[0])
-		if c.Tests() == 0 {
-			break
+// Dots lists a runner's progress characters by the result that each stands for.
+type Dots struct{ Passed, Failed, Errored, Skipped, Todo string }
+
+// Count counts the progress characters at the start of s, and returns the rest of it.
+func (d Dots) Count(s string) (counts Totals, rest string) {
+	for i, c := range s {
+		switch {
+		case strings.ContainsRune(d.Passed, c):
+			counts.Passed++
+		case strings.ContainsRune(d.Failed, c):
+			counts.Failed++
+		case strings.ContainsRune(d.Errored, c):
+			counts.Errored++
+		case strings.ContainsRune(d.Skipped, c):
+			counts.Skipped++
+		case strings.ContainsRune(d.Todo, c):
+			counts.Todo++
+		default:
+			return counts, s[i:]
 		}
-		counts.add(c)
 	}
-	return counts, s
+	return counts, ""
 }
 
 // SetMessage keeps the first message that it is given. Like the other methods of

@@ -25,7 +25,8 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 		if _, many := n["tests"]; !many && n["test"] != 1 {
 			return
 		}
-		if t.Begin(); !t.Nested() {
+		t.Begin()
+		if !t.Nested() {
 			*p = textParser{expected: n["test"] + n["tests"]}
 		}
 	case strings.HasPrefix(line, "test result: "):
@@ -57,7 +58,8 @@ func (p *textParser) total(line string, t *transcript.Counter) {
 	if t.Open() && !t.Nested() && (counts.Tests() != p.expected || p.captured && counts.Failed == 0) {
 		return // a test printed it
 	}
-	if t.End(counts, counts.Tests()); !t.Open() {
+	t.End(counts, counts.Tests())
+	if !t.Open() {
 		p.captured, p.failure = false, nil
 	}
 }
@@ -72,7 +74,8 @@ func (p *textParser) running(line string, t *transcript.Counter) {
 	case strings.HasPrefix(line, "---- ") && strings.HasSuffix(line[len("---- "):], " stdout ----"):
 		name := line[len("---- ") : len(line)-len(" stdout ----")]
 		p.captured = true
-		if p.failure = t.Claim(name); p.failure == nil {
+		p.failure = t.Claim(name)
+		if p.failure == nil {
 			p.failure = t.Fail(name)
 		}
 	case p.captured:
@@ -96,10 +99,12 @@ func (p *textParser) output(line string) {
 	if p.failure == nil {
 		return
 	}
-	if _, place, ok := strings.Cut(line, " panicked at "); ok && strings.HasPrefix(line, "thread '") && p.failure.Line == 0 {
+	_, place, panicked := strings.Cut(line, " panicked at ")
+	isError := strings.HasPrefix(line, "Error: ") || strings.HasPrefix(line, "note: test did not panic")
+	if panicked && strings.HasPrefix(line, "thread '") && p.failure.Line == 0 {
 		p.failure.SetPlace(place)
 		p.failure.Message = ""
-	} else if p.failure.Line > 0 || strings.HasPrefix(line, "Error: ") || strings.HasPrefix(line, "note: test did not panic") {
+	} else if p.failure.Line > 0 || isError {
 		p.failure.SetMessage(line)
 	}
 }

@@ -7,20 +7,20 @@ import (
 	"gsd/internal/transcript"
 )
 
-// textMaxRunning bounds the tests and packages that are remembered as running.
-const textMaxRunning = 4096
+// maxRunning bounds the tests and packages that are remembered as running.
+const maxRunning = 4096
 
 type textParser struct {
 	// running holds what is known of each test in case it fails. With -json, keys start with the package.
 	running map[string]*transcript.FailedTest
 	// packages are those that -json has begun, and whether a test has failed in each.
-	packages map[string]bool
-	verbose  bool                   // this package announces its tests
-	crowded  bool                   // it has had more tests running than are remembered
-	failed   bool                   // a test of this package has failed
-	current  *transcript.FailedTest // what output is about
-	cause    transcript.FailedTest  // of a package failing outside its tests
-	building bool                   // in the compiler's messages
+	packages   map[string]bool
+	verbose    bool                   // this package announces its tests
+	overflowed bool                   // it has had more tests running than are remembered
+	failed     bool                   // a test of this package has failed
+	current    *transcript.FailedTest // what output is about
+	cause      transcript.FailedTest  // of a package failing outside its tests
+	building   bool                   // in the compiler's messages
 }
 
 // NewTextParser returns a parser for go test, plain or with -v or -json.
@@ -50,7 +50,7 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 	case strings.HasPrefix(line, "FAIL\t"):
 		if !p.failed || len(p.running) > 0 {
 			pkg, _, _ := strings.Cut(strings.ReplaceAll(line[len("FAIL\t"):], "\t", " "), " ")
-			p.broke(pkg, t)
+			p.failPackage(pkg, t)
 		}
 		p.finish(t)
 	case p.verbose && strings.HasSuffix(line, "s)") && strings.Contains(line, "--- "):
@@ -62,8 +62,8 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 }
 
 func (p *textParser) start(key string) *transcript.FailedTest {
-	if len(p.running) == textMaxRunning {
-		p.crowded = true
+	if len(p.running) == maxRunning {
+		p.overflowed = true
 		return nil
 	}
 	f := new(transcript.FailedTest)
@@ -75,7 +75,7 @@ func (p *textParser) start(key string) *transcript.FailedTest {
 func (p *textParser) result(text string, t *transcript.Counter) {
 	status, rest, _ := strings.Cut(text[len("--- "):], ": ")
 	name, _, _ := strings.Cut(rest, " (")
-	if len(p.running) > 0 && !p.crowded && p.running[name] == nil {
+	if len(p.running) > 0 && !p.overflowed && p.running[name] == nil {
 		return // No such test was announced, so a test printed it.
 	}
 	switch status {
@@ -84,12 +84,12 @@ func (p *textParser) result(text string, t *transcript.Counter) {
 		p.current = p.end(name, name, transcript.Totals{Failed: 1}, t)
 	case "PASS", "SKIP":
 		if p.verbose {
-			p.current = p.end(name, name, textResult(status == "PASS"), t)
+			p.current = p.end(name, name, resultOf(status == "PASS"), t)
 		}
 	}
 }
 
-func textResult(passed bool) transcript.Totals {
+func resultOf(passed bool) transcript.Totals {
 	if passed {
 		return transcript.Totals{Passed: 1}
 	}
@@ -127,8 +127,8 @@ func (p *textParser) finish(t *transcript.Counter) {
 	*p = textParser{running: p.running, packages: p.packages}
 }
 
-// broke records a package that did not build, or died with no test to blame.
-func (p *textParser) broke(pkg string, t *transcript.Counter) {
+// failPackage records a package that did not build, or died with no test to blame.
+func (p *textParser) failPackage(pkg string, t *transcript.Counter) {
 	p.cause.Name = pkg
 	*t.FailOutsideTest(pkg) = p.cause
 	p.cause, p.building = transcript.FailedTest{}, false
@@ -150,15 +150,15 @@ func (p *textParser) output(line string, test *transcript.FailedTest) {
 			test.SetPlace(place)
 		}
 	case line[0] == ' ':
-		textLogged(transcript.Unindent(line), test)
+		readLogLine(transcript.Unindent(line), test)
 	case p.building:
-		textLogged(line, &p.cause)
+		readLogLine(line, &p.cause)
 		p.building = false
 	}
 }
 
-// textLogged reads "file.go:12: message".
-func textLogged(text string, f *transcript.FailedTest) {
+// readLogLine reads "file.go:12: message".
+func readLogLine(text string, f *transcript.FailedTest) {
 	if f == nil || f.Message != "" {
 		return
 	}
@@ -172,22 +172,22 @@ func textLogged(text string, f *transcript.FailedTest) {
 
 // event reads a line of -json. Packages interleave there, so those that overlap make one run.
 func (p *textParser) event(line string, t *transcript.Counter) {
-	action, line := textField(line, `"Action":"`)
-	pkg, line := textField(line, `"Package":"`)
+	action, line := jsonField(line, `"Action":"`)
+	pkg, line := jsonField(line, `"Package":"`)
 	if action == "" || pkg == "" && action != "build-output" {
 		return
 	}
 	var test string
 	if strings.HasPrefix(line, `,"Test":"`) {
-		test, line = textField(line, `"Test":"`)
+		test, line = jsonField(line, `"Test":"`)
 	}
 	switch action {
 	case "output", "build-output":
-		if output, _ := textField(line, `"Output":"`); len(output) > 1 && output[0] != '=' && output[0] != '-' {
+		if output, _ := jsonField(line, `"Output":"`); len(output) > 1 && output[0] != '=' && output[0] != '-' {
 			p.output(strings.TrimSuffix(output, "\n"), p.running[pkg+" "+test])
 		}
 	case "start", "run":
-		if _, ok := p.packages[pkg]; !ok && len(p.packages) < textMaxRunning {
+		if _, ok := p.packages[pkg]; !ok && len(p.packages) < maxRunning {
 			p.packages[pkg] = false
 		}
 		t.Saw(transcript.Totals{})
@@ -203,9 +203,10 @@ func (p *textParser) eventResult(action, pkg, test string, t *transcript.Counter
 	switch {
 	case test == "":
 		if action == "fail" && !p.packages[pkg] {
-			p.broke(pkg, t)
+			p.failPackage(pkg, t)
 		}
-		if delete(p.packages, pkg); len(p.packages) == 0 {
+		delete(p.packages, pkg)
+		if len(p.packages) == 0 {
 			cause := p.cause // The package that it is about may be yet to start.
 			p.finish(t)
 			p.cause = cause
@@ -216,13 +217,13 @@ func (p *textParser) eventResult(action, pkg, test string, t *transcript.Counter
 		}
 		p.end(pkg+" "+test, test, transcript.Totals{Failed: 1}, t)
 	default:
-		p.end(pkg+" "+test, test, textResult(action == "pass"), t)
+		p.end(pkg+" "+test, test, resultOf(action == "pass"), t)
 	}
 }
 
-// textField returns the JSON string after a key, and the rest of the line. It
+// jsonField returns the JSON string after a key, and the rest of the line. It
 // is several times as fast as decoding, and go writes its keys in a fixed order.
-func textField(line, key string) (value, rest string) {
+func jsonField(line, key string) (value, rest string) {
 	at := strings.Index(line, key)
 	if at < 0 {
 		return "", line

@@ -24,7 +24,8 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 	title, numbered := transcript.Numbered(text)
 	switch {
 	case line == "# Running:":
-		if t.Begin(); !t.Nested() {
+		t.Begin()
+		if !t.Nested() {
 			*p = textParser{}
 		}
 	case strings.Contains(line, " assertions, ") && p.total(line, t):
@@ -51,7 +52,9 @@ func (p *textParser) total(line string, t *transcript.Counter) bool {
 	if t.Open() && !t.Nested() && !p.timed {
 		return true // a test printed it
 	}
-	counts := transcript.Totals{Failed: n["failures"], Errored: n["errors"], Skipped: n["skips"] + n["omissions"], Todo: n["pendings"]}
+	counts := transcript.Totals{
+		Failed: n["failures"], Errored: n["errors"], Skipped: n["skips"] + n["omissions"], Todo: n["pendings"],
+	}
 	counts.Passed = max(n["runs"]+n["tests"]-counts.Tests(), 0)
 	t.End(counts, counts.Tests())
 	return true

@@ -6,8 +6,8 @@ import (
 	"gsd/internal/transcript"
 )
 
-// textMaxTitle bounds a title that is spread over lines.
-const textMaxTitle = 1000
+// maxTitle bounds a title that is spread over lines.
+const maxTitle = 1000
 
 type textParser struct {
 	summary *transcript.Totals // while its further lines may follow
@@ -38,8 +38,8 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 	case p.inTitle:
 		text, last := strings.CutSuffix(text, ":")
 		p.failure.Name += " " + text
-		p.inTitle = !last && len(p.failure.Name) < textMaxTitle
-	case textPassed(line):
+		p.inTitle = !last && len(p.failure.Name) < maxTitle
+	case isPassedLine(line):
 		p.failure = nil
 		t.Mark(transcript.Totals{Passed: 1})
 	case numbered && indent >= 2 && t.Open():
@@ -80,8 +80,8 @@ func (p *textParser) total(text string, t *transcript.Counter) bool {
 	return true
 }
 
-// textPassed reports whether line is a passed test's, perhaps after output that lacked a newline.
-func textPassed(line string) bool {
+// isPassedLine reports whether line is a passed test's, perhaps after output that lacked a newline.
+func isPassedLine(line string) bool {
 	at := strings.IndexByte(line, "✔"[0])
 	if at < 2 || line[at-2:at] != "  " {
 		return false

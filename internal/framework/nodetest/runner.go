@@ -25,8 +25,10 @@ func Runner() jsrunner.Runner {
 // IsTestFile reports whether `node --test` would run a file by default, or its name ends in ".spec".
 func IsTestFile(name string) bool {
 	stem := jsrunner.Program(name)
+	endsStem := func(end string) bool { return strings.HasSuffix(stem, end) }
 	named := stem == "test" || strings.HasPrefix(stem, "test-") ||
-		slices.ContainsFunc([]string{".test", "-test", "_test", ".spec"}, func(end string) bool { return strings.HasSuffix(stem, end) })
+		slices.ContainsFunc([]string{".test", "-test", "_test", ".spec"}, endsStem)
 	folders := strings.Split(path.Dir(name), "/")
-	return jsrunner.IsSource(name) && (named || slices.Contains(folders, "test")) && !slices.Contains(folders, "node_modules")
+	isTest := named || slices.Contains(folders, "test")
+	return isTest && jsrunner.IsSource(name) && !slices.Contains(folders, "node_modules")
 }

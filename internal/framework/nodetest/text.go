@@ -6,8 +6,8 @@ import (
 	"gsd/internal/transcript"
 )
 
-// textMaxDepth bounds the nesting, and the number of parents, that is remembered.
-const textMaxDepth = 256
+// maxDepth bounds the nesting, and the number of parents, that is remembered.
+const maxDepth = 256
 
 type textParser struct {
 	totals  map[string]int // the closing summary so far
@@ -68,15 +68,18 @@ func (p *textParser) total(s string, t *transcript.Counter) {
 		}
 	case "duration_ms":
 		if n := p.totals; len(n) == 7 {
-			t.End(transcript.Totals{Passed: n["pass"], Failed: n["fail"], Errored: n["cancelled"], Skipped: n["skipped"], Todo: n["todo"]}, n["tests"]+n["suites"])
+			counts := transcript.Totals{
+				Passed: n["pass"], Failed: n["fail"], Errored: n["cancelled"], Skipped: n["skipped"], Todo: n["todo"],
+			}
+			t.End(counts, n["tests"]+n["suites"])
 			p.tap, p.groups, p.orphans = false, nil, nil
 		}
 		p.totals = nil
 	}
 }
 
-// textTitle splits "name (1.2ms) # note".
-func textTitle(s string) (name, note string, timed bool) {
+// splitTitle splits "name (1.2ms) # note".
+func splitTitle(s string) (name, note string, timed bool) {
 	end := strings.LastIndex(s, "ms)")
 	if start := strings.LastIndex(s[:max(end, 0)], " ("); start >= 0 && strings.Contains(s[start:end], ".") {
 		return s[:start], s[end+3:], true
@@ -87,7 +90,7 @@ func textTitle(s string) (name, note string, timed bool) {
 // result reads a line of the spec or dot reporter's progress.
 func (p *textParser) result(line, text string, t *transcript.Counter) {
 	if line[0] == '.' || line[0] == 'X' {
-		if counts, rest := transcript.Progress(line, textDot); rest == "" {
+		if counts, rest := dots.Count(line); rest == "" {
 			t.Dots(counts)
 			return
 		}
@@ -113,11 +116,11 @@ func (p *textParser) result(line, text string, t *transcript.Counter) {
 	default:
 		return
 	}
-	name, note, timed := textTitle(title)
+	name, note, timed := splitTitle(title)
 	last := len(p.groups) - 1
 	switch {
 	case symbol == "▶" && !timed:
-		if len(p.groups) < textMaxDepth {
+		if len(p.groups) < maxDepth {
 			p.groups = append(p.groups, name)
 		}
 	case !timed && !t.Open():
@@ -131,22 +134,14 @@ func (p *textParser) result(line, text string, t *transcript.Counter) {
 		t.Mark(counts)
 		if symbol == "✖" && timed {
 			t.Fail(name)
-			if last >= 0 && len(p.orphans) < textMaxDepth {
+			if last >= 0 && len(p.orphans) < maxDepth {
 				p.orphans = append(p.orphans, name)
 			}
 		}
 	}
 }
 
-func textDot(c byte) transcript.Totals {
-	switch c {
-	case '.':
-		return transcript.Totals{Passed: 1}
-	case 'X':
-		return transcript.Totals{Failed: 1}
-	}
-	return transcript.Totals{}
-}
+var dots = transcript.Dots{Passed: ".", Failed: "X"}
 
 // adopt makes a group that just closed the parent of the tests that failed in it.
 func (p *textParser) adopt(parent string) {
@@ -154,7 +149,7 @@ func (p *textParser) adopt(parent string) {
 		p.parents = map[string]string{}
 	}
 	for _, child := range p.orphans {
-		if len(p.parents) < textMaxDepth {
+		if len(p.parents) < maxDepth {
 			p.parents[child] = parent
 		}
 	}
@@ -171,7 +166,7 @@ func (p *textParser) recapLine(line, text string, t *transcript.Counter) bool {
 	switch {
 	case failed || strings.HasPrefix(line, "⚠ "):
 		p.failure, p.declared, p.place = nil, p.place, ""
-		if name, note, _ := textTitle(title); failed && note == "" {
+		if name, note, _ := splitTitle(title); failed && note == "" {
 			p.failure = t.Fail(name)
 		}
 	case len(text) == len(line):

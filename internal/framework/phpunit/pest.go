@@ -19,7 +19,8 @@ type pestText struct {
 func (p *pestText) line(line string, t *transcript.Counter) {
 	text, totals := strings.TrimSpace(line), p.totals
 	p.totals = nil
-	switch label, rest, _ := strings.Cut(text, " "); {
+	label, rest, _ := strings.Cut(text, " ")
+	switch {
 	case strings.HasPrefix(line, "   "+label+"  ") && (label == "PASS" || label == "FAIL" || label == "WARN"):
 		if !p.open { // the heading of the first class stands for a banner
 			p.open = true

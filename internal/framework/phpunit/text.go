@@ -20,7 +20,8 @@ func NewTextParser() transcript.Parser { return &textParser{} }
 func (p *textParser) Line(line string, t *transcript.Counter) {
 	switch {
 	case strings.HasPrefix(line, "PHPUnit ") && strings.Contains(line, " by Sebastian Bergmann"):
-		if t.Begin(); !t.Nested() {
+		t.Begin()
+		if !t.Nested() {
 			*p = textParser{}
 		}
 	case strings.HasPrefix(line, "OK (") && strings.HasSuffix(line, ")"):
@@ -28,23 +29,23 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 			p.end(transcript.Totals{Passed: n["test"] + n["tests"]}, t)
 		}
 	case strings.HasPrefix(line, "Tests: ") && strings.Contains(line, ", Assertions: ") && strings.HasSuffix(line, "."):
-		p.end(textTotals(line), t)
+		p.end(readTotals(line), t)
 	case line == "No tests executed!":
 		t.End(transcript.Totals{}, 0)
 	case strings.HasPrefix(line, "PHP Fatal error: ") || strings.HasPrefix(line, "Fatal error: "):
 		p.fatal = line
 		if t.Open() {
-			p.broke(t)
+			p.failFatally(t)
 		}
 	case p.fatal != "" && line[0] == '#' && strings.Contains(line, "PHPUnit"):
-		p.broke(t)
+		p.failFatally(t)
 	case line[0] == ' ' && (p.pest.open || !t.Open()):
 		p.pest.line(line, t)
 	case !t.Open() || t.Nested() || p.pest.open:
 	case strings.HasPrefix(line, "Time: ") && strings.Contains(line, ", Memory: "):
 		p.timed = true
 	case !p.timed:
-		if counts, rest := transcript.Progress(line, textDot); strings.HasSuffix(rest, "%)") || rest == "" {
+		if counts, rest := dots.Count(line); strings.HasSuffix(rest, "%)") || rest == "" {
 			t.Dots(counts)
 		}
 	default:
@@ -59,8 +60,8 @@ func (p *textParser) end(counts transcript.Totals, t *transcript.Counter) {
 	t.End(counts, counts.Tests())
 }
 
-// textTotals reads "Tests: 8, Assertions: 5, Errors: 1.", which leaves the passes to subtraction.
-func textTotals(line string) transcript.Totals {
+// readTotals reads "Tests: 8, Assertions: 5, Errors: 1.", which leaves the passes to subtraction.
+func readTotals(line string) transcript.Totals {
 	n := map[string]int{}
 	for item := range strings.SplitSeq(strings.TrimSuffix(line, "."), ", ") {
 		label, value, _ := strings.Cut(item, ": ")
@@ -71,23 +72,9 @@ func textTotals(line string) transcript.Totals {
 	return counts
 }
 
-func textDot(c byte) transcript.Totals {
-	switch c {
-	case '.', 'R', 'W', 'D', 'N':
-		return transcript.Totals{Passed: 1}
-	case 'F':
-		return transcript.Totals{Failed: 1}
-	case 'E':
-		return transcript.Totals{Errored: 1}
-	case 'S':
-		return transcript.Totals{Skipped: 1}
-	case 'I':
-		return transcript.Totals{Todo: 1}
-	}
-	return transcript.Totals{}
-}
+var dots = transcript.Dots{Passed: ".RWDN", Failed: "F", Errored: "E", Skipped: "S", Todo: "I"}
 
-func (p *textParser) broke(t *transcript.Counter) {
+func (p *textParser) failFatally(t *transcript.Counter) {
 	_, message, _ := strings.Cut(p.fatal, "error: ")
 	p.fatal = ""
 	if t.Listed("Fatal error") {
@@ -104,7 +91,8 @@ func (p *textParser) broke(t *transcript.Counter) {
 func (p *textParser) report(line string, t *transcript.Counter) {
 	if strings.HasPrefix(line, "There w") && strings.HasSuffix(line, ":") {
 		words := strings.Fields(strings.TrimRight(line, "s:"))
-		p.listing, p.failure = len(words) == 4 && (words[3] == "error" || words[3] == "failure"), nil
+		p.listing = len(words) == 4 && (words[3] == "error" || words[3] == "failure")
+		p.failure = nil
 		return
 	}
 	if name, ok := transcript.Numbered(line); ok && p.listing {

@@ -35,7 +35,7 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 	case p.section == "short test summary info":
 		p.recap(line, t)
 	case strings.HasSuffix(line, "%]"):
-		textProgress(line, t)
+		readProgress(line, t)
 	case strings.HasPrefix(line, "collect") && t.Open():
 		if _, list, ok := strings.Cut(line, "collected "); ok {
 			n := transcript.Labelled(list, " /")
@@ -47,7 +47,8 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 func (p *textParser) heading(title string, t *transcript.Counter) {
 	switch {
 	case title == "test session starts":
-		if t.Begin(); !t.Nested() {
+		t.Begin()
+		if !t.Nested() {
 			*p = textParser{}
 		}
 	case p.total(title, t), t.Nested():
@@ -62,12 +63,15 @@ func (p *textParser) heading(title string, t *transcript.Counter) {
 // total reads "1 failed, 2 passed in 0.04s" and reports whether s had that form.
 func (p *textParser) total(s string, t *transcript.Counter) bool {
 	list, duration, ok := strings.Cut(s, " in ")
-	if seconds, _, _ := strings.Cut(duration, " "); !ok || !strings.Contains(seconds, ".") || strings.Trim(seconds, "0123456789.") != "s" {
+	seconds, _, _ := strings.Cut(duration, " ")
+	if !ok || !strings.Contains(seconds, ".") || strings.Trim(seconds, "0123456789.") != "s" {
 		return false
 	}
 	n := transcript.Labelled(list, ",")
 	errors := n["error"] + n["errors"]
-	counts := transcript.Totals{Passed: n["passed"] + n["xpassed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["xfailed"], Errored: errors}
+	counts := transcript.Totals{
+		Passed: n["passed"] + n["xpassed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["xfailed"], Errored: errors,
+	}
 	if counts.Tests()+n["deselected"]+n["warning"]+n["warnings"] == 0 && list != "no tests ran" {
 		return false
 	}
@@ -89,8 +93,8 @@ func (p *textParser) total(s string, t *transcript.Counter) bool {
 	return true
 }
 
-// textProgress reads "a.py ..F [ 60%]", "..F [ 60%]" or "a.py::test PASSED [ 60%]".
-func textProgress(line string, t *transcript.Counter) {
+// readProgress reads "a.py ..F [ 60%]", "..F [ 60%]" or "a.py::test PASSED [ 60%]".
+func readProgress(line string, t *transcript.Counter) {
 	line = strings.TrimRight(line[:max(strings.LastIndexByte(line, '['), 0)], " ")
 	marks := line[strings.LastIndexByte(line, ' ')+1:]
 	switch marks {
@@ -99,27 +103,13 @@ func textProgress(line string, t *transcript.Counter) {
 	case "FAILED", "ERROR":
 		marks = marks[:1]
 	}
-	if counts, rest := transcript.Progress(marks, textDot); marks != "" && rest == "" {
+	if counts, rest := dots.Count(marks); marks != "" && rest == "" {
 		t.Saw(transcript.Totals{})
 		t.Dots(counts)
 	}
 }
 
-func textDot(c byte) transcript.Totals {
-	switch c {
-	case '.', 'X':
-		return transcript.Totals{Passed: 1}
-	case 'F':
-		return transcript.Totals{Failed: 1}
-	case 'E':
-		return transcript.Totals{Errored: 1}
-	case 's':
-		return transcript.Totals{Skipped: 1}
-	case 'x':
-		return transcript.Totals{Todo: 1}
-	}
-	return transcript.Totals{}
-}
+var dots = transcript.Dots{Passed: ".X", Failed: "F", Errored: "E", Skipped: "s", Todo: "x"}
 
 // report reads the tracebacks.
 func (p *textParser) report(line string, t *transcript.Counter) {

@@ -24,7 +24,7 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 	case strings.HasPrefix(line, "Finished in ") && strings.Contains(line, "(files took "):
 		p.timed, p.listing, p.failure = true, false, nil
 	case timed:
-		textTotal(line, t)
+		readTotals(line, t)
 	case line == "Failures:":
 		p.listing, p.failure = true, nil
 	case strings.HasPrefix(line, "An error occurred while loading "):
@@ -37,39 +37,32 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 		p.report(line, t)
 	case line[0] == '.' || line[0] == 'F' || line[0] == '*':
 		// A test's output may follow the dots on their line.
-		if counts, rest := transcript.Progress(line, textDot); rest == "" || line[0] == '.' && rest[0] != '/' {
+		if counts, rest := dots.Count(line); rest == "" || line[0] == '.' && rest[0] != '/' {
 			t.Dots(counts)
 		}
 	}
 }
 
-// textTotal reads "8 examples, 3 failures, 2 pending", which leaves the passes to subtraction.
-func textTotal(line string, t *transcript.Counter) {
+// readTotals reads "8 examples, 3 failures, 2 pending", which leaves the passes to subtraction.
+func readTotals(line string, t *transcript.Counter) {
 	n := transcript.Labelled(strings.TrimSuffix(line, " occurred outside of examples"), ",")
 	if len(n) < 2 || !strings.Contains(line, " example") {
 		return
 	}
 	examples := n["example"] + n["examples"]
-	counts := transcript.Totals{Failed: n["failure"] + n["failures"], Skipped: n["pending"], Errors: n["error"] + n["errors"]}
+	counts := transcript.Totals{
+		Failed: n["failure"] + n["failures"], Skipped: n["pending"], Errors: n["error"] + n["errors"],
+	}
 	counts.Passed = max(examples-counts.Tests(), 0)
 	t.End(counts, examples)
 }
 
-func textDot(c byte) transcript.Totals {
-	switch c {
-	case '.':
-		return transcript.Totals{Passed: 1}
-	case 'F':
-		return transcript.Totals{Failed: 1}
-	case '*':
-		return transcript.Totals{Skipped: 1}
-	}
-	return transcript.Totals{}
-}
+var dots = transcript.Dots{Passed: ".", Failed: "F", Skipped: "*"}
 
 func (p *textParser) report(line string, t *transcript.Counter) {
 	text := transcript.Unindent(line)
 	name, numbered := transcript.Numbered(text)
+	continues := p.failure != nil && (strings.HasSuffix(p.failure.Message, ":") || strings.HasPrefix(text, "got:"))
 	switch {
 	case numbered && len(line)-len(text) == 2:
 		t.Saw(transcript.Totals{})
@@ -82,7 +75,7 @@ func (p *textParser) report(line string, t *transcript.Counter) {
 		p.failure.Message, p.source = text, true
 	case p.source:
 		p.failure.Message, p.source = text, false
-	case p.failure.Line == 0 && (strings.HasSuffix(p.failure.Message, ":") || strings.HasPrefix(text, "got:")) && len(p.failure.Message) < 200:
+	case continues && p.failure.Line == 0 && len(p.failure.Message) < 200:
 		p.failure.Message += " " + text
 	}
 }

@@ -26,9 +26,9 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 		t.Begin()
 		p.section = ""
 	case strings.HasPrefix(text, "Test Files  "):
-		p.files = textTotals(text[len("Test Files  "):])
+		p.files = readTotals(text[len("Test Files  "):])
 	case files != nil && strings.HasPrefix(text, "Tests  "):
-		p.end(textTotals(text[len("Tests  "):]), files, t)
+		p.end(readTotals(text[len("Tests  "):]), files, t)
 	case strings.HasPrefix(line, "No test files found, exiting with code "):
 		t.End(transcript.Totals{}, 0)
 	case strings.HasPrefix(line, "⎯⎯"):
@@ -37,21 +37,21 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 		p.detail(text, t)
 	case strings.HasPrefix(text, "✓ ") || strings.HasPrefix(text, "❯ "):
 		// Only a file's line has a count of tests.
-		if textHasCount(text) && len(line)-len(text) <= 1 {
+		if hasCount(text) && len(line)-len(text) <= 1 {
 			t.Mark(transcript.Totals{})
 		}
 	}
 }
 
-// textHasCount reports whether s holds "(3 tests" or "(1 test".
-func textHasCount(s string) bool {
+// hasCount reports whether s holds "(3 tests" or "(1 test".
+func hasCount(s string) bool {
 	count, rest, _ := strings.Cut(s[strings.LastIndexByte(s, '(')+1:], " ")
 	_, ok := transcript.Number(count)
 	return ok && strings.HasPrefix(rest, "test")
 }
 
-// textTotals reads "1 failed | 2 passed (3)".
-func textTotals(s string) map[string]int {
+// readTotals reads "1 failed | 2 passed (3)".
+func readTotals(s string) map[string]int {
 	if s == "no tests" {
 		return map[string]int{}
 	}
@@ -68,7 +68,9 @@ func (p *textParser) end(n, files map[string]int, t *transcript.Counter) {
 	if n == nil {
 		return
 	}
-	counts := transcript.Totals{Passed: n["passed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["todo"] + n["expected fail"]}
+	counts := transcript.Totals{
+		Passed: n["passed"], Failed: n["failed"], Skipped: n["skipped"], Todo: n["todo"] + n["expected fail"],
+	}
 	// A worker that dies leaves its tests with no result.
 	counts.Errored = max(n["total"]-counts.Tests(), 0)
 	if counts.Failed == 0 {
@@ -123,10 +125,10 @@ func (p *textParser) detail(text string, t *transcript.Counter) {
 		f = t.FailOutsideTest(name)
 	}
 	f.File = file
-	if len(p.failures) < textMaxSharing {
+	if len(p.failures) < maxSharing {
 		p.failures = append(p.failures, f)
 	}
 }
 
-// textMaxSharing bounds how many failures are given one shared error.
-const textMaxSharing = 100
+// maxSharing bounds how many failures are given one shared error.
+const maxSharing = 100

@@ -4,12 +4,14 @@ import "gsd/internal/toolchain"
 
 const buildCache = "go-build"
 
-// guardCache returns the steps that keep one run's results, and its C code, from reaching the next by way of the build cache.
+// guardCache returns the steps that keep one run's test results and C code
+// from reaching the next run through the build cache.
 func guardCache(p toolchain.Source) []toolchain.Step {
 	// `go clean -testcache` keeps the time that results expire in this file. With the
 	// latest time there, none is replayed, whichever go runs and with whatever flags.
 	const expire = `grep -qsx "$1" "$2" || echo "$1" >"$2"`
-	steps := []toolchain.Step{{Argv: []string{"sh", "-c", expire, "expire", "9000000000000000000", toolchain.CacheDir(buildCache) + "/testexpire.txt"}}}
+	file := toolchain.CacheDir(buildCache) + "/testexpire.txt"
+	steps := []toolchain.Step{{Argv: []string{"sh", "-c", expire, "expire", "9000000000000000000", file}}}
 	if digest := includedByCgo(p); digest != "" {
 		steps = append(steps, toolchain.Step{Argv: []string{"go", "env", "-w", "CGO_CPPFLAGS=-DGSD_INCLUDES=" + digest}})
 	}

@@ -35,7 +35,8 @@ func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 		return toolchain.Detection{}, false, nil
 	}
 	d := toolchain.Detection{
-		Framework: gotest.Name, Command: testAll(p), Reason: "found " + manifest, PackageManager: "go", Dir: path.Dir(manifest),
+		Framework: gotest.Name, Command: testAll(p), Reason: "found " + manifest, PackageManager: "go",
+		Dir: path.Dir(manifest),
 	}
 	if slices.ContainsFunc(p.Under(d.Dir), gotest.IsTestFile) {
 		d.Confidence, d.Reason = toolchain.TestFiles, d.Reason+" and _test.go files"
@@ -103,9 +104,10 @@ func plan(r toolchain.Input) (toolchain.Steps, error) {
 
 // deps puts the module cache in the layer, where no test can spoil it for the next.
 func deps(p toolchain.Source, noInstall bool) (*toolchain.Deps, error) {
+	// In Go's own settings, the cache holds even under a task runner that filters the environment.
+	configure := []string{"go", "env", "-w", gotest.Defaults(), "GOCACHE=" + toolchain.CacheDir(buildCache)}
 	d := &toolchain.Deps{
-		// In Go's own settings, the cache holds even under a task runner that filters the environment.
-		Steps:    []toolchain.Step{{Argv: []string{"go", "env", "-w", gotest.Defaults(), "GOCACHE=" + toolchain.CacheDir(buildCache)}}},
+		Steps:    []toolchain.Step{{Argv: configure}},
 		Settings: []string{"GO", "GIT_", "NETRC"},
 	}
 	b := load(p)

@@ -47,7 +47,8 @@ func load(p toolchain.Source) build {
 // read notes the versions that a go.mod or go.work names, and returns the folders that it puts in place of modules.
 func (b *build) read(p toolchain.Source, file string) (replaced []string) {
 	for _, line := range directives(p, file) {
-		switch last := line[len(line)-1]; {
+		last := line[len(line)-1]
+		switch {
 		case line[0] == "go" || line[0] == "toolchain":
 			b.versions = append(b.versions, "go"+strings.TrimPrefix(last, "go"))
 		case line[0] == "replace" && modfile.IsDirectoryPath(last):
@@ -104,4 +105,12 @@ func (b build) patterns(from, folder string) []string {
 	}
 	slices.Sort(below)
 	return slices.Compact(below)
+}
+
+// covers makes each module a suite, as `go test ./...` stops at a module's edge. A workspace is one suite.
+func covers(p toolchain.Source, outer toolchain.Detection, _ string) string {
+	if work := path.Join(outer.Dir, "go.work"); p.Has(work) {
+		return work + " says which modules are tested"
+	}
+	return ""
 }

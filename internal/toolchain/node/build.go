@@ -9,9 +9,8 @@ import (
 	"gsd/internal/toolchain"
 )
 
-// buildSteps runs the build scripts that the user's package depends on: all of
-// them if wanted is true, and with no wish those whose output the tests may need.
-// A package that the test command builds for itself is then left to that.
+// buildSteps runs the build scripts that the user's package depends on. If wanted is true it runs all of them.
+// If it is nil, it runs those whose output the tests may need and that the test command does not run itself.
 func (w *workspace) buildSteps(wanted *bool, test script) []toolchain.Step {
 	packages := w.inOrder(w.here)
 	if w.here == w.root {
@@ -54,7 +53,7 @@ func (w *workspace) outputsOf(p *pkg) []string {
 	named := p.stringsIn("main", "module", "exports", "bin")
 	for _, words := range readScript(p, p.testScript()).commands {
 		for _, word := range words[1:] {
-			isPath := strings.Contains(word, "/") || among(word, "dist build lib out")
+			isPath := strings.Contains(word, "/") || isOneOf(word, "dist build lib out")
 			if isPath && !strings.Contains(word, "coverage") {
 				named = append(named, word)
 			}
@@ -111,7 +110,7 @@ func (w *workspace) buildCanWait(test script, outputs []string) bool {
 		return false
 	}
 	compilesItself := slices.ContainsFunc(slices.Concat(test.commands...), func(word string) bool {
-		return among(path.Base(word), "vitest jest")
+		return isOneOf(path.Base(word), "vitest jest")
 	})
 	read := 0
 	for _, file := range w.Under(w.here.dir) {
@@ -124,7 +123,7 @@ func (w *workspace) buildCanWait(test script, outputs []string) bool {
 			continue
 		}
 		// The runner may find such a test only once it is compiled, and would not miss it.
-		if !compilesItself && among(path.Ext(lower), ".ts .tsx .mts .cts") {
+		if !compilesItself && isOneOf(path.Ext(lower), ".ts .tsx .mts .cts") {
 			return false
 		}
 		read++

@@ -47,12 +47,12 @@ func (p *pkg) scriptsRunBy(words []string) []string {
 	for i, word := range words {
 		rest := words[i+1:]
 		switch {
-		case among(word, "run-s run-p npm-run-all npm-run-all2"):
+		case isOneOf(word, "run-s run-p npm-run-all npm-run-all2"):
 			return p.scriptsMatching(rest)
-		case among(word, "bun deno") && len(rest) > 0 && among(rest[0], "test build lint fmt check"):
+		case isOneOf(word, "bun deno") && len(rest) > 0 && isOneOf(rest[0], "test build lint fmt check"):
 			return nil // a command of its own, whatever scripts there are
-		case among(word, "npm pnpm yarn bun deno"), word == "node" && len(rest) > 0 && rest[0] == "--run":
-			for len(rest) > 0 && among(rest[0], "run task run-script --run -s --silent --if-present") {
+		case isOneOf(word, "npm pnpm yarn bun deno"), word == "node" && len(rest) > 0 && rest[0] == "--run":
+			for len(rest) > 0 && isOneOf(rest[0], "run task run-script --run -s --silent --if-present") {
 				rest = rest[1:]
 			}
 			if len(rest) > 0 && p.scripts[rest[0]] != "" {
@@ -89,7 +89,7 @@ func (s script) runners() []string {
 			continue
 		}
 		last := 0
-		if among(jsrunner.Program(words[0]), launchers) {
+		if isOneOf(jsrunner.Program(words[0]), launchers) {
 			last = len(words) - 1
 		}
 		for i := range last + 1 {
@@ -107,7 +107,7 @@ func (s script) runners() []string {
 func hasWord(words []string, list string) bool {
 	return slices.ContainsFunc(words, func(word string) bool {
 		name, _, _ := strings.Cut(word, "=")
-		return among(name, list)
+		return isOneOf(name, list)
 	})
 }
 
@@ -115,7 +115,7 @@ func hasWord(words []string, list string) bool {
 func spansPackages(words []string) bool {
 	const elsewhere = "-r --recursive -F --filter -w --workspace --workspaces -ws --prefix --cwd -C workspace workspaces"
 	program := jsrunner.Program(shell.Unwrap(words)[0])
-	byManager := among(program, "npm pnpm yarn bun") && hasWord(words[:min(len(words), 4)], elsewhere)
+	byManager := isOneOf(program, "npm pnpm yarn bun") && hasWord(words[:min(len(words), 4)], elsewhere)
 	return byManager || hasWord(words, "turbo nx lerna")
 }
 
@@ -131,8 +131,8 @@ func (s script) testsAllPackages() bool {
 // onlyChecks reports whether the script does nothing but lint, check types or print.
 func (s script) onlyChecks() bool {
 	return !slices.ContainsFunc(s.commands, func(words []string) bool {
-		return !among(jsrunner.Program(words[0]), "eslint oxlint biome prettier standard xo tsc echo true")
+		return !isOneOf(jsrunner.Program(words[0]), "eslint oxlint biome prettier standard xo tsc echo true")
 	})
 }
 
-func among(text, list string) bool { return slices.Contains(strings.Fields(list), text) }
+func isOneOf(text, list string) bool { return slices.Contains(strings.Fields(list), text) }

@@ -11,7 +11,8 @@ import (
 	"gsd/internal/toolchain"
 )
 
-// planInstall keeps the package manager, the npm packages of other tools and, if wanted, the third-party packages as a layer.
+// planInstall plans a layer with the package manager, the npm packages of other tools
+// and, if wanted, the third-party packages.
 func (w *workspace) planInstall(p *toolchain.Steps, r toolchain.Input, tools []string) (err error) {
 	m := w.manager
 	if r.Frozen && slices.ContainsFunc(m.locks, func(lock string) bool { return w.Has(w.inRoot(lock)) }) {
@@ -47,16 +48,19 @@ func (w *workspace) planInstall(p *toolchain.Steps, r toolchain.Input, tools []s
 		}
 	}
 	d.Whole = slices.Concat(d.Steps, install)
-	switch copied := w.copiedMembers(); {
+	copied := w.copiedMembers()
+	switch {
 	case install == nil:
 	case len(w.lifecycleSteps(copied)) > 0:
 		// A copy must hold what the package's scripts make, and those may read any file.
-		p.Install, p.Caches, d.Caches = install, d.Caches, nil
+		p.Install = install
+		p.Caches, d.Caches = d.Caches, nil
 	default:
 		list, run := w.generatorSteps()
 		d.Steps = append(slices.Clip(d.Whole), list)
 		p.Install = slices.Insert(p.Install, 0, run)
-		if lock := w.inRoot(m.locks[0]); !w.Has(lock) && !m.berry {
+		lock := w.inRoot(m.locks[0])
+		if !w.Has(lock) && !m.berry {
 			d.Discard = []string{lock}
 		}
 		err = w.addInputs(d, copied)
@@ -80,13 +84,17 @@ func (w *workspace) copiedMembers() []*pkg {
 			return lock == "" || strings.Contains(lock, "file:"+strings.TrimPrefix(p.dir, w.root.dir+"/"))
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(w.members), func(p *pkg) bool { return !slices.Contains(local, p.dir) && !injected(p) })
+	return slices.DeleteFunc(slices.Clone(w.members), func(p *pkg) bool {
+		return !slices.Contains(local, p.dir) && !injected(p)
+	})
 }
 
 // mayInject reports whether pnpm is told to inject workspace packages.
 func (w *workspace) mayInject() bool {
-	return w.npmrcMentions("inject-workspace-packages=true") || strings.Contains(w.Text(w.inRoot("pnpm-workspace.yaml")), "injectWorkspacePackages: true") ||
-		slices.ContainsFunc(w.all(), func(p *pkg) bool { return bytes.Contains(p.fields["dependenciesMeta"], []byte(`"injected"`)) })
+	injects := func(p *pkg) bool { return bytes.Contains(p.fields["dependenciesMeta"], []byte(`"injected"`)) }
+	return w.npmrcMentions("inject-workspace-packages=true") ||
+		strings.Contains(w.Text(w.inRoot("pnpm-workspace.yaml")), "injectWorkspacePackages: true") ||
+		slices.ContainsFunc(w.all(), injects)
 }
 
 // addInputs gives the layer every file that the install reads.
@@ -97,11 +105,12 @@ func (w *workspace) addInputs(d *toolchain.Deps, copied []*pkg) error {
 	}
 	inputs := w.plainSchemas()
 	patches := slices.AppendSeq(w.root.stringsIn("patchedDependencies"), maps.Values(pnpm.Patches))
-	patches = slices.AppendSeq(patches, maps.Values(field[struct{ PatchedDependencies map[string]string }](w.root, "pnpm").PatchedDependencies))
+	inManifest := field[struct{ PatchedDependencies map[string]string }](w.root, "pnpm")
+	patches = slices.AppendSeq(patches, maps.Values(inManifest.PatchedDependencies))
 	for _, name := range slices.Concat(w.manager.locks, w.manager.inputs, []string{".npmrc"}, patches) {
 		inputs = append(inputs, w.inRoot(name))
 	}
-	overrides := append(w.root.stringsIn("overrides", "resolutions", "pnpm"), slices.Collect(maps.Values(pnpm.Overrides))...)
+	overrides := slices.AppendSeq(w.root.stringsIn("overrides", "resolutions", "pnpm"), maps.Values(pnpm.Overrides))
 	local := w.localSources(w.root, overrides)
 	for _, p := range w.all() {
 		local = append(local, w.localSources(p, slices.Collect(maps.Values(p.deps)))...)
@@ -127,7 +136,8 @@ func (w *workspace) addInputs(d *toolchain.Deps, copied []*pkg) error {
 
 	var names []string
 	for _, input := range append(inputs, local...) {
-		names = append(append(names, input), w.Under(input)...)
+		names = append(names, input)
+		names = append(names, w.Under(input)...)
 	}
 	if err := d.Copy(w.Source, names...); err != nil {
 		return err

@@ -23,11 +23,11 @@ const generatorList = wire.HomeDir + "/generators"
 
 // generatorSteps returns the last step of the layer, and the first of each run.
 func (w *workspace) generatorSteps() (list, run toolchain.Step) {
-	settled := "" // the generator whose inputs are all in the layer
+	inLayer := "" // the generator whose inputs are all in the layer
 	if len(w.plainSchemas()) > 0 {
-		settled = "@prisma/client"
+		inLayer = "@prisma/client"
 	}
-	argv := []string{"node", "--input-type=commonjs", "--eval", findGenerators, generatorList, settled}
+	argv := []string{"node", "--input-type=commonjs", "--eval", findGenerators, generatorList, inLayer}
 	for _, p := range w.all() {
 		argv = append(argv, toolchain.InContainer(p.dir))
 	}

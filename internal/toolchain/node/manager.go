@@ -58,12 +58,17 @@ func yarn(version string, vendored bool) manager {
 	if version == "1" || strings.HasPrefix(version, "1.") {
 		// Its cache is not shared: it goes by name and version, and would hand out a local archive's old content.
 		m.inputs = []string{".yarnrc", ".yarn/releases"}
-		m.install = [][]string{{"yarn", "install", "--pure-lockfile", "--non-interactive", "--production=false"}, {"yarn", "cache", "clean", "--non-interactive"}}
+		m.install = [][]string{
+			{"yarn", "install", "--pure-lockfile", "--non-interactive", "--production=false"},
+			{"yarn", "cache", "clean", "--non-interactive"},
+		}
 		m.frozen = []string{"yarn", "install", "--frozen-lockfile", "--non-interactive", "--production=false"}
 		return m
 	}
 	// Plug'n'Play reads packages from the cache while tests run, so the cache belongs in the layer.
-	m.berry, m.source, m.install = true, "@yarnpkg/cli-dist@"+version, [][]string{{"yarn", "install", "--no-immutable"}}
+	m.berry = true
+	m.source = "@yarnpkg/cli-dist@" + version
+	m.install = [][]string{{"yarn", "install", "--no-immutable"}}
 	m.frozen = []string{"yarn", "install", "--immutable"}
 	m.inputs = []string{".yarnrc.yml", ".yarn/releases", ".yarn/plugins", ".yarn/patches", ".yarn/cache"}
 	if vendored {
@@ -95,30 +100,32 @@ func (w *workspace) findManager() (manager, error) {
 		return bunManager("bun@" + wanted), nil
 	case name == "pnpm", name == "" && (has("pnpm-lock.yaml") || has("pnpm-workspace.yaml")):
 		wanted = cmp.Or(wanted, field[struct{ Pnpm string }](w.root, "engines").Pnpm)
-		return pnpm(release(wanted, pnpmFor(w.Text(w.inRoot("pnpm-lock.yaml"))), 12, 11, 10, 9, 8, 7)), nil
+		return pnpm(chooseRelease(wanted, pnpmFor(w.Text(w.inRoot("pnpm-lock.yaml"))), 12, 11, 10, 9, 8, 7)), nil
 	case name == "yarn", name == "" && (has(".yarnrc.yml") || has("yarn.lock") && !has("package-lock.json")):
 		vendored := strings.Contains("\n"+w.Text(w.inRoot(".yarnrc.yml")), "\nyarnPath:")
 		if vendored || strings.Contains(w.Text(w.inRoot("yarn.lock")), "\n__metadata:") {
-			return yarn(release(wanted, 4, 3, 2), vendored), nil
+			return yarn(chooseRelease(wanted, 4, 3, 2), vendored), nil
 		}
-		return yarn(release(wanted, 1, 4, 3, 2), false), nil
+		return yarn(chooseRelease(wanted, 1, 4, 3, 2), false), nil
 	case name == "bun", name == "" && (has("bun.lock") || has("bun.lockb")) && !has("package-lock.json"):
 		return bunManager(w.runtimeSource("bun")), nil
 	case name != "npm":
 		wanted = ""
 	}
 	// An npm before 12 would install the packages without these changes to them, and say nothing.
-	if w.root.fields["patchedDependencies"] != nil || w.root.fields["packageExtensions"] != nil || slices.ContainsFunc(npm("").inputs, has) {
-		return npm(release(wanted, 12)), nil
+	changesPackages := w.root.fields["patchedDependencies"] != nil || w.root.fields["packageExtensions"] != nil
+	if changesPackages || slices.ContainsFunc(npm("").inputs, has) {
+		return npm(chooseRelease(wanted, 12)), nil
 	}
-	if allows := allowsMajor(wanted); allows(10) && allows(11) { // as the images have
+	allows := allowsMajor(wanted)
+	if allows(10) && allows(11) { // the images have one of these
 		return npm(""), nil
 	}
-	return npm(release(wanted, 11, 12, 10, 9, 8)), nil
+	return npm(chooseRelease(wanted, 11, 12, 10, 9, 8)), nil
 }
 
-// release returns wanted if that is one release, and else the first of the majors that it allows as a range.
-func release(wanted string, majors ...int) string {
+// chooseRelease returns wanted if that is one release, and else the first of the majors that it allows as a range.
+func chooseRelease(wanted string, majors ...int) string {
 	if _, err := semver.StrictNewVersion(wanted); err == nil {
 		return wanted
 	}
@@ -140,7 +147,8 @@ func (p *pkg) declaredManager() (name, version string, err error) {
 	name, version, _ = strings.Cut(declared, "@")
 	version, _, _ = strings.Cut(version, "+") // the checksum
 	if _, err := semver.NewVersion(version); err != nil && version != "" {
-		return "", "", spec.WithHint(fmt.Errorf("%s: packageManager %q names no version", p.file(), declared), `write it like "pnpm@10.18.0"`)
+		return "", "", spec.WithHint(fmt.Errorf("%s: packageManager %q names no version", p.file(), declared),
+			`write it like "pnpm@10.18.0"`)
 	}
 	return name, version, nil
 }
@@ -148,7 +156,8 @@ func (p *pkg) declaredManager() (name, version string, err error) {
 // pnpmFor returns a major of pnpm that reads a lockfile as it is.
 func pnpmFor(lock string) int {
 	format, _ := strings.CutPrefix(lock, "lockfileVersion:")
-	switch format = strings.TrimLeft(format, ` '"`); {
+	format = strings.TrimLeft(format, ` '"`)
+	switch {
 	case strings.HasPrefix(format, "5"):
 		return 7
 	case strings.HasPrefix(format, "6"):
@@ -192,4 +201,10 @@ func (m manager) lifecycle() []string {
 		return []string{"install", "prepare"}
 	}
 	return []string{"install", "prepublish", "prepare"}
+}
+
+// npmrcMentions reports whether the project's .npmrc has one of these settings.
+func (w *workspace) npmrcMentions(settings ...string) bool {
+	text := strings.NewReplacer(" ", "", "\t", "").Replace("\n" + w.Text(w.inRoot(".npmrc")))
+	return slices.ContainsFunc(settings, func(setting string) bool { return strings.Contains(text, "\n"+setting) })
 }

@@ -29,7 +29,7 @@ type pkg struct {
 func parsePackage(dir, text string) (*pkg, error) {
 	p := &pkg{dir: dir, deps: map[string]string{}}
 	if err := json.Unmarshal([]byte(text), &p.fields); err != nil {
-		return nil, spec.WithHint(fmt.Errorf("read %s: %w", p.file(), err), "mend the file: it must hold one JSON object")
+		return nil, spec.WithHint(fmt.Errorf("read %s: %w", p.file(), err), "fix the file: it must hold one JSON object")
 	}
 	p.name = field[string](p, "name")
 	p.engine = field[struct{ Node string }](p, "engines").Node

@@ -75,7 +75,8 @@ func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 	}
 	d := toolchain.Detection{Dir: w.here.dir, PackageManager: w.manager.name}
 	runner, reason := w.impliedRunner(w.here)
-	switch script := w.here.testScript(); {
+	script := w.here.testScript()
+	switch {
 	case script != "":
 		d.Command, d.Confidence = w.manager.testCommand(), toolchain.TestScript
 		d.Framework, d.Reason = runner.Name, fmt.Sprintf("the test script of %s is %q", w.here.file(), script)
@@ -83,7 +84,8 @@ func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 			d.Framework = started[0]
 		}
 	case reason != "":
-		d.Framework, d.Command, d.Reason, d.Confidence = runner.Name, w.manager.exec(runner.Command), reason, toolchain.TestFiles
+		d.Framework, d.Command = runner.Name, w.manager.exec(runner.Command)
+		d.Reason, d.Confidence = reason, toolchain.TestFiles
 	case w.here.exists():
 		d.Reason = w.here.file() + " has no test script"
 	default:
@@ -114,12 +116,12 @@ func (w *workspace) impliedRunner(p *pkg) (runner jsrunner.Runner, reason string
 	return w.importedRunner(p)
 }
 
-// maxSniffed bounds the files that are read to find one that imports a runner.
-const maxSniffed = 50
+// maxImportChecks bounds the files that are read to find one that imports a runner.
+const maxImportChecks = 50
 
 // importedRunner finds the runner that a test file of the package, and of no package in it, imports.
 func (w *workspace) importedRunner(p *pkg) (runner jsrunner.Runner, reason string) {
-	sniffed := 0
+	checked := 0
 	for _, file := range w.Under(p.dir) {
 		if !nodetest.IsTestFile(file) {
 			continue
@@ -133,7 +135,8 @@ func (w *workspace) importedRunner(p *pkg) (runner jsrunner.Runner, reason strin
 				return r, file + " uses " + r.Module
 			}
 		}
-		if sniffed++; sniffed == maxSniffed {
+		checked++
+		if checked == maxImportChecks {
 			break
 		}
 	}

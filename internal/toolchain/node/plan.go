@@ -37,7 +37,8 @@ func plan(r toolchain.Input) (toolchain.Steps, error) {
 	hook := toolchain.HookDir("jsrunner")
 	if w.windows {
 		// No program can stand in for node.exe there.
-		p.Test.Env = append(p.Test.Env, toolchain.Var{Name: "NODE_OPTIONS", Value: "--require " + hook + "/preload.js", Sep: " "})
+		preload := toolchain.Var{Name: "NODE_OPTIONS", Value: "--require " + hook + "/preload.js", Sep: " "}
+		p.Test.Env = append(p.Test.Env, preload)
 	} else {
 		p.Test.Env = append(p.Test.Env, toolchain.PrependPath(hook+"/bin"))
 	}

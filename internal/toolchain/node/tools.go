@@ -48,7 +48,7 @@ func (w *workspace) planRuntimes(p *toolchain.Steps, test script) (sources []str
 		used := w.manager.name == name
 		for _, s := range w.reached(test) {
 			used = used || slices.ContainsFunc(s.commands, func(words []string) bool {
-				return among(jsrunner.Program(words[0]), name+" "+name+"x")
+				return isOneOf(jsrunner.Program(words[0]), name+" "+name+"x")
 			})
 		}
 		if !used {

@@ -119,7 +119,8 @@ func (w *workspace) pinned() (pin, source string) {
 	file, _ := w.Nearest(".nvmrc", ".node-version")
 	for line := range strings.Lines(w.Text(file)) {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			return line, file
 		}
 	}
@@ -171,11 +172,14 @@ func (p *pkg) devRuntime() string {
 // allowsMajor returns a test of whether a range allows some release of a major.
 // Like npm, it takes a range that it cannot read for no limit.
 func allowsMajor(text string) func(major int) bool {
-	limit, unreadable := semver.NewConstraint(text)
+	limit, err := semver.NewConstraint(text)
+	if err != nil {
+		return func(int) bool { return true }
+	}
 	named := numbersIn(text)
 	return func(major int) bool {
 		// A range that allows any release allows the major's last, or one that it names.
-		return unreadable != nil || slices.ContainsFunc(append(named, strconv.Itoa(major)+".999.0"), func(release string) bool {
+		return slices.ContainsFunc(append(named, strconv.Itoa(major)+".999.0"), func(release string) bool {
 			v, err := semver.NewVersion(release)
 			return err == nil && v.Major() == uint64(major) && limit.Check(v)
 		})

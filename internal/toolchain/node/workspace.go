@@ -18,7 +18,7 @@ import (
 // workspace is the packages that one install serves.
 type workspace struct {
 	toolchain.Source
-	here    *pkg // the one that the user stands in
+	here    *pkg // the one that the user's folder is in
 	root    *pkg // the one to install in
 	members []*pkg
 	manager manager
@@ -119,7 +119,9 @@ func (w *workspace) memberDirs(root *pkg) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	globs := slices.Concat(pnpm.Packages, field[[]string](root, "workspaces"), field[struct{ Packages []string }](root, "workspaces").Packages)
+	asList := field[[]string](root, "workspaces")
+	asObject := field[struct{ Packages []string }](root, "workspaces")
+	globs := slices.Concat(pnpm.Packages, asList, asObject.Packages)
 	if len(globs) == 0 {
 		return nil, nil
 	}
@@ -152,7 +154,7 @@ type pnpmSettings struct {
 func (w *workspace) pnpmSettings(dir string) (settings pnpmSettings, err error) {
 	file := path.Join(dir, "pnpm-workspace.yaml")
 	if err := yaml.Unmarshal([]byte(w.Text(file)), &settings); err != nil {
-		return settings, spec.WithHint(fmt.Errorf("read %s: %w", file, err), "mend the file, as pnpm needs it too")
+		return settings, spec.WithHint(fmt.Errorf("read %s: %w", file, err), "fix the file, as pnpm needs it too")
 	}
 	return settings, nil
 }

@@ -64,9 +64,11 @@ func providePHPUnit(plan *toolchain.Steps) {
 		script = `command -v phpunit || { mkdir "$0" && composer require --no-progress --working-dir="$0" phpunit/phpunit; }`
 	)
 	step := cached(toolchain.Step{Argv: []string{"sh", "-c", script, dir}})
-	deps := cmp.Or(plan.Deps, newDeps())
-	deps.Steps, deps.Whole = append(deps.Steps, step), append(deps.Whole, step)
-	plan.Deps, plan.Env = deps, slices.Insert(plan.Env, 0, toolchain.PrependPath(dir+"/vendor/bin")) // behind the project's
+	plan.Deps = cmp.Or(plan.Deps, newDeps())
+	plan.Deps.Steps = append(plan.Deps.Steps, step)
+	plan.Deps.Whole = append(plan.Deps.Whole, step)
+	// It is prepended first, so that the project's own programs end up before it on PATH.
+	plan.Env = slices.Insert(plan.Env, 0, toolchain.PrependPath(dir+"/vendor/bin"))
 }
 
 func (m manifest) mapsClasses() bool { return len(m.Autoload.Classmap) > 0 }
@@ -80,11 +82,14 @@ func (m manifest) autoloadsFromSources() bool {
 
 // installInputs lists the files that the install reads, and the packages that it links to in the project.
 func installInputs(p toolchain.Source, m manifest) (inputs []string, linked []manifest, err error) {
-	inputs = []string{m.in(manifestName), m.in(lockName), m.in("auth.json"), m.in("symfony.lock"), m.in("patches.lock.json")}
-	text := p.Text(m.in(manifestName))
+	inputs = []string{
+		m.in(manifestName), m.in(lockName), m.in("auth.json"), m.in("symfony.lock"), m.in("patches.lock.json"),
+	}
+	mentionsPatches := strings.Contains(p.Text(m.in(manifestName)), "patches")
 	for _, name := range p.Under(m.dir) {
 		// Plugins patch packages with files that the manifest names, or that a file which it names does.
-		if ext := path.Ext(name); (ext == ".patch" || ext == ".diff" || strings.HasSuffix(name, "patches.json")) && strings.Contains(text, "patches") {
+		isPatch := path.Ext(name) == ".patch" || path.Ext(name) == ".diff" || strings.HasSuffix(name, "patches.json")
+		if isPatch && mentionsPatches {
 			inputs = append(inputs, name)
 		}
 	}
@@ -108,7 +113,8 @@ func installInputs(p toolchain.Source, m manifest) (inputs []string, linked []ma
 			if err != nil {
 				return nil, nil, err
 			}
-			inputs, linked = append(inputs, name), append(linked, pkg)
+			inputs = append(inputs, name)
+			linked = append(linked, pkg)
 			for _, bin := range pkg.Bin { // linked only if it is there
 				inputs = append(inputs, pkg.in(bin))
 			}

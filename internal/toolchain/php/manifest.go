@@ -61,7 +61,7 @@ func decode(p toolchain.Source, file string, into any) error {
 	}
 	err := json.Unmarshal([]byte(p.Text(file)), into)
 	if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !wrongType {
-		return spec.WithHint(fmt.Errorf("read %s: %w", file, err), "mend the file; `composer validate` shows where")
+		return spec.WithHint(fmt.Errorf("read %s: %w", file, err), "fix the file; `composer validate` shows where")
 	}
 	return nil
 }
@@ -98,7 +98,8 @@ func (m manifest) repositories() []repository {
 	var listed []repository
 	var named map[string]repository
 	// Each skips what is not of its shape, such as "packagist.org": false.
-	_, _ = json.Unmarshal(m.Repositories, &listed), json.Unmarshal(m.Repositories, &named)
+	_ = json.Unmarshal(m.Repositories, &listed)
+	_ = json.Unmarshal(m.Repositories, &named)
 	return slices.AppendSeq(listed, maps.Values(named))
 }
 

@@ -84,7 +84,8 @@ func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 		d.PackageManager = "composer"
 	}
 	direct, reason := s.direct()
-	switch script := s.script(); {
+	script := s.script()
+	switch {
 	case script != "":
 		d.Command, d.Confidence = []string{"composer", script}, toolchain.TestScript
 		d.Reason = fmt.Sprintf("the %s script of %s is %q", script, file, strings.Join(s.composer.Scripts[script], "; "))
@@ -92,9 +93,11 @@ func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 			d.Framework = phpunit.Name
 		}
 	case s.composer.requires("pestphp/pest"):
-		d.Framework, d.Command, d.Reason, d.Confidence = phpunit.Name, []string{phpunit.Pest}, file+" requires Pest", toolchain.TestFiles
+		d.Framework, d.Command = phpunit.Name, []string{phpunit.Pest}
+		d.Reason, d.Confidence = file+" requires Pest", toolchain.TestFiles
 	case reason != "":
-		d.Framework, d.Command, d.Reason, d.Confidence = phpunit.Name, direct, reason, toolchain.TestFiles
+		d.Framework, d.Command = phpunit.Name, direct
+		d.Reason, d.Confidence = reason, toolchain.TestFiles
 	case s.Has(file):
 		d.Reason = file + " has no test script"
 	default:
@@ -162,8 +165,9 @@ func (s suite) planTest(r toolchain.Input, p *toolchain.Steps) error {
 		}
 	}
 	if len(p.Test.Argv) == 0 {
-		return spec.WithHint(fmt.Errorf("found no tests to run: %s has no test script, and there is no phpunit.xml or *Test.php", s.composer.in(manifestName)),
-			`add a "test" script, or give the command: gsd run -- COMMAND`)
+		err := fmt.Errorf("found no tests to run: %s has no test script, and there is no phpunit.xml or *Test.php",
+			s.composer.in(manifestName))
+		return spec.WithHint(err, `add a "test" script, or give the command: gsd run -- COMMAND`)
 	}
 	usesPest := len(s.calls(p.Test.Argv, phpunit.Pest)) > 0
 	if usesPest && !r.Select.IsWhole() {

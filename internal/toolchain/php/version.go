@@ -54,7 +54,8 @@ func noImage(file, version string) error {
 }
 
 func baseImage(version string) string {
-	switch line := toolchain.ReleaseLine(version); {
+	line := toolchain.ReleaseLine(version)
+	switch {
 	case !slices.Contains(lines, line) || line > "8.5":
 		return "php:" + version + "-cli" // on whichever Debian it has
 	case line < "8.1":

@@ -66,7 +66,8 @@ type lockfile struct {
 func uvLock(p toolchain.Source, dir string) (file string, ok bool) {
 	p.Dir = dir
 	file, ok = p.Nearest("uv.lock")
-	if member := strings.TrimPrefix(dir, path.Dir(file)+"/"); !ok || path.Dir(file) != dir && !strings.Contains(p.Text(file), ` = "`+member+`" }`) {
+	member := strings.TrimPrefix(dir, path.Dir(file)+"/")
+	if !ok || path.Dir(file) != dir && !strings.Contains(p.Text(file), ` = "`+member+`" }`) {
 		return "", false
 	}
 	return file, true
@@ -103,7 +104,9 @@ func (in *install) gather() error {
 	if err := in.addPackage(in.dir, extras, false); err != nil {
 		return err
 	}
-	in.requirements = slices.DeleteFunc(in.requirements, func(r string) bool { return slices.Contains(in.own, requirementName(r)) })
+	in.requirements = slices.DeleteFunc(in.requirements, func(r string) bool {
+		return slices.Contains(in.own, requirementName(r))
+	})
 	return nil
 }
 
@@ -158,7 +161,8 @@ func (in *install) addPackage(dir string, extras []string, asked bool) error {
 	if !k.installable && !asked {
 		return nil
 	}
-	in.needUV, in.own = true, append(in.own, canonical(k.name))
+	in.needUV = true
+	in.own = append(in.own, canonical(k.name))
 	in.builders = append(in.builders, k.buildRequirements()...)
 	target := "--editable=" + toolchain.InContainer(dir)
 	stubs, ok := k.skeleton(in.Source)
@@ -183,10 +187,11 @@ func (in *install) steps(bare bool) (*toolchain.Deps, []toolchain.Step) {
 	pip := []string{interpreter, "-m", "pip", "install", "--progress-bar=off"}
 
 	// The image's own packages stay in reach, for a user's image that has them.
-	base := []toolchain.Step{step([]string{"python3", "-m", "venv", "--system-site-packages", venv}), pytest.Link(interpreter)}
+	makeVenv := step([]string{"python3", "-m", "venv", "--system-site-packages", venv})
+	base := []toolchain.Step{makeVenv, pytest.Link(interpreter)}
 	// Tools go in first, so that the project's own pins win.
-	if tools := distinct(in.builders); in.needUV {
-		base = append(base, step(pip, []string{"--", in.uvRequirement()}, tools))
+	if in.needUV {
+		base = append(base, step(pip, []string{"--", in.uvRequirement()}, distinct(in.builders)))
 	}
 	for _, m := range in.tools {
 		k, _ := readPackage(in.Source, in.dir) // the manager explains a bad file best

@@ -51,7 +51,7 @@ func readPackage(p toolchain.Source, dir string) (pkg, error) {
 	k := pkg{dir: dir, extras: map[string][]string{}, groups: map[string][]string{}}
 	file := path.Join(dir, "pyproject.toml")
 	if err := toml.Unmarshal([]byte(p.Text(file)), &k.pyproject); err != nil {
-		return k, spec.WithHint(fmt.Errorf("read %s: %w", file, err), "mend the file; pip and pytest cannot read it either")
+		return k, spec.WithHint(fmt.Errorf("read %s: %w", file, err), "fix the file; pip and pytest cannot read it either")
 	}
 	script := p.Text(path.Join(dir, "setup.py"))
 	k.readSetupScript(script)
@@ -64,8 +64,9 @@ func readPackage(p toolchain.Source, dir string) (pkg, error) {
 	for name := range k.Groups {
 		k.groups[name] = k.group(name, map[string]bool{})
 	}
-	k.installable = strings.Contains(script, "setup(") && (strings.Contains(script, "setuptools") || strings.Contains(script, "distutils")) ||
-		k.name != "" && (k.BuildSystem != nil || k.module(p) != "")
+	usesSetuptools := strings.Contains(script, "setuptools") || strings.Contains(script, "distutils")
+	hasSetupScript := usesSetuptools && strings.Contains(script, "setup(")
+	k.installable = hasSetupScript || k.name != "" && (k.BuildSystem != nil || k.module(p) != "")
 	if k.Tool["poetry"] != nil {
 		k.readPoetry(p)
 	}
@@ -134,13 +135,16 @@ func (k *pkg) readSetupScript(script string) {
 	}
 	const quoted = `"[^"\n]*"|'[^'\n]*'`
 	script = regexp.MustCompile(`(?m)(^|\s)#.*`).ReplaceAllString(script, "")
-	lists := regexp.MustCompile(`(install_requires|tests_require|["'](?:tests?|testing|dev)["'])\s*[=:]\s*\[((?:\s*(?:` + quoted + `)\s*,?)*)\s*\]`)
+	const listName = `install_requires|tests_require|["'](?:tests?|testing|dev)["']`
+	lists := regexp.MustCompile(`(` + listName + `)\s*[=:]\s*\[((?:\s*(?:` + quoted + `)\s*,?)*)\s*\]`)
 	items := regexp.MustCompile(quoted)
 	for _, match := range lists.FindAllStringSubmatch(script, -1) {
 		for _, item := range items.FindAllString(match[2], -1) {
-			if item = item[1 : len(item)-1]; strings.Contains(match[1], "require") {
+			item = item[1 : len(item)-1]
+			name := strings.Trim(match[1], `"'`)
+			if strings.Contains(name, "require") {
 				k.dependencies = append(k.dependencies, item)
-			} else if name := strings.Trim(match[1], `"'`); strings.Contains(script, "extras_require") {
+			} else if strings.Contains(script, "extras_require") {
 				k.extras[name] = append(k.extras[name], item)
 			}
 		}

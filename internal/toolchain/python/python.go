@@ -100,7 +100,7 @@ func plan(r toolchain.Input) (toolchain.Steps, error) {
 			".pdm-build",
 		},
 	}
-	here := home(r)
+	here := projectSource(r)
 	_, dir := manifest(here)
 	if len(r.Command) == 0 {
 		run := runnerOf(here, dir, r.Framework)
@@ -136,9 +136,9 @@ func plan(r toolchain.Input) (toolchain.Steps, error) {
 	return p, nil
 }
 
-// crowded is how many chosen files of one folder are given as the folder.
+// maxFilesPerFolder is how many chosen files of one folder are given as the folder.
 // pytest reads a folder again for each file that it is given.
-const crowded = 10
+const maxFilesPerFolder = 10
 
 // targets returns the paths that gsd's own command gives to pytest, so that it
 // finds chosen files outside its testpaths. The hook drops what was not chosen.
@@ -154,7 +154,8 @@ func targets(p toolchain.Source, selection spec.Selection) []string {
 	}
 	var args []string
 	for chosen := range selection.Paths {
-		if path.Base(chosen) == "conftest.py" || pytest.IsTestFile(chosen) && siblings[path.Dir(chosen)] >= crowded {
+		if path.Base(chosen) == "conftest.py" ||
+			pytest.IsTestFile(chosen) && siblings[path.Dir(chosen)] >= maxFilesPerFolder {
 			chosen = path.Dir(chosen)
 		}
 		args = append(args, toolchain.Arg(p.Dir, chosen))
@@ -164,11 +165,12 @@ func targets(p toolchain.Source, selection spec.Selection) []string {
 }
 
 func asksForMore(arg string) bool {
-	return slices.ContainsFunc([]string{"--extra", "--all-extras", "--group", "--all-groups"}, func(flag string) bool { return strings.Contains(arg, flag) })
+	isPart := func(flag string) bool { return strings.Contains(arg, flag) }
+	return slices.ContainsFunc([]string{"--extra", "--all-extras", "--group", "--all-groups"}, isPart)
 }
 
-// home returns the project as seen from the user's folder or, if that is in no project, from that of the first path.
-func home(r toolchain.Input) toolchain.Source {
+// projectSource returns the project as seen from the user's folder or, if that is in no project, from that of the first path.
+func projectSource(r toolchain.Input) toolchain.Source {
 	if file, _ := manifest(r.Source); file != "" {
 		return r.Source
 	}

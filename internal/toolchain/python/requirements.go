@@ -8,6 +8,11 @@ import (
 	"gsd/internal/toolchain"
 )
 
+// requirementForms are the usual names of a requirements file, with * for its purpose.
+var requirementForms = []string{
+	"requirements-*", "requirements_*", "*-requirements", "*_requirements", "requirements/*", "*/requirements",
+}
+
 // requirementFiles returns a folder's main requirements file, and those named for tests or else for development.
 func requirementFiles(p toolchain.Source, dir string) []string {
 	existing := func(names ...string) (files []string) {
@@ -20,7 +25,7 @@ func requirementFiles(p toolchain.Source, dir string) []string {
 	}
 	named := func(purposes ...string) (files []string) {
 		for _, purpose := range purposes {
-			for _, form := range []string{"requirements-*", "requirements_*", "*-requirements", "*_requirements", "requirements/*", "*/requirements"} {
+			for _, form := range requirementForms {
 				files = append(files, existing(strings.Replace(form, "*", purpose, 1)+".txt")...)
 			}
 		}
@@ -69,7 +74,8 @@ func (in *install) addRequirements(file string) error {
 
 // cutOption returns the option that a line starts with, if any, and the word after it.
 func cutOption(line string) (flag, value string) {
-	if line = strings.TrimSpace(line); strings.HasPrefix(line, "--") {
+	line = strings.TrimSpace(line)
+	if strings.HasPrefix(line, "--") {
 		at := strings.IndexAny(line+" ", "= \t")
 		flag, line = line[:at], strings.TrimPrefix(line[at:], "=")
 	} else if len(line) > 1 && line[0] == '-' {

@@ -24,14 +24,16 @@ func runnerOf(p toolchain.Source, dir, chosen string) runner {
 	if chosen == "" && mentionsPytest(p, dir) {
 		chosen = pytest.Name
 	}
-	if script := djangoScript(p, dir); chosen == unittest.Django || chosen == "" && script != "" {
+	script := djangoScript(p, dir)
+	if chosen == unittest.Django || chosen == "" && script != "" {
 		if toolchain.Within(p.Dir, path.Dir(script)) && p.Has(script) {
 			return runner{unittest.Django, []string{"python", path.Clean(toolchain.Arg(p.Dir, script)), "test"}, p.Dir}
 		}
 		return runner{unittest.Django, []string{"python", "manage.py", "test"}, path.Dir(script)}
 	}
 	if chosen == unittest.Name || chosen == "" && onlyUnittest(p) {
-		switch start := discoveryStart(p); {
+		start := discoveryStart(p)
+		switch {
 		case start == p.Dir, start == "" && chosen != "":
 			return runner{unittest.Name, []string{"python", "-m", "unittest"}, p.Dir}
 		case start != "":

@@ -21,10 +21,8 @@ func (k pkg) skeleton(p toolchain.Source) (files map[string][]byte, ok bool) {
 	for _, file := range p.Under(k.dir) {
 		dir, base := path.Dir(file), path.Base(file)
 		isPackage := base == "__init__.py" && (toolchain.Within(dir, module) || path.Dir(dir) == path.Dir(module))
-		isPaper := dir == k.dir && slices.ContainsFunc([]string{"README", "LICEN", "COPYING", "NOTICE", "AUTHORS"}, func(prefix string) bool {
-			return strings.HasPrefix(strings.ToUpper(base), prefix)
-		})
-		if isPackage || isPaper || file == module || file == path.Join(k.dir, readme) {
+		isMetadata := dir == k.dir && isMetadataFile(base)
+		if isPackage || isMetadata || file == module || file == path.Join(k.dir, readme) {
 			files[file] = []byte{}
 		}
 	}
@@ -39,6 +37,12 @@ func (k pkg) skeleton(p toolchain.Source) (files map[string][]byte, ok bool) {
 		files[file] = []byte(`"""A stub."""` + "\n" + line + "\n")
 	}
 	return files, true
+}
+
+// isMetadataFile reports whether build backends copy a file of this name into a package's metadata.
+func isMetadataFile(name string) bool {
+	startsName := func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(name), prefix) }
+	return slices.ContainsFunc([]string{"README", "LICEN", "COPYING", "NOTICE", "AUTHORS"}, startsName)
 }
 
 func (k pkg) builtBy(backend string) bool {
@@ -59,7 +63,8 @@ func (k pkg) setting(keys ...string) any {
 // line that sets it there. The line is "" unless it is the only one, and sets a literal.
 func (k pkg) versionLine(p toolchain.Source, module string) (file, line string) {
 	variable := "__version__"
-	switch attribute, _ := k.setting("setuptools", "dynamic", "version", "attr").(string); {
+	attribute, _ := k.setting("setuptools", "dynamic", "version", "attr").(string)
+	switch {
 	case k.builtBy("flit"):
 		file = module
 	case k.builtBy("hatchling"):
@@ -83,12 +88,15 @@ func (k pkg) versionLine(p toolchain.Source, module string) (file, line string) 
 func (k pkg) plainBuild(p toolchain.Source, module string) bool {
 	has := func(name string) bool { return p.Has(path.Join(k.dir, name)) }
 	config := p.Text(path.Join(k.dir, "setup.cfg"))
-	if slices.ContainsFunc([]string{"setup.py", "hatch.toml", "pdm_build.py"}, has) || strings.Contains(config, "[options") ||
-		strings.Contains(config, "[metadata]") || k.BuildSystem != nil && k.BuildSystem.Path != nil {
+	hasBuildFile := slices.ContainsFunc([]string{"setup.py", "hatch.toml", "pdm_build.py"}, has)
+	usesSetupConfig := strings.Contains(config, "[options") || strings.Contains(config, "[metadata]")
+	hasOwnBackend := k.BuildSystem != nil && k.BuildSystem.Path != nil
+	if hasBuildFile || usesSetupConfig || hasOwnBackend {
 		return false
 	}
-	known := []string{"setuptools", "wheel", "hatchling", "editables", "flit-core", "poetry-core", "pdm-backend", "uv-build"}
-	if slices.ContainsFunc(k.buildRequirements(), func(r string) bool { return !slices.Contains(known, requirementName(r)) }) {
+	known := strings.Fields("setuptools wheel hatchling editables flit-core poetry-core pdm-backend uv-build")
+	isPlugin := func(requirement string) bool { return !slices.Contains(known, requirementName(requirement)) }
+	if slices.ContainsFunc(k.buildRequirements(), isPlugin) {
 		return false
 	}
 	if packages, _ := k.setting("poetry", "packages").([]any); len(packages) > 1 {
@@ -111,8 +119,9 @@ func readsSources(settings any) bool {
 	table, _ := settings.(map[string]any)
 	for key, value := range table {
 		switch key {
-		case "build", "hooks", "ext-modules", "cmdclass", "script-files", "custom-hook", "run-setuptools", "data", "data-files",
-			"external-data", "force-include", "shared-data", "shared-scripts", "only-include", "sources", "dev-mode-exact":
+		case "build", "hooks", "ext-modules", "cmdclass", "script-files", "custom-hook", "run-setuptools",
+			"data", "data-files", "external-data", "force-include", "shared-data", "shared-scripts",
+			"only-include", "sources", "dev-mode-exact":
 			return true
 		}
 		if key != "sdist" && readsSources(value) {

@@ -76,7 +76,8 @@ func code(text string) string {
 var (
 	literal   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"[^"\n]*"|'[^'\n]*'|%q<[^>\n]*>`) })
 	readsFile = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(require|require_relative|load|load_file|eval_gemfile|read|readlines|foreach|open|expand_path|file:)[ (]`)
+		const readers = `require|require_relative|load|load_file|eval_gemfile|read|readlines|foreach|open|expand_path|file:`
+		return regexp.MustCompile(`\b(` + readers + `)[ (]`)
 	})
 )
 

@@ -54,7 +54,8 @@ func (s suite) specTask() string {
 		if name == "" || name == "do" {
 			name = "spec"
 		}
-		if slices.Contains([]string{"spec", "test", "rspec"}, name) && (!indented || !strings.Contains(s.rakefile, "namespace")) {
+		inNamespace := indented && strings.Contains(s.rakefile, "namespace")
+		if slices.Contains([]string{"spec", "test", "rspec"}, name) && !inNamespace {
 			return name
 		}
 	}
@@ -83,13 +84,17 @@ func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 		d.PackageManager = "bundler"
 	}
 	rakefile := path.Join(s.root, "Rakefile")
-	switch task, specs := s.specTask(), s.specs(); {
+	task, specs := s.specTask(), s.specs()
+	switch {
 	case task != "":
-		d.Framework, d.Command, d.Reason, d.Confidence = rspec.Name, s.exec("rake", task), rakefile+" has the RSpec task "+task, toolchain.TestScript
+		d.Framework, d.Command = rspec.Name, s.exec("rake", task)
+		d.Reason, d.Confidence = rakefile+" has the RSpec task "+task, toolchain.TestScript
 	case specs != "":
-		d.Framework, d.Command, d.Reason, d.Confidence = rspec.Name, s.exec(rspec.Name), "found "+specs, toolchain.TestFiles
+		d.Framework, d.Command = rspec.Name, s.exec(rspec.Name)
+		d.Reason, d.Confidence = "found "+specs, toolchain.TestFiles
 	case s.hasTestTask():
-		d.Framework, d.Command, d.Reason, d.Confidence = minitest.Name, s.exec("rake", "test"), rakefile+" has a test task", toolchain.TestFiles
+		d.Framework, d.Command = minitest.Name, s.exec("rake", "test")
+		d.Reason, d.Confidence = rakefile+" has a test task", toolchain.TestFiles
 	case s.gemfile != "":
 		d.Reason = "found " + s.gemfile + " but no specs"
 	default:

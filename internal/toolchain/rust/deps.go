@@ -90,7 +90,8 @@ func deps(p toolchain.Source, s settings, command []string, frozen bool) (*toolc
 	}
 	stubs := map[string]string{}
 	for _, file := range p.Paths() {
-		if path.Base(file) != manifestName || slices.ContainsFunc(s.vendored, func(dir string) bool { return toolchain.Within(file, dir) }) {
+		isVendored := func(dir string) bool { return toolchain.Within(file, dir) }
+		if path.Base(file) != manifestName || slices.ContainsFunc(s.vendored, isVendored) {
 			continue
 		}
 		dir := path.Dir(file)
@@ -137,7 +138,8 @@ func (m manifest) addStubs(p toolchain.Source, dir string, stubs map[string]stri
 	}
 	before := len(stubs)
 	script, _ := m.Package.Build.(string)
-	for folder, targets := range map[string][]target{"src/bin": m.Bin, "tests": m.Test, "benches": m.Bench, "examples": m.Example} {
+	byFolder := map[string][]target{"src/bin": m.Bin, "tests": m.Test, "benches": m.Bench, "examples": m.Example}
+	for folder, targets := range byFolder {
 		for _, t := range targets {
 			add(main, t.Path, path.Join(folder, t.Name+".rs"), path.Join(folder, t.Name, "main.rs"))
 		}
@@ -168,10 +170,12 @@ func buildFlags(command []string) (flags []string) {
 		switch name {
 		case "--":
 			return flags
-		case "--workspace", "--all", "--all-features", "--no-default-features", "--release", "-r", "--locked", "--offline", "--frozen":
+		case "--workspace", "--all", "--all-features", "--no-default-features", "--release", "-r",
+			"--locked", "--offline", "--frozen":
 			flags = append(flags, arg)
 		case "--features", "-F", "--package", "-p", "--exclude", "--profile":
-			if flags = append(flags, arg); !joined && i+1 < len(command) {
+			flags = append(flags, arg)
+			if !joined && i+1 < len(command) {
 				flags = append(flags, command[i+1])
 			}
 		}

@@ -40,10 +40,13 @@ func detect(p toolchain.Source) (toolchain.Detection, bool, error) {
 	if !ok {
 		return toolchain.Detection{}, false, nil
 	}
-	d := toolchain.Detection{Framework: cargo.Name, Command: testAll(), Reason: "found " + file, PackageManager: "cargo", Dir: path.Dir(file)}
-	if slices.ContainsFunc(p.Under(d.Dir), func(name string) bool {
+	d := toolchain.Detection{
+		Framework: cargo.Name, Command: testAll(), Reason: "found " + file, PackageManager: "cargo", Dir: path.Dir(file),
+	}
+	hasTests := func(name string) bool {
 		return path.Ext(name) == ".rs" && (strings.Contains("/"+name, "/tests/") || strings.Contains(p.Text(name), "test]"))
-	}) {
+	}
+	if slices.ContainsFunc(p.Under(d.Dir), hasTests) {
 		d.Confidence, d.Reason = toolchain.TestFiles, d.Reason+" and tests"
 	}
 	return d, true, nil
@@ -54,7 +57,8 @@ func pinnedVersion(p toolchain.Source) (string, error) {
 	pin := p.ToolVersion("rust")
 	if file, ok := p.Nearest(toolchainFiles...); ok {
 		var config struct{ Toolchain struct{ Channel string } }
-		if pin = strings.TrimSpace(p.Text(file)); toml.Unmarshal([]byte(pin), &config) == nil {
+		pin = strings.TrimSpace(p.Text(file))
+		if toml.Unmarshal([]byte(pin), &config) == nil {
 			pin = config.Toolchain.Channel
 		}
 	}

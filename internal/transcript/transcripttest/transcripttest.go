@@ -56,10 +56,10 @@ func Recordings(t testing.TB, packageDir string) []Recording {
 func (r Recording) Check(t testing.TB, s transcript.Summary) {
 	t.Helper()
 	todo := r.Other.Todo + r.Other.Xfailed + r.Other.Incomplete
-	got := [...]int{s.Passed, s.Failed, s.Skipped, s.Todo}
-	want := [...]int{r.Passed, r.Failed, r.Skipped, todo}
-	if !s.Parsed || got != want {
-		t.Errorf("%s: parsed %v; passed, failed, skipped, todo = %v, want %v", r.Name, s.Parsed, got, want)
+	gotCounts := [...]int{s.Passed, s.Failed, s.Skipped, s.Todo}
+	wantCounts := [...]int{r.Passed, r.Failed, r.Skipped, todo}
+	if !s.Parsed || gotCounts != wantCounts {
+		t.Errorf("%s: parsed %v; passed, failed, skipped, todo = %v, want %v", r.Name, s.Parsed, gotCounts, wantCounts)
 	}
 	want := slices.Concat(r.Failures, r.Other.Errors, r.Other.FailedFiles, r.Other.BuildFailed)
 	if want == nil && strings.Contains(r.Name, "load-error") {
