@@ -42,10 +42,8 @@ push_and_untag() {
 	quietly docker rmi "$1"
 }
 
-# publish_tester_images TREE NAME... builds the gsd of that source tree, and has it publish its images.
+# publish_tester_images TREE CONFIG NAME... builds the gsd of that source tree, and has it publish its images.
 publish_tester_images() {
-	local config=$cluster_dir/publisher.toml
-	printf '[images]\nrepository = "%s"\n[[benches]]\nname = "local"\nhost = "local"\n' "$cluster_repository" >"$config"
 	quietly go build -C "$1" -buildvcs=false -o "$cluster_dir/gsd" ./cmd/gsd
-	quietly "$cluster_dir/gsd" --config "$config" images build --push "${@:2}"
+	quietly "$cluster_dir/gsd" --config "$2" images build --push "${@:3}"
 }
