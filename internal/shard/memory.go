@@ -19,6 +19,9 @@ const Life = 30 * 24 * time.Hour
 // refusalLife is how long auto leaves a suite whole after its split has failed.
 const refusalLife = 7 * 24 * time.Hour
 
+// leastNotedMs is the least time that a suite's tests must take for their times to be kept.
+const leastNotedMs = 1000
+
 // Memory is what earlier runs have shown about splitting a suite. It is a cache, and may be lost.
 type Memory struct {
 	Times   map[string]float64 `json:"times"` // of each file's tests, in milliseconds
@@ -39,13 +42,17 @@ func Recall(cacheDir, project, suite string) Memory {
 // WasRefused reports whether a split of the suite has failed lately.
 func (m Memory) WasRefused() bool { return time.Since(m.Refused) < refusalLife }
 
-// NoteTimes keeps the times of the tests of a whole run.
+// NoteTimes keeps the times of the tests of a whole run, unless they are too short to matter to a split.
 func (m Memory) NoteTimes(tests []spec.TestResult) {
 	m.Times = map[string]float64{}
+	totalMs := 0.0
 	for _, test := range tests {
 		m.Times[test.File] += test.DurationMs
+		totalMs += test.DurationMs
 	}
-	m.save()
+	if totalMs >= leastNotedMs {
+		m.save()
+	}
 }
 
 // NoteRefusal keeps that a split has failed.

@@ -27,6 +27,7 @@ type workload struct {
 var workloads = []workload{
 	{"tiny", (*bench).tiny},
 	{"app", (*bench).app},
+	{"monorepo", (*bench).monorepo},
 	{"big", (*bench).big},
 	{"huge", (*bench).huge},
 	{"go", (*bench).goModule},

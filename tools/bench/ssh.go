@@ -61,12 +61,20 @@ func (b *bench) ssh(ctx context.Context) error {
 		return err
 	}
 
-	got, err := b.race(ctx, p.gsd().as("local"), near.gsd().as("ssh"), far.gsd().as("ssh + 40 ms"))
+	// Runs share a login only if ssh's settings are the same, and this one differs with each gsd's process id.
+	cold, err := b.overSSH(p, "-oSetEnv=LOGIN=$PPID", config)
+	if err != nil {
+		return err
+	}
+
+	got, err := b.race(ctx,
+		p.gsd().as("local"), near.gsd().as("ssh"), far.gsd().as("ssh + 40 ms"), cold.gsd().as("ssh, new login"))
 	if err != nil {
 		return err
 	}
 	b.atMost("ssh ÷ local", got["ssh"].took/got["local"].took, 2, times)
 	b.atMost("added by 40 ms of round trip", got["ssh + 40 ms"].took-got["ssh"].took, 0.5, seconds)
+	b.row("added by a new login", seconds(got["ssh, new login"].took-got["ssh"].took), "", "")
 	return nil
 }
 

@@ -22,12 +22,23 @@ var (
 	projects = flag.Int("projects", 0, "how many projects to try, over all the runners; by default a quick few")
 	seed     = flag.Uint64("seed", 1, "which projects to try")
 	gsdFlags = flag.String("gsd-flags", "", "more flags for each gsd run")
+	standby  = flag.Bool("standby", false, "have each gsd run leave a standby for the next")
 
 	theLab *lab.Lab
 )
 
 // quickProjects is how many projects each runner gets by default.
 const quickProjects = 2
+
+const withStandby = `
+[defaults]
+standby = "2m"
+
+[[benches]]
+name = "local"
+host = "local"
+capacity = 8
+`
 
 func TestMain(m *testing.M) {
 	if exec.Command("docker", "version").Run() != nil && os.Getenv("GSD_TEST_REQUIRE_ENGINE") == "" {
@@ -44,6 +55,11 @@ func TestMain(m *testing.M) {
 }
 
 func TestAgreesWithTheNativeCommand(t *testing.T) {
+	if *standby {
+		var err error
+		theLab.Project, err = theLab.Configured(withStandby)
+		check(t, err)
+	}
 	all := runners()
 	for _, r := range all {
 		count := (*projects + len(all) - 1) / len(all)
