@@ -11,7 +11,7 @@ func selectionOf(unit spec.Unit) *wire.Selection {
 	if unit.Select.IsWhole() && unit.Shard == nil {
 		return nil
 	}
-	s := &wire.Selection{Paths: map[string][]string{}, Pattern: unit.Select.Pattern}
+	s := &wire.Selection{Paths: map[string][]string{}, Pattern: unit.Select.Pattern, Shard: unit.Shard != nil}
 	if unit.Shard != nil && !unit.Shard.IsFirst() {
 		for _, file := range unit.Shard.Files {
 			s.Paths[toolchain.InContainer(file)] = unit.Select.Paths[file]

@@ -24,7 +24,9 @@ var testFiles = map[string]*regexp.Regexp{
 }
 
 // splittable lists the runners whose hooks can leave files to other shards.
-var splittable = []string{"node", "vitest", "jest", "mocha", "pytest", "go", "cargo", "phpunit", "rspec"}
+var splittable = []string{
+	"node", "vitest", "jest", "mocha", "playwright", "pytest", "go", "cargo", "phpunit", "rspec",
+}
 
 // CanSplit reports whether a suite may be split. The framework is "" where only running the command shows it.
 func CanSplit(toolchainName, framework string) bool {

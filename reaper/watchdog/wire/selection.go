@@ -12,6 +12,8 @@ type Selection struct {
 	Paths map[string][]string `json:"paths,omitempty"`
 	// Pattern chooses tests by name, in the framework's own kind of pattern.
 	Pattern string `json:"pattern,omitempty"`
+	// Shard says that other containers run the rest of the suite.
+	Shard bool `json:"shard,omitempty"`
 	// Except lists the files that other shards run.
 	Except []string `json:"except,omitempty"`
 }

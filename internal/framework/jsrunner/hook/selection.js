@@ -9,8 +9,8 @@ const FILE = join(__dirname, '../../run/selection.json');
 const MAX_NAMES = 100_000;
 
 const selects = existsSync(FILE);
-/** @type {{paths?: Record<string, string[] | null>, pattern?: string, except?: string[]}} */
-const { paths, pattern, except } = selects ? JSON.parse(readFileSync(FILE, 'utf8')) : {};
+/** @type {{paths?: Record<string, string[] | null>, pattern?: string, except?: string[], shard?: boolean}} */
+const { paths, pattern, except, shard } = selects ? JSON.parse(readFileSync(FILE, 'utf8')) : {};
 /** Whether this is the first shard of a whole suite, which runs the linters. */
 const leadsShards = selects && !paths && !pattern;
 const ofOtherShards = new Set(except);
@@ -37,6 +37,16 @@ function wantsFile(file) {
     if (name in paths) return true;
   }
   return false;
+}
+
+/**
+ * For a file that sets others up, and so runs in every shard that needs it.
+ * @param {string} file
+ * @returns {boolean} whether another shard counts its tests
+ */
+function isCountedElsewhere(file) {
+  if (!shard || wantsFile(file)) return false;
+  return !except || ofOtherShards.has(spelled(file));
 }
 
 /**
@@ -114,6 +124,8 @@ module.exports = {
   chosenPaths: Object.keys(paths ?? {}),
   canLeaveOut,
   escapeRegExp,
+  filesOfOtherShards: except ?? [],
+  isCountedElsewhere,
   leadsShards,
   narrowPattern,
   pattern,

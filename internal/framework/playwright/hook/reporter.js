@@ -5,9 +5,12 @@ const { relative } = require('node:path');
 
 const events = require('../jsrunner/events.js');
 const { problemOf } = require('../jsrunner/problem.js');
-const { selects } = require('../jsrunner/selection.js');
+const { isCountedElsewhere, leadsShards, selects } = require('../jsrunner/selection.js');
 
 /** @typedef {any} TestCase */
+
+/** @type {Set<string | undefined>} the names of the projects that set up or tear down others */
+const supportingProjects = new Set();
 
 /**
  * @param {TestCase} test
@@ -37,7 +40,9 @@ function problemOfPlaywright({ message, value, stack, location }, timedOut) {
 function report(test) {
   const outcome = test.outcome();
   const last = test.results.at(-1);
+  const isRepeat = setsUpOthers(test) && isCountedElsewhere(locate(test).file);
   if (outcome !== 'unexpected') {
+    if (isRepeat) return;
     const status = outcome === 'skipped' || test.expectedStatus === 'failed' ? 'skipped' : 'passed';
     return events.endTest({ ...locate(test), status, duration_ms: last?.duration });
   }
@@ -49,7 +54,16 @@ function report(test) {
   events.keepWithRun(files);
   const kept = files.map((file) => `kept with the run: ${relative(process.cwd(), file)}\n`);
   problem.output = [...last.stdout, ...last.stderr, ...kept].join('');
-  return events.endTest({ ...locate(test), status: 'failed', duration_ms: last.duration, problem });
+  const scope = isRepeat ? 'suite' : undefined; // which fails the shard, but is not counted
+  return events.endTest({ ...locate(test), scope, status: 'failed', duration_ms: last.duration, problem });
+}
+
+/**
+ * @param {TestCase} test
+ * @returns {boolean} whether it is in a project that Playwright runs whole for the sake of another
+ */
+function setsUpOthers(test) {
+  return supportingProjects.has(locate(test).project);
 }
 
 class Reporter {
@@ -68,8 +82,13 @@ class Reporter {
     return false;
   }
 
-  onBegin(/** @type {unknown} */ _, /** @type {any} */ suite) {
+  onBegin(/** @type {any} */ config, /** @type {any} */ suite) {
     this.#waiting = new Set(suite.allTests());
+    for (const { dependencies = [], teardown = [] } of config.projects) {
+      for (const name of dependencies.concat(teardown)) supportingProjects.add(name);
+    }
+    if (this.#waiting.size === 0) events.excuseNoTests();
+    if (leadsShards && config.shard) events.skipGate("Playwright's own --shard");
     if (selects) events.keepFiles([...new Set([...this.#waiting].map((test) => locate(test).file))]);
   }
 

@@ -1,7 +1,10 @@
 // Adds gsd's reporter to `playwright test`, and keeps it to the chosen tests.
 'use strict';
 
-const { chosenPaths, escapeRegExp, narrowPattern, selects } = require('../jsrunner/selection.js');
+const { before } = require('../jsrunner/intercept.js');
+const selection = require('../jsrunner/selection.js');
+
+const { chosenPaths, escapeRegExp, filesOfOtherShards, narrowPattern, selects, wantsFile } = selection;
 
 const TAKE_A_VALUE = `-c --config -g --grep -G --grep-invert -j --workers --browser --global-timeout --max-failures
   --output --repeat-each --reporter --add-reporter --retries --shard --timeout --trace --tsconfig --test-list
@@ -34,13 +37,30 @@ function narrow(args) {
     if (!isValue || flag !== '--project') flag = arg; // --project takes a list
   }
 
-  // A file need match only one filter, so the command's own and the chosen paths become one.
-  if (chosenPaths.length > 0 && !filters.some((filter) => /:\d+$/.test(filter))) {
-    const chosen = chosenPaths.map(escapeRegExp).join('|');
-    filters.splice(0, filters.length, `^(?=.*(?:${filters.map(withoutSlashes).join('|')}))(?:${chosen})(?:/|$)`);
+  const narrowsFiles = chosenPaths.length > 0 || filesOfOtherShards.length > 0;
+  if (narrowsFiles && !filters.some((filter) => /:\d+$/.test(filter))) {
+    filters.splice(0, filters.length, narrowFilters(filters));
   }
   const pattern = narrowPattern(grep && withoutSlashes(grep), { padded: true });
   return [...filters, ...options, ...(pattern ? ['--grep', pattern] : []), '--pass-with-no-tests'];
+}
+
+/**
+ * A file need match only one filter, so the command's own and the selection become one.
+ * @param {string[]} filters the command's own
+ * @returns {string}
+ */
+function narrowFilters(filters) {
+  const own = filters.map(withoutSlashes).join('|');
+  const chosen = chosenPaths.length > 0 ? `(?:${chosenPaths.map(escapeRegExp).join('|')})(?:/|$)` : '';
+  if (filesOfOtherShards.length === 0) return `^(?=.*(?:${own}))${chosen}`;
+
+  // The first shard must report the files that it leaves. Playwright shows those only to the filter.
+  const ownFilter = new RegExp(own, 'i');
+  before(RegExp.prototype, 'test', (filter, file) => {
+    if (filter.source.startsWith('^(?!(?<gsd>') && ownFilter.test(file)) wantsFile(file);
+  });
+  return `^(?!(?<gsd>${filesOfOtherShards.map(escapeRegExp).join('|')})$)(?=.*(?:${own}))${chosen}`;
 }
 
 /** @param {string} pattern as Playwright takes one, which may be written /like this/i */
