@@ -51,7 +51,9 @@ func TestCargoWorkspace(t *testing.T) {
 	r := p.gsd("run").wantPass(1).wantCached(false)
 	r.require(strings.Contains(r.log(spec.LegInstall), "Compiling dep") && !strings.Contains(r.log(spec.LegTest), "Compiling dep"), "dep is not in the layer")
 
-	p.gsd("run", "--", "target/debug/examples/demo").want(spec.Failed, spec.CommandFailed).wantText("has not been built")
+	// The layer holds rustc's state from the last run, but no program that could pass for the real one.
+	p.gsd("run", "--", "sh", "-c", "ls target/debug/incremental/b-* && target/debug/examples/demo").
+		want(spec.Failed, spec.CommandFailed).wantText("has not been built")
 
 	p.write(files{"b/src/lib.rs": "/// ```\n/// assert_eq!(b::N, 1);\n/// ```\npub const N: i32 = 2;\n"})
 	p.gsd("run").wantCounts(0, 2, 0).wantCached(true).wantFailure("rs/a/src/lib.rs", 2, "failed: yes").wantFailure("rs/b/src/lib.rs", 1, "left: 2")

@@ -32,16 +32,21 @@ func TestPip(t *testing.T) {
 	p := newProject(t, files{
 		"requirements-dev.txt": requirements,
 		"pytest.ini":           "[pytest]\naddopts = --cov=lib --cov-fail-under=100 tests\n",
-		"lib/setup.py":         "from setuptools import setup\nsetup(name='numbers', py_modules=['values'])\n",
+		"lib/setup.py":         setupWithLibrary,
+		"lib/native.c":         "#include \"native.h\"\nint one(void) { return ONE; }\n",
+		"lib/native.h":         "#define ONE 1\n",
+		"tests/test_c.py":      "import ctypes, glob\ndef test_c(): assert ctypes.CDLL(glob.glob('lib/*.so')[0]).one() == 1\n",
 		"lib/values.py":        "def one():\n  return 1\n",
 		"tests/test_a.py":      "import values\ndef test_one(): assert values.one() == 1\n",
 		"tests/test_b.py":      "def test_other(): pass\n",
 	})
 	p.gsd("run", "tests/test_b.py").wantPass(1).wantCached(false)
 
-	p.write(files{"lib/values.py": "def one():\n  return 2\n"})
+	// The first run's install is saved, but a header that it read has changed.
+	p.write(files{"lib/values.py": "def one():\n  return 2\n", "lib/native.h": "#define ONE 3\n"})
 	p.gsd("run", "--network", "none", "--", "sh", "-c", "PYTHONPATH=. pytest -n 2").
-		wantCounts(1, 1, 0).wantFailure("tests/test_a.py", 2, "assert 2 == 1").wantCached(true)
+		wantCounts(1, 2, 0).wantCached(true).
+		wantFailure("tests/test_a.py", 2, "assert 2 == 1").wantFailure("tests/test_c.py", 2, "assert 3 == 1")
 
 	p.write(files{"requirements-dev.txt": requirements + "iniconfig\n", "conftest.py": "\nimport missing\n"})
 	p.gsd("run").want(spec.Failed, spec.TestsFailed).wantFailure("conftest.py", 2, "No module named").wantCached(false)
@@ -61,3 +66,8 @@ func TestUV(t *testing.T) {
 	p.write(files{"src/app/__init__.py": "def main(): return 0\n"})
 	p.gsd("run", "--", "uv", "run", "pytest").wantPass(1).wantCached(true)
 }
+
+const setupWithLibrary = `from setuptools import Extension, setup
+
+setup(name='numbers', py_modules=['values'], ext_modules=[Extension('native', ['native.c'])])
+`

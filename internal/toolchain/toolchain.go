@@ -7,6 +7,7 @@ package toolchain
 import (
 	"io/fs"
 	"slices"
+	"strings"
 
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -125,6 +126,18 @@ type Steps struct {
 type BuildOutputs struct {
 	Names    []string // of ignored files and folders
 	Packages []string // of the project's own, whose entry points are among those
+}
+
+// AllowReuse lets later runs use what Install and a guessed Build made, if the watchdog can see all their inputs.
+// It sees no change in a file beside the project, or among Node's dependencies.
+func (p *Steps) AllowReuse(in Input) {
+	isUnwatched := func(name string) bool {
+		return strings.HasPrefix(name, "../") || strings.Contains(name, "node_modules/")
+	}
+	if !in.Frozen && !slices.ContainsFunc(in.Paths(), isUnwatched) {
+		p.Reusable = true
+		p.Caches = append(p.Caches, wire.ResultsCache)
+	}
 }
 
 // AllCaches returns the caches of a container that installs.

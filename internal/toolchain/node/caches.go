@@ -1,15 +1,10 @@
 package node
 
-import (
-	"slices"
-	"strings"
-
-	"gsd/internal/toolchain"
-	"gsd/reaper/watchdog/wire"
-)
+import "gsd/internal/toolchain"
 
 // compileCache takes the place of the temporary folder in which Node keeps compiled
 // code for the programs that ask. Node checks each entry against its source's content.
+// jest's hook keeps Babel's output there too.
 const compileCache = "node-compile-cache"
 
 // planCaches keeps between runs what a workstation makes only once.
@@ -22,12 +17,7 @@ func (w *workspace) planCaches(p *toolchain.Steps, r toolchain.Input) {
 	p.Caches = append(p.Caches, compileCache)
 
 	hasScripts := len(w.lifecycleSteps(w.all())) > 0 || p.BuildGuessed && len(p.Build) > 0
-	// The watchdog sees no change in a file beside the project, or among the dependencies.
-	unwatched := func(name string) bool {
-		return strings.HasPrefix(name, "../") || strings.Contains(name, "node_modules/")
-	}
-	if onlyScripts && hasScripts && !r.Frozen && !slices.ContainsFunc(w.Paths(), unwatched) {
-		p.Reusable = true
-		p.Caches = append(p.Caches, wire.ResultsCache)
+	if onlyScripts && hasScripts {
+		p.AllowReuse(r)
 	}
 }

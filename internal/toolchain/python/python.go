@@ -133,6 +133,9 @@ func plan(r toolchain.Input) (toolchain.Steps, error) {
 		}
 	}
 	p.Deps, p.Install = in.steps(r.NoInstall)
+	if len(p.Install) > 0 {
+		p.AllowReuse(r)
+	}
 	return p, nil
 }
 

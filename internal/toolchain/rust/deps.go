@@ -10,6 +10,7 @@ import (
 
 	"gsd/internal/framework/cargo"
 	"gsd/internal/toolchain"
+	"gsd/reaper/watchdog/wire"
 )
 
 const manifestName = "Cargo.toml"
@@ -110,7 +111,7 @@ func deps(p toolchain.Source, s settings, command []string, frozen bool) (*toolc
 	}
 	d := &toolchain.Deps{
 		Settings: []string{"CARGO_", "RUST", "CC", "CXX", "CFLAGS", "PKG_CONFIG"},
-		Steps:    []toolchain.Step{{Argv: build, Dir: path.Dir(own)}},
+		Steps:    []toolchain.Step{{Argv: build, Dir: path.Dir(own)}, linkIncrementalCache()},
 		// The test command builds for itself, and a compiler's error is then a failure of the tests.
 		Whole: []toolchain.Step{{Argv: fetch, Dir: path.Dir(own)}},
 	}
@@ -123,6 +124,17 @@ func deps(p toolchain.Source, s settings, command []string, frozen bool) (*toolc
 		d.Write(file, fmt.Appendf(nil, stub, toolchain.InContainer(marker), main))
 	}
 	return d, nil
+}
+
+// incrementalCache holds rustc's incremental state. cargo goes by the times of files, so it has to start rustc
+// on each of the project's crates in every run. rustc goes by their content, and does again only what has changed.
+const incrementalCache = "rust-incremental"
+
+// linkIncrementalCache returns the step that has the layer's target folder keep that state in the cache.
+func linkIncrementalCache() toolchain.Step {
+	const script = `mkdir -p "$1" &&
+find "$2" -path '*/debug/incremental' -prune -exec rm -r {} \; -exec ln -s "$1" {} \;`
+	return toolchain.Step{Argv: []string{"sh", "-c", script, "link", toolchain.CacheDir(incrementalCache), wire.ProjectDir}}
 }
 
 // addStubs adds each file that the package cannot be built without, with the main function that it needs.

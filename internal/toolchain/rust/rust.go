@@ -86,9 +86,9 @@ func plan(r toolchain.Input) (toolchain.Steps, error) {
 		Test: toolchain.Step{Argv: r.Command, Dir: r.Dir},
 		Env: []toolchain.Var{
 			{Name: "CARGO_HOME", Value: cargoHome},
-			{Name: "CARGO_INCREMENTAL", Value: "0"}, // no later build could use it
 			toolchain.PrependPath(cargoHome + "/bin"),
 		},
+		Caches:  []string{incrementalCache},
 		Private: []string{"target"},
 	}
 	here := r.Source

@@ -7,6 +7,7 @@ const { declaredAt } = require('../jsrunner/lines.js');
 const output = require('../jsrunner/output.js');
 const { classOfHook, problemOf } = require('../jsrunner/problem.js');
 const { hideFromForks } = require('../jsrunner/spawn.js');
+const babel = require('./babel.js');
 
 /** @typedef {any} CircusTest a test or a describe block */
 
@@ -16,6 +17,7 @@ const REPORTED = 'gsdReported';
 let filesRunning = 0;
 
 function attach() {
+  babel.attach();
   onRequire(/[\\/]jest-circus[\\/](build[\\/])?runner\.js$/, (runner) => {
     hideFromForks(); // tests are about to run in this process
     return typeof runner === 'function' ? wrap(runner) : replacing(runner, 'default', wrap(runner.default));
