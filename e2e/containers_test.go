@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gsd/reaper"
@@ -50,6 +51,9 @@ func (p *project) awaitLeg(leg spec.Leg) (s state) {
 		r := p.gsd("status", "--json")
 		if r.code != 0 || json.Unmarshal([]byte(r.stdout), &s) != nil {
 			return false
+		}
+		if slices.Contains(p.env, noDocker) {
+			return s.Leg == leg
 		}
 		return s.Leg == leg && p.sh(fmt.Sprintf("docker ps -q --filter label=%s=%s", reaper.LabelRunID, s.RunID)) != ""
 	})

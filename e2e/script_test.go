@@ -24,15 +24,40 @@ import (
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	needEngine(t)
-	testscript.Run(t, testscript.Params{
-		Dir:      filepath.Join("testdata", "script"),
-		Setup:    setUpScript,
-		Deadline: time.Now().Add(4 * patience),
-		Cmds:     map[string]func(*testscript.TestScript, bool, []string){"verdict": checkVerdict},
+	runScripts(t, "script", roomyBench)
+}
+
+// TestConformance runs the sessions in testdata/conformance on each runtime. The condition [docker] tells them apart.
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	t.Run("docker", func(t *testing.T) {
+		t.Parallel()
+		needEngine(t)
+		runScripts(t, "conformance", roomyBench)
+	})
+	t.Run("kubernetes", func(t *testing.T) {
+		t.Parallel()
+		runScripts(t, "conformance", clusterConfig(t), noDocker)
 	})
 }
 
-func setUpScript(env *testscript.Env) error {
+// runScripts runs the sessions in a folder of testdata, with a configuration and more variables.
+func runScripts(t *testing.T, folder, config string, vars ...string) {
+	testscript.Run(t, testscript.Params{
+		Dir:      filepath.Join("testdata", folder),
+		Setup:    func(env *testscript.Env) error { return setUpScript(env, config, vars) },
+		Deadline: time.Now().Add(8 * patience),
+		Cmds:     map[string]func(*testscript.TestScript, bool, []string){"verdict": checkVerdict},
+		Condition: func(name string) (bool, error) {
+			if name != "docker" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return config == roomyBench, nil
+		},
+	})
+}
+
+func setUpScript(env *testscript.Env, configText string, vars []string) error {
 	home, err := os.MkdirTemp(scratch, "home")
 	if err != nil {
 		return err
@@ -41,10 +66,11 @@ func setUpScript(env *testscript.Env) error {
 	if err := os.MkdirAll(config, 0o700); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(config, "config.toml"), []byte(roomyBench), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(config, "config.toml"), []byte(configText), 0o600); err != nil {
 		return err
 	}
 	env.Vars = append(environment(home), "WORK="+env.WorkDir, "PWD="+env.WorkDir)
+	env.Vars = append(env.Vars, vars...)
 	commit := exec.Command("sh", "-ec", "git init -q -b main && git add -A && git commit -q --allow-empty -m first")
 	commit.Dir, commit.Env = env.WorkDir, env.Vars
 	if out, err := commit.CombinedOutput(); err != nil {

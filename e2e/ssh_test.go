@@ -14,12 +14,12 @@ import (
 	"gsd/spec"
 )
 
-// devBench returns a variable that scripts/dev-benches exports.
+// devBench returns a variable that scripts/dev-benches or scripts/dev-cluster exports.
 func devBench(t *testing.T, name string) string {
 	t.Helper()
 	value := os.Getenv(name)
 	if value == "" {
-		t.Skipf("needs %s from scripts/dev-benches", name)
+		t.Skipf("needs %s, which scripts/test provides", name)
 	}
 	return value
 }

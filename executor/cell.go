@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"gsd/images"
 	"gsd/reaper"
-	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
@@ -57,7 +55,8 @@ func (c *cellRun) leg(leg spec.Leg, run func() (cached bool, err error)) error {
 	start := time.Now()
 	c.emit(spec.Event{Type: spec.EventLegStart, Leg: leg})
 	cached, err := run()
-	c.emit(spec.Event{Type: spec.EventLegEnd, Leg: leg, DurationMs: time.Since(start).Milliseconds(), Cached: cached && err == nil})
+	took := time.Since(start).Milliseconds()
+	c.emit(spec.Event{Type: spec.EventLegEnd, Leg: leg, DurationMs: took, Cached: cached && err == nil})
 	return err
 }
 
@@ -76,7 +75,8 @@ func (l legLog) Write(p []byte) (int, error) {
 // before the tests begin; tests that have begun are never run again.
 func (c *cellRun) run(ctx context.Context) error {
 	if c.PlannedFor != c.Recipe.Digest() {
-		return spec.LegImage.Fail(spec.WithHint(errors.New("gsd was replaced by another version before this run's tests began"), "run the tests again"))
+		err := errors.New("gsd was replaced by another version before this run's tests began")
+		return spec.LegImage.Fail(spec.WithHint(err, "run the tests again"))
 	}
 	candidates := slices.Clone(c.Benches)
 	for retried := false; ; {
@@ -123,12 +123,14 @@ func (c *cellRun) attempt(ctx context.Context, candidates []spec.Bench) error {
 	c.setupEnd = time.Now().Add(c.TimeLimits.Setup)
 	c.store = c.storeOn(c.bench)
 
-	// The watchdog keeps the budget in a container. This keeps it where an engine, or another run's lock, does not give way.
+	// In a container the watchdog keeps the budget. This timer keeps it while
+	// the cell waits for a stuck engine, or for another run's lock.
 	setup, cancel := context.WithCancel(ctx)
 	defer cancel()
 	c.setupTimer = time.AfterFunc(c.TimeLimits.Setup+setupSlack, cancel)
 	box, used, err := c.setUp(setup)
-	if overran := !c.setupTimer.Stop(); err != nil && overran {
+	overran := !c.setupTimer.Stop()
+	if err != nil && overran {
 		return c.outOfTime(c.Journal.Progress(c.Name).Leg, "bench "+c.bench.Describe().Name+" was not ready")
 	}
 	if err != nil {
@@ -151,109 +153,6 @@ func (c *cellRun) cacheUse(used []images.Image) CacheUse {
 		use.AllCaches = append(use.AllCaches, cell.Plan.AllCaches()...)
 	}
 	return use
-}
-
-// setUp starts the test container, and returns it with the images that it stands on.
-func (c *cellRun) setUp(ctx context.Context) (*container, []images.Image, error) {
-	c.store.LookAhead(ctx, c.imageRefs(c.store)...)
-	image, err := c.testerImage(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	used := []images.Image{image}
-	install, caches := c.Plan.Install, c.Plan.Caches
-	c.reuseKey = image.ID
-	if c.Plan.Deps != nil {
-		if image, install, err = c.dependencies(ctx, image); err != nil {
-			return nil, nil, err
-		}
-		if image.ID == used[0].ID { // there is no layer, so the whole install is in the test container
-			caches, c.reuseKey = c.Plan.AllCaches(), ""
-		} else {
-			c.reuseKey = image.ID
-		}
-		used = append(used, image)
-	}
-	image, archive, err := c.sources(ctx, image)
-	if err != nil {
-		return nil, nil, err
-	}
-	box, err := c.startTests(ctx, image, install, caches, archive)
-	return box, append(used, image), err
-}
-
-func (c *cellRun) storeOn(b Runtime) ImageSource {
-	return b.Images(legLog{c, spec.LegImage}, func(text string) { c.note("%s", text) })
-}
-
-func (c *cellRun) testerImage(ctx context.Context) (image images.Image, err error) {
-	ctx, cancel := context.WithDeadline(ctx, c.setupEnd)
-	defer cancel()
-	err = c.leg(spec.LegImage, func() (cached bool, err error) {
-		image, cached, err = c.store.Tester(ctx, c.Recipe)
-		return cached, err
-	})
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
-		err = c.outOfTime(spec.LegImage, "the image was not ready")
-	}
-	c.info.ImageID, c.info.ImageVersion = image.ID, image.Labels[images.LabelVersion]
-	c.emit(spec.Event{Type: spec.EventCellInfo, Info: new(c.info)})
-	return image, err
-}
-
-func (c *cellRun) outOfTime(leg spec.Leg, what string) *spec.LegError {
-	return leg.Fail(spec.WithHint(fmt.Errorf("%s within the set-up budget of %s", what, c.TimeLimits.Setup),
-		"see in the log what it was waiting for; if it is only slow, raise --setup-timeout"))
-}
-
-func (c *cellRun) startTests(ctx context.Context, image images.Image, install []wire.Step, caches []string, archive []*io.SectionReader) (*container, error) {
-	install, secrets, err := c.withSecrets(install)
-	if err != nil {
-		return nil, err
-	}
-	job := wire.Job{
-		Detached: c.Async, Install: install, Build: c.Plan.Build, BuildGuessed: c.Plan.BuildGuessed, Test: &c.Plan.Test,
-		TestMs: c.TimeLimits.Test.Milliseconds(), QuietMs: c.TimeLimits.Quiet.Milliseconds(), IdleMs: c.TimeLimits.Idle.Milliseconds(),
-		WholeOutput: c.Raw, Redact: secrets, Private: c.Plan.Private,
-	}
-	if c.Plan.BuildOnDemand {
-		job.Build = nil
-	}
-	if c.Shell != nil {
-		job.Shell = &c.Shell.Shell
-	}
-	if c.Plan.Reusable && !c.NoCache && len(secrets) == 0 {
-		job.ReuseKey = c.reuseKey
-	}
-	job.Selection = selectionOf(c.Unit)
-	for _, report := range c.Plan.Reports {
-		job.Reports = append(job.Reports, globToRegexp(report.Glob))
-	}
-	for _, glob := range c.Collect {
-		job.Collect = append(job.Collect, globToRegexp(glob))
-	}
-
-	sandbox := Sandbox{Image: image, Caches: caches}
-	if sandbox.Services, job.Services, err = c.prepareServices(ctx); err != nil {
-		return nil, err
-	}
-
-	created := func(id string) {
-		c.info.Container = id
-		c.emit(spec.Event{Type: spec.EventCellInfo, Info: new(c.info)})
-	}
-	var box *container
-	err = c.leg(spec.LegStart, func() (cached bool, err error) {
-		if c.usesStandby() {
-			c.orderStandby(sandbox, job.Services)
-			if box = c.claimStandby(ctx, sandbox, job, archive, created); box != nil {
-				return true, nil
-			}
-		}
-		box, err = c.launch(ctx, sandbox, job, archive, created)
-		return false, err
-	})
-	return box, err
 }
 
 // resume takes up the container that an earlier process started.

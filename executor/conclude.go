@@ -30,7 +30,8 @@ func (c *cellRun) conclude(ctx context.Context, box *container, saved int) error
 			c.installed()
 		}
 	case neverBegan && !errors.Is(err, errWedged):
-		if running, unknown := c.bench.Running(ctx, box.id); unknown == nil && !running {
+		running, askErr := c.bench.Running(ctx, box.id)
+		if askErr == nil && !running {
 			err = errNeverBegan
 			break
 		}
@@ -38,7 +39,8 @@ func (c *cellRun) conclude(ctx context.Context, box *container, saved int) error
 	default:
 		err = c.lost(ctx, box, err)
 	}
-	if _, outOfReach := errors.AsType[outOfReachError](err); !outOfReach {
+	_, outOfReach := errors.AsType[outOfReachError](err)
+	if !outOfReach {
 		c.dispose(ctx, box)
 	}
 	return err
@@ -66,8 +68,9 @@ func (c *cellRun) readLog(ctx context.Context, box *container, saved *int) (*wir
 			seq++
 			events[i].Seq = seq
 		}
-		if fresh := events[len(events)-min(len(events), max(seq-*saved, 0)):]; len(fresh) > 0 {
-			c.emit(fresh...)
+		unsaved := min(len(events), seq-*saved)
+		if unsaved > 0 {
+			c.emit(events[len(events)-unsaved:]...)
 			*saved = seq
 		}
 	}

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,16 +52,33 @@ func (c *cellRun) launch(
 		return nil, err
 	}
 	c.warn(warnings)
-	input, err := c.input(job, archive)
-	created(box.id)
-	if err == nil {
-		box.stream, err = c.bench.Start(ctx, box.id, input)
-	}
-	if err != nil {
+	if err := c.start(ctx, box, job, archive, created); err != nil {
 		c.dispose(ctx, box)
 		return nil, err
 	}
 	return box, nil
+}
+
+// start waits until the bench lets a created sandbox run, and then hands it its job.
+func (c *cellRun) start(
+	ctx context.Context, box *container, job wire.Job, archive []*io.SectionReader, created func(id string),
+) error {
+	c.setupTimer.Stop()
+	queued := time.Now()
+	err := c.bench.Await(ctx, box.id, func(reason string) {
+		c.note("%s waits for bench %s: %s", c.Name, c.bench.Describe().Name, reason)
+	})
+	c.extendSetup(queued)
+	if err != nil {
+		return err
+	}
+	input, err := c.input(job, archive)
+	if err != nil {
+		return err
+	}
+	created(box.id)
+	box.stream, err = c.bench.Start(ctx, box.id, input)
+	return err
 }
 
 // warn passes on what the bench has said of the limits that it cannot keep.
@@ -172,12 +190,14 @@ func (c *cellRun) follow(ctx context.Context, box *container, handle func(wire.R
 
 // lost accounts for a log that stopped short of its end record.
 func (c *cellRun) lost(ctx context.Context, box *container, cause error) error {
-	if _, ours := errors.AsType[*spec.LegError](cause); ours || ctx.Err() != nil || errors.Is(cause, wire.ErrDamaged) {
+	_, ours := errors.AsType[*spec.LegError](cause)
+	if ours || ctx.Err() != nil || errors.Is(cause, wire.ErrDamaged) {
 		return cause
 	}
 	running, err := c.bench.Running(ctx, box.id)
 	if err != nil || running && !errors.Is(cause, errWedged) {
-		err = spec.WithHint(fmt.Errorf("lost the connection to bench %s", c.bench.Describe().Name), "check the link and the engine with `gsd doctor`; an --async run survives a lost link")
+		err = spec.WithHint(fmt.Errorf("lost the connection to bench %s", c.bench.Describe().Name),
+			"check the link and the bench with `gsd doctor`; an --async run survives a lost link")
 		if box.async {
 			return outOfReachError{err}
 		}
@@ -198,7 +218,8 @@ func (c *cellRun) lost(ctx context.Context, box *container, cause error) error {
 	if errors.Is(cause, errWedged) {
 		c.note("%v, so gsd removed the container", cause)
 	} else {
-		c.note("the container was stopped from outside before it had finished")
+		kill.Cause = c.bench.WhyStopped(box.id)
+		c.note("%s", cmp.Or(kill.Cause, "the container was stopped from outside before it had finished"))
 	}
 	c.emit(spec.Event{Type: spec.EventKill, Kill: kill})
 	return errReaped

@@ -96,7 +96,8 @@ func TestAWorkerMayDieAfterAnyEvent(t *testing.T) {
 
 func TestOnlyTheSecondAttemptCounts(t *testing.T) {
 	b := &fakeBench{name: "a", play: passes}
-	result := execute(t, &fakeJournal{retry: &spec.Retry{Select: spec.Selection{Paths: map[string][]string{"a.js": nil}}}}, b)
+	retry := &spec.Retry{Select: spec.Selection{Paths: map[string][]string{"a.js": nil}}}
+	result := execute(t, &fakeJournal{retry: retry}, b)
 	if result.Total != 1 || len(b.jobs) != 2 || b.jobs[0].Selection != nil || len(b.jobs[1].Selection.Paths) != 1 {
 		t.Errorf("got %d tests from the jobs %+v", result.Total, b.jobs)
 	}

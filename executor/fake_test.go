@@ -37,12 +37,14 @@ func (f fakeBenches) Open(b spec.Bench) (Runtime, error) { return f[b.Name], nil
 func (b *fakeBench) Describe() Description {
 	return Description{Name: b.name, Key: b.name, Capacity: 1}
 }
-func (b *fakeBench) Limits(limits, _ spec.Limits) spec.Limits      { return limits }
-func (b *fakeBench) Now() time.Time                                { return time.Now() }
-func (b *fakeBench) Reachable(context.Context) bool                { return !b.down }
-func (b *fakeBench) Busy(context.Context, string) (int, error)     { return 0, nil }
-func (b *fakeBench) Running(context.Context, string) (bool, error) { return false, nil }
-func (b *fakeBench) Images(io.Writer, func(string)) ImageSource    { return fakeImages{} }
+func (b *fakeBench) Limits(limits, _ spec.Limits) spec.Limits          { return limits }
+func (b *fakeBench) Now() time.Time                                    { return time.Now() }
+func (b *fakeBench) Reachable(context.Context) bool                    { return !b.down }
+func (b *fakeBench) Busy(context.Context, string) (int, error)         { return 0, nil }
+func (b *fakeBench) Running(context.Context, string) (bool, error)     { return false, nil }
+func (b *fakeBench) WhyStopped(string) string                          { return "" }
+func (b *fakeBench) Await(context.Context, string, func(string)) error { return nil }
+func (b *fakeBench) Images(io.Writer, func(string)) ImageSource        { return fakeImages{} }
 
 func (b *fakeBench) Create(context.Context, Sandbox) (string, []string, error) {
 	if b.down {

@@ -11,7 +11,8 @@ import (
 
 func TestGlobsMatchAsTheyDoOnTheWorkstation(t *testing.T) {
 	join := func(parts ...string) *rapid.Generator[string] {
-		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 4), func(s []string) string { return strings.Join(s, "/") })
+		join := func(s []string) string { return strings.Join(s, "/") }
+		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(parts), 1, 4), join)
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		glob := join("a", "é.b", "*", "*.b", "?", "**/a", "[ab]", "[!a]", "{a,é.b}", `\*`, "(").Draw(t, "glob")

@@ -33,8 +33,11 @@ func Prune(cacheDir string) {
 	home.RemoveOlder(filepath.Join(cacheDir, needsFolder), needsLife, nil)
 }
 
-// errInstallFailed marks a failure of the installer itself, which the sources may mend.
+// errInstallFailed marks a failure of the installer itself, which the sources may fix.
 var errInstallFailed = errors.New("the install failed")
+
+// errWroteSecret means that an install cannot be saved where other people could read it.
+var errWroteSecret = errors.New("the install wrote a secret")
 
 func (c *cellRun) depsLayer() images.Layer {
 	deps := c.Plan.Deps
@@ -68,10 +71,14 @@ func (c *cellRun) imageRefs(source ImageSource) []string {
 // dependencies returns the image with the project's packages in it, and what is
 // left of the install for the test container. Where the packages cannot be
 // installed without the sources, that is the tester image and all of the install.
-func (c *cellRun) dependencies(ctx context.Context, tester images.Image) (image images.Image, install []wire.Step, err error) {
+func (c *cellRun) dependencies(
+	ctx context.Context, tester images.Image,
+) (image images.Image, install []wire.Step, err error) {
 	deps, layer := c.Plan.Deps, c.depsLayer()
 	failed := filepath.Join(c.CacheDir, needsSourcesFolder, home.Key(layer.Ref(tester.ID)))
-	if info, err := os.Stat(failed); !c.bench.Describe().Layers || err == nil && !c.NoCache && time.Since(info.ModTime()) < retryLayerAfter {
+	mark, err := os.Stat(failed)
+	failedLately := err == nil && !c.NoCache && time.Since(mark.ModTime()) < retryLayerAfter
+	if failedLately || !c.bench.Describe().Layers {
 		return tester, deps.Whole, nil
 	}
 	err = c.leg(spec.LegInstall, func() (cached bool, err error) {
@@ -84,22 +91,29 @@ func (c *cellRun) dependencies(ctx context.Context, tester images.Image) (image 
 			if err := snapshot.Pack(&archive, deps.Files, deps.Modes); err != nil {
 				return err
 			}
-			job := wire.Job{Install: steps, Discard: slices.AppendSeq(slices.Clone(deps.Discard), maps.Keys(deps.Files)), Redact: secrets}
+			discard := slices.AppendSeq(slices.Clone(deps.Discard), maps.Keys(deps.Files))
+			job := wire.Job{Install: steps, Discard: discard, Redact: secrets}
 			input := io.NewSectionReader(bytes.NewReader(archive.Bytes()), 0, int64(archive.Len()))
 			return c.fill(ctx, spec.LegInstall, tester, c.Plan.AllCaches(), job, input, save)
 		})
 		return cached, err
 	})
-	if errors.Is(err, errInstallFailed) && len(deps.Whole) > 0 {
+	switch {
+	case errors.Is(err, errInstallFailed) && len(deps.Whole) > 0:
 		c.note("the install failed without the project's sources; trying it with them, uncached")
-		c.installed = func() { _ = home.WriteFile(failed, nil) } // without the mark it is only tried again
-		return tester, deps.Whole, nil
+	case errors.Is(err, errWroteSecret):
+		c.note("%v, so it is not saved as a layer; installing again, uncached", err)
+	default:
+		return image, c.Plan.Install, err
 	}
-	return image, c.Plan.Install, err
+	c.installed = func() { _ = home.WriteFile(failed, nil) } // without the mark it is only tried again
+	return tester, deps.Whole, nil
 }
 
 // sources returns the image to test in, and the archives that it still needs.
-func (c *cellRun) sources(ctx context.Context, parent images.Image) (image images.Image, archive []*io.SectionReader, err error) {
+func (c *cellRun) sources(
+	ctx context.Context, parent images.Image,
+) (image images.Image, archive []*io.SectionReader, err error) {
 	base, err := c.Sources.Base()
 	if err != nil {
 		return image, nil, spec.LegSync.Fail(err)
@@ -117,8 +131,12 @@ func (c *cellRun) sources(ctx context.Context, parent images.Image) (image image
 }
 
 // fill runs a job in a container of its own, and saves the container if it succeeds.
-func (c *cellRun) fill(ctx context.Context, leg spec.Leg, parent images.Image, caches []string, job wire.Job, archive *io.SectionReader, save func(string) error) error {
+func (c *cellRun) fill(
+	ctx context.Context, leg spec.Leg, parent images.Image, caches []string,
+	job wire.Job, archive *io.SectionReader, save func(string) error,
+) error {
 	sandbox := Sandbox{Name: "-" + string(leg), Image: parent, Caches: caches}
+	job.Layer = true
 	box, err := c.launch(ctx, sandbox, job, []*io.SectionReader{archive}, func(string) {})
 	if worthRetrying(err) {
 		return err
@@ -134,6 +152,9 @@ func (c *cellRun) fill(ctx context.Context, leg spec.Leg, parent images.Image, c
 	})
 	if err != nil {
 		return c.lost(ctx, box, err)
+	}
+	if end.SecretIn != "" {
+		return fmt.Errorf("%w into %s", errWroteSecret, end.SecretIn)
 	}
 	if end.FailedLeg == wire.LegInstall && !end.TimedOut && end.OOMKills == 0 && !end.DiskFull {
 		return fmt.Errorf("%w: %s", errInstallFailed, end.Message)

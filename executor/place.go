@@ -87,10 +87,13 @@ collect:
 		}
 	}
 	for i, a := range got {
-		if a.bench != nil {
+		switch {
+		case a.err != nil:
+			failures = append(failures, a.err)
+		case a.bench == nil:
+			failures = append(failures, fmt.Errorf("bench %s is slow to answer", configs[i].Name))
+		default:
 			benches = append(benches, a.bench)
-		} else {
-			failures = append(failures, cmp.Or(a.err, fmt.Errorf("bench %s is slow to answer", configs[i].Name)))
 		}
 	}
 	return benches, failures

@@ -96,7 +96,8 @@ func (r *returned) changes(sources *snapshot.Snapshot) ([]spec.Event, error) {
 		events = append(events, spec.Event{Type: spec.EventFile, File: new(files[name])})
 	}
 	for name := range r.files {
-		if _, kept := files[name]; !kept {
+		_, kept := files[name]
+		if !kept {
 			_ = wire.Remove(r.dir, name) // failing that, it goes with the run
 		}
 	}
@@ -138,7 +139,8 @@ func (r *returned) compare(sources *snapshot.Snapshot) (map[string]spec.ChangedF
 		}
 		if !sent {
 			file := spec.ChangedFile{Path: name, Deleted: true, Original: hex.EncodeToString([]byte(original.Sum))}
-			if part := r.missingPart(name, listed); part != name {
+			part := r.missingPart(name, listed)
+			if part != name {
 				file.DeletedFolder = part
 			}
 			files[name] = file
@@ -185,7 +187,8 @@ func (r *returned) listedPaths() map[string]bool {
 func (r *returned) missingPart(name string, listed map[string]bool) string {
 	suffix := ""
 	for part := name; part != "." && part != "/"; part = path.Dir(part) {
-		if _, changed := r.folders[path.Dir(part)]; changed && !listed[part+suffix] {
+		_, changed := r.folders[path.Dir(part)]
+		if changed && !listed[part+suffix] {
 			return part
 		}
 		suffix = "/"

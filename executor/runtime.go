@@ -36,12 +36,16 @@ type Runtime interface {
 	// Create makes a sandbox, and warns of each limit that the bench cannot keep.
 	// If the image is no longer there, the error is [ErrImageGone].
 	Create(ctx context.Context, sandbox Sandbox) (id string, warnings []string, err error)
+	// Await waits until a sandbox can start, which is charged to no budget. It tells each new reason for the wait.
+	Await(ctx context.Context, id string, tell func(reason string)) error
 	// Start starts a sandbox, feeds its watchdog the input, and returns the watchdog's log.
 	Start(ctx context.Context, id string, input io.Reader) (Stream, error)
 	// Replay returns an async sandbox's log from its beginning, and follows it.
 	Replay(ctx context.Context, id string) (Stream, error)
 	// Running reports whether a sandbox whose log has ended is still at work.
 	Running(ctx context.Context, id string) (bool, error)
+	// WhyStopped says what ended a sandbox before its log was complete, or "" if the bench cannot tell.
+	WhyStopped(id string) string
 	// Remove removes a sandbox, if it is still there, even after ctx has ended.
 	Remove(ctx context.Context, id string) error
 }
@@ -58,6 +62,7 @@ type Description struct {
 	Key      string     // the same for every connection to the bench, whatever its name
 	Capacity int        // the most sandboxes that may run at once
 	Layers   bool       // whether it can save a sandbox as a layer
+	Caches   bool       // whether a sandbox's caches outlast it
 	Proxies  []wire.Var // the variables that name its way to the network
 }
 
@@ -71,6 +76,7 @@ type Sandbox struct {
 	Project  string   // whose caches it gets
 	Caches   []string // their names
 	Services []Service
+	Hosts    string // the lines of /etc/hosts that name its services, dormant ones too
 }
 
 // Service describes a container that shares the network of a sandbox's test container.
@@ -84,6 +90,10 @@ type Service struct {
 	Limits spec.Limits
 	Tmpfs  []string // folders in memory, as FOLDER or FOLDER:OPTIONS
 	Seeds  bool     // whether it would use a lasting cache at [wire.SeedsDir]
+
+	// A runtime that cannot run the watchdog as root must start it as User, and let it write Dir and Mounts.
+	User, Dir string
+	Mounts    []wire.Mount
 }
 
 // Stream is a watchdog's log.

@@ -52,7 +52,8 @@ func (c *cellRun) chooseServices() error {
 		return nil
 	}
 	var learned spec.Needs
-	if retry := c.Journal.Progress(c.Name).Retry; retry != nil {
+	retry := c.Journal.Progress(c.Name).Retry
+	if retry != nil {
 		learned = retry.Needs
 	}
 	recalled := c.recallNeeds()
@@ -93,7 +94,8 @@ func (c *cellRun) prepareServices(ctx context.Context) (containers []Service, to
 		switch {
 		case slices.Contains(c.info.Services, service.Name) || len(service.Ports) == 0:
 		case c.Shell != nil: // which cannot be started again
-			c.note("the service %s is not started, as no test has been seen to use it; [services.%[1]s] in gsd.toml starts it", service.Name)
+			c.note("the service %s is not started, as no test has been seen to use it; "+
+				"[services.%[1]s] in gsd.toml starts it", service.Name)
 		default:
 			told = append(told, services.Dormant(service, c.freePorts))
 		}
@@ -126,6 +128,7 @@ func (c *cellRun) provideServices(ctx context.Context) (containers []Service, to
 		complete, told = append(complete, service), append(told, launch)
 		containers = append(containers, Service{
 			Name: service.Name, Image: image, Limits: limits, Tmpfs: service.Tmpfs, Seeds: launch.Seed != nil,
+			User: launch.User, Dir: launch.Dir, Mounts: launch.Mounts,
 		})
 	}
 	return containers, told, services.CheckPorts(complete)

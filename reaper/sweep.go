@@ -59,7 +59,8 @@ func (c Container) Busy(now time.Time) bool {
 
 // List returns gsd's containers, whoever started them. One without a run id and a readable deadline is not gsd's.
 func List(ctx context.Context, engine Engine) ([]Container, error) {
-	all, err := engine.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", LabelRunID))})
+	labelled := filters.NewArgs(filters.Arg("label", LabelRunID))
+	all, err := engine.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled})
 	names := map[string]string{}
 	for _, c := range all {
 		if len(c.Names) > 0 {
@@ -96,8 +97,16 @@ type Policy struct {
 	Awaited func(runID string) bool
 }
 
-// RunIsOver is the Why of a container that was only left over, and not overdue.
-const RunIsOver = "its run is over"
+// The reasons for which a container is reaped before it is overdue.
+const (
+	RunIsOver = "its run is over"
+	AskedFor  = "asked for"
+)
+
+// Overdue is the reason for reaping a container whose deadline has passed.
+func (c Container) Overdue(now time.Time) string {
+	return fmt.Sprintf("%s past its deadline", now.Sub(c.Deadline).Round(time.Second))
+}
 
 // Reaped is what a sweep did to one container.
 type Reaped struct {
@@ -150,13 +159,13 @@ func (c Container) outlives(all []Container) bool {
 
 func (p Policy) judge(c Container, now time.Time) (Reaped, bool) {
 	late := now.Sub(c.Deadline)
-	overdue := fmt.Sprintf("%s past its deadline", late.Round(time.Second))
+	overdue := c.Overdue(now)
 	mine := c.Owner == Owner()
 	switch {
 	case c.state == container.StateRemoving:
 		return Reaped{}, false
 	case mine && p.All:
-		return Reaped{c, "removed", "asked for"}, true
+		return Reaped{c, "removed", AskedFor}, true
 	case c.state == container.StateCreated && now.Sub(c.created) > startLimit:
 		return Reaped{c, "removed", "never started"}, true
 	case mine && (c.async || c.state == container.StateCreated) && p.Over != nil && p.Over(c.RunID):
@@ -194,7 +203,10 @@ func RemoveServices(ctx context.Context, engine Engine, id string) error {
 // settled accepts that a container has gone, or stopped, or is being removed by someone else.
 // Podman can call the kill of a container that has just stopped an internal error, so its words count too.
 func settled(err error) error {
-	if err == nil || cerrdefs.IsNotFound(err) || cerrdefs.IsConflict(err) || strings.Contains(err.Error(), "can only kill running containers") {
+	if err == nil || cerrdefs.IsNotFound(err) || cerrdefs.IsConflict(err) {
+		return nil
+	}
+	if strings.Contains(err.Error(), "can only kill running containers") {
 		return nil
 	}
 	return err

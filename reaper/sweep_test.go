@@ -95,7 +95,7 @@ func TestSweep(t *testing.T) {
 	now := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC) // far from this machine's clock
 	engine := &fakeEngine{done: map[string]string{}, failures: map[string]error{
 		"vanishes": cerrdefs.ErrNotFound, "contested": cerrdefs.ErrConflict, "stuck": errors.New("device is busy"),
-		"stopped under Podman": errors.New("can only kill running containers. 1a71 is in state stopped: container state improper"),
+		"stopped under Podman": errors.New("can only kill running containers. 1a71 is in state stopped"),
 	}}
 	want := map[string]string{}
 	for _, c := range []struct {
@@ -124,12 +124,16 @@ func TestSweep(t *testing.T) {
 		if c.owner != "" {
 			labels[LabelOwner] = c.owner
 		}
-		engine.containers = append(engine.containers, container.Summary{ID: c.id, Names: []string{"/" + c.id}, State: c.state, Created: now.Add(-c.age).Unix(), Labels: labels})
+		engine.containers = append(engine.containers, container.Summary{
+			ID: c.id, Names: []string{"/" + c.id}, State: c.state, Created: now.Add(-c.age).Unix(), Labels: labels,
+		})
 		if c.want != "" {
 			want[c.id] = c.want
 		}
 	}
-	engine.containers = append(engine.containers, container.Summary{ID: "made from a layer", Names: []string{"/x"}, State: "running", Labels: Unclaimed()})
+	engine.containers = append(engine.containers, container.Summary{
+		ID: "made from a layer", Names: []string{"/x"}, State: "running", Labels: Unclaimed(),
+	})
 
 	reaped, err := Sweep(t.Context(), engine, now, Policy{
 		Over:    func(id string) bool { return strings.HasPrefix(id, "stored") },

@@ -23,8 +23,8 @@ type ClusterSettings struct {
 	// KeepLog is how long the Pod of an async run waits for someone to read its log.
 	KeepLog Duration `toml:"keep_log" json:",omitzero"`
 
-	// Repository is a copy of [images] repository.
-	Repository string `toml:"-"`
+	// These are copies of the keys of [images].
+	Repository, Mirror string `toml:"-"`
 }
 
 // Cluster reports whether the bench is a Kubernetes cluster.
@@ -44,7 +44,7 @@ func (b Bench) ClusterAddress() (context, namespace string) {
 }
 
 // checkCluster checks what is particular to clusters, and returns the key at fault.
-func (b *Bench) checkCluster(repository string) (key string, err error) {
+func (b *Bench) checkCluster(repository, mirror string) (key string, err error) {
 	if !b.Cluster() {
 		if reflect.ValueOf(b.ClusterSettings).IsZero() {
 			return "", nil
@@ -66,6 +66,6 @@ func (b *Bench) checkCluster(repository string) (key string, err error) {
 	case !(b.CPURequest >= 0 && b.CPURequest <= 1024):
 		return "cpu_request", WithHint(fmt.Errorf("%v is not a number of CPUs", b.CPURequest), "write it like 0.5")
 	}
-	b.Repository = repository
+	b.Repository, b.Mirror = repository, mirror
 	return "", nil
 }

@@ -104,7 +104,7 @@ func ParseConfig(name string, r io.Reader) (Config, error) {
 	for i := range c.Benches {
 		key, err := c.Benches[i].normalise(c.Benches[:i])
 		if err == nil {
-			key, err = c.Benches[i].checkCluster(c.Images.Repository)
+			key, err = c.Benches[i].checkCluster(c.Images.Repository, c.Images.Mirror)
 		}
 		if err != nil {
 			return Config{}, doc.ErrorAt(fmt.Sprintf("benches.%d.%s", i, key), err)

@@ -264,6 +264,7 @@ const (
 type Kill struct {
 	Reason              Reason    `json:"reason"`
 	ReapedBy            string    `json:"reaped_by"`
+	Cause               string    `json:"cause,omitempty"` // what the bench says ended the container
 	EffectiveDeadlineMs int64     `json:"effective_deadline_ms"`
 	ElapsedMs           int64     `json:"elapsed_ms"`
 	LastActiveTest      *TestRef  `json:"last_active_test"`

@@ -9,17 +9,31 @@ import (
 	"github.com/spf13/cobra"
 
 	"gsd/internal/bench"
+	"gsd/internal/docker"
 	"gsd/internal/pipeline"
 	"gsd/internal/plain"
+	"gsd/internal/pool"
 	"gsd/internal/userconfig"
 	"gsd/reaper"
 	"gsd/spec"
 )
 
+// onEngines is onBenches for what only a Docker engine has. It passes over clusters.
+func (a *app) onEngines(
+	ctx context.Context, name string, act func(spec.Config, *bench.Bench) error,
+) (map[string][]reaper.Reaped, error) {
+	return a.onBenches(ctx, name, pipeline.SweepPolicy(), func(config spec.Config, b pool.Connection) error {
+		if engine, ok := b.(*docker.Runtime); ok {
+			return act(config, engine.Bench)
+		}
+		return nil
+	})
+}
+
 // onBenches connects to the configured benches, or to the one named, and calls act for each in turn.
 // It prints each error and goes on. It returns what the sweep removed from each bench.
 func (a *app) onBenches(
-	ctx context.Context, name string, policy reaper.Policy, act func(spec.Config, *bench.Bench) error,
+	ctx context.Context, name string, policy reaper.Policy, act func(spec.Config, pool.Connection) error,
 ) (map[string][]reaper.Reaped, error) {
 	config, err := userconfig.Load(a.configFile)
 	if err != nil {
@@ -41,19 +55,20 @@ func (a *app) onBenches(
 		a.printError(err)
 		failed = exitWith(spec.InfraError.ExitCode())
 	}
-	pool := bench.NewPool(ctx, policy, func(b *bench.Bench, reaped []reaper.Reaped, err error) {
+	noteSweep := func(name string, reaped []reaper.Reaped, err error) {
 		if err != nil {
-			fail(fmt.Errorf("sweep bench %s: %w", b.Name, err))
+			fail(fmt.Errorf("sweep bench %s: %w", name, err))
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		swept[b.Name] = reaped
-	})
+		swept[name] = reaped
+	}
+	connections := pool.New(ctx, pool.Options{Policy: policy, Swept: noteSweep})
 	for _, b := range benches {
-		pool.Begin(b)
+		connections.Begin(b)
 	}
 	for _, wanted := range benches {
-		b, err := pool.Get(wanted)
+		b, err := connections.Get(wanted)
 		if err == nil {
 			err = act(config, b)
 		}
@@ -61,7 +76,7 @@ func (a *app) onBenches(
 			fail(err)
 		}
 	}
-	pool.Close()
+	connections.Close()
 	return swept, failed
 }
 
@@ -75,8 +90,8 @@ func (a *app) reapCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var names []string
-			swept, err := a.onBenches(cmd.Context(), name, policy, func(_ spec.Config, b *bench.Bench) error {
-				names = append(names, b.Name)
+			swept, err := a.onBenches(cmd.Context(), name, policy, func(_ spec.Config, b pool.Connection) error {
+				names = append(names, b.Describe().Name)
 				return nil
 			})
 			type entry struct {

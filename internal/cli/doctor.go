@@ -36,8 +36,8 @@ func (a *app) doctorCommand() *cobra.Command {
 					fmt.Fprintln(a.stdout, plain.Line(subject, 200))
 				}
 				fmt.Fprintf(a.stdout, "  %s %-9s %s\n", statusMarks[check.Status], check.Name, plain.Line(check.Detail, 600))
-				if check.Mend != "" {
-					fmt.Fprintf(a.stdout, "    %-9s %s\n", "mend:", plain.Line(check.Mend, 600))
+				if check.Fix != "" {
+					fmt.Fprintf(a.stdout, "    %-9s %s\n", "mend:", plain.Line(check.Fix, 600))
 				}
 			}
 			return exitWith(code)

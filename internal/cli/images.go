@@ -14,7 +14,6 @@ import (
 	"gsd/images"
 	"gsd/internal/bench"
 	"gsd/internal/home"
-	"gsd/internal/pipeline"
 	"gsd/internal/plain"
 	"gsd/internal/plan"
 	"gsd/internal/project"
@@ -123,7 +122,7 @@ func (j *imagesJob) run(ctx context.Context) (err error) {
 	var failed error
 	for _, engine := range engines {
 		visit := func(_ spec.Config, b *bench.Bench) error { return j.visitEngine(ctx, b) }
-		if _, err := j.onBenches(ctx, engine.Name, pipeline.SweepPolicy(), visit); err != nil {
+		if _, err := j.onEngines(ctx, engine.Name, visit); err != nil {
 			failed = err
 		}
 	}

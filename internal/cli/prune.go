@@ -51,7 +51,7 @@ func (a *app) pruneCommand() *cobra.Command {
 				return err
 			}
 			report := pruneReport{Benches: []prunedBench{}}
-			swept, failed := a.onBenches(cmd.Context(), name, pipeline.SweepPolicy(), func(config spec.Config, b *bench.Bench) error {
+			swept, failed := a.onEngines(cmd.Context(), name, func(config spec.Config, b *bench.Bench) error {
 				store := &images.Store{Bench: b, Dir: cacheDir}
 				sizes, err := store.VolumeSizes(cmd.Context())
 				if err != nil {

@@ -102,7 +102,7 @@ func TestReferenceNamesEveryField(t *testing.T) {
 			visit(typ.Elem(), tag)
 		case reflect.Struct:
 			for _, field := range reflect.VisibleFields(typ) {
-				if name, _, _ := strings.Cut(field.Tag.Get(tag), ","); name != "" {
+				if name, _, _ := strings.Cut(field.Tag.Get(tag), ","); name != "" && name != "-" {
 					if !regexp.MustCompile("`\\[*" + name + "\\]*`").Match(page) {
 						t.Errorf("reference.md does not name %s of %s", name, typ)
 					}

@@ -85,6 +85,9 @@ func reapedHeadline(kill *spec.Kill) string {
 	} else if test != nil {
 		text += ", stuck in " + Place(test.File, test.Line)
 	}
+	if kill.Cause != "" {
+		return "the tests did not finish: " + plain.Line(kill.Cause, 400)
+	}
 	return "the tests " + text
 }
 

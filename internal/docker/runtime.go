@@ -12,48 +12,52 @@ import (
 	"gsd/images"
 	"gsd/internal/bench"
 	"gsd/internal/toolchain"
+	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
-// Benches opens Docker benches through a pool of connections.
-type Benches struct {
-	Pool       *bench.Pool
-	CacheDir   string    // on the workstation
-	CacheLimit spec.Size // on each bench
-}
-
-// Open implements [executor.Benches].
-func (b Benches) Open(config spec.Bench) (executor.Runtime, error) {
-	engine, err := b.Pool.Get(config)
-	if err != nil {
-		return nil, err
-	}
-	return &runtime{Bench: engine, cacheDir: b.CacheDir, cacheLimit: b.CacheLimit, proxies: engine.Proxies()}, nil
-}
-
-// runtime implements [executor.Runtime]. The bench has several of its methods already.
-type runtime struct {
+// Runtime implements [executor.Runtime]. The bench has several of its methods already.
+type Runtime struct {
 	*bench.Bench
-	cacheDir   string
-	cacheLimit spec.Size
+	cacheDir   string    // on the workstation
+	cacheLimit spec.Size // on the bench
 	proxies    []wire.Var
 	pending    sync.Map // from a sandbox's id to its *pendingServices
 }
 
-func (r *runtime) Describe() executor.Description {
+// NewRuntime returns the runtime of an engine.
+func NewRuntime(engine *bench.Bench, cacheDir string, cacheLimit spec.Size) *Runtime {
+	return &Runtime{Bench: engine, cacheDir: cacheDir, cacheLimit: cacheLimit, proxies: engine.Proxies()}
+}
+
+// Sweep reaps the containers that are overdue, or that the policy gives up.
+func (r *Runtime) Sweep(ctx context.Context, policy reaper.Policy) ([]reaper.Reaped, error) {
+	return reaper.Sweep(ctx, r.Docker, r.Now(), policy)
+}
+
+// Await implements [executor.Runtime]. An engine has no queue.
+func (r *Runtime) Await(context.Context, string, func(string)) error { return nil }
+
+// WhyStopped implements [executor.Runtime]. An engine does not say who ended a container.
+func (r *Runtime) WhyStopped(string) string { return "" }
+
+// Describe implements [executor.Runtime].
+func (r *Runtime) Describe() executor.Description {
 	return executor.Description{
-		Name: r.Name, Key: r.Key(), Capacity: r.Capacity, Proxies: r.proxies,
+		Name: r.Name, Key: r.Key(), Capacity: r.Capacity, Proxies: r.proxies, Caches: true,
 		Layers: r.ContainerOS() != spec.Windows, // Windows cannot save a running container
 	}
 }
 
-func (r *runtime) Images(log io.Writer, note func(string)) executor.ImageSource {
+// Images implements [executor.Runtime].
+func (r *Runtime) Images(log io.Writer, note func(string)) executor.ImageSource {
 	store := &images.Store{Bench: r.Bench, Dir: r.cacheDir, Log: log, Note: note}
 	return imageSource{Store: store, limit: r.cacheLimit}
 }
 
-func (r *runtime) Create(ctx context.Context, sandbox executor.Sandbox) (string, []string, error) {
+// Create implements [executor.Runtime].
+func (r *Runtime) Create(ctx context.Context, sandbox executor.Sandbox) (string, []string, error) {
 	r.removeExcess(ctx)
 	request := bench.ContainerConfig{Name: sandbox.Name, ImageID: sandbox.Image.ID, Claim: sandbox.Claim, Limits: sandbox.Limits}
 	for _, name := range sandbox.Caches {
@@ -72,7 +76,8 @@ func (r *runtime) Create(ctx context.Context, sandbox executor.Sandbox) (string,
 	return id, warnings, err
 }
 
-func (r *runtime) Start(ctx context.Context, id string, input io.Reader) (executor.Stream, error) {
+// Start implements [executor.Runtime].
+func (r *Runtime) Start(ctx context.Context, id string, input io.Reader) (executor.Stream, error) {
 	stream, err := r.Bench.Start(ctx, id, input)
 	if errors.Is(err, bench.ErrNoIPv6) {
 		err = errors.Join(executor.ErrCreateAgain, err)
@@ -89,14 +94,16 @@ func (r *runtime) Start(ctx context.Context, id string, input io.Reader) (execut
 	return stream, nil
 }
 
-func (r *runtime) Remove(ctx context.Context, id string) error {
+// Remove implements [executor.Runtime].
+func (r *Runtime) Remove(ctx context.Context, id string) error {
 	if pending, ok := r.pending.LoadAndDelete(id); ok {
 		_ = pending.(*pendingServices).created.Wait() // whichever were created are removed
 	}
 	return errors.Join(r.Bench.Remove(ctx, id), r.RemoveServices(ctx, id))
 }
 
-func (r *runtime) Replay(ctx context.Context, id string) (executor.Stream, error) {
+// Replay implements [executor.Runtime].
+func (r *Runtime) Replay(ctx context.Context, id string) (executor.Stream, error) {
 	stream, err := r.Bench.Replay(ctx, id)
 	if err != nil {
 		return nil, err

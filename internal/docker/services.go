@@ -16,7 +16,7 @@ import (
 
 // programVolume takes the watchdog's program to a sandbox's services. The engine fills
 // it from the test container's image, so it is named for that watchdog.
-func (r *runtime) programVolume(sandbox executor.Sandbox) bench.Volume {
+func (r *Runtime) programVolume(sandbox executor.Sandbox) bench.Volume {
 	build := home.Key(sandbox.Image.Labels[images.LabelRecipe], r.Platform)
 	return images.CacheVolume(sandbox.Project, "watchdog-"+build[:12], bench.ProgramDir)
 }
@@ -29,7 +29,7 @@ type pendingServices struct {
 
 // createServices starts to create the containers of a sandbox's services. That goes on
 // while the test container starts, which is the slower of the two.
-func (r *runtime) createServices(ctx context.Context, sandbox executor.Sandbox, id string) *pendingServices {
+func (r *Runtime) createServices(ctx context.Context, sandbox executor.Sandbox, id string) *pendingServices {
 	pending := &pendingServices{ids: make([]string, len(sandbox.Services))}
 	claim := sandbox.Claim
 	claim.ServiceOf, claim.Async = id, false // a service's output is in the test container's log
@@ -54,7 +54,7 @@ func (r *runtime) createServices(ctx context.Context, sandbox executor.Sandbox, 
 }
 
 // startServices starts them side by side. The watchdog holds each back until those that it needs are ready.
-func (r *runtime) startServices(ctx context.Context, pending *pendingServices) error {
+func (r *Runtime) startServices(ctx context.Context, pending *pendingServices) error {
 	if err := pending.created.Wait(); err != nil {
 		return err
 	}

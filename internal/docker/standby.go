@@ -8,9 +8,10 @@ import (
 	"gsd/reaper"
 )
 
-var _ executor.StandbyRuntime = (*runtime)(nil)
+var _ executor.StandbyRuntime = (*Runtime)(nil)
 
-func (r *runtime) StartStandby(ctx context.Context, id string, content []byte) error {
+// StartStandby implements [executor.StandbyRuntime].
+func (r *Runtime) StartStandby(ctx context.Context, id string, content []byte) error {
 	if err := r.Bench.StartStandby(ctx, id, content); err != nil {
 		return err
 	}
@@ -20,7 +21,8 @@ func (r *runtime) StartStandby(ctx context.Context, id string, content []byte) e
 	return nil
 }
 
-func (r *runtime) ClaimStandby(
+// ClaimStandby implements [executor.StandbyRuntime].
+func (r *Runtime) ClaimStandby(
 	ctx context.Context, name string, sandbox executor.Sandbox,
 ) (io.Writer, executor.Stream, error) {
 	stdin, stream, err := r.Bench.ClaimStandby(ctx, name, reaper.ClaimedName(sandbox.Name, sandbox.Claim))

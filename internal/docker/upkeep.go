@@ -118,7 +118,7 @@ func largest(sizes map[string]int64, bytes int64) (names []string) {
 
 // removeExcess removes the volumes that the last scan could not. A scan runs beside the tests, so the
 // caches of a project that is tested every day are always in use then. Just before a sandbox is made they are not.
-func (r *runtime) removeExcess(ctx context.Context) {
+func (r *Runtime) removeExcess(ctx context.Context) {
 	scan := lastScan(r.cacheDir, r.Bench)
 	if len(scan.Excess) == 0 {
 		return

@@ -34,7 +34,7 @@ func TestExcessIsRemovedOnceItIsFree(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &runtime{Bench: &bench.Bench{Docker: docker}, cacheDir: t.TempDir()}
+	r := &Runtime{Bench: &bench.Bench{Docker: docker}, cacheDir: t.TempDir()}
 	scan := lastScan(r.cacheDir, r.Bench)
 	scan.Excess = []string{"free", "in-use"}
 	scan.save()

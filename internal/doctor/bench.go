@@ -22,17 +22,20 @@ const (
 	lowDisk       = 5 << 30
 )
 
-func (c *chart) bench(ctx context.Context, b *bench.Bench, config spec.Config, folder string) {
+func (c *findings) bench(ctx context.Context, b *bench.Bench, config spec.Config, folder string) {
 	info := b.Info
-	c.ok("engine", "%s, API %s, %d CPUs, %s, capacity %d", info.ServerVersion, b.Docker.ClientVersion(), info.NCPU, spec.Size(info.MemTotal), b.Capacity)
+	c.ok("engine", "%s, API %s, %d CPUs, %s, capacity %d",
+		info.ServerVersion, b.Docker.ClientVersion(), info.NCPU, spec.Size(info.MemTotal), b.Capacity)
 	if b.OS == spec.MacOS {
 		c.ok("os", "Linux containers on a Mac (%s); they do not test Darwin", info.Architecture)
 	} else {
 		c.ok("os", "%s containers on %s (%s)", info.OSType, info.OperatingSystem, info.Architecture)
 	}
 
-	if skew := b.ClockOffset.Round(time.Second); skew.Abs() > tolerableSkew {
-		c.warn("clock", fmt.Sprintf("%s from this machine's; deadlines are kept, but TLS may fail", skew), "set the clock that is wrong, or restart Docker Desktop's VM")
+	skew := b.ClockOffset.Round(time.Second)
+	if skew.Abs() > tolerableSkew {
+		c.warn("clock", fmt.Sprintf("%s from this machine's; deadlines are kept, but TLS may fail", skew),
+			"set the clock that is wrong, or restart Docker Desktop's VM")
 	} else {
 		c.ok("clock", "agrees with this machine's")
 	}
@@ -43,16 +46,21 @@ func (c *chart) bench(ctx context.Context, b *bench.Bench, config spec.Config, f
 	}
 
 	var missing []string
-	for name, kept := range map[string]bool{"memory": info.MemoryLimit, "swap": info.SwapLimit, "processes": info.PidsLimit, "CPUs": info.CPUCfsQuota} {
+	canCap := map[string]bool{
+		"memory": info.MemoryLimit, "swap": info.SwapLimit, "processes": info.PidsLimit, "CPUs": info.CPUCfsQuota,
+	}
+	for name, kept := range canCap {
 		if !kept {
 			missing = append(missing, name)
 		}
 	}
-	switch slices.Sort(missing); {
+	slices.Sort(missing)
+	switch {
 	case info.OSType == spec.Windows:
 		c.ok("caps", "memory and CPUs")
 	case len(missing) > 0:
-		c.warn("caps", "the engine cannot cap "+strings.Join(missing, ", "), "use cgroup v2 and, for a rootless engine, have systemd delegate the cpu, memory and pids controllers")
+		c.warn("caps", "the engine cannot cap "+strings.Join(missing, ", "),
+			"use cgroup v2 and, for a rootless engine, have systemd delegate the cpu, memory and pids controllers")
 	default:
 		c.ok("caps", "memory, swap, processes and CPUs (cgroup v%s)", info.CgroupVersion)
 	}
@@ -60,7 +68,7 @@ func (c *chart) bench(ctx context.Context, b *bench.Bench, config spec.Config, f
 }
 
 // images checks the images that the project needs, and looks at the disk from a container of one.
-func (c *chart) images(ctx context.Context, b *bench.Bench, config spec.Config, folder string) {
+func (c *findings) images(ctx context.Context, b *bench.Bench, config spec.Config, folder string) {
 	open := func() (project.Project, error) { return project.Open(ctx, folder) }
 	recipes, _ := plan.Recipes(open, config, b.Bench, plan.ImageChoice{}) // a fault in the project has its own check
 	store := &images.Store{Bench: b, Log: io.Discard}

@@ -1,4 +1,4 @@
-// Package doctor checks what a run relies on, and says how to mend each fault.
+// Package doctor checks what a run relies on, and says how to fix each fault.
 package doctor
 
 import (
@@ -11,13 +11,14 @@ import (
 	"sync"
 
 	"gsd/internal/agent"
-	"gsd/internal/bench"
+	"gsd/internal/docker"
 	"gsd/internal/home"
+	"gsd/internal/kube"
 	"gsd/internal/pipeline"
 	"gsd/internal/plan"
+	"gsd/internal/pool"
 	"gsd/internal/project"
 	"gsd/internal/userconfig"
-	"gsd/reaper"
 	"gsd/spec"
 )
 
@@ -37,30 +38,31 @@ type Check struct {
 	Name    string `json:"name"`
 	Status  Status `json:"status"`
 	Detail  string `json:"detail"`
-	Mend    string `json:"mend,omitempty"`
+	Fix     string `json:"mend,omitempty"`
 }
 
-// chart gathers the findings on one subject.
-type chart struct {
+// findings gathers the checks of one subject.
+type findings struct {
 	subject string
 	checks  []Check
 }
 
-func (c *chart) ok(name, format string, args ...any) {
+func (c *findings) ok(name, format string, args ...any) {
 	c.checks = append(c.checks, Check{c.subject, name, OK, fmt.Sprintf(format, args...), ""})
 }
 
-func (c *chart) warn(name, detail, mend string) {
-	c.checks = append(c.checks, Check{c.subject, name, Warning, detail, mend})
+func (c *findings) warn(name, detail, fix string) {
+	c.checks = append(c.checks, Check{c.subject, name, Warning, detail, fix})
 }
 
-func (c *chart) fault(name string, err error) {
-	c.checks = append(c.checks, Check{c.subject, name, Fault, err.Error(), cmp.Or(spec.HintOf(err), "mend what the message names")})
+func (c *findings) fault(name string, err error) {
+	fix := cmp.Or(spec.HintOf(err), "fix what the message names")
+	c.checks = append(c.checks, Check{c.subject, name, Fault, err.Error(), fix})
 }
 
 // Examine checks this machine, the project that folder is in, and every bench.
 func Examine(ctx context.Context, configFile, folder string) []Check {
-	machine := &chart{subject: "this machine"}
+	machine := &findings{subject: "this machine"}
 	config, err := userconfig.Load(configFile)
 	if err != nil {
 		machine.fault("config", err)
@@ -68,34 +70,39 @@ func Examine(ctx context.Context, configFile, folder string) []Check {
 		machine.config(cmp.Or(configFile, home.ConfigFile()), config)
 	}
 	machine.tools()
-	project := &chart{subject: "this project"}
+	project := &findings{subject: "this project"}
 	project.project(ctx, folder)
 
-	charts := []*chart{machine, project}
-	pool := bench.NewPool(ctx, pipeline.SweepPolicy(), func(*bench.Bench, []reaper.Reaped, error) {})
-	defer pool.Close()
+	subjects := []*findings{machine, project}
+	cacheDir, _ := home.Cache() // without one, the images of a cluster are looked up afresh
+	benches := pool.New(ctx, pool.Options{CacheDir: cacheDir, Policy: pipeline.SweepPolicy()})
+	defer benches.Close()
 	var examining sync.WaitGroup
 	for _, wanted := range config.Benches {
-		c := &chart{subject: fmt.Sprintf("bench %s (%s)", wanted.Name, wanted.Host)}
-		charts = append(charts, c)
+		c := &findings{subject: fmt.Sprintf("bench %s (%s)", wanted.Name, wanted.Host)}
+		subjects = append(subjects, c)
 		examining.Go(func() {
-			if b, err := pool.Get(wanted); err != nil {
+			connection, err := benches.Get(wanted)
+			switch connection := connection.(type) {
+			case *docker.Runtime:
+				c.bench(ctx, connection.Bench, config, folder)
+			case *kube.Cluster:
+				c.cluster(ctx, connection, config, folder)
+			default:
 				c.fault("engine", err)
-			} else {
-				c.bench(ctx, b, config, folder)
 			}
 		})
 	}
 	examining.Wait()
 
 	var checks []Check
-	for _, c := range charts {
+	for _, c := range subjects {
 		checks = append(checks, c.checks...)
 	}
 	return checks
 }
 
-func (c *chart) config(name string, config spec.Config) {
+func (c *findings) config(name string, config spec.Config) {
 	if _, err := os.Stat(name); err != nil {
 		c.ok("config", "none at %s, so the defaults hold", name)
 	} else {
@@ -108,7 +115,7 @@ func (c *chart) config(name string, config spec.Config) {
 	}
 }
 
-func (c *chart) tools() {
+func (c *findings) tools() {
 	if git, err := exec.LookPath("git"); err != nil {
 		c.warn("git", "not installed, so tests get no repository and nothing can be merged", "install git")
 	} else {
@@ -124,7 +131,7 @@ func (c *chart) tools() {
 	}
 }
 
-func (c *chart) project(ctx context.Context, folder string) {
+func (c *findings) project(ctx context.Context, folder string) {
 	p, err := project.Open(ctx, folder)
 	if err != nil {
 		c.fault("files", err)

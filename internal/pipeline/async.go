@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"gsd/executor"
-	"gsd/internal/bench"
 	"gsd/internal/home"
+	"gsd/internal/pool"
 	"gsd/internal/proc"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
@@ -33,13 +33,13 @@ var (
 type pending struct {
 	Work       executor.Work
 	Storage    spec.Storage
-	Engine     map[string]string // the variables that say which engine is the local one
+	Engine     map[string]string // the variables that say which engine and which clusters are meant
 	ConfigFile string
 }
 
 // dispatch saves a prepared run and leaves it to a worker.
 func (p *preparation) dispatch(ctx context.Context, view View) spec.Result {
-	work := pending{p.work, p.storage, bench.LocalSettings(), p.configFile}
+	work := pending{p.work, p.storage, pool.LocalSettings(), p.configFile}
 	err := errors.Join(p.sources.Save(p.run.Path(store.PendingFolder)), p.run.WriteJSON(pendingFile, work))
 	if err == nil {
 		p.journal.describeOnce()

@@ -50,6 +50,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 		return spec.WithHint(fmt.Errorf("nowhere to keep caches: %w", err),
 			"point XDG_CACHE_HOME or TMPDIR at a folder that can be written")
 	}
+	p.storage = config.Storage
 	if !p.Async {
 		p.dialAhead(ctx, config)
 	}
@@ -75,7 +76,6 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	if err := p.resolveSecrets(config); err != nil {
 		return err
 	}
-	p.storage = config.Storage
 	if !p.meta.Auxiliary {
 		p.work.Standby = config.Defaults.Standby.Duration
 	}

@@ -10,9 +10,8 @@ import (
 	"time"
 
 	"gsd/executor"
-	"gsd/internal/bench"
-	"gsd/internal/docker"
 	"gsd/internal/history"
+	"gsd/internal/pool"
 	"gsd/internal/snapshot"
 	"gsd/internal/store"
 	"gsd/reaper"
@@ -30,7 +29,7 @@ type session struct {
 	storage    spec.Storage
 	cacheDir   string
 	configFile string
-	pool       *bench.Pool
+	pool       *pool.Pool
 }
 
 // SweepPolicy returns the policy of a sweep that knows this workstation's runs.
@@ -38,19 +37,23 @@ func SweepPolicy() reaper.Policy { return reaper.Policy{Over: store.IsDone, Awai
 
 // openPool makes the pool of connections to the benches.
 func (s *session) openPool(ctx context.Context) {
-	// A sweep's error is dropped, since the next run sweeps again.
-	s.pool = bench.NewPool(ctx, SweepPolicy(), func(b *bench.Bench, reaped []reaper.Reaped, _ error) {
-		var overdue []string
-		for _, r := range reaped {
-			if r.Why != reaper.RunIsOver {
-				overdue = append(overdue, r.String())
-			}
-		}
-		if len(overdue) > 0 {
-			text := fmt.Sprintf("swept bench %s: %s", b.Name, strings.Join(overdue, "; "))
-			s.journal.Emit(spec.Event{Type: spec.EventNote, Text: text})
-		}
+	s.pool = pool.New(ctx, pool.Options{
+		CacheDir: s.cacheDir, CacheLimit: s.storage.CacheLimit, Policy: SweepPolicy(), Swept: s.noteSweep,
 	})
+}
+
+// noteSweep tells of the overdue containers that a sweep found. Its error is dropped, since the next run sweeps again.
+func (s *session) noteSweep(bench string, reaped []reaper.Reaped, _ error) {
+	var overdue []string
+	for _, r := range reaped {
+		if r.Why != reaper.RunIsOver {
+			overdue = append(overdue, r.String())
+		}
+	}
+	if len(overdue) > 0 {
+		text := fmt.Sprintf("swept bench %s: %s", bench, strings.Join(overdue, "; "))
+		s.journal.Emit(spec.Event{Type: spec.EventNote, Text: text})
+	}
 }
 
 // connect starts to reach and sweep the cells' benches. The journal must be open.
@@ -85,8 +88,7 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 		s.journal.testsOver = func() { go changed() }
 	}
 	ex := &executor.Executor{
-		Work: s.work, Sources: s.sources, Journal: s.journal,
-		Pool:     docker.Benches{Pool: s.pool, CacheDir: s.cacheDir, CacheLimit: s.storage.CacheLimit},
+		Work: s.work, Sources: s.sources, Journal: s.journal, Pool: s.pool,
 		CacheDir: s.cacheDir, FilesDir: s.run.Path(store.FilesFolder),
 	}
 	if s.work.Standby > 0 {

@@ -8,10 +8,8 @@ import (
 	"time"
 
 	"gsd/executor"
-	"gsd/internal/bench"
-	"gsd/internal/docker"
 	"gsd/internal/home"
-	"gsd/reaper"
+	"gsd/internal/pool"
 )
 
 // StandbyCommand is the hidden command of gsd's that calls [StartStandbys].
@@ -65,7 +63,7 @@ func StartStandbys(ctx context.Context, file string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, ordersLimit)
 	defer cancel()
-	pool := bench.NewPool(ctx, SweepPolicy(), func(*bench.Bench, []reaper.Reaped, error) {})
-	defer pool.Close()
-	return Standbys().Start(ctx, docker.Benches{Pool: pool, CacheDir: cacheDir}, orders)
+	benches := pool.New(ctx, pool.Options{CacheDir: cacheDir, Policy: SweepPolicy()})
+	defer benches.Close()
+	return Standbys().Start(ctx, benches, orders)
 }

@@ -71,6 +71,7 @@ func Brief(s spec.Summary, size int) spec.Summary {
 		kill.InFlightTests = firstN(kill.InFlightTests, items, ref)
 		kill.Handles = firstN(kill.Handles, 2*items, short)
 		kill.Hint = plain.Line(kill.Hint, 4*size)
+		kill.Cause = plain.Line(kill.Cause, 4*size)
 		kill.Stack = strings.Join(firstN(describe.Frames(kill.Stack), items, short), "\n")
 		if kill.LastActiveTest != nil {
 			kill.LastActiveTest = new(ref(*kill.LastActiveTest))

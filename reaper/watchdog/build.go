@@ -68,7 +68,8 @@ func (w *watchdog) ownFiles(ctx context.Context) (names []string, inGit bool) {
 	for _, dir := range w.job.Private {
 		argv = append(argv, "--exclude="+dir)
 	}
-	if listed := w.ask(ctx, argv, "", 64<<20); listed != "" {
+	listed := w.ask(ctx, argv, "", 64<<20)
+	if listed != "" {
 		return strings.Split(strings.TrimSuffix(listed, "\x00"), "\x00"), true
 	}
 	walk(wire.ProjectDir, w.job.Private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
@@ -91,7 +92,7 @@ type fileCopy struct {
 }
 
 func copyFiles(names []string) (*fileCopies, error) {
-	store, err := os.CreateTemp(filepath.Dir(wire.EventsFile), "copies")
+	store, err := os.CreateTemp(filepath.FromSlash(wire.RunDir), "copies")
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ var errTooMuch = fmt.Errorf("more than %d files or %d MiB", maxReturnFiles, maxR
 // fileClock returns a time that is later than the change time of every file so
 // far, and no later than that of any to come. File times tick coarsely.
 func fileClock() (time.Time, error) {
-	marker := filepath.Join(filepath.Dir(wire.EventsFile), "clock")
+	marker := filepath.Join(filepath.FromSlash(wire.RunDir), "clock")
 	var first time.Time
 	for {
 		if err := os.WriteFile(marker, []byte{0}, 0o600); err != nil {
@@ -59,7 +59,7 @@ func fileClock() (time.Time, error) {
 
 // collect sends back the files that match the job's patterns, and what the tests changed.
 func (w *watchdog) collect(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, lastWord/2)
+	ctx, cancel := context.WithTimeout(ctx, reportingTime/2)
 	defer cancel()
 	if err := w.sendReports(); err != nil {
 		return fmt.Errorf("read the reports: %w", err)
@@ -141,7 +141,8 @@ func (w *watchdog) matching(patterns []string, since time.Time) ([]string, error
 		return nil, err
 	}
 	var names []string
-	private := slices.DeleteFunc(slices.Clone(w.job.Private), func(dir string) bool { return strings.Contains(source, dir) })
+	named := func(dir string) bool { return strings.Contains(source, dir) }
+	private := slices.DeleteFunc(slices.Clone(w.job.Private), named)
 	walk(wire.ProjectDir, private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
 		for _, info := range entries {
 			name := path.Join(dir, info.Name())

@@ -151,7 +151,8 @@ func environment(env []string, vars []wire.Var) []string {
 		set(name, value)
 	}
 	for _, v := range vars {
-		if old := lookup(result, v.Name); v.Sep != "" && old != "" {
+		old := lookup(result, v.Name)
+		if v.Sep != "" && old != "" {
 			v.Value += v.Sep + old
 		}
 		set(v.Name, v.Value)
@@ -160,7 +161,8 @@ func environment(env []string, vars []wire.Var) []string {
 }
 
 func lookup(env []string, name string) string {
-	if i := slices.IndexFunc(env, func(entry string) bool { return hasName(entry, name) }); i >= 0 {
+	i := slices.IndexFunc(env, func(entry string) bool { return hasName(entry, name) })
+	if i >= 0 {
 		return env[i][len(name)+1:]
 	}
 	return ""

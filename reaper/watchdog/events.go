@@ -105,7 +105,8 @@ func (e *events) pass(data []byte) []byte {
 		if !json.Valid(line) {
 			line = []byte(lostEvent)
 		}
-		if forClient := e.runners.note(line); !forClient {
+		forClient := e.runners.note(line)
+		if !forClient {
 			continue
 		}
 		batch = append(batch, line)

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,19 +17,13 @@ import (
 // localhost holds the addresses at which a published port is found.
 var localhost = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 
-// serviceAddress returns the address that the names of a job's i'th service stand for.
-// Each has its own, so that a connection tells which service it was meant for.
-func serviceAddress(i int) netip.Addr {
-	return netip.AddrFrom4([4]byte{127, 1, byte(i / 250), byte(i%250 + 1)})
-}
-
 func at(address netip.Addr, port int) netip.AddrPort {
 	return netip.AddrPortFrom(address, uint16(port))
 }
 
 // addHostNames makes the services' names known. Containers that share a network share this file.
 func addHostNames(all []wire.Service) error {
-	if len(all) == 0 {
+	if len(all) == 0 || os.Getuid() > 0 { // a Pod, where nothing runs as root, has the names from its start
 		return nil
 	}
 	hosts, err := os.OpenFile("/etc/hosts", os.O_WRONLY|os.O_APPEND, 0)
@@ -38,11 +31,7 @@ func addHostNames(all []wire.Service) error {
 		return err
 	}
 	defer hosts.Close()
-	var lines strings.Builder
-	for i, service := range all {
-		fmt.Fprintf(&lines, "%s %s %s\n", serviceAddress(i), service.Name, strings.Join(service.Aliases, " "))
-	}
-	_, err = hosts.WriteString(lines.String())
+	_, err = hosts.WriteString(wire.HostLines(all))
 	return err
 }
 
@@ -62,7 +51,7 @@ func publishPorts(all []wire.Service) error {
 			if service.Dormant || port.Published == 0 {
 				continue
 			}
-			target := at(serviceAddress(i), port.Target)
+			target := at(wire.ServiceAddress(i), port.Target)
 			if port.Published != port.Target {
 				if err := forward(at(localhost[0], port.Published), target); err != nil {
 					return fmt.Errorf("the service %s cannot have the port %d: %w", service.Name, port.Published, err)

@@ -92,11 +92,10 @@ func (p *processes) reap() {
 }
 
 // spawn starts a program as the user, in a session of its own.
-func (p *processes) spawn(program string, argv []string, dir string, env []string, files []*os.File) (int, <-chan int, error) {
-	attr := &syscall.ProcAttr{Dir: dir, Env: env, Sys: &syscall.SysProcAttr{
-		Setsid:     true,
-		Credential: &syscall.Credential{Uid: userID, Gid: groupID},
-	}}
+func (p *processes) spawn(
+	program string, argv []string, dir string, env []string, files []*os.File,
+) (int, <-chan int, error) {
+	attr := &syscall.ProcAttr{Dir: dir, Env: env, Sys: &syscall.SysProcAttr{Setsid: true, Credential: userCredential()}}
 	for fd, file := range files {
 		// Only its owner can open a pipe again as /dev/stdout.
 		if fd > 0 {

@@ -53,15 +53,20 @@ func superviseProcesses() (*processes, error) {
 		return nil, os.NewSyscallError("CreateJobObject", err)
 	}
 	limits := jobLimits{flags: killOnJobClose}
-	if ok, _, err := setInformationJobObject.Call(job, extendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits)); ok == 0 {
+	ok, _, err := setInformationJobObject.Call(
+		job, extendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits))
+	if ok == 0 {
 		return nil, os.NewSyscallError("SetInformationJobObject", err)
 	}
 	return &processes{job: job}, nil
 }
 
 // spawn starts a program in the job. It is held until it is there, so that it can start nothing outside.
-func (p *processes) spawn(program string, argv []string, dir string, env []string, files []*os.File) (int, <-chan int, error) {
-	attr := &syscall.ProcAttr{Dir: dir, Env: env, Sys: &syscall.SysProcAttr{CreationFlags: createSuspended | syscall.CREATE_NEW_PROCESS_GROUP}}
+func (p *processes) spawn(
+	program string, argv []string, dir string, env []string, files []*os.File,
+) (int, <-chan int, error) {
+	const flags = createSuspended | syscall.CREATE_NEW_PROCESS_GROUP
+	attr := &syscall.ProcAttr{Dir: dir, Env: env, Sys: &syscall.SysProcAttr{CreationFlags: flags}}
 	program, err := throughCmd(program, argv, attr)
 	if err != nil {
 		return 0, nil, err
@@ -94,7 +99,8 @@ func (p *processes) admit(handle uintptr) error {
 	if ok, _, err := assignProcessToJobObject.Call(p.job, handle); ok == 0 {
 		return os.NewSyscallError("AssignProcessToJobObject", err)
 	}
-	if status, _, _ := resumeProcess.Call(handle); uint32(status) != 0 {
+	status, _, _ := resumeProcess.Call(handle)
+	if uint32(status) != 0 {
 		return fmt.Errorf("NtResumeProcess: status %#x", uint32(status))
 	}
 	return nil
@@ -109,7 +115,8 @@ func (p *processes) member(pid int, access uint32, f func(syscall.Handle)) {
 	defer syscall.CloseHandle(handle) //nolint:errcheck // nothing was written
 	var inJob int32
 	_, _, _ = isProcessInJob.Call(uintptr(handle), p.job, uintptr(unsafe.Pointer(&inJob))) // a failure leaves it false
-	if state, _ := syscall.WaitForSingleObject(handle, 0); inJob != 0 && state == syscall.WAIT_TIMEOUT {
+	state, _ := syscall.WaitForSingleObject(handle, 0)
+	if inJob != 0 && state == syscall.WAIT_TIMEOUT {
 		f(handle)
 	}
 }
@@ -120,10 +127,14 @@ func (p *processes) alive(pid int) (found bool) {
 }
 
 func (p *processes) kill(pid int) {
-	p.member(pid, syscall.PROCESS_TERMINATE, func(handle syscall.Handle) { _ = syscall.TerminateProcess(handle, killedCode) }) // it may be gone
+	p.member(pid, syscall.PROCESS_TERMINATE, func(handle syscall.Handle) {
+		_ = syscall.TerminateProcess(handle, killedCode) // it may be gone
+	})
 }
 
-func (p *processes) killAll() { _, _, _ = terminateJobObject.Call(p.job, killedCode) } // failing that, they end with the watchdog
+func (p *processes) killAll() {
+	_, _, _ = terminateJobObject.Call(p.job, killedCode) // failing that, they end with the watchdog
+}
 
 // terminate ends every process. Windows has no gentle way that reaches them all.
 func (p *processes) terminate() []string {
@@ -156,14 +167,16 @@ func (p *processes) list() []process {
 // measure adds the system's account of the job to end.
 func (p *processes) measure(end *wire.End) {
 	var limits jobLimits
-	_, _, _ = queryInformationJobObject.Call(p.job, extendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits), 0) // a failure leaves it unknown
+	_, _, _ = queryInformationJobObject.Call( // a failure leaves it unknown
+		p.job, extendedLimitInformation, uintptr(unsafe.Pointer(&limits)), unsafe.Sizeof(limits), 0)
 	end.PeakMemory = limits.peakMemory
 }
 
 // freeDisk returns how many bytes the legs can write, or -1 if that is not known.
 func freeDisk() (free int64) {
 	// With no folder named, it is the current drive.
-	if ok, _, _ := getDiskFreeSpaceEx.Call(0, uintptr(unsafe.Pointer(&free)), 0, 0); ok == 0 {
+	ok, _, _ := getDiskFreeSpaceEx.Call(0, uintptr(unsafe.Pointer(&free)), 0, 0)
+	if ok == 0 {
 		return -1
 	}
 	return free

@@ -31,7 +31,8 @@ func watchReads(folders []string) *readWatch {
 	}
 	r.events, r.complete = os.NewFile(uintptr(fd), "inotify"), true
 	for _, dir := range folders {
-		watch, err := syscall.InotifyAddWatch(fd, path.Join(wire.ProjectDir, dir), syscall.IN_OPEN|syscall.IN_MOVED_FROM|syscall.IN_ATTRIB)
+		const wanted = syscall.IN_OPEN | syscall.IN_MOVED_FROM | syscall.IN_ATTRIB
+		watch, err := syscall.InotifyAddWatch(fd, path.Join(wire.ProjectDir, dir), wanted)
 		r.folders[watch] = dir
 		r.complete = r.complete && err == nil
 	}
@@ -65,7 +66,8 @@ func (r *readWatch) note(data []byte) {
 		name := string(bytes.TrimRight(data[syscall.SizeofInotifyEvent:end], "\x00"))
 		r.opened[path.Join(r.folders[int(watch)], name)] = true
 		// The files in a folder that is moved have no events of their own.
-		movedFolder := mask&syscall.IN_ISDIR != 0 && mask&syscall.IN_MOVED_FROM != 0 && r.watches(path.Join(r.folders[int(watch)], name))
+		movedFolder := mask&syscall.IN_ISDIR != 0 && mask&syscall.IN_MOVED_FROM != 0 &&
+			r.watches(path.Join(r.folders[int(watch)], name))
 		if mask&syscall.IN_Q_OVERFLOW != 0 || movedFolder {
 			r.complete = false
 		}

@@ -63,7 +63,8 @@ func (r *runners) note(line []byte) (forClient bool) {
 	if r.inFlight == nil {
 		r.inFlight = map[[2]string]bool{}
 	}
-	if test := [2]string{ev.Runner, ev.Test.ID}; ev.Type == "test_start" {
+	test := [2]string{ev.Runner, ev.Test.ID}
+	if ev.Type == "test_start" {
 		r.inFlight[test] = true
 	} else if ev.Type == "test_end" {
 		delete(r.inFlight, test)

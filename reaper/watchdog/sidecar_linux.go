@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/user"
 	"slices"
@@ -42,7 +41,7 @@ func runService(name string) error {
 	if err != nil {
 		return err
 	}
-	conn, err := reachWatchdog()
+	conn, err := dialPatiently(servicesSocket)
 	if err != nil {
 		return err
 	}
@@ -78,17 +77,6 @@ func runService(name string) error {
 	return nil
 }
 
-func reachWatchdog() (net.Conn, error) {
-	deadline := time.Now().Add(arrivalLimit)
-	for {
-		conn, err := net.Dial("unix", servicesSocket)
-		if err == nil || time.Now().After(deadline) {
-			return conn, err
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-}
-
 func (s *sidecar) send(message serviceMessage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -118,7 +106,8 @@ func (s *sidecar) run(seed *seed) error {
 	if s.OneOff {
 		return nil
 	}
-	if code := <-server.exited; code != 0 {
+	code := <-server.exited
+	if code != 0 {
 		return exitFailure(server, code)
 	}
 	s.send(serviceMessage{Note: "has shut down"}) // a test may ask for that

@@ -26,7 +26,7 @@ func (w *watchdog) startOnTerminal(out copier) (*command, *os.File, error) {
 	cmd := &command{drained: make(chan struct{})}
 	cmd.pid, cmd.exited, err = w.procs.forkExec(program, w.job.Test.Argv, &syscall.ProcAttr{
 		Dir: dir, Env: env, Files: []uintptr{inner.Fd(), inner.Fd(), inner.Fd()},
-		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: true, Credential: &syscall.Credential{Uid: userID, Gid: groupID}},
+		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: true, Credential: userCredential()},
 	})
 	if err != nil {
 		return nil, nil, err

@@ -44,7 +44,7 @@ func (t *traps) set(all []wire.Service) {
 			if !service.Dormant {
 				continue
 			}
-			places := []netip.AddrPort{at(serviceAddress(i), port.Target)}
+			places := []netip.AddrPort{at(wire.ServiceAddress(i), port.Target)}
 			if port.Published != 0 {
 				places = append(places, at(localhost[0], port.Published), at(localhost[1], port.Published))
 			}

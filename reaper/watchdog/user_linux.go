@@ -18,10 +18,8 @@ import (
 // The user that the legs run as.
 const (
 	userName = "gsd"
-	userID   = 4242 // one that base images do not use
-	// groupID is "users", which most benches know too. While Docker 20.10 saves
-	// a layer it looks up an unknown id again for every file, which takes longer than the copying.
-	groupID = 100
+	userID   = wire.UserID
+	groupID  = wire.GroupID
 )
 
 // gitIdentity lets tests commit, as they can for anyone who has set up git.
@@ -35,6 +33,14 @@ const preferIPv4 = "# Added by gsd.\nprecedence ::ffff:0:0/96 100"
 func userEnv() []string {
 	locale := cmp.Or(os.Getenv("LANG"), "C.UTF-8")
 	return []string{"HOME=" + wire.HomeDir, "USER=" + userName, "LOGNAME=" + userName, "LANG=" + locale}
+}
+
+// userCredential makes a new process the user's. In a Pod, the watchdog is that user already.
+func userCredential() *syscall.Credential {
+	if os.Getuid() != 0 {
+		return nil
+	}
+	return &syscall.Credential{Uid: userID, Gid: groupID}
 }
 
 // forbidNewPrivileges keeps a setuid program from making any later process root.
@@ -60,7 +66,8 @@ func setUpImage() error {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		if text := strings.TrimSuffix(string(old), "\n") + "\n"; !strings.Contains(text, entry) {
+		text := strings.TrimSuffix(string(old), "\n") + "\n"
+		if !strings.Contains(text, entry) {
 			if err := os.WriteFile(file, []byte(text+entry+"\n"), 0o644); err != nil {
 				return err
 			}
@@ -75,7 +82,7 @@ func setUpImage() error {
 	if err := asUser(func() error { return os.WriteFile(gitConfig, []byte(gitIdentity), 0o644) }); err != nil {
 		return err
 	}
-	return os.MkdirAll(filepath.Dir(wire.EventsFile), 0o755)
+	return os.MkdirAll(filepath.FromSlash(wire.RunDir), 0o755)
 }
 
 // claimCaches gives the user the volumes, which the engine makes as root.

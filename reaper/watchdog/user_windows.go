@@ -21,7 +21,7 @@ func sameVariable(a, b string) bool { return strings.EqualFold(a, b) }
 
 // setUpImage adds the folders.
 func setUpImage() error {
-	for _, dir := range []string{wire.ProjectDir, wire.HomeDir, wire.CacheDir, filepath.Dir(wire.EventsFile)} {
+	for _, dir := range []string{wire.ProjectDir, wire.HomeDir, wire.CacheDir, filepath.FromSlash(wire.RunDir)} {
 		if err := os.MkdirAll(filepath.FromSlash(dir), 0o755); err != nil {
 			return err
 		}

@@ -26,22 +26,41 @@ import (
 const (
 	// jobTimeout bounds the wait for a job, before there is a budget to keep.
 	jobTimeout = time.Minute
-	// lastWord is the time past all budgets that is left to report in.
-	lastWord = 20 * time.Second
+	// reportingTime is the time past all budgets that is left to report in.
+	reportingTime = 20 * time.Second
 )
 
 var errStopped = errors.New("the container was told to stop")
 
-// Main runs the job on stdin and writes its log to stdout. With the argument
-// "setup" it prepares an image instead, and with "service NAME" it runs that service.
-// With "standby" it starts services before the job comes.
+// Main runs the job on stdin and writes its log to stdout. Its first argument may give it another
+// task: "setup" prepares an image, and package wire describes the others.
 func Main(args []string, stdin io.Reader, stdout io.Writer) error {
-	if len(args) == 1 && args[0] == "setup" {
+	if len(args) == 0 {
+		return runJob("", stdin, stdout)
+	}
+	mode, rest := args[0], args[1:]
+	switch {
+	case mode == "setup":
 		return setUpImage()
+	case mode == wire.ServiceArg && len(rest) == 1:
+		return runService(rest[0])
+	case mode == wire.RelayArg:
+		return runRelay(rest)
+	case mode == wire.ConnectArg:
+		return connectToRelay(stdin, stdout)
+	case mode == wire.StandbyArg:
+		return runJob(mode, stdin, stdout)
+	case mode == wire.PodArg:
+		relay, err := enterPod(rest)
+		if err != nil {
+			return err
+		}
+		return runJob(mode, relay, relay)
 	}
-	if len(args) == 2 && args[0] == wire.ServiceArg {
-		return runService(args[1])
-	}
+	return fmt.Errorf("unknown arguments %q", args)
+}
+
+func runJob(mode string, stdin io.Reader, stdout io.Writer) error {
 	procs, err := superviseProcesses()
 	if err != nil {
 		return err
@@ -54,7 +73,7 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	in := bufio.NewReaderSize(stdin, 256<<10)
 	started := time.Now()
 	var ahead *standby
-	if len(args) == 1 && args[0] == wire.StandbyArg {
+	if mode == wire.StandbyArg {
 		if ahead, err = standBy(ctx, in, failsafe); err != nil {
 			return err
 		}
@@ -63,7 +82,7 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	failsafe.Reset(millis(job.SetupMs+job.TestMs) + lastWord)
+	failsafe.Reset(millis(job.SetupMs+job.TestMs) + reportingTime)
 
 	w := &watchdog{
 		job: job, log: newLog(stdout, job.Redact), procs: procs, disk: newDiskGuard(freeDisk),
@@ -71,6 +90,9 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	}
 	if job.Shell != nil {
 		w.input = make(chan wire.Input, maxQueuedInput)
+	}
+	if job.Layer && mode == wire.PodArg {
+		w.layer = beginLayer("/")
 	}
 	end := w.run(ctx, in, func() {
 		if job.Shell != nil {
@@ -87,7 +109,11 @@ func Main(args []string, stdin io.Reader, stdout io.Writer) error {
 	if err := w.log.close(end); err != nil {
 		return err
 	}
-	if !job.Detached {
+	if w.layer != nil && w.layer.archive != nil {
+		_, err := io.Copy(stdout, w.layer.archive)
+		return err
+	}
+	if !job.Detached && mode != wire.PodArg {
 		// The engine drops what a slow client has not read soon after the
 		// container ends, and a layer is saved from a running container.
 		<-ctx.Done()
@@ -107,6 +133,7 @@ type watchdog struct {
 	services *services
 	standby  *standby        // nil unless the container was started before its job
 	input    chan wire.Input // for a shell
+	layer    *layer          // nil unless the watchdog itself must pack the job's changes
 	baseline *baseline       // set when the tests begin
 	kept     []string        // the files that hooks want kept with the run
 }
@@ -134,7 +161,7 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 	}{
 		{wire.LegSync, true, func() (err error) {
 			defer func() { go synced() }()
-			w.trusted, err = trust([]byte(w.job.Authorities), filepath.Dir(wire.EventsFile))
+			w.trusted, err = trust([]byte(w.job.Authorities), filepath.FromSlash(wire.RunDir))
 			if err = errors.Join(err, w.unpack(in)); err != nil {
 				return err
 			}
@@ -169,6 +196,7 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 			}
 			return w.runTests(ctx, &end)
 		}},
+		{wire.LegSync, w.layer != nil, func() error { return w.packLayer(&end) }},
 		{wire.LegCollect, w.job.Test != nil, func() error { return w.collect(ctx) }},
 	}
 	for _, leg := range legs {
@@ -190,6 +218,16 @@ func (w *watchdog) run(ctx context.Context, in io.Reader, synced func()) (end wi
 		}
 	}
 	return end
+}
+
+// packLayer packs what the job has changed, unless a secret is part of that.
+func (w *watchdog) packLayer(end *wire.End) error {
+	w.procs.killAll()
+	err := w.layer.pack(filepath.FromSlash(wire.RunDir), w.log.secrets)
+	if secret, ok := errors.AsType[secretError](err); ok {
+		end.SecretIn = secret.file
+	}
+	return err
 }
 
 // unpack lays the job's archive, which comes next in r, over the project.

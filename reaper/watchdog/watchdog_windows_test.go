@@ -179,21 +179,27 @@ func describeFile(r wire.Record) string {
 }
 
 func TestWholeJob(t *testing.T) {
+	projectPath := wire.Var{Name: "PATH", Value: `C:\work\project\bin`, Sep: ";"}
 	s := startJob(t, wire.Job{
-		Install: []wire.Step{{Argv: []string{"installer"}, Env: []wire.Var{{Name: "PATH", Value: `C:\work\project\bin`, Sep: ";"}}}},
+		Install: []wire.Step{{Argv: []string{"installer"}, Env: []wire.Var{projectPath}}},
 		Build:   []wire.Step{{Argv: []string{"cmd", "/c", `mkdir "out" && echo built`}}},
 		Test:    step("tests", wire.Var{Name: "pAtH", Value: `C:\first`, Sep: ";"}),
 		Collect: []string{`^out/`}, Redact: []string{"hunter2"},
-	}, map[string]string{"bin/installer": "#!/bin/sh", "bin/installer.cmd": "@echo installed with hunter2", "same.txt": "old"})
+	}, map[string]string{
+		"bin/installer": "#!/bin/sh", "bin/installer.cmd": "@echo installed with hunter2", "same.txt": "old",
+	})
 
 	if end := s.end(); end.FailedLeg != "" || end.ExitCode == nil || *end.ExitCode != 3 || end.DiskFree == 0 {
 		t.Errorf("the end is %+v, want exit code 3 and the free space", end)
 	}
+	legs := s.joined(wire.KindLegEnd, func(r wire.Record) string { return r.Leg + " " })
+	events := s.joined(wire.KindEvents, func(r wire.Record) string { return string(r.Events[0]) })
+	files := s.joined(wire.KindFile, describeFile)
 	for got, want := range map[string]string{
-		s.joined(wire.KindLegEnd, func(r wire.Record) string { return r.Leg + " " }):         "sync install build test collect ",
-		s.joined(wire.KindEvents, func(r wire.Record) string { return string(r.Events[0]) }): `{"type":"test_end"}`,
-		s.joined(wire.KindFile, describeFile):                                                "out/report.xml=<ok/> changed.txt=new ./ out/ ",
-		s.output():                                                                           "installed with [secret]\r\nbuilt\r\nC:\\first;" + os.Getenv("PATH"),
+		legs:       "sync install build test collect ",
+		events:     `{"type":"test_end"}`,
+		files:      "out/report.xml=<ok/> changed.txt=new ./ out/ ",
+		s.output(): "installed with [secret]\r\nbuilt\r\nC:\\first;" + os.Getenv("PATH"),
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -203,7 +209,8 @@ func TestWholeJob(t *testing.T) {
 
 func TestDeadlineKillsTheWholeTree(t *testing.T) {
 	s := startJob(t, wire.Job{Test: step("tree"), TestMs: 4000}, nil)
-	if end := s.end(); end.ExitCode != nil || end.Kill == nil || !slices.Equal(end.Kill.Signals, []string{"TerminateJobObject"}) {
+	end := s.end()
+	if end.ExitCode != nil || end.Kill == nil || !slices.Equal(end.Kill.Signals, []string{"TerminateJobObject"}) {
 		t.Errorf("the end is %+v, want a kill", end)
 	}
 	s.wantGone(2)
@@ -239,7 +246,8 @@ func TestLeakIsReportedAndKilled(t *testing.T) {
 func TestOutputIsCapped(t *testing.T) {
 	s := startJob(t, wire.Job{Test: step("flood")}, nil)
 	s.end()
-	if out := s.output(); len(out) > headBytes+2*tailBytes || !strings.Contains(out, "were cut here") || !strings.HasSuffix(out, "the end") {
+	out := s.output()
+	if len(out) > headBytes+2*tailBytes || !strings.Contains(out, "were cut here") || !strings.HasSuffix(out, "the end") {
 		t.Errorf("got %d bytes, want the head, a mark and the tail", len(out))
 	}
 }

@@ -138,7 +138,8 @@ func (r *Runner) write(ev Event) {
 				*field = (*field)[:min(len(*field), limit)]
 			}
 		}
-		if line, _ := json.Marshal(ev); len(line) < maxLine || limit == 0 {
+		line, _ := json.Marshal(ev)
+		if len(line) < maxLine || limit == 0 {
 			_, _ = r.events.Write(append(line, '\n')) // on a full disk the runner's end is lost too, so the run cannot pass
 			return
 		}

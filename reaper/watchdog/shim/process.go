@@ -92,7 +92,8 @@ func Tee(argv []string, stdout, stderr func(line string)) *os.ProcessState {
 		return &Stream{Line: func(s string) { fmt.Fprint(out, s); line(s) }, Flush: func() { _ = out.Flush() }}
 	}
 	outInfo, _ := os.Stdout.Stat()
-	if errInfo, _ := os.Stderr.Stat(); os.SameFile(outInfo, errInfo) {
+	errInfo, _ := os.Stderr.Stat()
+	if os.SameFile(outInfo, errInfo) {
 		both := tee(os.Stdout, func(s string) { stdout(s); stderr(s) })
 		return Child{Argv: argv, Stdout: both, Stderr: both}.Run()
 	}
@@ -121,10 +122,12 @@ func (s *Stream) read(r *os.File, exited <-chan struct{}) {
 		last = last || err != nil && !idle
 
 		whole := 0
-		if i := bytes.LastIndexByte(buf[:n], '\n'); i >= 0 {
+		i := bytes.LastIndexByte(buf[:n], '\n')
+		if i >= 0 {
 			whole = len(partial) + i + 1
 		}
-		if partial = append(partial, buf[:n]...); last || len(partial)-whole > maxLine {
+		partial = append(partial, buf[:n]...)
+		if last || len(partial)-whole > maxLine {
 			whole = len(partial)
 		}
 		if whole > 0 {
@@ -185,7 +188,8 @@ func Self() string {
 func Under(mode string) bool {
 	prefix := Self() + "\x00" + mode + "\x00"
 	for pid := strconv.Itoa(os.Getppid()); pid != "0"; {
-		if cmdline, _ := os.ReadFile("/proc/" + pid + "/cmdline"); bytes.HasPrefix(cmdline, []byte(prefix)) {
+		cmdline, _ := os.ReadFile("/proc/" + pid + "/cmdline")
+		if bytes.HasPrefix(cmdline, []byte(prefix)) {
 			return true
 		}
 		stat, _ := os.ReadFile("/proc/" + pid + "/stat")

@@ -63,7 +63,8 @@ func extract(r io.Reader, root string, wanted func(name string) bool) error {
 			continue
 		}
 		name := filepath.Join(root, entry.Name)
-		if dir := filepath.Dir(name); dir != made {
+		dir := filepath.Dir(name)
+		if dir != made {
 			if err := os.MkdirAll(dir, 0o755); err != nil {
 				return err
 			}
@@ -105,7 +106,8 @@ func create(name string, entry *tar.Header, content io.Reader, buf []byte) error
 // Remove deletes paths under root, and the folders that this leaves empty.
 func Remove(root string, paths ...string) error {
 	for _, name := range paths {
-		if base := filepath.Base(name); base == "." || base == ".." || filepath.IsAbs(name) {
+		base := filepath.Base(name)
+		if base == "." || base == ".." || filepath.IsAbs(name) {
 			return fmt.Errorf("%q is not a path in or beside the project", name)
 		}
 		if err := os.RemoveAll(filepath.Join(root, name)); err != nil {

@@ -17,11 +17,20 @@ import (
 const (
 	Program    = "/opt/gsd/bin/gsd-watchdog"
 	HooksDir   = "/opt/gsd/hooks"       // one folder per framework
+	RunDir     = "/opt/gsd/run"         // the watchdog's own files, which last for one container
 	EventsFile = "/opt/gsd/run/events"  // where hooks append events, during the test leg only
 	ReportsDir = "/opt/gsd/run/reports" // where hooks have their runners write reports
 	CacheDir   = "/opt/gsd/cache"       // parent of the volumes that last between runs
 	ProjectDir = "/work/project"
 	HomeDir    = "/home/gsd"
+)
+
+// The user that the legs run as on Linux.
+const (
+	UserID = 4242 // one that base images do not use
+	// GroupID is "users", which most benches know too. While Docker 20.10 saves
+	// a layer it looks up an unknown id again for every file, which takes longer than the copying.
+	GroupID = 100
 )
 
 // ResultsCache is the name of the cache that holds the results of legs.
@@ -49,6 +58,10 @@ type Job struct {
 	// Detached lets the job go on after stdin closes. Otherwise the end of
 	// stdin means that the client is gone, and the watchdog stops at once.
 	Detached bool `json:"detached,omitempty"`
+
+	// Layer says that the container is to be saved as a layer. In a Pod the
+	// watchdog packs that layer itself, and writes it after the log's end record.
+	Layer bool `json:"layer,omitempty"`
 
 	// Claim is a random text that a standby repeats, so that a client knows whose job it has accepted.
 	Claim string `json:"claim,omitempty"`

@@ -93,3 +93,6 @@ func (r *Reader) Next() (Record, error) {
 	}
 	return rec, nil
 }
+
+// Rest returns what follows the last record that was read.
+func (r *Reader) Rest() io.Reader { return r.lines }

@@ -83,6 +83,9 @@ type End struct {
 	// ServiceStuck says that a service's container has not exited, and must be removed from outside.
 	ServiceStuck bool `json:"serviceStuck,omitempty"`
 
+	// SecretIn names the file that kept a layer from being packed.
+	SecretIn string `json:"secretIn,omitempty"`
+
 	LackedHistory bool `json:"lackedHistory,omitempty"` // git wanted something that was not sent
 
 	PeakMemory int64 `json:"peakMemory,omitempty"`

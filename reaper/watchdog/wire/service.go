@@ -1,5 +1,11 @@
 package wire
 
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
 // A service runs in a container of its own, on the test container's network. The
 // first process there is the watchdog's program, as `gsd-watchdog service NAME`. It
 // gets its [Service] from the test container's watchdog over a socket, sends back the
@@ -30,6 +36,21 @@ type Service struct {
 	OneOff bool    `json:"oneOff,omitempty"`
 	Health *Health `json:"health,omitempty"`
 	Seed   *Seed   `json:"seed,omitempty"`
+}
+
+// ServiceAddress returns the address that the names of a job's i'th service stand for.
+// Each has its own, so that a connection tells which service it was meant for.
+func ServiceAddress(i int) netip.Addr {
+	return netip.AddrFrom4([4]byte{127, 1, byte(i / 250), byte(i%250 + 1)})
+}
+
+// HostLines returns the lines of /etc/hosts that name a job's services.
+func HostLines(all []Service) string {
+	var lines strings.Builder
+	for i, service := range all {
+		fmt.Fprintf(&lines, "%s %s %s\n", ServiceAddress(i), service.Name, strings.Join(service.Aliases, " "))
+	}
+	return lines.String()
 }
 
 // Port is a TCP port of a service.

@@ -1,6 +1,7 @@
 package wire
 
-// Shell makes a job's test command interactive. After the archive, the watchdog's stdin then carries [Input] as lines of JSON.
+// Shell makes a job's test command interactive.
+// After the archive, the watchdog's stdin then carries [Input] as lines of JSON.
 type Shell struct {
 	// Terminal gives the command a terminal in place of pipes.
 	Terminal bool `json:"terminal,omitempty"`
