@@ -2,8 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -73,7 +78,8 @@ func TestClusterNamesWhatEndedAPod(t *testing.T) {
 
 	evicted.awaitTest()
 	pod := evicted.kubectl("get pods --output 'jsonpath={.items[0].metadata.name}' " + ofRun(async))
-	evicted.write(files{"eviction.json": `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "` + pod + `"}}`})
+	const eviction = `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`
+	evicted.write(files{"eviction.json": fmt.Sprintf(eviction, pod)})
 	evicted.kubectl("create --filename eviction.json --raw /api/v1/namespaces/gsd/pods/" + pod + "/eviction")
 	evicted.gsd("wait", async).want(spec.Reaped, spec.ExternalReaper).wantText("the Pod was evicted")
 
@@ -150,13 +156,51 @@ func TestClusterLayerHoldsNoSecret(t *testing.T) {
 	p.gsd("run", "--install-secret", "TOKEN").wantPass(1).wantText("wrote a secret into /work/project/node_modules/ms/")
 }
 
+// namespaceWithQuota makes a namespace that lasts for the test.
+func (p *project) namespaceWithQuota(amounts string) string {
+	namespace := "quota-" + strings.ToLower(unique())
+	p.kubectl("create namespace " + namespace)
+	p.t.Cleanup(func() { p.kubectl("delete namespace --wait=false " + namespace) })
+	p.kubectl("create quota small --hard " + amounts + " --namespace " + namespace)
+	return namespace
+}
+
+func TestClusterQueueIsChargedToNoBudget(t *testing.T) {
+	holder := newClusterProject(t, nodeProject(waits), "")
+	queued := newClusterProject(t, nil, "")
+	config := strings.Replace(clusterConfig(t), "://gsd/gsd", "://admin/"+holder.namespaceWithQuota("pods=1"), 1)
+	holder.configure(config)
+	queued.configure(config)
+	held := holder.dispatch()
+	holder.awaitTest()
+
+	id := queued.dispatch("--setup-timeout", "3s", "--", "node", "--version")
+	eventually(t, "the run says why it waits", func() bool {
+		return strings.Contains(readFile(t, queued.runFile(id, "events.jsonl")), "exceeded quota")
+	})
+	holder.gsd("cancel", held)
+	queued.gsd("wait", id).want(spec.Passed, "").wantText("charged to no budget")
+}
+
+// closedToNodes returns a configuration in which the workstation can read the repository, and the node cannot.
+func closedToNodes(t *testing.T, config string) string {
+	registry := regexp.MustCompile(`repository = "([^/]+)`).FindStringSubmatch(config)[1]
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: registry})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.UserAgent(), "containerd") {
+			w.WriteHeader(http.StatusForbidden)
+		} else {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return strings.Replace(config, registry, server.Listener.Addr().String(), 1)
+}
+
 func TestClusterRefusals(t *testing.T) {
 	config := clusterConfig(t)
 	p := newClusterProject(t, nodeProject(passes), "")
-	namespace := "quota-" + strings.ToLower(unique())
-	p.kubectl("create namespace " + namespace)
-	t.Cleanup(func() { p.kubectl("delete namespace --wait=false " + namespace) })
-	p.kubectl("create quota small --hard limits.memory=1Gi --namespace " + namespace)
+	namespace := p.namespaceWithQuota("limits.memory=1Gi")
 	kubeconfig := readFile(t, os.Getenv("KUBECONFIG"))
 	const plugin = `exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: "false"}, as: "`
 
@@ -169,6 +213,7 @@ func TestClusterRefusals(t *testing.T) {
 		{at("admin/nowhere"), kubeconfig, `namespaces "nowhere" not found`, "create the namespace"},
 		{at("admin/" + namespace), kubeconfig, "exceeded quota: small", "kubectl describe quota"},
 		{config + "node_selector = { disk = 'tape' }", kubeconfig, "node affinity/selector", "node_selector"},
+		{closedToNodes(t, config), kubeconfig, "403 Forbidden", "image_pull_secrets"},
 	}
 	var clients []*process
 	for _, c := range cases {

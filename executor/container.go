@@ -65,12 +65,17 @@ func (c *cellRun) start(
 ) error {
 	c.setupTimer.Stop()
 	queued := time.Now()
+	waited := false
 	err := c.bench.Await(ctx, box.id, func(reason string) {
+		waited = true
 		c.note("%s waits for bench %s: %s", c.Name, c.bench.Describe().Name, reason)
 	})
 	c.extendSetup(queued)
 	if err != nil {
 		return err
+	}
+	if waited {
+		c.note("%s has waited %s, which is charged to no budget", c.Name, time.Since(queued).Round(time.Second))
 	}
 	input, err := c.input(job, archive)
 	if err != nil {

@@ -50,6 +50,8 @@ var workloads = []workload{
 	{"mcp", (*bench).mcp},
 	{"ssh", (*bench).ssh},
 	{"matrix", (*bench).matrix},
+	{"cluster", (*bench).cluster},
+	{"cluster-shards", (*bench).clusterShards},
 }
 
 // bench is one sitting of the benchmark.

@@ -28,6 +28,7 @@ import (
 // soak is one sitting, and its counts.
 type soak struct {
 	*lab.Lab
+	cluster bool // the runs go to the cluster, and not to the local engine
 
 	mu                 sync.Mutex
 	usual              time.Duration // how long the last undisturbed run took
@@ -39,6 +40,7 @@ func main() {
 	runs := flag.Int("runs", 200, "start `N` runs")
 	atOnce := flag.Int("at-once", 8, "keep `N` going at once")
 	seed := flag.Uint64("seed", 1, "draw the runs and the kills from this `number`")
+	cluster := flag.Bool("cluster", false, "run on the cluster of scripts/dev-cluster, and kill Pods")
 	flag.Parse()
 	if flag.NArg() > 0 || *runs < 1 || *atOnce < 1 {
 		flag.Usage()
@@ -46,12 +48,13 @@ func main() {
 	}
 	random, trials := rand.New(rand.NewPCG(*seed, 0)), make(chan trial, *runs)
 	for range *runs {
-		trials <- draw(random)
+		trials <- draw(random, *cluster)
 	}
 	close(trials)
 
 	lab.Main("soak", func(ctx context.Context, l *lab.Lab) error {
-		s, start := &soak{Lab: l, outcomes: map[string]int{}, kills: map[string]int{}}, time.Now()
+		s := &soak{Lab: l, cluster: *cluster, outcomes: map[string]int{}, kills: map[string]int{}}
+		start := time.Now()
 		if err := s.run(ctx, trials, *atOnce); err != nil {
 			return err
 		}
@@ -62,7 +65,15 @@ func main() {
 
 // run works through the trials in lanes. Each lane has one working tree, whose tests change from run to run.
 func (s *soak) run(ctx context.Context, trials <-chan trial, lanes int) (err error) {
-	if s.Project, err = s.Configured(fmt.Sprintf("[[benches]]\nname = 'local'\nhost = 'local'\ncapacity = %d\n", lanes)); err != nil {
+	config := fmt.Sprintf("[[benches]]\nname = 'local'\nhost = 'local'\ncapacity = %d\n", lanes)
+	if s.cluster {
+		config, err = lab.ClusterConfig()
+		if err != nil {
+			return err
+		}
+	}
+	s.Project, err = s.Configured(config)
+	if err != nil {
 		return err
 	}
 	projects := make([]lab.Project, lanes)
@@ -71,7 +82,7 @@ func (s *soak) run(ctx context.Context, trials <-chan trial, lanes int) (err err
 			return err
 		}
 	}
-	if _, err := projects[0].Run(ctx, s.Program, "images", "build"); err != nil {
+	if _, err := projects[0].Run(ctx, s.Program, "run"); err != nil {
 		return err
 	}
 	s.usual = 2 * time.Second
@@ -98,7 +109,7 @@ func (s *soak) conclude(ctx context.Context) error {
 	var containers []string
 	for deadline := time.Now().Add(15 * time.Second); ; time.Sleep(200 * time.Millisecond) {
 		var err error
-		if containers, err = s.Containers(ctx); err != nil {
+		if containers, err = s.sandboxes(ctx); err != nil {
 			return err
 		}
 		if len(containers)+len(s.processes()) == 0 || time.Now().After(deadline) {
@@ -110,11 +121,20 @@ func (s *soak) conclude(ctx context.Context) error {
 		s.kill(pid)
 	}
 	fmt.Printf("outcomes: %s\nkilled: %s\n", counts(s.outcomes), counts(s.kills))
-	fmt.Printf("false passes: %d\nother wrong or lost results: %d\ncontainers left: %d\nprocesses left: %d\n", s.falsePasses, s.wrong, len(containers), len(processes))
+	fmt.Printf("false passes: %d\nother wrong or lost results: %d\ncontainers left: %d\nprocesses left: %d\n",
+		s.falsePasses, s.wrong, len(containers), len(processes))
 	if s.falsePasses+s.wrong+len(containers)+len(processes) > 0 {
 		return errors.New("the last four counts must be 0")
 	}
 	return nil
+}
+
+// sandboxes returns what the runs still have on the bench.
+func (s *soak) sandboxes(ctx context.Context) ([]string, error) {
+	if s.cluster {
+		return s.JobsAndPods(ctx)
+	}
+	return s.Containers(ctx)
 }
 
 func counts(of map[string]int) string {

@@ -60,14 +60,14 @@ type trial struct {
 	moment  float64 // as a part of a usual run's time
 }
 
-func draw(random *rand.Rand) trial {
+func draw(random *rand.Rand, cluster bool) trial {
 	t := trial{suite: suites[random.IntN(len(suites))], async: random.IntN(2) == 0, moment: random.Float64()}
 	victims := []string{nobody, client, container}
 	if t.async {
 		victims = append(victims, worker, worker)
 	}
 	t.service = random.IntN(2) == 0
-	if t.service {
+	if t.service && !cluster { // a Pod can be deleted only as a whole
 		victims = append(victims, service, paused)
 	}
 	t.victim = victims[random.IntN(len(victims))]
@@ -135,6 +135,10 @@ func (s *soak) strike(ctx context.Context, p lab.Project, victim string, proc *l
 		r, err := p.Run(ctx, s.Program, "status", runID, "--json")
 		var state struct{ PID int }
 		return err == nil && json.Unmarshal([]byte(r.Stdout), &state) == nil && state.PID > 0 && state.PID != proc.Pid && s.kill(state.PID)
+	case victim == container && runID != "" && s.cluster:
+		ofRun := "--selector=" + reaper.LabelRunID + "=" + runID
+		deleted, err := s.Kubectl(ctx, "delete", "pods", "--wait=false", "--output=name", ofRun)
+		return err == nil && len(deleted) > 0
 	case victim == container && runID != "":
 		return s.harm(ctx, "kill", runID, "label="+reaper.LabelServiceOf+"=")
 	case victim == service && runID != "":
@@ -197,7 +201,8 @@ func (t trial) allows(verdict spec.Summary) bool {
 	case spec.LegFailed:
 		// A service cannot start on the network of a container that has been killed.
 		harmed := t.victim == service || t.victim == paused || t.victim == container
-		return harmed && verdict.Error.Leg == spec.LegServices
+		neverStarted := t.victim == container && verdict.Error.Leg == spec.LegStart
+		return harmed && verdict.Error.Leg == spec.LegServices || neverStarted
 	default:
 		return verdict.Outcome == t.outcome || t.victim == paused && verdict.Outcome == spec.Reaped
 	}
