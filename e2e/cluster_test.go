@@ -223,7 +223,7 @@ func TestClusterRefusals(t *testing.T) {
 		clients = append(clients, p.withEnv("KUBECONFIG="+filepath.Join(p.home, "kubeconfig")).start("run"))
 	}
 
-	p.gsd("doctor").wantCode(0).wantText("Kubernetes v1.", "all that gsd needs", "is current")
+	p.gsd("doctor").wantCode(0).wantText("Kubernetes v1.", "all the permissions", "is current")
 	p.gsd("run", "--network", "none").wantCode(2).wantText("NetworkPolicy")
 	p.write(files{"gsd.toml": "packages = ['never-published']"})
 	p.gsd("run").wantCode(2).wantText("gsd images build")

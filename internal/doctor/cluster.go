@@ -20,9 +20,9 @@ func (c *findings) cluster(ctx context.Context, cluster *kube.Cluster, config sp
 	c.ok("cluster", "Kubernetes %s, capacity %d", version, cluster.Capacity)
 
 	if err := cluster.CheckPermissions(ctx); err != nil {
-		c.fault("permissions", err)
+		c.fault("access", err)
 	} else {
-		c.ok("permissions", "all that gsd needs")
+		c.ok("access", "all the permissions that gsd needs")
 	}
 
 	open := func() (project.Project, error) { return project.Open(ctx, folder) }
