@@ -50,17 +50,19 @@ func ReadContext(project toolchain.Source, dockerfile string) (Context, error) {
 	if err != nil {
 		return Context{}, err
 	}
-	wanted, err := needsOf(text)
+	inputs, err := readBuildInputs(text)
 	if err != nil {
 		return Context{}, spec.WithHint(fmt.Errorf("read %s: %w", dockerfile, err), "fix the file")
 	}
-	for _, name := range wanted.images {
-		if strings.Contains(name, namespace+string(KindDeps)) || strings.Contains(name, namespace+string(KindSource)) {
+	for _, name := range inputs.images {
+		isDeps := strings.Contains(name, namespace+string(KindDeps))
+		isSource := strings.Contains(name, namespace+string(KindSource))
+		if isDeps || isSource {
 			return Context{}, spec.WithHint(fmt.Errorf("%s uses one of gsd's cache images: %s", dockerfile, name),
 				"start from an ordinary image, such as node:24-bookworm")
 		}
 	}
-	names, err := withoutIgnored(project, dockerfile, matching(project, wanted.sources))
+	names, err := withoutIgnored(project, dockerfile, matching(project, inputs.sources))
 	if err != nil {
 		return Context{}, err
 	}
@@ -79,13 +81,15 @@ func ReadContext(project toolchain.Source, dockerfile string) (Context, error) {
 			return Context{}, err
 		}
 	}
+	// The builder needs the Dockerfile as a plain file, even if it is a link or nothing copies it.
 	if !modes[dockerfile].IsRegular() || modes[dockerfile] == 0 {
-		files[dockerfile], modes[dockerfile] = text, 0o644
+		files[dockerfile] = text
+		modes[dockerfile] = 0o644
 	}
 	return newContext(files, modes), nil
 }
 
-// matching lists the files that the patterns name or that lie below what they name, and those that these link to.
+// matching lists the files that match a pattern or are in a folder that does, and the targets of links among them.
 func matching(project toolchain.Source, patterns []string) []string {
 	var names []string
 	for _, name := range project.Paths() {

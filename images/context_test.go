@@ -24,7 +24,8 @@ func TestReadContext(t *testing.T) {
 		{"COPY conf a.txt /app/", "/conf", "a.txt"},
 	} {
 		tree := toolchain.MapTree{
-			"Dockerfile": c.dockerfile, ".dockerignore": c.ignored, "a.txt": "", "b.txt": "", "conf/x": "", "with space": "",
+			"Dockerfile": c.dockerfile, ".dockerignore": c.ignored,
+			"a.txt": "", "b.txt": "", "conf/x": "", "with space": "",
 		}
 		context, err := ReadContext(toolchain.Source{Tree: tree}, "Dockerfile")
 		got := strings.Join(slices.Sorted(maps.Keys(context.Files)), " ")
@@ -43,7 +44,7 @@ func TestCacheImagesAreRefused(t *testing.T) {
 }
 
 func TestImagesOfADockerfile(t *testing.T) {
-	wanted, err := needsOf([]byte(`# syntax=docker/dockerfile:1
+	inputs, err := readBuildInputs([]byte(`# syntax=docker/dockerfile:1
 ARG V=24
 FROM --platform=$BUILDPLATFORM node:${V} AS Tools
 FROM scratch
@@ -51,7 +52,8 @@ COPY --from=tools /a /a
 COPY --from=0 /b /b
 RUN --mount=from=composer:2,target=/c true
 `))
-	if want := []string{"docker/dockerfile:1", "node:24", "composer:2"}; err != nil || !slices.Equal(wanted.images, want) {
-		t.Errorf("got %q, %v", wanted.images, err)
+	want := []string{"docker/dockerfile:1", "node:24", "composer:2"}
+	if err != nil || !slices.Equal(inputs.images, want) {
+		t.Errorf("got %q, %v", inputs.images, err)
 	}
 }

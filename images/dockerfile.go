@@ -11,27 +11,27 @@ import (
 	"github.com/moby/buildkit/frontend/dockerfile/shell"
 )
 
-// needs is what a build of a Dockerfile takes from outside that file.
-type needs struct {
+// buildInputs is what a build of a Dockerfile takes from outside that file.
+type buildInputs struct {
 	images  []string // those that it starts from, copies from or mounts
 	sources []string // patterns for the files of the context that it may read
 }
 
-// dockerfileReader gathers the needs of one Dockerfile.
+// dockerfileReader gathers the inputs of one Dockerfile.
 type dockerfileReader struct {
-	needs
-	lexer  *shell.Lex
-	args   []string // NAME=VALUE, for the names of images
-	stages []string // the name and the number of each stage so far
-	count  int      // of those stages
+	buildInputs
+	lexer      *shell.Lex
+	args       []string // NAME=VALUE, for the names of images
+	stages     []string // the name and the number of each stage so far
+	stageCount int
 }
 
-// needsOf reads a Dockerfile, whose arguments it takes to have their default values.
-func needsOf(dockerfile []byte) (needs, error) {
+// readBuildInputs reads a Dockerfile, whose arguments it takes to have their default values.
+func readBuildInputs(dockerfile []byte) (buildInputs, error) {
 	dockerfile = bytes.TrimPrefix(dockerfile, []byte("\ufeff"))
 	parsed, err := parser.Parse(bytes.NewReader(dockerfile))
 	if err != nil {
-		return needs{}, err
+		return buildInputs{}, err
 	}
 	r := dockerfileReader{lexer: shell.NewLex(parsed.EscapeToken)}
 	if frontend, _, _, ok := parser.DetectSyntax(dockerfile); ok {
@@ -43,7 +43,7 @@ func needsOf(dockerfile []byte) (needs, error) {
 	r.images = slices.DeleteFunc(r.images, func(name string) bool {
 		return name == "" || name == "scratch" || slices.Contains(r.stages, strings.ToLower(name))
 	})
-	return r.needs, nil
+	return r.buildInputs, nil
 }
 
 func (r *dockerfileReader) read(instruction *parser.Node) {
@@ -53,7 +53,7 @@ func (r *dockerfileReader) read(instruction *parser.Node) {
 	}
 	switch strings.ToUpper(instruction.Value) {
 	case "ARG":
-		if r.count == 0 { // only these can be part of an image's name
+		if r.stageCount == 0 { // only an ARG before the first stage can be part of an image's name
 			r.declare(words)
 		}
 	case "FROM":
@@ -88,8 +88,8 @@ func (r *dockerfileReader) startStage(words []string) {
 	if len(words) == 3 && !strings.EqualFold(words[0], words[2]) { // IMAGE AS NAME
 		r.stages = append(r.stages, strings.ToLower(words[2]))
 	}
-	r.stages = append(r.stages, fmt.Sprint(r.count))
-	r.count++
+	r.stages = append(r.stages, fmt.Sprint(r.stageCount))
+	r.stageCount++
 }
 
 func (r *dockerfileReader) copy(flags, words []string) {
@@ -103,7 +103,8 @@ func (r *dockerfileReader) copy(flags, words []string) {
 }
 
 func (r *dockerfileReader) mount(options []string) {
-	kind, from := option(options, "type"), option(options, "from")
+	kind := option(options, "type")
+	from := option(options, "from")
 	switch {
 	case from != "":
 		r.images = append(r.images, r.expand(from))
@@ -121,7 +122,8 @@ func (r *dockerfileReader) addSource(source string) {
 }
 
 func (r *dockerfileReader) expand(word string) string {
-	expanded, _, _ := r.lexer.ProcessWord(word, shell.EnvsFromSlice(r.args)) // the builder explains a bad word best
+	// An error is left for the builder, which explains it best.
+	expanded, _, _ := r.lexer.ProcessWord(word, shell.EnvsFromSlice(r.args))
 	return expanded
 }
 

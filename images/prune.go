@@ -19,15 +19,17 @@ import (
 type Cache struct {
 	Kind     Kind      `json:"kind"`
 	Name     string    `json:"name"`
-	Bytes    int64     `json:"bytes"` // an image's own, without those of what it was made from
+	Bytes    int64     `json:"bytes"` // for an image, without the bytes of its base
 	LastUsed time.Time `json:"last_used"`
 
-	id      string   // an image's
-	tags    []string // an image's
-	steps   []string // an image's: those of its build that no other shares
 	project string
-	parent  *Cache // the nearest of gsd's images beneath it
-	held    bool   // something needs it
+	kept    bool // something needs it, so it is not evicted
+
+	// Only an image has these.
+	id     string
+	tags   []string
+	steps  []string // the steps of its build that no other image shares
+	parent *Cache   // the nearest of gsd's images that it is built on
 }
 
 // PruneLimits says what may stay on a bench.
@@ -56,12 +58,14 @@ func (s *Store) VolumeSizes(ctx context.Context) (map[string]int64, error) {
 	for _, v := range volumes {
 		sizes[v.Name] = 0
 	}
-	usage, err := s.Bench.Docker.DiskUsage(ctx, types.DiskUsageOptions{Types: []types.DiskUsageObject{types.VolumeObject}})
+	onlyVolumes := types.DiskUsageOptions{Types: []types.DiskUsageObject{types.VolumeObject}}
+	usage, err := s.Bench.Docker.DiskUsage(ctx, onlyVolumes)
 	if err != nil {
 		return nil, fmt.Errorf("measure the volumes on %s: %w", s.Bench.Name, err)
 	}
 	for _, v := range usage.Volumes {
-		if _, ours := sizes[v.Name]; ours && v.UsageData != nil { // Podman gives no labels here
+		_, ours := sizes[v.Name] // Podman gives no labels in this answer
+		if ours && v.UsageData != nil {
 			sizes[v.Name] = max(v.UsageData.Size, 0)
 		}
 	}
@@ -69,17 +73,17 @@ func (s *Store) VolumeSizes(ctx context.Context) (map[string]int64, error) {
 }
 
 // Prune removes the least recently used of gsd's images and volumes until the
-// rest fit a bound. Nothing is forced, so what a container uses always stays.
+// rest fit the limit. Nothing is forced, so what a container uses always stays.
 // It goes on after a failure, and prunes may overlap.
-func (s *Store) Prune(ctx context.Context, bound PruneLimits) (Pruned, error) {
-	caches, err := s.inventory(ctx, bound)
-	if err == nil && !fits(total(caches), bound.Bytes) {
-		err = s.date(ctx, caches)
+func (s *Store) Prune(ctx context.Context, limits PruneLimits) (Pruned, error) {
+	caches, err := s.inventory(ctx, limits)
+	if err == nil && !fits(total(caches), limits.Bytes) {
+		err = s.findLastUses(ctx, caches)
 	}
 	if err != nil {
 		return Pruned{}, fmt.Errorf("list the caches on %s: %w", s.Bench.Name, err)
 	}
-	pruned := evict(caches, bound.Bytes, func(c *Cache) bool {
+	pruned := evict(caches, limits.Bytes, func(c *Cache) bool {
 		failure := s.remove(ctx, c)
 		if failure == nil || bench.IsNotFound(failure) {
 			return true
@@ -92,19 +96,21 @@ func (s *Store) Prune(ctx context.Context, bound PruneLimits) (Pruned, error) {
 	return pruned, err
 }
 
+// fits reports whether nothing more needs to go. With a limit of 0, even empty caches do.
 func fits(used, limit int64) bool { return limit > 0 && used <= limit }
 
-func total(caches []*Cache) (bytes int64) {
+func total(caches []*Cache) int64 {
+	var bytes int64
 	for _, c := range caches {
 		bytes += c.Bytes
 	}
 	return bytes
 }
 
-// hold keeps a cache and all that it is built on.
-func (c *Cache) hold() {
+// keep protects a cache, and all that it is built on, from eviction. The cache may be nil.
+func (c *Cache) keep() {
 	for ; c != nil; c = c.parent {
-		c.held = true
+		c.kept = true
 	}
 }
 
@@ -118,15 +124,17 @@ func evict(caches []*Cache, limit int64, remove func(*Cache) bool) Pruned {
 			depth[c]++
 		}
 	}
-	slices.SortFunc(caches, func(a, b *Cache) int { return cmp.Or(a.LastUsed.Compare(b.LastUsed), depth[b]-depth[a]) })
+	slices.SortFunc(caches, func(a, b *Cache) int {
+		return cmp.Or(a.LastUsed.Compare(b.LastUsed), depth[b]-depth[a])
+	})
 
 	pruned := Pruned{Removed: []*Cache{}, UsedBytes: total(caches)}
 	for _, c := range caches {
 		if fits(pruned.UsedBytes, limit) {
 			break
 		}
-		if c.held || !remove(c) {
-			c.hold()
+		if c.kept || !remove(c) {
+			c.keep()
 			continue
 		}
 		pruned.Removed = append(pruned.Removed, c)
@@ -140,17 +148,24 @@ func (s *Store) remove(ctx context.Context, c *Cache) error {
 	if c.Kind == KindCache {
 		return s.Bench.Docker.VolumeRemove(ctx, c.Name, false)
 	}
-	// The id goes in place of the last name: by name, an image that has gained a child would only lose the name.
-	for _, ref := range append(slices.Clone(c.tags[min(len(c.tags), 1):]), c.id) {
+	// One of its names is removed by way of the id. If the image has gained
+	// a child, that is refused, whereas a removal by name would take the name away.
+	refs := []string{c.id}
+	if len(c.tags) > 1 {
+		refs = slices.Concat(c.tags[1:], refs)
+	}
+	for _, ref := range refs {
 		if _, err := s.Bench.Docker.ImageRemove(ctx, ref, image.RemoveOptions{PruneChildren: true}); err != nil {
 			return err
 		}
 	}
 	// The containerd store leaves all the steps behind once an earlier one has gone with another image.
 	for _, id := range c.steps {
-		if _, err := s.Bench.Docker.ImageRemove(ctx, id, image.RemoveOptions{}); bench.IsNotFound(err) || cerrdefs.IsConflict(err) {
-			break // the rest have gone with the image, or a build has taken them up
-		} else if err != nil {
+		_, err := s.Bench.Docker.ImageRemove(ctx, id, image.RemoveOptions{})
+		if bench.IsNotFound(err) || cerrdefs.IsConflict(err) {
+			break // the rest have gone with the image, or a new build uses them
+		}
+		if err != nil {
 			return err
 		}
 	}

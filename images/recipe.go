@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io/fs"
+	"path"
 	"strings"
 	"sync"
 
@@ -26,7 +27,7 @@ const (
 	labelKind        = reaper.Prefix + "kind"
 	labelParent      = reaper.Prefix + "parent" // the id of the image that it was made from
 	labelParentBytes = reaper.Prefix + "parent-bytes"
-	labelFrom        = reaper.Prefix + "from" // stands for the images that a project's Dockerfile starts from
+	labelFrom        = reaper.Prefix + "from" // a key for the images that a project's Dockerfile uses
 	labelProject     = reaper.Prefix + "project"
 )
 
@@ -60,7 +61,7 @@ type Recipe struct {
 	Guests     []Guest // further toolchains
 
 	Version    string // the expected image-version sentinel
-	Repository string // if set, where the image is pulled from unless the project changes it
+	Repository string // if set, where the image is published
 }
 
 // Guest is a toolchain that is copied into a Tester Image from its official image.
@@ -155,21 +156,13 @@ func dockerfilePart(name string) string {
 	return string(data)
 }
 
-// embedded lays out the build context: Go sources in src/, hooks in hooks/, scripts at the top.
+// embedded is the build context of every Tester Image.
 var embedded = sync.OnceValue(func() Context {
 	files := map[string][]byte{"src/go.mod": []byte("module gsd\n\ngo 1.26\n")}
-	_ = fs.WalkDir(gsd.Recipes, ".", func(name string, entry fs.DirEntry, _ error) error { // an embedded tree cannot fail
-		target := ""
-		switch hook, isHook := strings.CutPrefix(name, "internal/framework/"); {
-		case entry.IsDir() || strings.HasSuffix(name, "_test.go") || strings.Contains(name, "/testdata/"):
-		case strings.HasSuffix(name, ".go"):
-			target = "src/" + name
-		case isHook:
-			target = "hooks/" + strings.Replace(hook, "/hook/", "/", 1)
-		case strings.HasSuffix(name, ".sh") || strings.HasSuffix(name, ".ps1"):
-			target = entry.Name()
-		}
-		if target != "" {
+	// Reading an embedded tree cannot fail.
+	_ = fs.WalkDir(gsd.Recipes, ".", func(name string, entry fs.DirEntry, _ error) error {
+		target := placeInContext(name)
+		if target != "" && !entry.IsDir() {
 			files[target], _ = gsd.Recipes.ReadFile(name)
 		}
 		return nil
@@ -183,3 +176,20 @@ var embedded = sync.OnceValue(func() Context {
 	}
 	return newContext(files, modes)
 })
+
+// placeInContext returns where an embedded file goes: Go sources in src/, hooks in hooks/,
+// and scripts at the top. It returns "" for a file that no build needs.
+func placeInContext(name string) string {
+	hook, isHook := strings.CutPrefix(name, "internal/framework/")
+	switch {
+	case strings.HasSuffix(name, "_test.go") || strings.Contains(name, "/testdata/"):
+		return ""
+	case strings.HasSuffix(name, ".go"):
+		return "src/" + name
+	case isHook:
+		return "hooks/" + strings.Replace(hook, "/hook/", "/", 1)
+	case strings.HasSuffix(name, ".sh") || strings.HasSuffix(name, ".ps1"):
+		return path.Base(name)
+	}
+	return ""
+}

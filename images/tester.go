@@ -21,8 +21,8 @@ const Missing = "missing"
 
 // ownImages lists the images that the project's Dockerfile uses, if the recipe has one.
 func (r Recipe) ownImages() []string {
-	wanted, _ := needsOf(r.Context.Files[r.Dockerfile]) // ReadContext has refused a file that cannot be read
-	return wanted.images
+	inputs, _ := readBuildInputs(r.Context.Files[r.Dockerfile]) // ReadContext has refused a file that cannot be read
+	return inputs.images
 }
 
 // Refs returns the images that Check looks up.
@@ -41,7 +41,8 @@ func (s *Store) Check(ctx context.Context, r Recipe) (image Image, problem strin
 	}
 	var base Image
 	if !r.Pulled() {
-		if base, err = s.find(ctx, r.base()); err != nil {
+		base, err = s.find(ctx, r.base())
+		if err != nil {
 			return image, "", err
 		}
 	}
@@ -52,14 +53,14 @@ func (s *Store) Check(ctx context.Context, r Recipe) (image Image, problem strin
 	if base.ID != "" && base.ID != image.Labels[labelParent] {
 		return image, fmt.Sprintf("its base image %s has changed", base.Ref), nil
 	}
-	if r.Dockerfile != "" && image.Labels[labelFrom] != s.origins(ctx, r) {
+	if r.Dockerfile != "" && image.Labels[labelFrom] != s.ownImagesKey(ctx, r) {
 		return image, fmt.Sprintf("an image that %s starts from has changed", r.Dockerfile), nil
 	}
 	return image, "", nil
 }
 
-// origins stands for the images that a recipe's own Dockerfile starts from, as the bench has them now.
-func (s *Store) origins(ctx context.Context, r Recipe) string {
+// ownImagesKey returns a key for the images that a recipe's own Dockerfile uses, as the bench has them now.
+func (s *Store) ownImagesKey(ctx context.Context, r Recipe) string {
 	var ids []string
 	for _, name := range r.ownImages() {
 		image, _ := s.find(ctx, name) // one that the bench lacks has no id
@@ -76,27 +77,30 @@ func (s *Store) Tester(ctx context.Context, r Recipe) (image Image, cached bool,
 			return Image{}, false, err
 		}
 	}
-	image, cached, err = s.ensure(ctx, KindTester, ref,
-		func() (Image, string, error) { return s.Check(ctx, r) },
-		func(problem string) error {
-			verb := "building"
-			if r.Pulled() {
-				verb = "pulling"
-			}
-			if problem == Missing {
-				s.Note(fmt.Sprintf("%s the Tester Image %s on %s; later runs reuse it", verb, ref, s.Bench.Name))
-			} else {
-				s.Note(fmt.Sprintf("%s the stale Tester Image %s again on %s: %s", verb, ref, s.Bench.Name, problem))
-			}
-			if r.Pulled() {
-				return s.pull(ctx, ref)
-			}
-			return s.buildTester(ctx, r, ref)
-		})
+	check := func() (Image, string, error) { return s.Check(ctx, r) }
+	produce := func(problem string) error {
+		if r.Pulled() {
+			s.announce("pulling", ref, problem)
+			return s.pull(ctx, ref)
+		}
+		s.announce("building", ref, problem)
+		return s.buildTester(ctx, r, ref)
+	}
+	image, cached, err = s.ensure(ctx, KindTester, ref, check, produce)
 	if err != nil && r.Pulled() && spec.HintOf(err) == "" {
-		err = spec.WithHint(err, "publish this gsd's images with `gsd images build --push`, or set [versions] to one that it published")
+		err = spec.WithHint(err,
+			"publish this gsd's images with `gsd images build --push`, or set [versions] to one that it published")
 	}
 	return image, cached, err
+}
+
+// announce tells the user why a Tester Image is being built or pulled.
+func (s *Store) announce(action, ref, problem string) {
+	if problem == Missing {
+		s.Note(fmt.Sprintf("%s the Tester Image %s on %s; later runs reuse it", action, ref, s.Bench.Name))
+	} else {
+		s.Note(fmt.Sprintf("%s the stale Tester Image %s again on %s: %s", action, ref, s.Bench.Name, problem))
+	}
 }
 
 // pullBases fetches the newest of the images that a recipe starts from.
@@ -140,17 +144,18 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 	if err != nil {
 		return err
 	}
-	wanted, err := needsOf(r.dockerfile()) // with no BASE, these are the images of the tools
+	inputs, err := readBuildInputs(r.dockerfile()) // with no BASE, these are the images of the tools
 	if err != nil {
 		return err
 	}
-	for _, name := range wanted.images {
+	for _, name := range inputs.images {
 		if _, err := s.provide(ctx, name, true); err != nil {
 			return err
 		}
 	}
 	files := Context{Files: maps.Clone(embedded().Files), Modes: maps.Clone(embedded().Modes)}
-	files.Files["Dockerfile"], files.Modes["Dockerfile"] = r.dockerfile(), 0o644
+	files.Files["Dockerfile"] = r.dockerfile()
+	files.Modes["Dockerfile"] = 0o644
 	args := map[string]*string{"BASE": &base.Ref}
 	if len(r.Packages) > 0 {
 		args["PACKAGES"] = new(strings.Join(r.Packages, " "))
@@ -160,7 +165,7 @@ func (s *Store) buildTester(ctx context.Context, r Recipe, ref string) error {
 	}
 	labels := madeFrom(KindTester, base)
 	maps.Copy(labels, map[string]string{
-		labelFrom:                       s.origins(ctx, r),
+		labelFrom:                       s.ownImagesKey(ctx, r),
 		LabelVersion:                    r.Version,
 		LabelRecipe:                     r.Digest(),
 		ocispec.AnnotationTitle:         "gsd Tester Image " + r.OS + "-" + r.Name,
@@ -179,7 +184,7 @@ func (s *Store) buildOwn(ctx context.Context, r Recipe) error {
 		unavailable = errors.Join(unavailable, err)
 	}
 	err := s.build(ctx, buildRequest{
-		ref: r.base(), dockerfile: r.Dockerfile, context: r.Context, own: true,
+		ref: r.base(), dockerfile: r.Dockerfile, context: r.Context, fromProject: true,
 		labels: map[string]string{labelKind: string(KindCustom)},
 	})
 	switch {
@@ -204,12 +209,17 @@ func (s *Store) baseImage(ctx context.Context, r Recipe) (Image, error) {
 		return Image{}, err
 	}
 	if base.IsLayer() {
-		return Image{}, spec.WithHint(fmt.Errorf("%s is, or builds on, one of gsd's cache images", cmp.Or(r.Dockerfile, r.Base)),
-			"start from an ordinary image, such as node:24-bookworm")
+		err := fmt.Errorf("%s is, or builds on, one of gsd's cache images", cmp.Or(r.Dockerfile, r.Base))
+		return Image{}, spec.WithHint(err, "start from an ordinary image, such as node:24-bookworm")
 	}
 	return base, nil
 }
 
+// madeFrom returns the labels that say what an image is for, and what it was made from.
 func madeFrom(kind Kind, parent Image) map[string]string {
-	return map[string]string{labelKind: string(kind), labelParent: parent.ID, labelParentBytes: strconv.FormatInt(parent.Size, 10)}
+	return map[string]string{
+		labelKind:        string(kind),
+		labelParent:      parent.ID,
+		labelParentBytes: strconv.FormatInt(parent.Size, 10),
+	}
 }

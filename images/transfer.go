@@ -2,8 +2,6 @@ package images
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -13,13 +11,12 @@ import (
 	"github.com/docker/cli/cli/config"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
-	"github.com/docker/go-units"
 
 	"gsd/spec"
 )
 
-// baseLife is how old the bench's copy of an official image may be before gsd looks for a newer one.
-const baseLife = 30 * 24 * time.Hour
+// maxBaseAge is how old the bench's copy of an official image may be before gsd looks for a newer one.
+const maxBaseAge = 30 * 24 * time.Hour
 
 // provide returns an image that a build needs, and pulls it if the bench has none for its configured platform.
 // Where a registry answers, an official one is also pulled if it is old or for another processor.
@@ -31,7 +28,8 @@ func (s *Store) provide(ctx context.Context, ref string, official bool) (Image, 
 	}
 	native := strings.HasPrefix(s.Bench.NativePlatform(), found.Platform)
 	usable := found.ID != "" && (native || s.Bench.Platform == "")
-	if usable && (!official || native && time.Since(found.created) < baseLife) {
+	fresh := native && time.Since(found.created) < maxBaseAge
+	if usable && (fresh || !official) {
 		return found, nil
 	}
 	err = s.pull(ctx, ref)
@@ -75,49 +73,14 @@ func (s *Store) transfer(verb, ref string, start func(auth string) (io.ReadClose
 	}
 	progress, err := start(auth)
 	if err == nil {
-		err = s.relay(progress)
+		err = s.logProgress(progress)
 	}
 	if err == nil {
 		return nil
 	}
 	err = fmt.Errorf("%s %s on %s: %w", verb, ref, s.Bench.Name, err)
-	if text := err.Error(); strings.Contains(text, "unauthorized") || strings.Contains(text, "no basic auth") {
+	if strings.Contains(err.Error(), "unauthorized") || strings.Contains(err.Error(), "no basic auth") {
 		return spec.WithHint(err, "run `docker login %s` on this machine", reference.Domain(named))
 	}
 	return err
-}
-
-// relay writes the engine's progress messages to the log, and returns the error among them.
-func (s *Store) relay(messages io.ReadCloser) error {
-	defer messages.Close()
-	var shown time.Time
-	trace := traceLog{out: s.Log, shown: map[string]bool{}}
-	for dec := json.NewDecoder(messages); ; {
-		var m struct {
-			Stream, Status, ID string
-			Aux                json.RawMessage
-			ProgressDetail     struct{ Current, Total float64 }
-			ErrorDetail        struct{ Message string }
-		}
-		if err := dec.Decode(&m); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		switch progress := m.ProgressDetail; {
-		case m.ErrorDetail.Message != "":
-			return errors.New(m.ErrorDetail.Message)
-		case m.ID == "moby.buildkit.trace":
-			var status []byte
-			_ = json.Unmarshal(m.Aux, &status) // progress that cannot be read is no fault of the build
-			trace.write(status)
-		case m.Stream != "":
-			fmt.Fprint(s.Log, m.Stream)
-		case progress.Total == 0 && m.Status != "":
-			fmt.Fprintln(s.Log, strings.TrimSpace(m.ID+" "+m.Status))
-		case progress.Total > 0 && time.Since(shown) > time.Second:
-			shown = time.Now()
-			fmt.Fprintf(s.Log, "%s %s %s of %s\n", m.ID, m.Status, units.HumanSize(progress.Current), units.HumanSize(progress.Total))
-		}
-	}
 }

@@ -11,7 +11,7 @@ import (
 	"gsd/internal/home"
 )
 
-// usesFolder has an empty file for each image and volume, as old as this workstation's last use of it.
+// usesFolder has an empty file for each image and volume. Its time is that of this workstation's last use.
 const usesFolder = "uses"
 
 // Touch records that images and volumes are in use. Labels never change, so it
@@ -39,11 +39,12 @@ func ForgetOldUses(cacheDir string) {
 	home.RemoveOlder(filepath.Join(cacheDir, usesFolder), 90*24*time.Hour, nil)
 }
 
-// date finds out when each cache was last used. The engine keeps no such record
-// of a volume, which therefore also goes by its project's layers.
-func (s *Store) date(ctx context.Context, caches []*Cache) error {
+// findLastUses finds out when each cache was last used. The engine keeps no such record
+// of a volume, so a volume counts as used whenever one of its project's layers was.
+func (s *Store) findLastUses(ctx context.Context, caches []*Cache) error {
 	for _, c := range caches {
-		if info, err := os.Stat(s.useFile(cmp.Or(c.id, c.Name))); err == nil {
+		info, err := os.Stat(s.useFile(cmp.Or(c.id, c.Name)))
+		if err == nil {
 			c.usedAt(s.Bench.Now().Add(-time.Since(info.ModTime())))
 		}
 	}
@@ -70,6 +71,7 @@ func (s *Store) date(ctx context.Context, caches []*Cache) error {
 	return nil
 }
 
+// usedAt moves the last use forward to t, and never back.
 func (c *Cache) usedAt(t time.Time) {
 	if t.After(c.LastUsed) {
 		c.LastUsed = t.UTC()

@@ -17,10 +17,12 @@ func (r Recipe) Buildable() error {
 		return nil
 	case len(r.Packages) > 0:
 		return spec.WithHint(errors.New("packages cannot be installed in a Windows container"),
-			"leave the windows target out, or replace `packages` in %s with a `dockerfile` that installs them", spec.ProjectFile)
+			"leave the windows target out, or replace `packages` in %s with a `dockerfile` that installs them",
+			spec.ProjectFile)
 	case !r.Custom && r.Toolchain != "node":
-		return spec.WithHint(fmt.Errorf("gsd has no %s image for Windows containers, only one for Node", r.Toolchain),
-			"leave the windows target out, or name a Windows image of your own with --image, or with `image` or `dockerfile` in %s", spec.ProjectFile)
+		err := fmt.Errorf("gsd has no %s image for Windows containers, only one for Node", r.Toolchain)
+		return spec.WithHint(err, "leave the windows target out, or name a Windows image of your own with --image, "+
+			"or with `image` or `dockerfile` in %s", spec.ProjectFile)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ type Bench struct {
 	ClockOffset time.Duration
 
 	endpoint endpoint
-	noIPv6   atomic.Bool // a container has failed to start for want of it
+	noIPv6   atomic.Bool // a container has failed to start because the kernel has no IPv6
 }
 
 // Connect reaches a bench and learns what it is. Its errors are failures of the connect leg.
@@ -47,13 +47,15 @@ func Connect(ctx context.Context, config spec.Bench) (*Bench, error) {
 func (b *Bench) connect(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if b.endpoint, err = resolve(ctx, b.Host); err != nil {
+	b.endpoint, err = resolve(ctx, b.Host)
+	if err != nil {
 		return err
 	}
-	if b.Docker, err = client.NewClientWithOpts(append(b.endpoint.options, client.WithAPIVersionNegotiation())...); err != nil {
-		return spec.WithHint(err, "mend DOCKER_HOST, the Docker context or the bench's host")
+	b.Docker, err = client.NewClientWithOpts(append(b.endpoint.options, client.WithAPIVersionNegotiation())...)
+	if err != nil {
+		return spec.WithHint(err, "fix DOCKER_HOST, the Docker context or the bench's host")
 	}
-	// Left to itself, the client passes over a failed ping and then asks for too new a version.
+	// Left to itself, the client ignores a failed ping and then asks for too new a version.
 	ping, err := b.Docker.Ping(ctx)
 	if err == nil {
 		b.Docker.NegotiateAPIVersionPing(ping)
@@ -67,7 +69,8 @@ func (b *Bench) connect(ctx context.Context) (err error) {
 		return fmt.Errorf("the engine does not tell its time: %w", err)
 	}
 	b.ClockOffset = time.Until(clock)
-	if want := b.ContainerOS(); b.Info.OSType != want {
+	want := b.ContainerOS()
+	if b.Info.OSType != want {
 		return spec.WithHint(fmt.Errorf("its engine runs %s containers, not %s", b.Info.OSType, want),
 			"switch the engine to %s containers, or give the bench os = %q in the configuration", want, b.Info.OSType)
 	}
@@ -77,28 +80,32 @@ func (b *Bench) connect(ctx context.Context) (err error) {
 // explain finds out why the engine did not answer. Docker's client hides the cause, so it dials once more.
 func (b *Bench) explain(ctx context.Context, err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
-		return spec.WithHint(fmt.Errorf("the Docker engine at %s did not answer in %s", b.endpoint.name, connectTimeout), "restart the engine")
+		err = fmt.Errorf("the Docker engine at %s did not answer in %s", b.endpoint.name, connectTimeout)
+		return spec.WithHint(err, "restart the engine")
 	}
-	if b.endpoint.why != nil {
-		return b.endpoint.why(ctx, err)
+	if b.endpoint.explain != nil {
+		return b.endpoint.explain(ctx, err)
 	}
-	if conn, dialErr := b.Docker.Dialer()(ctx); dialErr != nil {
+	conn, dialErr := b.Docker.Dialer()(ctx)
+	if dialErr != nil {
 		err = dialErr
 	} else {
 		_ = conn.Close()
 	}
 	err = fmt.Errorf("cannot connect to the Docker daemon at %s: %w", b.endpoint.name, err)
-	if found := diagnose.Explain(diagnose.Input{Output: err.Error(), ExitCode: new(1)}); len(found) > 0 {
+	found := diagnose.Explain(diagnose.Input{Output: err.Error(), ExitCode: new(1)})
+	if len(found) > 0 {
 		return spec.WithHint(err, "%s", found[0].Advice)
 	}
 	if strings.Contains(err.Error(), "permission denied") {
 		return spec.WithHint(err, "give this user access to the socket (the docker group), or use rootless Docker")
 	}
-	return spec.WithHint(err, "install and start Docker, point DOCKER_HOST at an engine, or add a [[benches]] entry to the configuration")
+	return spec.WithHint(err,
+		"install and start Docker, point DOCKER_HOST at an engine, or add a [[benches]] entry to the configuration")
 }
 
-// Now returns the time on the bench's clock. Docker Desktop's stands still
-// while its VM sleeps and then jumps, which would end a run early, so there it is ours.
+// Now returns the time on the bench's clock. Docker Desktop's clock stands still while its VM
+// sleeps and then jumps, which would end a run early. For it, this is the workstation's time.
 func (b *Bench) Now() time.Time {
 	if b.IsDockerDesktop() {
 		return time.Now()
@@ -120,7 +127,7 @@ func (b *Bench) Key() string {
 // isPodman tells by a log driver that only Podman has, which costs no request.
 func (b *Bench) isPodman() bool { return slices.Contains(b.Info.Plugins.Log, "k8s-file") }
 
-// HasBuildKit reports whether the engine can be asked for that builder. Podman's only one reads the same syntax.
+// HasBuildKit reports whether the engine has BuildKit. Podman does not, but its own builder reads the same syntax.
 func (b *Bench) HasBuildKit() bool { return b.ContainerOS() != spec.Windows && !b.isPodman() }
 
 // NativePlatform returns the platform that the bench is configured for, or else the engine's own.

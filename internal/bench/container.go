@@ -13,7 +13,6 @@ import (
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
-	"github.com/docker/docker/api/types/strslice"
 	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/api/types/volume"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -39,10 +38,10 @@ type Volume struct {
 	Labels       map[string]string
 }
 
-// firstToDie makes the kernel kill our processes before others when the bench is short of memory.
-const firstToDie = 800
+// oomScore makes the kernel kill our processes before others when the bench is short of memory.
+const oomScore = 800
 
-// defaultMemory is half of a bench's. A small bench, such as Colima's default
+// defaultMemory is half of a bench's memory. A small bench, such as Colima's default
 // VM, gives more than half, since an install or a compiler needs about 2 GiB.
 func defaultMemory(total int64) spec.Size {
 	return spec.Size(max(total/2, min(2<<30, total/100*85)))
@@ -53,7 +52,7 @@ func (b *Bench) Limits(limits, maxLimits spec.Limits) spec.Limits {
 	limits.Memory = spec.LowerLimit(cmp.Or(limits.Memory, defaultMemory(b.Info.MemTotal)), maxLimits.Memory)
 	limits.Pids = spec.LowerLimit(cmp.Or(limits.Pids, spec.DefaultPids), maxLimits.Pids)
 	if b.ContainerOS() == spec.Windows {
-		limits.Pids = 0 // it has no such cap
+		limits.Pids = 0 // Windows has no such limit
 	}
 	limits.CPUs = min(spec.LowerLimit(limits.CPUs, maxLimits.CPUs), float64(b.Info.NCPU))
 	return limits
@@ -68,29 +67,29 @@ func (b *Bench) OCIPlatform() *ocispec.Platform {
 	return &ocispec.Platform{OS: parts[0], Architecture: parts[1], Variant: parts[2]}
 }
 
-// Create creates a container and returns its id, with a warning for each cap that the bench cannot keep.
-func (b *Bench) Create(ctx context.Context, r ContainerConfig) (id string, warnings []string, err error) {
-	config, host := b.configure(r)
-	return b.create(ctx, r, config, host)
+// Create creates a container and returns its id, with a warning for each limit that the bench cannot keep.
+func (b *Bench) Create(ctx context.Context, c ContainerConfig) (id string, warnings []string, err error) {
+	config, host := b.configure(c)
+	return b.create(ctx, c, config, host)
 }
 
 func (b *Bench) create(
-	ctx context.Context, r ContainerConfig, config *container.Config, host *container.HostConfig,
+	ctx context.Context, c ContainerConfig, config *container.Config, host *container.HostConfig,
 ) (id string, warnings []string, err error) {
-	// Were the call abandoned, a container could appear that nobody knows the id of.
+	// If the call were cancelled, a container could appear whose id nobody knows.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*connectTimeout)
 	defer cancel()
-	if b.isPodman() { // it drops the labels of a volume that a mount creates
-		for _, v := range r.Volumes {
+	if b.isPodman() { // Podman drops the labels of a volume that a mount creates
+		for _, v := range c.Volumes {
 			if _, err := b.Docker.VolumeCreate(ctx, volume.CreateOptions{Name: v.Name, Labels: v.Labels}); err != nil {
 				return "", nil, fmt.Errorf("create the volume %s on %s: %w", v.Name, b.Name, err)
 			}
 		}
 	}
-	created, err := b.Docker.ContainerCreate(ctx, config, host, nil, b.OCIPlatform(), r.Name)
+	created, err := b.Docker.ContainerCreate(ctx, config, host, nil, b.OCIPlatform(), c.Name)
 	if cerrdefs.IsConflict(err) {
-		// Another run's id starts alike, or an earlier attempt at this one is still being removed.
-		name := r.Name + "-" + home.Key(r.Claim.RunID, b.Now().String())[:6]
+		// Another run's id has the same start, or an earlier attempt at this run is still being removed.
+		name := c.Name + "-" + home.Key(c.Claim.RunID, b.Now().String())[:6]
 		created, err = b.Docker.ContainerCreate(ctx, config, host, nil, b.OCIPlatform(), name)
 	}
 	if err != nil {
@@ -99,53 +98,74 @@ func (b *Bench) create(
 	return created.ID, created.Warnings, nil
 }
 
-func (b *Bench) configure(r ContainerConfig) (*container.Config, *container.HostConfig) {
+// configure translates a container's description into Docker's settings.
+func (b *Bench) configure(c ContainerConfig) (*container.Config, *container.HostConfig) {
 	config := &container.Config{
-		Image:       r.ImageID,
-		Labels:      r.Claim.Labels(),
-		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		OpenStdin:   true, StdinOnce: true,
-		AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		Image:        c.ImageID,
+		Labels:       c.Claim.Labels(),
+		Healthcheck:  &container.HealthConfig{Test: []string{"NONE"}},
+		OpenStdin:    true,
+		StdinOnce:    true,
+		AttachStdin:  true,
+		AttachStdout: true,
+		AttachStderr: true,
 	}
 	host := &container.HostConfig{
-		AutoRemove:  !r.Claim.Async,
+		AutoRemove:  !c.Claim.Async,
 		LogConfig:   container.LogConfig{Type: "none"},
-		NetworkMode: container.NetworkMode(r.Limits.Network),
+		NetworkMode: container.NetworkMode(c.Limits.Network),
 		Init:        new(false),
-		Resources:   container.Resources{Memory: int64(r.Limits.Memory), NanoCPUs: int64(r.Limits.CPUs * 1e9)},
+		Resources:   container.Resources{Memory: int64(c.Limits.Memory), NanoCPUs: int64(c.Limits.CPUs * 1e9)},
 	}
-	place := func(name string) string { return name }
 	if b.ContainerOS() == spec.Windows {
-		// Its engine refuses caps on swap and processes.
-		place = wire.OnWindows
-		config.Entrypoint, config.User = strslice.StrSlice{place(wire.Program) + ".exe"}, "ContainerAdministrator"
+		// A Windows engine refuses limits on swap and processes.
+		config.Entrypoint = []string{b.containerPath(wire.Program) + ".exe"}
+		config.User = "ContainerAdministrator"
 	} else {
-		config.Entrypoint, config.User = strslice.StrSlice{wire.Program}, "0:0"
-		if !r.Claim.StandbyUntil.IsZero() {
-			config.Entrypoint = append(config.Entrypoint, wire.StandbyArg)
-		}
-		host.OomScoreAdj = firstToDie
-		host.ShmSize = 1 << 30 // browsers need more than the default; it counts against the memory cap
-		host.MemorySwap, host.PidsLimit = host.Memory, &r.Limits.Pids
-		if b.turnsIPv6Off(host.NetworkMode) {
-			host.Sysctls = map[string]string{"net.ipv6.conf.lo.disable_ipv6": "0"}
-		}
+		b.configureLinux(c, config, host)
 	}
-	config.WorkingDir = place("/")
-	if r.Claim.Async {
+	config.WorkingDir = b.containerPath("/")
+	if c.Claim.Async {
 		// The log is the result, so neither the engine's default driver nor its rotation will do.
 		host.LogConfig = container.LogConfig{Type: "json-file", Config: map[string]string{
-			"max-size": "4g", "max-file": "1", "mode": "blocking",
+			"max-size": "4g",
+			"max-file": "1",
+			"mode":     "blocking",
 			"compress": "false", // the engine's own setting would apply, and it refuses to compress a single file
 		}}
 	}
-	for _, v := range r.Volumes {
+	for _, v := range c.Volumes {
 		host.Mounts = append(host.Mounts, mount.Mount{
-			Type: mount.TypeVolume, Source: v.Name, Target: place(v.Target),
+			Type:          mount.TypeVolume,
+			Source:        v.Name,
+			Target:        b.containerPath(v.Target),
 			VolumeOptions: &mount.VolumeOptions{Labels: v.Labels},
 		})
 	}
 	return config, host
+}
+
+func (b *Bench) configureLinux(c ContainerConfig, config *container.Config, host *container.HostConfig) {
+	config.Entrypoint = []string{wire.Program}
+	if !c.Claim.StandbyUntil.IsZero() {
+		config.Entrypoint = append(config.Entrypoint, wire.StandbyArg)
+	}
+	config.User = "0:0"
+	host.OomScoreAdj = oomScore
+	host.ShmSize = 1 << 30        // browsers need more than the default; it counts against the memory limit
+	host.MemorySwap = host.Memory // which leaves no swap
+	host.PidsLimit = &c.Limits.Pids
+	if b.turnsIPv6Off(host.NetworkMode) {
+		host.Sysctls = map[string]string{"net.ipv6.conf.lo.disable_ipv6": "0"}
+	}
+}
+
+// containerPath spells a path of a Tester Image as the bench's containers do.
+func (b *Bench) containerPath(name string) string {
+	if b.ContainerOS() == spec.Windows {
+		return wire.OnWindows(name)
+	}
+	return name
 }
 
 // turnsIPv6Off reports whether a container would have no ::1, as on Docker before 26.
@@ -161,8 +181,12 @@ var ErrNoIPv6 = errors.New("the bench's kernel has no IPv6")
 func (b *Bench) Start(ctx context.Context, id string, input io.Reader) (*Stream, error) {
 	attached, err := b.attach(ctx, id)
 	if err != nil {
-		if b.isPodman() { // it sets the container up on attach, and tells why it cannot only on start
-			err = cmp.Or(b.Docker.ContainerStart(ctx, id, container.StartOptions{}), err)
+		if b.isPodman() {
+			// Podman sets the container up on attach, but only a start tells why it could not.
+			startErr := b.Docker.ContainerStart(ctx, id, container.StartOptions{})
+			if startErr != nil {
+				err = startErr
+			}
 		}
 		return nil, fmt.Errorf("attach to the container on %s: %w", b.Name, err)
 	}
@@ -190,7 +214,8 @@ func (b *Bench) attach(ctx context.Context, id string) (types.HijackedResponse, 
 	}
 	answered := make(chan answer)
 	go func() {
-		attached, err := b.Docker.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+		options := container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true}
+		attached, err := b.Docker.ContainerAttach(ctx, id, options)
 		select {
 		case answered <- answer{attached, err}:
 		case <-ctx.Done():
@@ -209,7 +234,8 @@ func (b *Bench) attach(ctx context.Context, id string) (types.HijackedResponse, 
 
 // Replay returns an async container's output from its beginning, and follows it.
 func (b *Bench) Replay(ctx context.Context, id string) (*Stream, error) {
-	logs, err := b.Docker.ContainerLogs(ctx, id, container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: true})
+	options := container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: true}
+	logs, err := b.Docker.ContainerLogs(ctx, id, options)
 	if err != nil {
 		return nil, err
 	}
@@ -233,19 +259,25 @@ func (b *Bench) Busy(ctx context.Context, except string) (int, error) {
 	return busy, err
 }
 
-// Running asks after a container whose output has ended. The engine closes the
-// output a moment before it records the exit, so the answer is yes only if it lasts.
+// Running reports whether a container whose output has ended is still running. The engine closes
+// the output a moment before it records the exit, so the answer is yes only if it holds for a second.
 func (b *Bench) Running(ctx context.Context, id string) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	for settled := time.Now().Add(time.Second); ; time.Sleep(50 * time.Millisecond) {
+	deadline := time.Now().Add(time.Second)
+	for {
 		found, err := b.Docker.ContainerInspect(ctx, id)
 		switch {
-		case IsNotFound(err) || err == nil && !found.State.Running:
+		case IsNotFound(err):
 			return false, nil
-		case err != nil || time.Now().After(settled):
+		case err != nil:
 			return true, err
+		case !found.State.Running:
+			return false, nil
+		case time.Now().After(deadline):
+			return true, nil
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
 }
 

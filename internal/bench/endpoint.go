@@ -17,11 +17,11 @@ import (
 	"gsd/spec"
 )
 
-// endpoint is the way to an engine.
+// endpoint says how to reach an engine.
 type endpoint struct {
 	name    string
 	options []client.Opt
-	why     func(context.Context, error) error // if set, adds what the transport knows of a failure
+	explain func(context.Context, error) error // if set, adds what the transport knows of a failure
 }
 
 // resolve finds the endpoint of a bench's host.
@@ -41,7 +41,8 @@ func fromURL(ctx context.Context, url string) (endpoint, error) {
 		return overSSH(ctx, url)
 	}
 	options := []client.Opt{client.WithHost(url)}
-	if strings.HasPrefix(url, "tcp://") && os.Getenv(client.EnvTLSVerify)+os.Getenv(client.EnvOverrideCertPath) != "" {
+	wantsTLS := os.Getenv(client.EnvTLSVerify) != "" || os.Getenv(client.EnvOverrideCertPath) != ""
+	if wantsTLS && strings.HasPrefix(url, "tcp://") {
 		certs := cmp.Or(os.Getenv(client.EnvOverrideCertPath), config.Dir())
 		options = append(options, client.WithTLSClientConfig(
 			filepath.Join(certs, "ca.pem"), filepath.Join(certs, "cert.pem"), filepath.Join(certs, "key.pem")))
@@ -49,28 +50,33 @@ func fromURL(ctx context.Context, url string) (endpoint, error) {
 	return endpoint{name: url, options: options}, nil
 }
 
-// local finds the engine that the docker command would use or, where that is a
-// socket that does not exist, one of the user's own.
+// local finds the engine that the docker command would use.
+// If that is a socket that does not exist, it looks for the user's rootless Docker or Podman.
 func local(ctx context.Context) (endpoint, error) {
-	if host := os.Getenv(client.EnvOverrideHost); host != "" {
+	host := os.Getenv(client.EnvOverrideHost)
+	if host != "" {
 		if !strings.Contains(host, "://") {
 			host = "tcp://" + host
 		}
 		return fromURL(ctx, host)
 	}
-	if name := contextName(); name != "default" {
+	name := contextName()
+	if name != "default" {
 		e, err := fromContext(ctx, name)
 		if err != nil && spec.HintOf(err) == "" {
-			err = spec.WithHint(fmt.Errorf("Docker context %q: %w", name, err), "choose one that `docker context ls` lists") //nolint:staticcheck // a name
+			err = fmt.Errorf("Docker context %q: %w", name, err) //nolint:staticcheck // Docker is a name
+			err = spec.WithHint(err, "choose one that `docker context ls` lists")
 		}
 		return e, err
 	}
 	sockets := []string{strings.TrimPrefix(client.DefaultDockerHost, "unix://")}
-	if dir := os.Getenv("XDG_RUNTIME_DIR"); dir != "" {
+	dir := os.Getenv("XDG_RUNTIME_DIR")
+	if dir != "" {
 		sockets = append(sockets, filepath.Join(dir, "docker.sock"), filepath.Join(dir, "podman", "podman.sock"))
 	}
 	for _, socket := range sockets {
-		if info, err := os.Stat(socket); err == nil && info.Mode()&os.ModeSocket != 0 {
+		info, err := os.Stat(socket)
+		if err == nil && info.Mode()&os.ModeSocket != 0 {
 			return fromURL(ctx, "unix://"+socket)
 		}
 	}
@@ -78,7 +84,8 @@ func local(ctx context.Context) (endpoint, error) {
 }
 
 func contextName() string {
-	if name := os.Getenv("DOCKER_CONTEXT"); name != "" {
+	name := os.Getenv("DOCKER_CONTEXT")
+	if name != "" {
 		return name
 	}
 	return cmp.Or(config.LoadDefaultConfigFile(io.Discard).CurrentContext, "default")
@@ -87,7 +94,10 @@ func contextName() string {
 // LocalSettings returns the variables that make another process choose the local engine that this one would.
 func LocalSettings() map[string]string {
 	settings := map[string]string{"DOCKER_CONTEXT": contextName()}
-	for _, name := range []string{client.EnvOverrideHost, client.EnvTLSVerify, client.EnvOverrideCertPath, config.EnvOverrideConfigDir} {
+	names := []string{
+		client.EnvOverrideHost, client.EnvTLSVerify, client.EnvOverrideCertPath, config.EnvOverrideConfigDir,
+	}
+	for _, name := range names {
 		settings[name] = os.Getenv(name)
 	}
 	return settings

@@ -26,24 +26,28 @@ type ServiceRequest struct {
 var ProgramDir = path.Dir(wire.Program)
 
 // CreateService creates a container on the network of a test container, and returns its id.
-func (b *Bench) CreateService(ctx context.Context, r ServiceRequest) (string, error) {
-	config, host := b.configure(r.ContainerConfig)
-	config.Entrypoint = []string{wire.Program, wire.ServiceArg, r.Service}
+func (b *Bench) CreateService(ctx context.Context, c ServiceRequest) (string, error) {
+	config, host := b.configure(c.ContainerConfig)
+	config.Entrypoint = []string{wire.Program, wire.ServiceArg, c.Service}
 	config.OpenStdin, config.StdinOnce = false, false
 	config.AttachStdin, config.AttachStdout, config.AttachStderr = false, false, false
 
-	host.NetworkMode, host.Sysctls = container.NetworkMode("container:"+r.Claim.ServiceOf), nil
+	host.NetworkMode = container.NetworkMode("container:" + c.Claim.ServiceOf)
+	host.Sysctls = nil // the network is the test container's to set up
 	host.CapDrop = []string{"NET_RAW", "MKNOD"}
 	host.Mounts = append(host.Mounts, mount.Mount{
-		Type: mount.TypeVolume, Source: r.Program.Name, Target: r.Program.Target, ReadOnly: true,
+		Type:          mount.TypeVolume,
+		Source:        c.Program.Name,
+		Target:        c.Program.Target,
+		ReadOnly:      true,
 		VolumeOptions: &mount.VolumeOptions{NoCopy: true},
 	})
 	host.Tmpfs = map[string]string{}
-	for _, tmpfs := range r.Tmpfs {
+	for _, tmpfs := range c.Tmpfs {
 		folder, options, _ := strings.Cut(tmpfs, ":")
 		host.Tmpfs[folder] = options
 	}
-	id, _, err := b.create(ctx, r.ContainerConfig, config, host) // its warnings are those of the test container
+	id, _, err := b.create(ctx, c.ContainerConfig, config, host) // its warnings are those of the test container
 	return id, err
 }
 

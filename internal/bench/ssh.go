@@ -33,12 +33,22 @@ import (
 
 // sshOptions make ssh fit to run unattended. All else, host keys included, is as the user has set it.
 var sshOptions = []string{
-	"-T", "-x", "-a", "-oBatchMode=yes", "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oPermitLocalCommand=no",
+	"-T", "-x", "-a",
+	"-oBatchMode=yes", "-oClearAllForwardings=yes", "-oRemoteCommand=none", "-oPermitLocalCommand=no",
 	"-oConnectTimeout=10", "-oServerAliveInterval=5", "-oServerAliveCountMax=3",
 }
 
-// linger is how long a login stays open after its last use, for the next run to share.
-const linger = "30"
+const (
+	// persistSeconds is how long a login stays open after its last use, for the next run to share.
+	persistSeconds = "30"
+	// spareConns is how many connections a warm run needs beyond its first.
+	spareConns = 4
+	// sshFailed is the exit code with which ssh reports its own failure, and not that of the remote command.
+	sshFailed = 255
+)
+
+// errNoForwarding means that a bench does not let its engine's socket be forwarded.
+var errNoForwarding = errors.New("the socket cannot be forwarded")
 
 // sshLink reaches an engine through the system's ssh.
 //
@@ -49,52 +59,74 @@ type sshLink struct {
 	host   string
 	args   []string // up to the remote command
 	socket string   // the engine's, if the URL names it
-	shared string   // the start of the names of the shared login's sockets, or ""
+	shared string   // the path, without an extension, of the shared login's sockets, or "" if it cannot be shared
 
 	noForwarding atomic.Bool
 	openSpares   sync.Once
-	spares       chan net.Conn // forwarded connections, opened ahead so that their round trip is behind them
+	spares       chan net.Conn // forwarded connections, opened early so that no request waits for one
 }
-
-// spareConns is as many as a warm run needs beyond its first.
-const spareConns = 4
 
 func overSSH(ctx context.Context, rawURL string) (endpoint, error) {
 	u, err := url.Parse(rawURL)
 	if err != nil || u.Hostname() == "" || strings.HasPrefix(u.Hostname(), "-") {
-		return endpoint{}, spec.WithHint(fmt.Errorf("%q is not an SSH host", rawURL), "write it like host, user@host or ssh://user@host:port")
+		err := fmt.Errorf("%q is not an SSH host", rawURL)
+		return endpoint{}, spec.WithHint(err, "write it like host, user@host or ssh://user@host:port")
 	}
-	link := &sshLink{host: u.Hostname(), args: slices.Clone(sshOptions), socket: strings.TrimSuffix(u.Path, "/"), spares: make(chan net.Conn, spareConns)}
-	if user := u.User.Username(); user != "" {
-		link.args = append(link.args, "-l", user)
+	link := &sshLink{
+		host:   u.Hostname(),
+		args:   slices.Clone(sshOptions),
+		socket: strings.TrimSuffix(u.Path, "/"),
+		spares: make(chan net.Conn, spareConns),
+	}
+	if u.User.Username() != "" {
+		link.args = append(link.args, "-l", u.User.Username())
 	}
 	if u.Port() != "" {
 		link.args = append(link.args, "-p", u.Port())
 	}
-
-	// A login is shared only by those who would make the very same one.
-	settings, err := link.run(ctx, slices.Concat(link.args, []string{"-G", "--", link.host})...)
-	if err != nil {
-		return endpoint{}, link.explain(err)
-	}
-	// A socket's path must be short, which the temporary folder of macOS is not.
-	dir := fmt.Sprintf("/tmp/gsd-test-ssh-%d", os.Getuid())
-	if runtime.GOOS != "windows" && os.MkdirAll(dir, 0o700) == nil && home.Private(dir) && home.Writable(dir) == nil {
-		link.shared = filepath.Join(dir, home.Key(settings, link.socket))
-		link.args = append(link.args, "-oControlMaster=auto", "-oControlPersist="+linger, "-oControlPath="+link.shared+".ssh")
+	if err := link.shareLogin(ctx); err != nil {
+		return endpoint{}, link.withHint(err)
 	}
 	link.args = append(link.args, "--", link.host)
 
-	return endpoint{name: rawURL, options: []client.Opt{client.WithHost("http://bench"), client.WithDialContext(link.dial)}, why: link.why}, nil
+	options := []client.Opt{client.WithHost("http://bench"), client.WithDialContext(link.dial)}
+	return endpoint{name: rawURL, options: options, explain: link.explain}, nil
 }
 
-// run runs ssh where it can ask nobody anything, and returns its stdout. The error holds its stderr.
+// shareLogin has ssh share one login among runs, if there is a private folder for its sockets.
+// The sockets are named for ssh's settings, so only those who would make the very same login share it.
+func (l *sshLink) shareLogin(ctx context.Context) error {
+	settings, err := l.run(ctx, slices.Concat(l.args, []string{"-G", "--", l.host})...)
+	if err != nil {
+		return err
+	}
+	// A socket's path must be short, which the temporary folder of macOS is not.
+	dir := fmt.Sprintf("/tmp/gsd-test-ssh-%d", os.Getuid())
+	if canHoldSockets(dir) {
+		l.shared = filepath.Join(dir, home.Key(settings, l.socket))
+		l.args = append(l.args,
+			"-oControlMaster=auto", "-oControlPersist="+persistSeconds, "-oControlPath="+l.shared+".ssh")
+	}
+	return nil
+}
+
+// canHoldSockets creates a folder, and reports whether it is this user's alone. On Windows, ssh cannot share a login.
+func canHoldSockets(dir string) bool {
+	if runtime.GOOS == "windows" || os.MkdirAll(dir, 0o700) != nil {
+		return false
+	}
+	return home.Private(dir) && home.Writable(dir) == nil
+}
+
+// run runs ssh with no way to prompt the user, and returns its stdout. The error holds its stderr.
 func (l *sshLink) run(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "ssh", args...)
 	proc.Detach(cmd)
 	cmd.Env = append(os.Environ(), "SSH_ASKPASS_REQUIRE=never") // for a jump host, which BatchMode does not reach
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, 50*time.Millisecond // a jump host's ssh keeps the pipes
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = 50 * time.Millisecond // a jump host's ssh keeps the pipes open
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", fmt.Errorf("%s (%w)", plain.Line(strings.ReplaceAll(stderr.String(), "@@", ""), 500), err)
 	}
@@ -105,18 +137,20 @@ func (l *sshLink) run(ctx context.Context, args ...string) (string, error) {
 func (l *sshLink) docker(args ...string) []string {
 	command := []string{"docker"}
 	if l.socket != "" {
-		host, _ := syntax.Quote("--host=unix://"+l.socket, syntax.LangPOSIX) // if it cannot be quoted it is left out, and docker says what it lacks
+		// A path that cannot be quoted is left out, and docker then says what it lacks.
+		host, _ := syntax.Quote("--host=unix://"+l.socket, syntax.LangPOSIX)
 		command = append(command, host)
 	}
 	return slices.Concat(l.args, command, args)
 }
 
-func (l *sshLink) dial(ctx context.Context, _, _ string) (conn net.Conn, err error) {
-	// sshd drops logins at random while too many are under way.
-	giveUp := time.Now().Add(12 * time.Second)
+// dial connects to the engine. It tries again for a while, since sshd drops logins at random when many are under way.
+func (l *sshLink) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	deadline := time.Now().Add(12 * time.Second)
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		conn, err = l.dialOnce(ctx)
-		if err == nil || time.Now().After(giveUp) || !saysAny(err, "exchange_identification", "Connection reset", "Connection closed") {
+		conn, err := l.dialOnce(ctx)
+		dropped := err != nil && mentions(err, "exchange_identification", "Connection reset", "Connection closed")
+		if !dropped || time.Now().After(deadline) {
 			return conn, err
 		}
 		select {
@@ -129,14 +163,14 @@ func (l *sshLink) dial(ctx context.Context, _, _ string) (conn net.Conn, err err
 
 func (l *sshLink) dialOnce(ctx context.Context) (net.Conn, error) {
 	if l.shared != "" && !l.noForwarding.Load() {
-		if conn := l.spare(); conn != nil {
+		if conn, ok := l.takeSpare(); ok {
 			return conn, nil
 		}
 		conn, err := l.dialForwarded(ctx)
-		if conn != nil {
+		if err == nil {
 			l.openSpares.Do(l.fillSpares)
 		}
-		if conn != nil || err != nil {
+		if !errors.Is(err, errNoForwarding) {
 			return conn, err
 		}
 		l.noForwarding.Store(true)
@@ -145,7 +179,7 @@ func (l *sshLink) dialOnce(ctx context.Context) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return conn, greet(ctx, conn)
+	return conn, ping(ctx, conn)
 }
 
 func (l *sshLink) fillSpares() {
@@ -154,26 +188,28 @@ func (l *sshLink) fillSpares() {
 			l.spares <- conn
 		}
 	}
-	// The longer one waits, the likelier it is that its login has ended.
-	time.AfterFunc(2*time.Second, l.dropSpares)
+	// The longer a spare waits, the likelier it is that its login has ended.
+	time.AfterFunc(2*time.Second, l.closeSpares)
 }
 
-func (l *sshLink) spare() net.Conn {
+func (l *sshLink) takeSpare() (net.Conn, bool) {
 	select {
 	case conn := <-l.spares:
-		return conn
+		return conn, true
 	default:
-		return nil
+		return nil, false
 	}
 }
 
-func (l *sshLink) dropSpares() {
-	for conn := l.spare(); conn != nil; conn = l.spare() {
-		_ = conn.Close()
+func (l *sshLink) closeSpares() {
+	for range spareConns {
+		if conn, ok := l.takeSpare(); ok {
+			_ = conn.Close()
+		}
 	}
 }
 
-// dialForwarded logs in and forwards the socket unless some run has. It returns nothing at all if the bench does not allow that.
+// dialForwarded connects to the engine's forwarded socket. It logs in and forwards it, unless some run already has.
 func (l *sshLink) dialForwarded(ctx context.Context) (net.Conn, error) {
 	local := l.shared + ".sock"
 	if conn, err := net.Dial("unix", local); err == nil {
@@ -189,32 +225,44 @@ func (l *sshLink) dialForwarded(ctx context.Context) (net.Conn, error) {
 	}
 
 	host, err := l.run(ctx, l.docker("context", "inspect", "--format", "{{.Endpoints.docker.Host}}")...)
-	const sshFailed = 255
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() == sshFailed || ctx.Err() != nil) {
+	exit, exited := errors.AsType[*exec.ExitError](err)
+	onlyDockerFailed := exited && exit.ExitCode() != sshFailed && ctx.Err() == nil
+	if err != nil && !onlyDockerFailed {
 		return nil, err
 	}
 	remote, isSocket := strings.CutPrefix(strings.TrimSpace(host), "unix://")
 	if !isSocket {
-		return nil, nil
+		return nil, errNoForwarding
 	}
-	_ = os.Remove(local) // that of a login which has ended, if any
-	// With no configuration, so that the user's own forwardings are not asked for.
-	_, err = l.run(ctx, "-F", os.DevNull, "-S", l.shared+".ssh", "-O", "forward", "-L", local+":"+remote, "--", l.host)
-	var conn net.Conn
-	if err == nil {
-		conn, err = net.Dial("unix", local)
+	conn, err := l.forward(ctx, local, remote)
+	if err != nil {
+		_ = os.Remove(local) // so that no other run takes it for a working one
+		return nil, errNoForwarding
 	}
-	if err == nil && greet(ctx, conn) == nil {
-		return conn, nil
-	}
-	_ = os.Remove(local) // so that no other run takes it for a working one
-	return nil, nil
+	return conn, nil
 }
 
-// greet checks that an engine answers on a new connection, and closes it if none does.
-func greet(ctx context.Context, conn net.Conn) error {
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_, _ = io.WriteString(conn, "HEAD /_ping HTTP/1.1\r\nHost: bench\r\n\r\n") // the read tells what is wrong, and better
+// forward has the shared login forward a local socket to one on the bench, and connects to it.
+func (l *sshLink) forward(ctx context.Context, local, remote string) (net.Conn, error) {
+	_ = os.Remove(local) // a login that has ended may have left one
+	// It reads no configuration, so that the user's own forwardings are not asked for.
+	_, err := l.run(ctx, "-F", os.DevNull, "-S", l.shared+".ssh", "-O", "forward", "-L", local+":"+remote, "--", l.host)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.Dial("unix", local)
+	if err != nil {
+		return nil, err
+	}
+	return conn, ping(ctx, conn)
+}
+
+// ping checks that an engine answers on a new connection, and closes it if none does.
+func ping(ctx context.Context, conn net.Conn) error {
+	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer stop()
+	// If the write fails, so does the read, with a better message.
+	_, _ = io.WriteString(conn, "HEAD /_ping HTTP/1.1\r\nHost: bench\r\n\r\n")
 	response, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodHead})
 	if err != nil {
 		_ = conn.Close()
@@ -223,40 +271,44 @@ func greet(ctx context.Context, conn net.Conn) error {
 	return response.Body.Close()
 }
 
-// why explains a failure to reach the engine. Over a forwarded socket that is a
-// bare EOF, so the bench is asked again in a way that gives its own words.
-func (l *sshLink) why(ctx context.Context, err error) error {
+// explain finds out why the engine could not be reached. Over a forwarded socket the
+// error is a bare EOF, so it asks again in a way that gives the bench's own message.
+func (l *sshLink) explain(ctx context.Context, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
-	if _, said := errors.AsType[*exec.ExitError](err); !said {
-		if _, again := l.run(ctx, l.docker("system", "dial-stdio")...); again != nil {
-			err = again
-		}
+	if _, ok := errors.AsType[*exec.ExitError](err); ok {
+		return l.withHint(err) // it already has that message
 	}
-	return l.explain(err)
+	_, retryErr := l.run(ctx, l.docker("system", "dial-stdio")...)
+	if retryErr != nil {
+		err = retryErr
+	}
+	return l.withHint(err)
 }
 
-func (l *sshLink) explain(err error) error {
+// withHint adds the host and the next step to a failure of ssh.
+func (l *sshLink) withHint(err error) error {
 	err = fmt.Errorf("ssh %s: %w", l.host, err)
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return spec.WithHint(err, "install OpenSSH's client on this machine")
-	case saysAny(err, "Host key verification failed"):
+	case mentions(err, "Host key verification failed"):
 		return spec.WithHint(err, "run `ssh %s` once yourself, and check the host's key", l.host)
-	case saysAny(err, "Permission denied (", "Too many authentication failures"):
-		return spec.WithHint(err, "gsd never asks for a password: set up a key with `ssh-copy-id %s`, and load it with `ssh-add`", l.host)
-	case saysAny(err, "not found", "is not recognized", "exit status 127"):
+	case mentions(err, "Permission denied (", "Too many authentication failures"):
+		return spec.WithHint(err,
+			"gsd never asks for a password: set up a key with `ssh-copy-id %s`, and load it with `ssh-add`", l.host)
+	case mentions(err, "not found", "is not recognized", "exit status 127"):
 		return spec.WithHint(err, "install Docker on the bench, on the PATH that `ssh %s docker version` has", l.host)
-	case saysAny(err, "permission denied"):
+	case mentions(err, "permission denied"):
 		return spec.WithHint(err, "add your user on the bench to the docker group")
-	case saysAny(err, "ocker daemon", "docker API", "raw stream"):
+	case mentions(err, "ocker daemon", "docker API", "raw stream"):
 		return spec.WithHint(err, "start Docker on the bench")
 	default:
 		return spec.WithHint(err, "check that `ssh %s docker version` works", l.host)
 	}
 }
 
-func saysAny(err error, texts ...string) bool {
+func mentions(err error, texts ...string) bool {
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(err.Error(), text) })
 }

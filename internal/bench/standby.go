@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -17,16 +16,11 @@ import (
 // StartStandby gives a container its [wire.StandbyFile] and starts it.
 // Nothing is attached, so its stdin stays open for the run that claims it.
 func (b *Bench) StartStandby(ctx context.Context, id string, content []byte) error {
-	var archive bytes.Buffer
-	files := tar.NewWriter(&archive)
-	err := files.WriteHeader(&tar.Header{Name: path.Base(wire.StandbyFile), Mode: 0o600, Size: int64(len(content))})
-	if err == nil {
-		_, err = files.Write(content)
-	}
-	if err = errors.Join(err, files.Close()); err != nil {
+	archive, err := archiveOf(path.Base(wire.StandbyFile), content)
+	if err != nil {
 		return err
 	}
-	err = b.Docker.CopyToContainer(ctx, id, path.Dir(wire.StandbyFile), &archive, container.CopyToContainerOptions{})
+	err = b.Docker.CopyToContainer(ctx, id, path.Dir(wire.StandbyFile), archive, container.CopyToContainerOptions{})
 	if err == nil {
 		err = b.Docker.ContainerStart(ctx, id, container.StartOptions{})
 	}
@@ -34,6 +28,19 @@ func (b *Bench) StartStandby(ctx context.Context, id string, content []byte) err
 		return fmt.Errorf("start a standby on %s: %w", b.Name, err)
 	}
 	return nil
+}
+
+// archiveOf returns a tar of one file, which only its owner can read.
+func archiveOf(name string, content []byte) (io.Reader, error) {
+	var buffer bytes.Buffer
+	archive := tar.NewWriter(&buffer)
+	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(content))}); err != nil {
+		return nil, err
+	}
+	if _, err := archive.Write(content); err != nil {
+		return nil, err
+	}
+	return &buffer, archive.Close()
 }
 
 // ClaimStandby attaches to the standby that has a name, and renames it. It returns

@@ -12,7 +12,7 @@ import (
 type Stream struct {
 	*io.PipeReader
 	conn   io.Closer
-	stderr head
+	stderr headBuffer
 }
 
 func newStream(multiplexed io.Reader, conn io.Closer) *Stream {
@@ -25,7 +25,7 @@ func newStream(multiplexed io.Reader, conn io.Closer) *Stream {
 	return s
 }
 
-// Stderr returns the start of what the container wrote there, which is only ever a complaint about starting.
+// Stderr returns the start of the container's stderr, which has only the reason why it could not start.
 func (s *Stream) Stderr() string {
 	s.stderr.mu.Lock()
 	defer s.stderr.mu.Unlock()
@@ -38,15 +38,19 @@ func (s *Stream) Close() {
 	_ = s.conn.Close()       // nothing is lost with a connection that is no longer wanted
 }
 
-// head keeps the first bytes written to it.
-type head struct {
+// headBytes is how much a headBuffer keeps.
+const headBytes = 2000
+
+// headBuffer keeps the first bytes written to it.
+type headBuffer struct {
 	mu   sync.Mutex
 	data []byte
 }
 
-func (h *head) Write(p []byte) (int, error) {
+func (h *headBuffer) Write(p []byte) (int, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.data = append(h.data, p[:min(len(p), 2000-len(h.data))]...)
+	room := headBytes - len(h.data)
+	h.data = append(h.data, p[:min(len(p), room)]...)
 	return len(p), nil
 }

@@ -80,7 +80,8 @@ func (a *app) imagesCommand() *cobra.Command {
 	build.Flags().BoolVar(&job.pull, "pull", false, "fetch the newest base images first")
 	build.Flags().BoolVar(&job.choice.All, "all", false,
 		"every toolchain at its default version, and each Node of the matrix")
-	build.Flags().StringVar(&job.recipeFile, "recipe", "", "the image in this `file`, which a run on a cluster has saved")
+	build.Flags().StringVar(&job.recipeFile, "recipe", "",
+		"the image in this `file`, which a run on a cluster has saved")
 
 	cmd := &cobra.Command{
 		Use:     "images",
@@ -226,7 +227,7 @@ func (j *imagesJob) visitCluster(ctx context.Context, cluster spec.Bench) error 
 	return nil
 }
 
-// publishFor has the local engine build and push a cluster's images, but for those that another bench just has.
+// publishFor has the local engine build and push a cluster's images, except those that were just published.
 func (j *imagesJob) publishFor(ctx context.Context, cluster spec.Bench, recipes []images.Recipe) error {
 	platform := cmp.Or(cluster.Platform, registry.DefaultPlatform)
 	recipes = slices.DeleteFunc(slices.Clone(recipes), func(recipe images.Recipe) bool {
@@ -237,8 +238,10 @@ func (j *imagesJob) publishFor(ctx context.Context, cluster spec.Bench, recipes 
 	}
 	engine, err := bench.Connect(ctx, spec.Bench{Name: spec.Local, Host: spec.Local, OS: spec.Linux})
 	if err != nil {
-		return spec.WithHint(fmt.Errorf("the images of bench %s need a Docker engine to build them: %s", cluster.Name, err),
-			"start Docker, or point DOCKER_HOST at an engine, as in ssh://HOST; or run this where there is one, such as CI")
+		// The error's own hint is about benches, so only its text is kept.
+		err = fmt.Errorf("the images of bench %s need a Docker engine to build them: %s", cluster.Name, err.Error())
+		return spec.WithHint(err, "start Docker, or point DOCKER_HOST at an engine, as in ssh://HOST; "+
+			"or run this where there is one, such as in CI")
 	}
 	defer engine.Close()
 	if engine.NativePlatform() != platform {

@@ -19,13 +19,15 @@ func FreeDisk(ctx context.Context, b *bench.Bench, imageID string) (int64, error
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	id, _, err := b.Create(ctx, bench.ContainerConfig{
-		Name: "gsd-doctor", ImageID: imageID, Limits: b.Limits(spec.Limits{}, spec.Limits{}),
-		Claim: reaper.Claim{RunID: "doctor", Target: b.OS, Deadline: b.Now().Add(limit)},
+		Name:    "gsd-doctor",
+		ImageID: imageID,
+		Limits:  b.Limits(spec.Limits{}, spec.Limits{}),
+		Claim:   reaper.Claim{RunID: "doctor", Target: b.OS, Deadline: b.Now().Add(limit)},
 	})
 	if err != nil {
 		return 0, err
 	}
-	defer b.Remove(ctx, id) //nolint:errcheck // failing that, a sweep does
+	defer b.Remove(ctx, id) //nolint:errcheck // if this fails, a sweep removes it
 	var job bytes.Buffer
 	if err := wire.WriteJob(&job, wire.Job{SetupMs: limit.Milliseconds()}); err != nil {
 		return 0, err
@@ -35,8 +37,10 @@ func FreeDisk(ctx context.Context, b *bench.Bench, imageID string) (int64, error
 		return 0, err
 	}
 	defer stream.Close()
-	defer context.AfterFunc(ctx, stream.Close)()
-	for log := wire.NewReader(stream); ; {
+	stop := context.AfterFunc(ctx, stream.Close)
+	defer stop()
+	log := wire.NewReader(stream)
+	for {
 		rec, err := log.Next()
 		if err != nil {
 			return 0, fmt.Errorf("the watchdog did not answer: %w %s", err, stream.Stderr())

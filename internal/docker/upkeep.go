@@ -66,12 +66,12 @@ func (s imageSource) Upkeep(use executor.CacheUse) []executor.Task {
 	tasks := []executor.Task{{Run: touch, Grace: shortGrace}}
 
 	scan := lastScan(s.Dir, s.Bench)
-	bound := images.PruneLimits{
+	limits := images.PruneLimits{
 		Bytes: int64(s.limit), Repository: use.Repository, Volumes: scan.Volumes,
 		Spare: append(volumeNames(use.Project, use.AllCaches), use.AllRefs...),
 	}
 	if s.Made() {
-		prune := func(ctx context.Context) { _, _ = s.Prune(ctx, bound) }
+		prune := func(ctx context.Context) { _, _ = s.Prune(ctx, limits) }
 		tasks = append(tasks, executor.Task{Run: prune, Grace: longGrace})
 	}
 	if time.Since(scan.Begun).Abs() <= scanEvery {
@@ -83,22 +83,22 @@ func (s imageSource) Upkeep(use executor.CacheUse) []executor.Task {
 	}
 	scan.Begun = time.Now()
 	scan.save()
-	rescan := func(ctx context.Context) { s.scanAndPrune(ctx, scan, bound) }
+	rescan := func(ctx context.Context) { s.scanAndPrune(ctx, scan, limits) }
 	return append(tasks, executor.Task{Run: rescan, Grace: grace})
 }
 
-func (s imageSource) scanAndPrune(ctx context.Context, scan volumeScan, bound images.PruneLimits) {
+func (s imageSource) scanAndPrune(ctx context.Context, scan volumeScan, limits images.PruneLimits) {
 	sizes, err := s.VolumeSizes(ctx)
 	if err != nil {
 		return
 	}
-	bound.Volumes, scan.Volumes = sizes, sizes
-	pruned, _ := s.Prune(ctx, bound)
+	limits.Volumes, scan.Volumes = sizes, sizes
+	pruned, _ := s.Prune(ctx, limits)
 	if ctx.Err() == nil {
 		for _, removed := range pruned.Removed {
 			delete(sizes, removed.Name)
 		}
-		scan.Finished, scan.Excess = time.Now(), largest(sizes, pruned.UsedBytes-bound.Bytes)
+		scan.Finished, scan.Excess = time.Now(), largest(sizes, pruned.UsedBytes-limits.Bytes)
 	}
 	scan.save()
 }

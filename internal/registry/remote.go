@@ -45,8 +45,9 @@ func (s *Store) locate(ref string) (name.Reference, error) {
 		return nil, spec.WithHint(err, "check the image's name, and [images] repository in the configuration")
 	}
 	repository := location.Context()
-	onHub := repository.RegistryStr() == name.DefaultRegistry
-	if s.Mirror == "" || !onHub || strings.HasPrefix(ref, s.Repository+":") || strings.HasPrefix(ref, s.Repository+"@") {
+	// gsd's own repository may be on Docker Hub too. It is written to, so it never goes through the mirror.
+	own, _ := name.NewRepository(s.Repository)
+	if s.Mirror == "" || repository.RegistryStr() != name.DefaultRegistry || repository.Name() == own.Name() {
 		return location, nil
 	}
 	mirrored := s.Mirror + "/" + repository.RepositoryStr() + strings.TrimPrefix(location.Name(), repository.Name())
@@ -229,7 +230,7 @@ func explain(action string, location name.Reference, err error) error {
 		return spec.WithHint(err, "check the name, and log in on this machine as someone who may do that: "+
 			"`docker login %s`, or `crane auth login %[1]s` without Docker", registry)
 	default:
-		return spec.WithHint(err, "check that this machine reaches %s, and that it has the image for the bench's platform",
-			registry)
+		return spec.WithHint(err,
+			"check that this machine reaches %s, and that it has the image for the bench's platform", registry)
 	}
 }

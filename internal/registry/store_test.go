@@ -63,7 +63,9 @@ func newFixture(t *testing.T) *fixture {
 	}))
 	t.Cleanup(server.Close)
 	f.host = server.Listener.Addr().String()
-	f.recipe = images.Recipe{Name: "node24", OS: spec.Linux, Toolchain: "node", Version: "v1", Repository: f.host + "/gsd"}
+	f.recipe = images.Recipe{
+		Name: "node24", OS: spec.Linux, Toolchain: "node", Version: "v1", Repository: f.host + "/gsd",
+	}
 	return f
 }
 
@@ -109,7 +111,8 @@ func (f *fixture) archive(files ...file) []byte {
 }
 
 func (f *fixture) image(architecture string, config v1.Config, files ...file) v1.Image {
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: architecture, Config: config})
+	configFile := &v1.ConfigFile{OS: "linux", Architecture: architecture, Config: config}
+	image, err := mutate.ConfigFile(empty.Image, configFile)
 	f.must(err)
 	image, err = mutate.AppendLayers(image, static.NewLayer(f.archive(files...), types.DockerLayer))
 	f.must(err)

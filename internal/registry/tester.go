@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -45,7 +46,8 @@ func (s *Store) Tester(ctx context.Context, recipe images.Recipe) (image images.
 // the run's flags and command, so it is saved in a file for that command to read.
 func (s *Store) PublishCommand(recipe images.Recipe) string {
 	const command = "gsd images build --push"
-	if recipe.Stock() {
+	// A name such as "plain-node24" is a stock image too, but not one that the command knows.
+	if recipe.Stock() && !strings.Contains(recipe.Name, "-") {
 		return command + " " + recipe.Name
 	}
 	file := filepath.Join(s.Dir, cacheFolder, "recipe-"+home.Key(recipe.PublishedRef())+".json")
