@@ -177,6 +177,20 @@ func TestPublishedImages(t *testing.T) {
 	p.sh("docker push -q " + ref)
 	p.gsd("run").wantLegFailure(spec.LegImage, 10).wantText(`is "v9", expected "` + version)
 	p.sh("docker rmi " + ref)
+
+	// For a cluster, the images are checked in the registry alone, and the local engine publishes them.
+	p.configure(fmt.Sprintf(`
+		images.repository = "%s/testers"
+		versions.linux = %q
+		[[benches]]
+		name = "pool"
+		host = "kubernetes://never/reached"
+		platform = "linux/%s"`, registry, version, p.sh("docker version -f {{.Server.Arch}}")))
+	noEngine := p.withEnv("DOCKER_HOST=unix://" + filepath.Join(p.home, "none.sock"))
+	noEngine.gsd("images", "build").wantCode(2).wantText("is stale").wantText("gsd images build --push node24")
+	noEngine.gsd("images", "build", "--push").wantCode(2).wantText("need a Docker engine")
+	p.gsd("images", "build", "--push").wantCode(0)
+	noEngine.gsd("images", "ls", "node24").wantCode(0).wantText("current")
 }
 
 func TestMacOSBenchSaysWhatItIs(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"gsd/reaper/watchdog/wire"
 )
 
-// ServiceRequest describes the container of a service. Its Claim names the test container.
-type ServiceRequest struct {
+// ServiceConfig describes the container of a service. Its Claim names the test container.
+type ServiceConfig struct {
 	ContainerConfig
 	Service string
 	Tmpfs   []string
@@ -26,7 +26,7 @@ type ServiceRequest struct {
 var ProgramDir = path.Dir(wire.Program)
 
 // CreateService creates a container on the network of a test container, and returns its id.
-func (b *Bench) CreateService(ctx context.Context, c ServiceRequest) (string, error) {
+func (b *Bench) CreateService(ctx context.Context, c ServiceConfig) (string, error) {
 	config, host := b.configure(c.ContainerConfig)
 	config.Entrypoint = []string{wire.Program, wire.ServiceArg, c.Service}
 	config.OpenStdin, config.StdinOnce = false, false

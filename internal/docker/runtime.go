@@ -17,7 +17,7 @@ import (
 	"gsd/spec"
 )
 
-// Runtime implements [executor.Runtime]. The bench has several of its methods already.
+// Runtime implements [executor.Runtime]. Several of its methods are those of the embedded bench.
 type Runtime struct {
 	*bench.Bench
 	cacheDir   string    // on the workstation
@@ -59,14 +59,19 @@ func (r *Runtime) Images(log io.Writer, note func(string)) executor.ImageSource 
 // Create implements [executor.Runtime].
 func (r *Runtime) Create(ctx context.Context, sandbox executor.Sandbox) (string, []string, error) {
 	r.removeExcess(ctx)
-	request := bench.ContainerConfig{Name: sandbox.Name, ImageID: sandbox.Image.ID, Claim: sandbox.Claim, Limits: sandbox.Limits}
+	config := bench.ContainerConfig{
+		Name:    sandbox.Name,
+		ImageID: sandbox.Image.ID,
+		Claim:   sandbox.Claim,
+		Limits:  sandbox.Limits,
+	}
 	for _, name := range sandbox.Caches {
-		request.Volumes = append(request.Volumes, images.CacheVolume(sandbox.Project, name, toolchain.CacheDir(name)))
+		config.Volumes = append(config.Volumes, images.CacheVolume(sandbox.Project, name, toolchain.CacheDir(name)))
 	}
 	if len(sandbox.Services) > 0 {
-		request.Volumes = append(request.Volumes, r.programVolume(sandbox))
+		config.Volumes = append(config.Volumes, r.programVolume(sandbox))
 	}
-	id, warnings, err := r.Bench.Create(ctx, request)
+	id, warnings, err := r.Bench.Create(ctx, config)
 	if err == nil && len(sandbox.Services) > 0 {
 		r.pending.Store(id, r.createServices(ctx, sandbox, id))
 	}

@@ -32,28 +32,33 @@ type pendingServices struct {
 func (r *Runtime) createServices(ctx context.Context, sandbox executor.Sandbox, id string) *pendingServices {
 	pending := &pendingServices{ids: make([]string, len(sandbox.Services))}
 	claim := sandbox.Claim
-	claim.ServiceOf, claim.Async = id, false // a service's output is in the test container's log
+	claim.ServiceOf = id
+	claim.Async = false // a service's output is in the test container's log
 	for i, service := range sandbox.Services {
-		request := bench.ServiceRequest{
+		config := bench.ServiceConfig{
 			ContainerConfig: bench.ContainerConfig{
-				Name: sandbox.Name + "-" + service.Name, ImageID: service.Image.ID,
-				Claim: claim, Limits: service.Limits,
+				Name:    sandbox.Name + "-" + service.Name,
+				ImageID: service.Image.ID,
+				Claim:   claim,
+				Limits:  service.Limits,
 			},
-			Service: service.Name, Tmpfs: service.Tmpfs, Program: r.programVolume(sandbox),
+			Service: service.Name,
+			Tmpfs:   service.Tmpfs,
+			Program: r.programVolume(sandbox),
 		}
 		if service.Seeds {
-			request.Volumes = []bench.Volume{images.CacheVolume(sandbox.Project, "seeds", wire.SeedsDir)}
+			config.Volumes = []bench.Volume{images.CacheVolume(sandbox.Project, "seeds", wire.SeedsDir)}
 		}
 		pending.names = append(pending.names, service.Name)
 		pending.created.Go(func() (err error) {
-			pending.ids[i], err = r.CreateService(ctx, request)
+			pending.ids[i], err = r.CreateService(ctx, config)
 			return serviceFailure(service.Name, err)
 		})
 	}
 	return pending
 }
 
-// startServices starts them side by side. The watchdog holds each back until those that it needs are ready.
+// startServices starts the services in parallel. The watchdog holds each back until those that it needs are ready.
 func (r *Runtime) startServices(ctx context.Context, pending *pendingServices) error {
 	if err := pending.created.Wait(); err != nil {
 		return err

@@ -22,7 +22,7 @@ const scansFolder = "surveys"
 const (
 	// scanEvery is how often a bench's volumes are measured, which is too slow for every run.
 	scanEvery = time.Hour
-	// scanOverdue is when a scan that short runs keep cutting off is waited for.
+	// scanOverdue is how long short runs may keep cutting a scan off before one waits for it.
 	scanOverdue = 24 * time.Hour
 
 	// How long a task may go on once the cells have ended.
@@ -48,7 +48,8 @@ type volumeScan struct {
 
 func lastScan(cacheDir string, b *bench.Bench) volumeScan {
 	scan := volumeScan{Finished: time.Now(), file: filepath.Join(cacheDir, scansFolder, home.Key(b.Key()))}
-	if data, err := os.ReadFile(scan.file); err == nil {
+	data, err := os.ReadFile(scan.file)
+	if err == nil {
 		_ = json.Unmarshal(data, &scan) // a damaged one is made again
 	}
 	return scan
@@ -67,8 +68,10 @@ func (s imageSource) Upkeep(use executor.CacheUse) []executor.Task {
 
 	scan := lastScan(s.Dir, s.Bench)
 	limits := images.PruneLimits{
-		Bytes: int64(s.limit), Repository: use.Repository, Volumes: scan.Volumes,
-		Spare: append(volumeNames(use.Project, use.AllCaches), use.AllRefs...),
+		Bytes:      int64(s.limit),
+		Repository: use.Repository,
+		Volumes:    scan.Volumes,
+		Spare:      append(volumeNames(use.Project, use.AllCaches), use.AllRefs...),
 	}
 	if s.Made() {
 		prune := func(ctx context.Context) { _, _ = s.Prune(ctx, limits) }
@@ -92,18 +95,21 @@ func (s imageSource) scanAndPrune(ctx context.Context, scan volumeScan, limits i
 	if err != nil {
 		return
 	}
-	limits.Volumes, scan.Volumes = sizes, sizes
+	limits.Volumes = sizes
+	scan.Volumes = sizes
 	pruned, _ := s.Prune(ctx, limits)
 	if ctx.Err() == nil {
 		for _, removed := range pruned.Removed {
 			delete(sizes, removed.Name)
 		}
-		scan.Finished, scan.Excess = time.Now(), largest(sizes, pruned.UsedBytes-limits.Bytes)
+		scan.Finished = time.Now()
+		scan.Excess = largest(sizes, pruned.UsedBytes-limits.Bytes)
 	}
 	scan.save()
 }
 
-// largest names the fewest volumes that hold a number of bytes between them or, failing that, all that hold any.
+// largest names the fewest volumes that together hold a number of bytes.
+// If there are not enough, it names all that are not empty.
 func largest(sizes map[string]int64, bytes int64) (names []string) {
 	bySize := func(a, b string) int { return cmp.Compare(sizes[b], sizes[a]) }
 	for _, name := range slices.SortedFunc(maps.Keys(sizes), bySize) {
@@ -116,8 +122,8 @@ func largest(sizes map[string]int64, bytes int64) (names []string) {
 	return names
 }
 
-// removeExcess removes the volumes that the last scan could not. A scan runs beside the tests, so the
-// caches of a project that is tested every day are always in use then. Just before a sandbox is made they are not.
+// removeExcess removes the volumes that the last scan could not. A scan runs beside the tests, when
+// their project's caches are in use. Just before a sandbox is created, those caches are free.
 func (r *Runtime) removeExcess(ctx context.Context) {
 	scan := lastScan(r.cacheDir, r.Bench)
 	if len(scan.Excess) == 0 {

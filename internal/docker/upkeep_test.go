@@ -15,7 +15,8 @@ import (
 func TestLargestVolumesCoverTheExcess(t *testing.T) {
 	sizes := map[string]int64{"big": 100, "small": 10, "empty": 0}
 	for excess, want := range map[int64][]string{0: nil, 100: {"big"}, 101: {"big", "small"}, 999: {"big", "small"}} {
-		if got := largest(sizes, excess); !slices.Equal(got, want) {
+		got := largest(sizes, excess)
+		if !slices.Equal(got, want) {
 			t.Errorf("for %d bytes: %v, want %v", excess, got, want)
 		}
 	}
@@ -46,7 +47,8 @@ func TestExcessIsRemovedOnceItIsFree(t *testing.T) {
 	for name := range asked {
 		got = append(got, name)
 	}
-	if want := []string{"free", "in-use", "in-use"}; !slices.Equal(got, want) {
+	want := []string{"free", "in-use", "in-use"}
+	if !slices.Equal(got, want) {
 		t.Errorf("asked to remove %v, want %v", got, want)
 	}
 }

@@ -154,11 +154,13 @@ func resolveUser(user, passwd, groups string) (account, error) {
 		return account{}, nil
 	}
 	uid, gid := name, "0"
-	if entry := findEntry(passwd, name); entry != nil {
-		uid, gid = entry[2], entry[3]
+	userEntry := findEntry(passwd, name)
+	if userEntry != nil {
+		uid, gid = userEntry[2], userEntry[3]
 	}
-	if entry := findEntry(groups, group); entry != nil {
-		gid = entry[2]
+	groupEntry := findEntry(groups, group)
+	if groupEntry != nil {
+		gid = groupEntry[2]
 	} else if group != "" {
 		gid = group
 	}

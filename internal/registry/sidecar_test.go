@@ -70,7 +70,8 @@ func TestSidecarRunsWithoutRoot(t *testing.T) {
 		{name: "/run/", uid: 7},
 		{name: "/var/run", link: "../run"},
 	} {
-		if got := files[want.name]; got != want {
+		got := files[want.name]
+		if got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
@@ -86,7 +87,8 @@ func TestSidecarIsKeyedByItsInputs(t *testing.T) {
 		return ref
 	}
 	first := sidecar("postgres", "one")
-	if config, files := f.pull(first); config.User != "999:998" || files["/etc/passwd"].content != passwd {
+	config, files := f.pull(first)
+	if config.User != "999:998" || files["/etc/passwd"].content != passwd {
 		t.Errorf("it runs as %s, with the users %q", config.User, files["/etc/passwd"].content)
 	}
 
@@ -113,7 +115,8 @@ func TestResolveUser(t *testing.T) {
 		"1001":           {1001, 0},
 		"1001:1002":      {1001, 1002},
 	} {
-		if got, err := resolveUser(user, passwd, groups); got != want || err != nil {
+		got, err := resolveUser(user, passwd, groups)
+		if got != want || err != nil {
 			t.Errorf("resolveUser(%q) = %v, %v, want %v", user, got, err, want)
 		}
 	}

@@ -186,7 +186,8 @@ func TestTesterMustBePublishedAndCurrent(t *testing.T) {
 	_, _, err = f.store(nil).Tester(t.Context(), f.recipe)
 	f.wantError(err, "it is for linux/arm64", command)
 
-	if tester := f.tester(); !strings.HasPrefix(tester.ID, f.recipe.Repository+"@sha256:") {
+	tester := f.tester()
+	if !strings.HasPrefix(tester.ID, f.recipe.Repository+"@sha256:") {
 		t.Errorf("the id %q is not a reference by digest", tester.ID)
 	}
 }
@@ -306,7 +307,8 @@ func TestWarmRunAsksOnceForEachImage(t *testing.T) {
 
 	tag, _ := images.LayerTag(deps.Ref(testerRef))
 	want := []string{"GET /v2/", "HEAD /v2/gsd/manifests/" + tag, "HEAD /v2/gsd/manifests/v1-linux-node24"}
-	if got := slices.Sorted(slices.Values(f.requests)); !slices.Equal(got, want) {
+	got := slices.Sorted(slices.Values(f.requests))
+	if !slices.Equal(got, want) {
 		t.Errorf("the requests were %q, want %q", got, want)
 	}
 }
@@ -343,7 +345,8 @@ func TestBadLayerIsNeverPushed(t *testing.T) {
 	if f.store(nil).Count(t.Context(), tester.Ref, deps.Ref(tester.Ref)) != 1 {
 		t.Error("the repository should have the Tester Image and no layer")
 	}
-	if left, _ := filepath.Glob(filepath.Join(f.dir, cacheFolder, "layer-*")); len(left) > 0 {
+	left, _ := filepath.Glob(filepath.Join(f.dir, cacheFolder, "layer-*"))
+	if len(left) > 0 {
 		t.Errorf("files were left: %q", left)
 	}
 }
