@@ -109,15 +109,16 @@ func TestStoreThatCannotBeWritten(t *testing.T) {
 }
 
 func TestFlakyTestIsNoticed(t *testing.T) {
-	p := newProject(t, nodeProject(`test('fickle', () => assert(Date.now() > Number(process.env.FROM)));`+"\n"+passes))
+	const fickle = `test('fickle', () => assert(Math.random() < Number(process.env.CHANCE)));`
+	p := newProject(t, nodeProject(fickle+"\n"+passes))
 	// A different environment explains a different result.
-	p.gsd("run", "--env", "FROM=0").wantPass(2)
-	from := "FROM=" + p.sh("echo $(($(date +%s) + 8))000")
-	p.gsd("run", "--env", from).wantCode(1)
+	p.gsd("run", "--env", "CHANCE=1").wantPass(2)
+	p.gsd("run", "--env", "CHANCE=0").wantCode(1)
+	first := p.gsd("run", "--env", "CHANCE=0.5").code
 	r := p.gsd("stats").wantText("Slowest")
 	r.require(!strings.Contains(r.stdout, "Flipped"), "a steady test was called flaky")
 
-	eventually(t, "the test passes", func() bool { return p.gsd("run", "--env", from).code == 0 })
+	eventually(t, "the test flips", func() bool { return p.gsd("run", "--env", "CHANCE=0.5").code != first })
 	p.sh("git worktree add -q ../other")
 	p.in("../other").gsd("stats").wantText("Flipped on an unchanged snapshot\n      1×  a.test.js · fickle")
 }

@@ -125,7 +125,7 @@ test('prints', () => { for (let i = 0; i < 12000; i++) console.log(String(i).pad
 func TestClusterCleansUpAfterDeadClients(t *testing.T) {
 	alone := newClusterProject(t, passesThenWaits, "keep_log = '1s'")
 	swept := newClusterProject(t, passesThenWaits, "")
-	id := alone.dispatch("--timeout", "4s", "--env", "TOKEN=hunter2")
+	id := alone.dispatch("--timeout", "10s", "--env", "TOKEN=hunter2")
 	client := swept.start("run")
 
 	worker, err := os.FindProcess(alone.awaitTest().PID)

@@ -1,10 +1,10 @@
 package e2e
 
 import (
-	"cmp"
 	"flag"
 	"strings"
 	"testing"
+	"time"
 
 	"gsd/internal/catalog"
 	"gsd/internal/shard"
@@ -44,9 +44,9 @@ type frameworkCases struct {
 	earlyExit files
 
 	// hang never gets past stuck.
-	hang        files
-	stuck       place
-	hangTimeout string // long enough to reach stuck on a busy machine; 6s by default
+	hang      files
+	stuck     place
+	startTime time.Duration // that the runner needs to reach stuck, if it is slow to start
 
 	// costly says that each case takes a minute or so. Without -all-cases, only "fail and rerun" runs.
 	costly bool
@@ -103,7 +103,21 @@ func (c frameworkCases) run(t *testing.T) {
 		r.require(r.verdict().Outcome == spec.Failed, "the outcome is not failed")
 	})
 	c.try(t, "hang", func(t *testing.T) {
-		newProject(t, c.base.with(c.hang)).gsd("run", "--timeout", cmp.Or(c.hangTimeout, "6s")).
-			want(spec.Reaped, spec.Timeout).wantStuck(c.stuck.file, c.stuck.line, c.stuck.name)
+		newProject(t, c.base.with(c.hang)).runUntilStuck(c.stuck, c.startTime)
 	})
+}
+
+// runUntilStuck checks that a timeout ends a hang and names it. On a busy machine the
+// time may be up before the hang is reached, so each further try gets three times as long.
+func (p *project) runUntilStuck(stuck place, startTime time.Duration) *result {
+	p.t.Helper()
+	timeout := startTime + 6*time.Second
+	for tries := 1; ; tries++ {
+		r := p.gsd("run", "--timeout", timeout.String()).want(spec.Reaped, spec.Timeout)
+		named := r.verdict().Kill.LastActiveTest
+		if named != nil && named.Name == stuck.name || tries == 3 {
+			return r.wantStuck(stuck.file, stuck.line, stuck.name)
+		}
+		timeout *= 3
+	}
 }

@@ -1,6 +1,9 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 // jvmCases returns the cases for a build tool, whose reports call the test that fails by a name.
 func jvmCases(t *testing.T, tool, failure string) frameworkCases {
@@ -13,7 +16,7 @@ func jvmCases(t *testing.T, tool, failure string) frameworkCases {
 		loadError: all.folder("loadError"), broken: place{file: cart, line: 3},
 		noTests:   all.folder("noTests"),
 		earlyExit: all.folder("earlyExit"),
-		hang:      all.folder("hang"), stuck: place{cart, 7, "shop.CartTest > sleeps"}, hangTimeout: "150s",
+		hang:      all.folder("hang"), stuck: place{cart, 7, "shop.CartTest > sleeps"}, startTime: 24 * time.Second,
 	}
 }
 

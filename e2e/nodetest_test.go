@@ -113,6 +113,6 @@ func TestNodeTestEvidence(t *testing.T) {
 
 func TestNodeTestThatNeverSettles(t *testing.T) {
 	p := newProject(t, nodeProject("test('outer', async (t) => {\nawait t.test('waits', () => new Promise(() => setInterval(() => {}, 1000)));\n});"))
-	r := p.gsd("run", "--timeout", "6s").want(spec.Reaped, spec.Timeout).wantStuck("a.test.js", 3, "outer > waits")
+	r := p.runUntilStuck(place{"a.test.js", 3, "outer > waits"}, 0)
 	r.require(slices.Contains(r.verdict().Kill.Handles, "Timeout"), "the open handles are not listed")
 }

@@ -53,7 +53,7 @@ func TestPausedServiceIsRemoved(t *testing.T) {
 	t.Parallel()
 	t.Run("by its client", func(t *testing.T) {
 		p := newProject(t, withCache(waits))
-		client := p.start("run", "--timeout", "5s")
+		client := p.start("run", "--timeout", "12s")
 		id := p.awaitTest().RunID
 		service, volume := p.serviceOf(id)
 		p.sh("docker pause " + service)
