@@ -172,7 +172,8 @@ func asksForMore(arg string) bool {
 	return slices.ContainsFunc([]string{"--extra", "--all-extras", "--group", "--all-groups"}, isPart)
 }
 
-// projectSource returns the project as seen from the user's folder or, if that is in no project, from that of the first path.
+// projectSource returns the project as seen from the user's folder or, if that is in no project,
+// from the folder of the first chosen path.
 func projectSource(r toolchain.Input) toolchain.Source {
 	if file, _ := manifest(r.Source); file != "" {
 		return r.Source

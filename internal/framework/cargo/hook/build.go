@@ -85,6 +85,8 @@ func (l *buildLog) fail(crate string) {
 		p.File = locate(l.dir, parts[0])
 		p.Line, _ = strconv.Atoi(parts[1])
 	}
-	l.failures = append(l.failures, shim.Test{File: p.File, Name: crate, Scope: shim.ScopeSuite, Status: shim.Failed, Problem: p})
+	l.failures = append(l.failures, shim.Test{
+		File: p.File, Name: crate, Scope: shim.ScopeSuite, Status: shim.Failed, Problem: p,
+	})
 	l.first, l.inFirst = nil, false
 }

@@ -47,7 +47,9 @@ func (h *harness) line(line string) {
 	case m.Type == "report":
 		h.print.report(m)
 	case m.Type == "suite" && m.Event == "started":
-		h.suites, h.open, h.running = h.suites+1, h.open+1, map[string]bool{}
+		h.suites++
+		h.open++
+		h.running = map[string]bool{}
 		h.print.begin(m)
 	case m.Type == "suite":
 		h.open--
@@ -57,7 +59,7 @@ func (h *harness) line(line string) {
 	}
 }
 
-// expects tells the harness's own lines from the like that a test prints.
+// expects reports whether a line is the harness's own, and not a similar one that a test printed.
 func (h *harness) expects(m message) bool {
 	switch m.Type {
 	case "suite", "report":
@@ -113,8 +115,10 @@ func (h *harness) problem(m message) *shim.Problem {
 	p.Output = strings.TrimSuffix(m.Stdout[:strings.LastIndexByte(m.Stdout[:at], '\n')+1], "\n")
 
 	// A doctest panics in generated code, and a dependency in code that is not the project's.
-	if parts := strings.Split(place, ":"); len(parts) >= 3 && !strings.HasPrefix(place, "/") && !strings.Contains(m.Name, " ") {
-		if p.File = locate(h.dir, parts[0]); p.File != "" {
+	parts := strings.Split(place, ":")
+	if len(parts) >= 3 && !strings.HasPrefix(place, "/") && !strings.Contains(m.Name, " ") {
+		p.File = locate(h.dir, parts[0])
+		if p.File != "" {
 			p.Line, _ = strconv.Atoi(parts[1])
 		}
 	}

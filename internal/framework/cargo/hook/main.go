@@ -23,7 +23,8 @@ import (
 const framework = "cargo"
 
 func main() {
-	switch args := os.Args[1:]; {
+	args := os.Args[1:]
+	switch {
 	case len(args) > 0 && args[0] == "cargo":
 		runCargo(append([]string{shim.Real("cargo")}, args[1:]...))
 	case len(args) > 1 && args[0] == "run":
@@ -125,7 +126,8 @@ func hasHarness(binary string) bool {
 	buf := make([]byte, 256<<10)
 	for offset := int64(0); ; offset += int64(len(buf) - len(mark)) {
 		n, err := file.ReadAt(buf, offset)
-		if found := bytes.Contains(buf[:n], mark); found || err != nil {
+		found := bytes.Contains(buf[:n], mark)
+		if found || err != nil {
 			return found
 		}
 	}
@@ -190,7 +192,8 @@ type options struct {
 func parseOptions(args []string) (o options, runs bool) {
 	format := "pretty"
 	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
+		arg := args[i]
+		switch {
 		case arg == "--list", arg == "--bench", arg == "--help", arg == "-h":
 			return o, false
 		case arg == "-q", arg == "--quiet":

@@ -60,7 +60,9 @@ func (p *printer) result(m message, shouldPanic bool) {
 		fmt.Fprintf(p.out, "%s --- FAILED\n", m.Name)
 	default:
 		p.text(mark)
-		if p.done, p.column = p.done+1, p.column+1; p.column == terseWidth {
+		p.done++
+		p.column++
+		if p.column == terseWidth {
 			p.endRow()
 		}
 	}
@@ -82,8 +84,9 @@ func (p *printer) summary(m message) {
 		verdict = "FAILED"
 		p.list("failures", p.failures)
 	}
-	fmt.Fprintf(p.out, "\ntest result: %s. %d passed; %d failed; %d ignored; %d measured; %d filtered out; finished in %.2fs\n\n",
-		verdict, m.Passed, m.Failed, m.Ignored, m.Measured, m.FilteredOut, m.Seconds)
+	fmt.Fprintf(p.out, "\ntest result: %s. %d passed; %d failed; %d ignored; %d measured; %d filtered out; ",
+		verdict, m.Passed, m.Failed, m.Ignored, m.Measured, m.FilteredOut)
+	fmt.Fprintf(p.out, "finished in %.2fs\n\n", m.Seconds)
 }
 
 func (p *printer) list(title string, tests []message) {
@@ -108,5 +111,6 @@ func (p *printer) list(title string, tests []message) {
 }
 
 func (p *printer) report(m message) {
-	fmt.Fprintf(p.out, "all doctests ran in %.2fs; merged doctests compilation took %.2fs\n", m.TotalSeconds, m.CompileSeconds)
+	fmt.Fprintf(p.out, "all doctests ran in %.2fs; merged doctests compilation took %.2fs\n",
+		m.TotalSeconds, m.CompileSeconds)
 }

@@ -12,7 +12,7 @@ import (
 // choosesTargets matches the flags with which a command picks packages or targets for itself.
 const choosesTargets = `^(-p|--(package|exclude|manifest-path|lib|bin|example|test|bench|all-targets|doc))`
 
-// metadata is the part of cargo's account of a workspace that tells of its targets.
+// metadata is the part of `cargo metadata` that describes a workspace's targets.
 type metadata struct {
 	DefaultMembers []string `json:"workspace_default_members"`
 	Packages       []struct {

@@ -42,7 +42,7 @@ type binary struct {
 	// test failed. So failures wait here to see what follows them.
 	failing []*test
 	after   shim.Text // what has been printed outside any test, since the last one ended
-	crash   shim.Text // from the line on that starts like the runtime's last words
+	crash   shim.Text // from the first line that looks like the start of a panic or a fatal error
 
 	started, failed, finished bool
 
@@ -71,7 +71,8 @@ func (b *binary) frame(line string) bool {
 	fields := strings.Fields(line)
 	if line == "PASS\n" || line == "FAIL\n" {
 		b.resume()
-		b.finished, b.finishedAt, b.current = true, time.Now(), nil
+		b.finished, b.finishedAt = true, time.Now()
+		b.current = nil
 		b.print.plain(line)
 		return true
 	}
@@ -120,7 +121,8 @@ func (b *binary) text(line string) {
 	}
 	if b.current != nil && strings.HasPrefix(line, indent) {
 		_, _, _, placed := cutPlace(line[len(indent):])
-		if b.inLog = placed || b.inLog && strings.HasPrefix(line, indent+indent); b.inLog {
+		b.inLog = placed || b.inLog && strings.HasPrefix(line, indent+indent)
+		if b.inLog {
 			b.current.log.Add(line)
 			b.current.output.Add(line)
 			b.print.log(b.current, line)
@@ -130,7 +132,7 @@ func (b *binary) text(line string) {
 	b.inLog = false
 	b.print.plain(line)
 	switch {
-	case len(b.crash) > 0, strings.HasPrefix(line, "panic: "), strings.HasPrefix(line, "fatal error: "), strings.HasPrefix(line, "SIGQUIT: "):
+	case len(b.crash) > 0, startsCrash(line):
 		b.crash.Add(line)
 	case strings.HasSuffix(line, "SIGQUIT: quit\n"): // after a line that a test left open
 		b.crash.Add("SIGQUIT: quit\n")
@@ -141,21 +143,28 @@ func (b *binary) text(line string) {
 	}
 }
 
+func startsCrash(line string) bool {
+	return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") ||
+		strings.HasPrefix(line, "SIGQUIT: ")
+}
+
 func (b *binary) start(name string) {
 	t := &test{Test: shim.Test{ID: name, Name: name}, since: time.Now()}
 	// A subtest's own name may hold slashes.
 	for i := len(name); i > 0 && t.parent == nil; {
-		if i = strings.LastIndexByte(name[:i], '/'); i > 0 {
+		i = strings.LastIndexByte(name[:i], '/')
+		if i > 0 {
 			t.parent = b.running[name[:i]]
 		}
 	}
 	if p := t.parent; p != nil {
 		p.children++
-		t.Name, t.File, t.Line = p.Name+" > "+name[len(p.ID)+1:], p.File, p.Line
+		t.Name = p.Name + " > " + name[len(p.ID)+1:]
+		t.File, t.Line = p.File, p.Line
 		t.inner = p.inner
 	} else {
 		// The package's own tests start only while all the others are paused.
-		t.inner = b.pkg.nests && len(b.suspects()) > 0
+		t.inner = b.pkg.nests && len(b.activeTests()) > 0
 		declared := b.pkg.funcs[name]
 		t.File, t.Line = cmp.Or(declared.file, b.pkg.first), declared.line
 	}
@@ -168,7 +177,8 @@ func (b *binary) start(name string) {
 func (b *binary) end(t *test, status, line string) {
 	t.Status, t.DurationMs = status, float64(time.Since(t.since).Microseconds())/1000
 	// Go's own figure leaves out the wait of a parallel test, but has only two decimals.
-	if d, err := time.ParseDuration(strings.Trim(line[strings.LastIndexByte(line, ' ')+1:], "()\n")); err == nil && (d > 0 || t.DurationMs > 5) {
+	d, err := time.ParseDuration(strings.Trim(line[strings.LastIndexByte(line, ' ')+1:], "()\n"))
+	if err == nil && (d > 0 || t.DurationMs > 5) {
 		t.DurationMs = float64(d.Milliseconds())
 	}
 	b.print.result(t, line, status == shim.Failed)
@@ -183,9 +193,10 @@ func (b *binary) end(t *test, status, line string) {
 	}
 	if status != shim.Failed {
 		b.resume()
-		// A subtest that fails takes its parent with it, so these were meant to fail, and are not counted.
+		// A failed subtest fails its parent. This parent passed, so these were meant to fail, and are not counted.
 		for _, inner := range t.doubtful {
-			inner.Scope, inner.Status, inner.Problem, inner.Inherited = shim.ScopeSuite, shim.Passed, nil, false
+			inner.Scope, inner.Status = shim.ScopeSuite, shim.Passed
+			inner.Problem, inner.Inherited = nil, false
 			b.runner.TestEnd(inner)
 		}
 		b.runner.TestEnd(t.Test)
@@ -206,11 +217,11 @@ func (b *binary) resume() {
 		b.current.output.Add(string(b.crash))
 	}
 	b.crash = nil
-	b.settle()
+	b.reportFailing()
 }
 
-// settle reports the failures that wait, unless a crash is being printed.
-func (b *binary) settle() {
+// reportFailing reports the failures that wait, unless a crash is being printed.
+func (b *binary) reportFailing() {
 	if len(b.crash) > 0 {
 		return
 	}
@@ -236,7 +247,7 @@ func (b *binary) report(failures []shim.Test) {
 
 // idle is called while the binary is silent.
 func (b *binary) idle() {
-	b.settle()
+	b.reportFailing()
 	if !b.finishedAt.IsZero() && time.Since(b.finishedAt) > time.Second {
 		b.finishedAt = time.Time{}
 		b.runner.Linger(b.pid, shim.Leak{File: b.pkg.funcs["TestMain"].file, Handles: []string{"TestMain"}})
@@ -249,37 +260,39 @@ func (b *binary) explain(t *test) {
 		return
 	}
 	t.Problem = &shim.Problem{Class: "assertion", Message: "the test failed with no message", Output: string(t.output)}
-	if e, isError := b.pkg.complaint(string(t.log)); isError || e.text != "" && !t.childFailed {
+	if e, isError := b.pkg.firstError(string(t.log)); isError || e.text != "" && !t.childFailed {
 		t.Problem.File, t.Problem.Line, t.Problem.Message = e.file, e.line, e.text
 		if len(entries(string(t.log))) == 1 && len(t.log) == len(t.output) {
 			t.Problem.Output = "" // it is the message
 		}
 	} else if got, ok := strings.CutPrefix(string(b.after), "got:\n"); ok && strings.HasPrefix(t.ID, "Example") {
 		got, want, _ := strings.Cut(strings.Replace(got, "\nwant (unordered):\n", "\nwant:\n", 1), "\nwant:\n")
-		t.Problem.Message, t.Problem.Actual, t.Problem.Expected = "the example's output differs", got, strings.TrimSuffix(want, "\n")
+		t.Problem.Message = "the example's output differs"
+		t.Problem.Actual, t.Problem.Expected = got, strings.TrimSuffix(want, "\n")
 	} else {
 		t.Inherited = t.childFailed
 	}
 }
 
-// exited closes the account of a binary that ended as the text says.
+// exited reports what is left to report of a binary that has ended. How describes its exit.
 func (b *binary) exited(success bool, how string) {
 	crash := string(b.crash)
 	if crash != "" && !success && !b.finished {
 		b.blame(crash)
 	}
 	b.crash = nil
-	b.settle()
+	b.reportFailing()
 	for _, t := range b.running {
 		b.report(t.doubtful)
 	}
 	if !success && !b.failed && len(b.running) == 0 {
 		// It was init, TestMain, a benchmark or the race detector.
-		problem := &shim.Problem{Class: "setup", Message: "the test binary failed outside its tests: " + how, Output: string(b.after)}
+		problem := &shim.Problem{Message: "the test binary failed outside its tests: " + how, Output: string(b.after)}
 		if crash != "" {
 			problem = crashProblem(crash, string(b.after))
 		}
-		if problem.Class = "setup"; b.started {
+		problem.Class = "setup"
+		if b.started {
 			problem.Class = "teardown"
 		}
 		at := cmp.Or(b.pkg.funcs["TestMain"], place{file: b.pkg.first})
@@ -298,7 +311,7 @@ func (b *binary) exited(success bool, how string) {
 // blame gives a crash to the test that it came from.
 func (b *binary) blame(crash string) {
 	if len(b.failing) == 0 {
-		suspects := b.suspects()
+		suspects := b.activeTests()
 		if len(suspects) == 0 {
 			return
 		}
@@ -324,8 +337,8 @@ func crashProblem(crash, output string) *shim.Problem {
 	return &shim.Problem{Class: "throw", Message: strings.TrimSpace(message), Stack: stack, Output: output}
 }
 
-// suspects lists the tests that are at work, longest-running first.
-func (b *binary) suspects() []*test {
+// activeTests lists the tests that are at work, longest-running first.
+func (b *binary) activeTests() []*test {
 	all := slices.SortedFunc(maps.Values(b.running), func(a, b *test) int { return a.since.Compare(b.since) })
 	return slices.DeleteFunc(all, func(t *test) bool { return t.paused || t.children > 0 || t.inner })
 }
@@ -336,7 +349,7 @@ func (b *binary) quitStack() string {
 		return ""
 	}
 	suspect := &test{}
-	if suspects := b.suspects(); len(suspects) > 0 {
+	if suspects := b.activeTests(); len(suspects) > 0 {
 		suspect = suspects[0]
 	}
 	return stuckFirst(crashProblem(string(b.crash), "").Stack, suspect)

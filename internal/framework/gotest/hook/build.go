@@ -22,12 +22,16 @@ type buildLog struct {
 }
 
 func (l *buildLog) stdout(line string) {
-	if strings.HasPrefix(line, `{"`) && (strings.Contains(line, `"build-output"`) || strings.Contains(line, `"Output":"FAIL\t`)) {
+	isBuildEvent := func() bool {
+		return strings.Contains(line, `"build-output"`) || strings.Contains(line, `"Output":"FAIL\t`)
+	}
+	if strings.HasPrefix(line, `{"`) && isBuildEvent() {
 		var event struct{ Action, Output string }
 		if json.Unmarshal([]byte(line), &event) != nil {
 			return
 		}
-		if line = event.Output; event.Action == "build-output" {
+		line = event.Output
+		if event.Action == "build-output" {
 			for line := range strings.Lines(line) {
 				l.stderr(line)
 			}
@@ -72,7 +76,8 @@ func (l *buildLog) failures(dir string) []shim.Test {
 		problem := &shim.Problem{Class: "setup", Message: strings.TrimSpace(text)}
 		for line := range strings.Lines(text) {
 			if file, number, _, ok := cutPlace(strings.TrimPrefix(line, "vet: ")); ok {
-				if problem.File, problem.Line = file, number; !filepath.IsAbs(file) {
+				problem.File, problem.Line = file, number
+				if !filepath.IsAbs(file) {
 					problem.File = filepath.Join(dir, file)
 				}
 				break
@@ -80,7 +85,9 @@ func (l *buildLog) failures(dir string) []shim.Test {
 		}
 		// A package is compiled once for its own tests and once for those that import it.
 		if !slices.ContainsFunc(failures, func(t shim.Test) bool { return *t.Problem == *problem }) {
-			failures = append(failures, shim.Test{File: problem.File, Name: name, Scope: shim.ScopeSuite, Status: shim.Failed, Problem: problem})
+			failures = append(failures, shim.Test{
+				File: problem.File, Name: name, Scope: shim.ScopeSuite, Status: shim.Failed, Problem: problem,
+			})
 		}
 	}
 	return failures

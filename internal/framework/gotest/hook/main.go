@@ -23,7 +23,8 @@ import (
 const framework = "go"
 
 func main() {
-	switch args := os.Args[1:]; {
+	args := os.Args[1:]
+	switch {
 	case len(args) > 0 && args[0] == "go":
 		runGo(args[1:])
 	case len(args) > 1 && args[0] == "exec":
@@ -88,7 +89,8 @@ func runGo(args []string) {
 // testCommand reports whether go's arguments run tests, in which folder, and where flags can go.
 func testCommand(args []string) (dir string, at int, ok bool) {
 	for ; at < len(args); at++ {
-		switch arg := args[at]; {
+		arg := args[at]
+		switch {
 		case arg == "test" && !ok:
 			ok = true
 		case arg == "-C" && at+1 < len(args):

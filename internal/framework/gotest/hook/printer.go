@@ -74,6 +74,6 @@ func (p *printer) result(t *test, line string, failed bool) {
 		return
 	}
 	for line := range strings.Lines(block) {
-		t.parent.held = append(append(t.parent.held, indent...), line...)
+		t.parent.held = append(t.parent.held, indent+line...)
 	}
 }

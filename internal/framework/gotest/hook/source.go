@@ -82,9 +82,9 @@ type entry struct {
 	text string
 }
 
-// complaint returns the first entry of a test's log that is an error, or else the last.
+// firstError returns the first entry of a test's log that is an error, or else the last.
 // The log does not tell errors from notes, but the source line that made each does.
-func (p *pkg) complaint(log string) (last entry, isError bool) {
+func (p *pkg) firstError(log string) (last entry, isError bool) {
 	sources := map[string][]string{}
 	for _, e := range entries(log) {
 		if !filepath.IsAbs(e.file) {
@@ -127,5 +127,6 @@ func cutPlace(s string) (file string, line int, text string, ok bool) {
 	file, rest, _ := strings.Cut(s, ".go:")
 	number, text, _ := strings.Cut(rest, ":")
 	line, err := strconv.Atoi(number)
-	return file + ".go", line, text, err == nil && line > 0 && file != "" && file[0] != ' ' && file[0] != '\t' && !strings.Contains(file, ": ")
+	isFile := file != "" && file[0] != ' ' && file[0] != '\t' && !strings.Contains(file, ": ")
+	return file + ".go", line, text, isFile && err == nil && line > 0
 }

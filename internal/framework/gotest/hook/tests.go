@@ -120,7 +120,8 @@ func splitPattern(pattern string) [][]string {
 	var levels []string
 	start, depth, inClass := 0, 0, false
 	for i := 0; i < len(pattern); i++ {
-		switch c := pattern[i]; {
+		c := pattern[i]
+		switch {
 		case c == '\\':
 			i++
 		case c == '[' || inClass:
@@ -130,9 +131,11 @@ func splitPattern(pattern string) [][]string {
 		case c == ')':
 			depth--
 		case depth == 0 && (c == '/' || c == '|'):
-			levels, start = append(levels, pattern[start:i]), i+1
+			levels = append(levels, pattern[start:i])
+			start = i + 1
 			if c == '|' {
-				alternatives, levels = append(alternatives, levels), nil
+				alternatives = append(alternatives, levels)
+				levels = nil
 			}
 		}
 	}

@@ -102,7 +102,8 @@ class TestFile {
       case 'test_done':
         return this.onDone(test);
       case 'hook_start':
-        return hook.type.endsWith('All') && this.ids.set(hook, events.startTest({ ...this.locate(hook), scope: 'suite' }));
+        if (!hook.type.endsWith('All')) return undefined;
+        return this.ids.set(hook, events.startTest({ ...this.locate(hook), scope: 'suite' }));
       case 'hook_failure':
         this.hookErrors.set(error, hook.type);
         if (test) this.firstErrors.set(test, test.errors[0]);
@@ -119,8 +120,9 @@ class TestFile {
     this.firstErrors.delete(test);
     const duration = test.duration ?? undefined;
     if (test.errors.length === 0) return this.end(test, { status: 'passed', duration_ms: duration });
+    const problem = { ...this.problem(error), output: output.end(test) };
     /** @type {Partial<events.Test>} */
-    const failure = { status: 'failed', duration_ms: duration, problem: { ...this.problem(error), output: output.end(test) } };
+    const failure = { status: 'failed', duration_ms: duration, problem };
     if (test.invocations <= Number(this.sandbox[Symbol.for('RETRY_TIMES')])) {
       this.held.set(test, failure);
       return this.dismiss(test);

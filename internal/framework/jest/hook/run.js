@@ -18,8 +18,10 @@ let attached = false;
  * @returns {object} the same, with a runCLI that reports
  */
 function wrapCore(core) {
-  return replacing(core, 'runCLI', async (/** @type {Record<string, unknown>} */ argv, /** @type {string[]} */ projects) => {
-    if (running || argv.listTests || argv.showConfig || argv.clearCache || !events.startRunner('jest')) return core.runCLI(argv, projects);
+  /** @type {(argv: Record<string, unknown>, projects: string[]) => Promise<unknown>} */
+  const runCLI = async (argv, projects) => {
+    const runsNoTests = argv.listTests || argv.showConfig || argv.clearCache;
+    if (running || runsNoTests || !events.startRunner('jest')) return core.runCLI(argv, projects);
     running = true;
     events.enterTests(process.cwd());
     attach(core);
@@ -36,7 +38,8 @@ function wrapCore(core) {
     } finally {
       end();
     }
-  });
+  };
+  return replacing(core, 'runCLI', runCLI);
 }
 
 /**
@@ -46,7 +49,8 @@ function wrapCore(core) {
 function settle(argv) {
   const once = { ...argv, watch: false, watchAll: false };
   if (!selects) return once;
-  return { ...once, passWithNoTests: true, testNamePattern: narrowPattern(argv.testNamePattern) ?? argv.testNamePattern };
+  const testNamePattern = narrowPattern(argv.testNamePattern) ?? argv.testNamePattern;
+  return { ...once, passWithNoTests: true, testNamePattern };
 }
 
 /**
@@ -107,7 +111,9 @@ function reportFile(result) {
     });
   }
   const error = result.testExecError;
-  if (error) events.endTest({ ...events.wholeFile(file), project, scope: 'suite', status: 'failed', problem: problemOfFile(error) });
+  if (!error) return;
+  const problem = problemOfFile(error);
+  events.endTest({ ...events.wholeFile(file), project, scope: 'suite', status: 'failed', problem });
 }
 
 /**

@@ -55,7 +55,10 @@ function emit(type, fields) {
   const event = { type, runner, ...fields };
   let line = stringify(event);
   for (let limit = MAX_FIELD; line.length > limit; limit >>= 1) {
-    line = stringify(event, (_, value) => (typeof value === 'string' && value.length > limit ? `${value.slice(0, limit)}…` : value));
+    line = stringify(event, (_, value) => {
+      const tooLong = typeof value === 'string' && value.length > limit;
+      return tooLong ? `${value.slice(0, limit)}…` : value;
+    });
     if (Buffer.byteLength(line) < MAX_LINE) break;
   }
   writeSync(fd, `${line}\n`);
@@ -168,7 +171,8 @@ function enterTests(file) {
   keepFromChildren();
   if (!isMainThread) return;
   process.debugPort = 0; // so that stuck processes do not compete for one port
-  Object.defineProperty(process, Symbol.for('gsd.openHandles'), { value: openHandles, configurable: true }); // for the probe
+  // The probe calls this through the inspector.
+  Object.defineProperty(process, Symbol.for('gsd.openHandles'), { value: openHandles, configurable: true });
   offerProbe(pid, [1, 2].map((n) => fstatSync(n).ino));
 }
 

@@ -18,7 +18,8 @@ const LONG = 127;
  */
 function frame(text) {
   const body = Buffer.from(text);
-  const length = body.length < MEDIUM ? [MASKED | body.length] : [MASKED | MEDIUM, body.length >> 8, body.length & 0xff];
+  const isShort = body.length < MEDIUM;
+  const length = isShort ? [MASKED | body.length] : [MASKED | MEDIUM, body.length >> 8, body.length & 0xff];
   return Buffer.concat([Buffer.from([FINAL_TEXT, ...length, 0, 0, 0, 0]), body]);
 }
 
@@ -42,14 +43,22 @@ async function connect(port, receive) {
   const at = { host: '127.0.0.1', port, agent: false };
   const [targets] = await once(get({ ...at, path: '/json' }), 'response');
   const [{ id }] = /** @type {{id: string}[]} */ (await json(targets));
-  const headers = { Connection: 'Upgrade', Upgrade: 'websocket', 'Sec-WebSocket-Version': 13, 'Sec-WebSocket-Key': Buffer.alloc(16).toString('base64') };
+  const headers = {
+    Connection: 'Upgrade',
+    Upgrade: 'websocket',
+    'Sec-WebSocket-Version': 13,
+    'Sec-WebSocket-Key': Buffer.alloc(16).toString('base64'),
+  };
   const [, socket] = await once(get({ ...at, path: `/${id}`, headers }), 'upgrade');
   socket.setNoDelay();
 
   let data = Buffer.alloc(0);
   socket.on('data', (/** @type {Buffer} */ more) => {
     data = Buffer.concat([data, more]);
-    for (let text; (text = firstText(data)); data = data.subarray(text.end)) receive(JSON.parse(data.toString('utf8', text.start, text.end)));
+    for (let text = firstText(data); text; text = firstText(data)) {
+      receive(JSON.parse(data.toString('utf8', text.start, text.end)));
+      data = data.subarray(text.end);
+    }
   });
   return (text) => socket.write(frame(text));
 }

@@ -129,7 +129,8 @@ function onRequire(request, listener) {
  * @returns {object} the same exports but for one
  */
 function replacing(exported, name, value) {
-  return Object.defineProperties({}, { ...Object.getOwnPropertyDescriptors(exported), [name]: { value, enumerable: true } });
+  const properties = Object.getOwnPropertyDescriptors(exported);
+  return Object.defineProperties({}, { ...properties, [name]: { value, enumerable: true } });
 }
 
 module.exports = { before, guarded, onAssign, onLookup, onRejection, onRequire, replacing };

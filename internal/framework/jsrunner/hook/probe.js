@@ -11,7 +11,11 @@ const { setTimeout: sleep } = require('node:timers/promises');
 const { connect } = require('./inspector.js');
 const { problemOf } = require('./problem.js');
 
-const STACK = JSON.stringify({ id: 1, method: 'Runtime.evaluate', params: { expression: 'Error.stackTraceLimit = 30, new Error().stack' } });
+const STACK = JSON.stringify({
+  id: 1,
+  method: 'Runtime.evaluate',
+  params: { expression: 'Error.stackTraceLimit = 30, new Error().stack' },
+});
 const HANDLES = 'process[Symbol.for("gsd.openHandles")]().join(", ")';
 /** How long worker threads have to answer. One that is being terminated never does. */
 const WORKERS_MS = 400;
@@ -30,8 +34,10 @@ function listeningPorts() {
   return readFileSync(`/proc/${pid}/net/tcp`, 'latin1')
     .split('\n')
     .map((row) => row.trim().split(/\s+/))
-    .filter(([, local, , state, , , , , , inode]) => state === '0A' && local.startsWith('0100007F:') && links.includes(`socket:[${inode}]`))
-    .map(([, local]) => parseInt(local.split(':')[1], 16));
+    .map((fields) => ({ local: fields[1], state: fields[3], inode: fields[9] }))
+    .filter(({ local, state }) => state === '0A' && local.startsWith('0100007F:')) // listening on 127.0.0.1
+    .filter(({ inode }) => links.includes(`socket:[${inode}]`))
+    .map(({ local }) => parseInt(local.split(':')[1], 16));
 }
 
 /** @returns {Promise<number>} the inspector's port, once it has been opened */
@@ -64,7 +70,8 @@ async function main() {
       setTimeout(process.exit, WORKERS_MS);
     } else if (method === 'NodeWorker.attachedToWorker') {
       workers++;
-      send(JSON.stringify({ id: 4, method: 'NodeWorker.sendMessageToWorker', params: { sessionId: params.sessionId, message: STACK } }));
+      const request = { sessionId: params.sessionId, message: STACK };
+      send(JSON.stringify({ id: 4, method: 'NodeWorker.sendMessageToWorker', params: request }));
     } else if (method === 'NodeWorker.receivedMessageFromWorker') {
       workers--;
       printStack(JSON.parse(params.message).result);

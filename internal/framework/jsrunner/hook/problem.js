@@ -55,7 +55,8 @@ function sides({ expected, actual, operator, showDiff }) {
   if (showDiff === false || /^(not|!=|fail|throws|rejects|doesNot|match|ifError)/.test(operator)) return {};
   if (operator === '==' && expected === true) return {}; // assert.ok
   const lines = typeof expected === 'string' && typeof actual === 'string' && (expected + actual).includes('\n');
-  const show = (/** @type {any} */ value) => (lines ? value : inspect(value, { depth: 20, compact: false, sorted: true, maxArrayLength: 1000 }));
+  const options = { depth: 20, compact: false, sorted: true, maxArrayLength: 1000 };
+  const show = (/** @type {any} */ value) => (lines ? value : inspect(value, options));
   const shown = { expected: show(expected), actual: show(actual) };
   return shown.expected === shown.actual ? {} : shown;
 }

@@ -88,7 +88,8 @@ function escapeRegExp(text) {
 
 /**
  * @param {boolean} padded whether the runner puts more words before a name, and tags after it
- * @returns {string | undefined} a pattern for the tests that are chosen by name, however a runner joins it to their suites
+ * @returns {string | undefined} a pattern for the tests that are chosen by name,
+ *   however a runner joins a name to those of its suites
  */
 function exactNames(padded) {
   const lists = Object.values(paths ?? {});
@@ -101,8 +102,10 @@ function exactNames(padded) {
 
 /**
  * @param {string | undefined} own the command's own pattern
- * @param {{inverted?: boolean, chosen?: string, padded?: boolean}} [options] whether that leaves out what it matches, and the user's pattern
- * @returns {string | undefined} the pattern of the tests that both the command and the user want, if the user chose by name
+ * @param {{inverted?: boolean, chosen?: string, padded?: boolean}} [options]
+ *   whether that pattern leaves out what it matches, and the user's pattern
+ * @returns {string | undefined} the pattern of the tests that both the command and the user want,
+ *   if the user chose by name
  */
 function narrowPattern(own, { inverted = false, chosen = pattern, padded = false } = {}) {
   const wanted = [chosen, exactNames(padded)].filter(Boolean);

@@ -85,7 +85,7 @@ function passOn() {
 
 /**
  * Shows listener each child that is about to start. Any options that it returns are used instead.
- * @param {(options: SpawnOptions, child: import('node:child_process').ChildProcess) => SpawnOptions | undefined} listener
+ * @param {(options: SpawnOptions, child: import('child_process').ChildProcess) => SpawnOptions | undefined} listener
  */
 function onSpawn(listener) {
   const prototype = /** @type {any} */ (require('node:child_process').ChildProcess.prototype);

@@ -30,7 +30,8 @@ let lastFile = '';
  */
 function runOnce(options) {
   const { loadOptions } = options;
-  if (loadOptions) options.loadOptions = (/** @type {unknown[]} */ ...args) => ({ ...loadOptions(...args), watch: false });
+  if (!loadOptions) return;
+  options.loadOptions = (/** @type {unknown[]} */ ...args) => ({ ...loadOptions(...args), watch: false });
 }
 
 /**
@@ -38,11 +39,14 @@ function runOnce(options) {
  * @returns {boolean} whether it is the class, seen for the first time
  */
 function isNew(exported) {
-  return typeof exported?.prototype?.loadFiles === 'function' && !attached.has(exported) && Boolean(attached.add(exported));
+  if (typeof exported?.prototype?.loadFiles !== 'function' || attached.has(exported)) return false;
+  attached.add(exported);
+  return true;
 }
 
 /**
- * Tells which test a worker of --parallel is in. The results reach the main process when the file ends, and are reported there.
+ * Reports which test a worker of --parallel is in.
+ * The results reach the main process when the file ends, and are reported there.
  * @param {any} Mocha
  */
 function attachWorker(Mocha) {
@@ -78,17 +82,29 @@ function attach(Mocha) {
         done?.(failures);
       });
       output.recordStreams();
-      listen(runner, { pass: (test) => finish(test, { status: 'passed' }), pending: (test) => finish(test, { status: 'skipped' }), fail: onFail });
+      listen(runner, {
+        pass: (test) => finish(test, { status: 'passed' }),
+        pending: (test) => finish(test, { status: 'skipped' }),
+        fail: onFail,
+      });
       return runner;
     } catch (error) {
       onLoadError(this, error);
       throw error;
     }
   };
-  if (selects) before(Mocha.Runner.prototype, 'run', (runner) => runner.suite === active?.suite && dropTests(runner.suite));
+  if (selects) {
+    before(Mocha.Runner.prototype, 'run', (runner) => {
+      if (runner.suite === active?.suite) dropTests(runner.suite);
+    });
+  }
   onRejection(prototype, 'loadFilesAsync', onLoadError);
-  onRejection(prototype, 'runGlobalSetup', (mocha, error) => mocha === active && failOutside('global setup', problemOf(error, 'setup')));
-  onRejection(prototype, 'runGlobalTeardown', (mocha, error) => mocha === active && failOutside('global teardown', problemOf(error, 'teardown')));
+  onRejection(prototype, 'runGlobalSetup', (mocha, error) => {
+    if (mocha === active) failOutside('global setup', problemOf(error, 'setup'));
+  });
+  onRejection(prototype, 'runGlobalTeardown', (mocha, error) => {
+    if (mocha === active) failOutside('global teardown', problemOf(error, 'teardown'));
+  });
 }
 
 /**
@@ -137,7 +153,8 @@ function onLoadError(mocha, error) {
   const problem = problemOf(error);
   if (error?.name === 'SyntaxError' && !problem.stack?.includes(lastFile)) {
     // The error of an ES module has no place, but Node prints it.
-    const { stderr } = require('node:child_process').spawnSync(process.execPath, ['--check', lastFile], { encoding: 'utf8' });
+    const { spawnSync } = require('node:child_process');
+    const { stderr } = spawnSync(process.execPath, ['--check', lastFile], { encoding: 'utf8' });
     const printed = problemOfCrash(stderr, '');
     if (printed.message === problem.message) problem.stack = printed.stack;
   }
@@ -198,7 +215,8 @@ function finish(runnable, result) {
 function onFail(runnable, error) {
   const timedOut = error?.code === 'ERR_MOCHA_TIMEOUT' || /^Timeout of \d+ms exceeded/.test(error?.message);
   const isHook = runnable.type === 'hook';
-  const problem = problemOf(error, isHook ? classOfHook(runnable.title.split(' ')[0]) : timedOut ? 'timeout' : undefined);
+  const classOfTest = timedOut ? 'timeout' : undefined;
+  const problem = problemOf(error, isHook ? classOfHook(runnable.title.split(' ')[0]) : classOfTest);
   // Mocha has made the frames relative.
   problem.stack = problem.stack?.replace(/\((?!\/|node:)(.+:\d+:\d+)\)/g, (_, place) => `(${resolve(place)})`);
   problem.output = output.end(current?.runnable);

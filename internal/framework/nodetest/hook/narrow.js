@@ -25,7 +25,8 @@ function narrow(prototype, root, nameOf) {
   if (root.harness) skipImports(root);
 
   const { createSubtest } = prototype;
-  prototype.createSubtest = function (/** @type {Function} */ kind, /** @type {string} */ name, /** @type {any[]} */ ...rest) {
+  /** @type {(this: any, kind: Function, name: string, ...rest: any[]) => unknown} */
+  prototype.createSubtest = function (kind, name, ...rest) {
     skipThresholds(this.config ?? {});
     if (kind.name !== 'FileTest') {
       this.root.harness.isFilteringByName = true;
@@ -61,7 +62,8 @@ function filterTests(prototype, nameOf) {
   prototype.willBeFilteredByName = function () {
     if (this.constructor.name === 'FileTest') return false;
     if (filtered.call(this)) return true;
-    if (chosen && filtered.call(Object.create(this, { config: { value: { testNamePatterns: [chosen] } } }))) return true;
+    const withChosenPattern = () => Object.create(this, { config: { value: { testNamePatterns: [chosen] } } });
+    if (chosen && filtered.call(withChosenPattern())) return true;
 
     // A script that is run by itself may declare its tests in other files.
     const runs = this.entryFile ?? entry;
@@ -75,7 +77,8 @@ function filterTests(prototype, nameOf) {
 }
 
 /**
- * Without process isolation, Node imports each file in turn. This has it import nothing in place of one that can be left out.
+ * Without process isolation, Node imports each file in turn.
+ * This makes it import nothing in place of a file that can be left out.
  * @param {NodeTest} root
  */
 function skipImports(root) {
@@ -96,11 +99,14 @@ function skipImports(root) {
 
 /**
  * @param {string} url
- * @returns {{deregister(): void} | undefined} nothing before Node 22.15, where the file is loaded and its tests are filtered out
+ * @returns {{deregister(): void} | undefined} nothing before Node 22.15,
+ *   where the file is loaded and its tests are filtered out
  */
 function importNothingFor(url) {
   return require('node:module').registerHooks?.({
-    resolve: (specifier, context, next) => (specifier === url ? { url: 'node:path', shortCircuit: true } : next(specifier, context)),
+    resolve(specifier, context, next) {
+      return specifier === url ? { url: 'node:path', shortCircuit: true } : next(specifier, context);
+    },
   });
 }
 

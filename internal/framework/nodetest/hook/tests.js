@@ -129,9 +129,11 @@ function onHookRun(hook) {
   start(hook, 'suite');
   before(hook, 'postRun', () => {
     // Any other hook's failure becomes that of a test or a suite.
-    if (!hook.error || hook.hookType !== 'after' || hook.parentTest.parent) return end(hook, { scope: 'suite', status: 'passed' });
+    const failsFile = hook.error && hook.hookType === 'after' && !hook.parentTest.parent;
+    if (!failsFile) return end(hook, { scope: 'suite', status: 'passed' });
     reportedAny = true;
-    end(hook, { scope: isChild ? 'file' : 'suite', status: 'failed', problem: problemOf(hook.error.cause ?? hook.error, 'teardown') });
+    const problem = problemOf(hook.error.cause ?? hook.error, 'teardown');
+    end(hook, { scope: isChild ? 'file' : 'suite', status: 'failed', problem });
   });
 }
 
@@ -205,7 +207,8 @@ function locate(test) {
   let { file = entry, line, column } = test.loc ?? {};
   // A loader such as tsx turns source maps on too late for node:test to notice.
   const unmapped = line && process.sourceMapsEnabled && !test.config?.sourceMaps;
-  const origin = unmapped && /** @type {any} */ (require('node:module').findSourceMap(file)?.findEntry(line - 1, column - 1));
+  const sourceMap = unmapped ? require('node:module').findSourceMap(file) : undefined;
+  const origin = /** @type {any} */ (sourceMap?.findEntry(line - 1, column - 1));
   if (origin?.originalSource) [file, line] = [origin.originalSource, origin.originalLine + 1];
   file = withPaths(file);
   const runs = isChild ? entry : (isCommand && test.entryFile) || file;
@@ -229,10 +232,12 @@ function onFileCounted(file) {
   const { exitCode, signal } = file.error ?? {};
   const died = signal ? `was killed by ${signal}` : exitCode && `exited with code ${exitCode}`;
   const problem = died ? problemOfCrash(stderr, `the test file's process ${died}`) : problemOfTest(file.error);
-  events.endTest({ ...events.wholeFile(resolve(file.loc?.file ?? file.name)), scope: 'file', status: 'failed', inherited: explained, problem });
+  const whole = events.wholeFile(resolve(file.loc?.file ?? file.name));
+  events.endTest({ ...whole, scope: 'file', status: 'failed', inherited: explained, problem });
 }
 
-const isLateError = (/** @type {string} */ message) => /^(Error|Warning): .* generated asynchronous activity after/s.test(message);
+/** @type {(message: string) => boolean} */
+const isLateError = (message) => /^(Error|Warning): .* generated asynchronous activity after/s.test(message);
 
 /** @param {string} message */
 function onDiagnostic(message) {
@@ -291,7 +296,8 @@ function onExit(code) {
   for (const hook of hooks) end(hook, { scope: 'suite', status: 'passed' });
   if (isChild && code === 0 && !reportedAny) {
     const duration = Number(process.hrtime.bigint() - startedAt) / 1e6;
-    events.endTest({ ...events.wholeFile(entry), scope: isAssertScript() ? undefined : 'file', status: 'passed', duration_ms: duration });
+    const scope = isAssertScript() ? undefined : 'file';
+    events.endTest({ ...events.wholeFile(entry), scope, status: 'passed', duration_ms: duration });
   }
   events.endRunner();
 }
@@ -311,7 +317,8 @@ function hasRun(test) {
 
 /** @returns {boolean} whether the file is a test in itself: one that asserts without node:test */
 function isAssertScript() {
-  const loaded = (/** @type {string} */ name) => /** @type {any} */ (process).moduleLoadList.includes(`NativeModule ${name}`);
+  const { moduleLoadList } = /** @type {any} */ (process);
+  const loaded = (/** @type {string} */ name) => moduleLoadList.includes(`NativeModule ${name}`);
   const byName = Boolean(pattern) || process.execArgv.some((flag) => flag.startsWith('--test-name-pattern'));
   return loaded('assert') && !loaded('test') && !byName;
 }

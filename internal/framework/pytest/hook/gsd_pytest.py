@@ -77,7 +77,9 @@ class Reporter:
         if report.skipped:
             self.events.end(self.runner, {"file": test["file"], "name": name, "scope": "file", "status": "skipped"})
         else:
-            self.events.broken(self.runner, test["file"], name, describe_text(report.longreprtext, self.folder, "setup"))
+            self.events.broken(
+                self.runner, test["file"], name, describe_text(report.longreprtext, self.folder, "setup")
+            )
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:

@@ -19,12 +19,14 @@ const { isFinal, isLeftToWorker, locate, settle, unsettled } = require('./tasks.
 function attach(dir) {
   const dist = join(dir, 'dist');
   const dashes = process.argv.indexOf('--');
-  if (!process.argv.includes('--run')) process.argv.splice(dashes < 0 ? process.argv.length : dashes, 0, '--run'); // beats --watch
+  const endOfOptions = dashes < 0 ? process.argv.length : dashes;
+  if (!process.argv.includes('--run')) process.argv.splice(endOfOptions, 0, '--run'); // it overrides --watch
 
   // The class is in a module that vitest is about to load anyway.
   for (const chunks of [join(dist, 'chunks'), join(dist, 'vendor')].filter(existsSync)) {
     for (const name of readdirSync(chunks)) {
-      if (/^cli-api\..*js$/.test(name)) import(pathToFileURL(join(chunks, name)).href).then(guarded(findClass), () => {});
+      if (!/^cli-api\..*js$/.test(name)) continue;
+      import(pathToFileURL(join(chunks, name)).href).then(guarded(findClass), () => {});
     }
   }
 }
@@ -50,7 +52,9 @@ function listen(prototype) {
     if (run?.vitest === vitest) run?.on(event, args[0]);
   });
   onRejection(prototype, 'initializeGlobalSetup', (_, error) => {
-    if (run) events.endTest({ file: '', name: 'global setup', scope: 'suite', status: 'failed', problem: problemOf(error, 'setup') });
+    if (!run) return;
+    const problem = problemOf(error, 'setup');
+    events.endTest({ file: '', name: 'global setup', scope: 'suite', status: 'failed', problem });
   });
 }
 
@@ -95,7 +99,8 @@ class Run {
     const complete = files.map((/** @type {Task} */ file) => this.report(file)).every(Boolean);
     for (const error of config.dangerouslyIgnoreUnhandledErrors ? [] : state.getUnhandledErrors()) {
       const file = error?.VITEST_TEST_PATH ?? '';
-      events.endTest({ file, name: 'unhandled error', scope: 'suite', status: 'failed', problem: problemOfError(error) });
+      const problem = problemOfError(error);
+      events.endTest({ file, name: 'unhandled error', scope: 'suite', status: 'failed', problem });
     }
     if (complete && (this.finished || files.length === 0)) events.endRunner();
   }
@@ -115,7 +120,8 @@ class Run {
     }
     if (task.tasks) {
       const failed = state === 'fail' && errors.length > 0;
-      if (!task.tasks.map((/** @type {Task} */ inner) => this.report(inner, skipped || failed)).every(Boolean)) return false;
+      const reported = task.tasks.map((/** @type {Task} */ inner) => this.report(inner, skipped || failed));
+      if (!reported.every(Boolean)) return false;
       if (failed) events.endTest({ ...locate(task), scope: 'suite', status: 'failed', problem: this.problem(task) });
     } else if (state === 'fail') {
       events.endTest({ ...locate(task), status: 'failed', duration_ms: duration, problem: this.problem(task) });
@@ -156,7 +162,9 @@ function problemOfError(error, kind) {
   const problem = problemOf(error, kind);
   /** @type {{file: string, line: number, column: number}[]} */
   const mapped = error?.stacks ?? [];
-  const frames = mapped.filter(({ file }) => !file.includes('/node:')).map(({ file, line, column }) => `    at ${file}:${line}:${column}`);
+  const frames = mapped
+    .filter(({ file }) => !file.includes('/node:'))
+    .map(({ file, line, column }) => `    at ${file}:${line}:${column}`);
   return {
     ...problem,
     stack: frames.join('\n') || problem.stack,
@@ -180,7 +188,8 @@ function addSetupFile(project) {
  * @param {any} vitest
  */
 function narrow(vitest) {
-  for (const config of new Set([vitest.config, ...vitest.projects.map((/** @type {any} */ project) => project.config)])) {
+  const projectConfigs = vitest.projects.map((/** @type {any} */ project) => project.config);
+  for (const config of new Set([vitest.config, ...projectConfigs])) {
     const source = narrowPattern(config.testNamePattern?.source);
     if (source) config.testNamePattern = new RegExp(source, config.testNamePattern?.flags);
   }

@@ -46,7 +46,8 @@ function settle(task) {
   const open = unsettled(task.file);
   const id = open[task.id];
   delete open[task.id];
-  if (task.result.state === 'pass') events.endTest({ id, ...locate(task), status: 'passed', duration_ms: task.result.duration });
+  const { state, duration } = task.result;
+  if (state === 'pass') events.endTest({ id, ...locate(task), status: 'passed', duration_ms: duration });
   else events.dismiss(id);
 }
 
