@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// takesEscapes asks a console to act on escape codes, which old ones cannot.
-func takesEscapes(console *os.File) bool {
+// enableEscapes asks a console to act on escape codes, which old ones cannot.
+func enableEscapes(console *os.File) bool {
 	handle := windows.Handle(console.Fd())
 	var mode uint32
 	return windows.GetConsoleMode(handle, &mode) == nil &&
