@@ -1,10 +1,13 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"gsd/executor"
+	"gsd/internal/pool"
 	"gsd/internal/shard"
 	"gsd/spec"
 )
@@ -39,7 +42,7 @@ func (p *preparation) shardsOf(cell executor.Cell, asked spec.Shards, files []st
 	memory := shard.Recall(p.cacheDir, p.meta.Project, cell.Suite.Name)
 	pieces, count := shard.Pieces(cell.Unit, files, memory.Times), int(asked)
 	if asked == spec.AutoShards && !memory.WasRefused() {
-		count = shard.Auto(pieces, cell.Usual.Ms, cell.Benches)
+		count = shard.Auto(pieces, cell.Usual.Ms, func() []int { return p.roomOn(cell.Benches) })
 	}
 	if count < 2 || count > len(pieces) {
 		return whole("it has %d test files or Go packages for %d shards", len(pieces), count)
@@ -56,6 +59,47 @@ func (p *preparation) shardsOf(cell executor.Cell, asked spec.Shards, files []st
 		cells = append(cells, part)
 	}
 	return cells
+}
+
+// roomPatience is how long the benches have to say how much room they have.
+const roomPatience = 3 * time.Second
+
+// roomOn returns how many more containers each bench can take now. It leaves out a bench that does not answer.
+// An async run is planned without reaching the benches, and so takes them to be idle.
+func (p *preparation) roomOn(benches []spec.Bench) []int {
+	ctx, cancel := context.WithTimeout(context.Background(), roomPatience)
+	defer cancel()
+	answers := make(chan int, len(benches))
+	for _, config := range benches {
+		if p.Async {
+			answers <- cmp.Or(config.Capacity, 2)
+			continue
+		}
+		connect := p.pool.Dial(config)
+		go func() { answers <- askForRoom(ctx, connect) }()
+	}
+	var room []int
+	for range benches {
+		select {
+		case free := <-answers:
+			room = append(room, free)
+		case <-ctx.Done():
+			return room
+		}
+	}
+	return room
+}
+
+func askForRoom(ctx context.Context, connect func() (pool.Connection, error)) int {
+	bench, err := connect()
+	if err != nil {
+		return 0 // the run reports it
+	}
+	busy, err := bench.Busy(ctx, "")
+	if err != nil {
+		return 0
+	}
+	return bench.Describe().Capacity - busy
 }
 
 // runCells runs the cells, and then in one container any suite whose shards do not add up to the whole.

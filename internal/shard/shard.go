@@ -93,7 +93,12 @@ func Split(pieces []Piece, count int) []spec.Shard {
 const leastShareMs = 5000
 
 // Auto returns the number of shards that pay off, for a suite that usually takes wallMs in one container.
-func Auto(pieces []Piece, wallMs int64, benches []spec.Bench) int {
+// Room returns how many more containers each bench can take. It is called only if a split could pay.
+func Auto(pieces []Piece, wallMs int64, room func() []int) int {
+	useful := min(len(pieces), int(wallMs/leastShareMs))
+	if useful < 2 {
+		return 1
+	}
 	totalMs := 0.0
 	for _, piece := range pieces {
 		totalMs += piece.Ms
@@ -101,12 +106,11 @@ func Auto(pieces []Piece, wallMs int64, benches []spec.Bench) int {
 	// A runner that works on several files at once already fills a bench.
 	isParallel := totalMs > 1.5*float64(wallMs)
 	places := 0
-	for _, bench := range benches {
+	for _, free := range room() {
 		if isParallel {
-			places++
-		} else {
-			places += cmp.Or(bench.Capacity, 2)
+			free = min(free, 1)
 		}
+		places += max(free, 0)
 	}
-	return max(min(places, len(pieces), int(wallMs/leastShareMs)), 1)
+	return max(min(places, useful), 1)
 }

@@ -55,17 +55,19 @@ func TestAGoPackageIsOnePiece(t *testing.T) {
 func TestAutoSplitsOnlyWhereItPays(t *testing.T) {
 	pieces := slices.Repeat([]Piece{{Ms: 6000}}, 10)
 	for _, c := range []struct {
-		why     string
-		wallMs  int64
-		benches []spec.Bench
-		want    int
+		why    string
+		wallMs int64
+		room   []int
+		want   int
 	}{
-		{"no history", 0, []spec.Bench{{Capacity: 8}}, 1},
-		{"one file at a time", 60_000, []spec.Bench{{Capacity: 4}, {}}, 6},
-		{"already parallel", 15_000, []spec.Bench{{Capacity: 4}}, 1},
-		{"parallel, with another bench", 15_000, []spec.Bench{{Capacity: 4}, {}}, 2},
+		{"no history", 0, []int{8}, 1},
+		{"one file at a time", 60_000, []int{4, 2}, 6},
+		{"one bench is overfull", 60_000, []int{3, -1}, 3},
+		{"parallel, and the other bench is full", 15_000, []int{4, 0}, 1},
+		{"already parallel", 15_000, []int{4}, 1},
+		{"parallel, with another bench", 15_000, []int{4, 2}, 2},
 	} {
-		if got := Auto(pieces, c.wallMs, c.benches); got != c.want {
+		if got := Auto(pieces, c.wallMs, func() []int { return c.room }); got != c.want {
 			t.Errorf("%s: %d shards, want %d", c.why, got, c.want)
 		}
 	}

@@ -132,8 +132,7 @@ const incrementalCache = "rust-incremental"
 
 // linkIncrementalCache returns the step that has the layer's target folder keep that state in the cache.
 func linkIncrementalCache() toolchain.Step {
-	const script = `mkdir -p "$1" &&
-find "$2" -path '*/debug/incremental' -prune -exec rm -r {} \; -exec ln -s "$1" {} \;`
+	const script = `find "$2" -path '*/debug/incremental' -prune -exec rm -r {} \; -exec ln -s "$1" {} \;`
 	return toolchain.Step{Argv: []string{"sh", "-c", script, "link", toolchain.CacheDir(incrementalCache), wire.ProjectDir}}
 }
 
