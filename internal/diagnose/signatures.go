@@ -380,9 +380,10 @@ func localhostService(q *scan) finding {
 			}
 			return finding{
 				summary,
-				"Run the service in a container on a Docker network, join it with --network NAME, " +
-					"and give the tests its host name with --env. " +
-					"Or install it (packages in gsd.toml) and start it from the test command.",
+				"Add the service to the project's compose file, or under [services] in gsd.toml, " +
+					"and gsd run will start it. " +
+					"To use a container that is already running, join its network with --network NAME, " +
+					"and give the tests its host name with --env.",
 				[]string{line},
 			}
 		}
