@@ -54,6 +54,9 @@ func TestReferenceOfCommands(t *testing.T) {
 		if !cmd.HasParent() {
 			about, flags = about+" It takes the flags of `gsd run`.", ""
 		}
+		if cmd.Name() == "shell" {
+			flags = "" // its text says that they are those of "run"
+		}
 		fmt.Fprintf(&page, "\n## `%s`\n\n%s\n\n```\n%s\n```\n", strings.TrimSuffix(cmd.UseLine(), " [flags]"), about, strings.TrimRight(cmd.Example+"\n\n"+flags, "\n"))
 		for _, sub := range cmd.Commands() {
 			describe(sub)
