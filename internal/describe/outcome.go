@@ -81,7 +81,7 @@ func reapedHeadline(kill *spec.Kill) string {
 		spec.ExternalReaper:  "were killed from outside the container",
 	}[kill.Reason]
 	if test := kill.LastActiveTest; test != nil && test.Name != "" {
-		text += fmt.Sprintf(", stuck in %s at %s", plain.Line(test.Name, 200), Place(test.File, test.Line))
+		text += fmt.Sprintf(`, stuck in "%s" at %s`, plain.Line(test.Name, 200), Place(test.File, test.Line))
 	} else if test != nil {
 		text += ", stuck in " + Place(test.File, test.Line)
 	}
