@@ -10,7 +10,10 @@ import (
 func TestRewrittenCommandRunsInAContainer(t *testing.T) {
 	p := newProject(t, files{
 		"sub/package.json": `{"scripts": {"test": "node --test"}}`,
-		"sub/a.test.js":    nodeTest(`test('contained', () => { assert.equal(process.env.CI, '1'); assert.equal(process.cwd(), '/work/project/sub'); });`),
+		"sub/a.test.js": nodeTest(`test('contained', () => {
+assert.equal(process.env.CI, '1');
+assert.equal(process.cwd(), '/work/project/sub');
+});`),
 	})
 	payload, err := json.Marshal(map[string]any{
 		"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": p.dir,
@@ -24,23 +27,6 @@ func TestRewrittenCommandRunsInAContainer(t *testing.T) {
 	p.startProgram("", "sh", "-c", answer.HookSpecificOutput.UpdatedInput.Command).wait().wantPass(1)
 }
 
-// mcpClient drives gsd with the TypeScript SDK, which checks each result against the tool's schema.
-const mcpClient = `
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-const client = new Client({ name: 'test', version: '1' });
-await client.connect(new StdioClientTransport({ command: 'gsd', args: ['mcp'], env: process.env }));
-const call = async (name, args) => (await client.callTool({ name, arguments: args }, undefined, { timeout: 120000 })).structuredContent;
-const finish = async (run) => run.outcome === 'running' ? finish(await call('test_wait', { runId: run.runId })) : run;
-const tools = (await client.listTools()).tools.filter((tool) => tool.outputSchema).map((tool) => tool.name).sort().join();
-const cwd = process.argv[2];
-const all = await finish(await call('test_run', { cwd }));
-const one = await finish(await call('test_run', { cwd, pattern: 'passes', async: true }));
-const capped = await finish(await call('test_run', { cwd: process.argv[3] }));
-console.log(JSON.stringify({ tools, all, one, capped }));
-await client.close();
-`
-
 func TestMCPWithAnotherClient(t *testing.T) {
 	p := newProject(t, nodeProject(passes+"\ntest('fails', () => assert.equal(1, 2));"))
 	if _, err := exec.LookPath("npm"); err != nil && !required() {
@@ -50,7 +36,7 @@ func TestMCPWithAnotherClient(t *testing.T) {
 	slow.write(nodeProject("test('waits', () => new Promise((done) => setTimeout(done, 20000)));"))
 	slow.write(files{"gsd.toml": "[limits]\nhard_cap = '1s'\n"})
 	client := p.in("../client")
-	client.write(files{"package.json": "{}", "client.mjs": mcpClient})
+	client.write(fixture(t, "mcp-client"))
 	client.sh("npm install --prefer-offline --no-audit --ignore-scripts @modelcontextprotocol/sdk@1.32.3")
 
 	type run struct {
@@ -68,9 +54,12 @@ func TestMCPWithAnotherClient(t *testing.T) {
 	}
 	r := client.startProgram("", "node", "client.mjs", p.dir, slow.dir).wait().wantCode(0)
 	r.decode(&got)
-	r.require(got.Tools == "detect_test_framework,explain_failure,test_logs,test_parseOutput,test_run,test_triage,test_wait", "the tools differ")
-	r.require(!got.All.OK && got.All.Parsed && got.All.Framework == "node" && got.All.Passed == 1 && got.All.Failed == 1, "the suite did not fail")
-	r.require(got.All.Failures[0].Line == 3 && strings.Contains(got.All.Failures[0].Detail, "expected: 2"), "the failure is not explained")
+	const tools = "detect_test_framework,explain_failure,test_logs,test_parseOutput,test_run,test_triage,test_wait"
+	r.require(got.Tools == tools, "the tools differ")
+	r.require(got.All.Parsed && got.All.Framework == "node", "the output was not read as node:test's")
+	r.require(!got.All.OK && got.All.Passed == 1 && got.All.Failed == 1, "the suite did not fail")
+	failure := got.All.Failures[0]
+	r.require(failure.Line == 3 && strings.Contains(failure.Detail, "expected: 2"), "the failure is not explained")
 	r.require(got.One.OK && got.One.Passed == 1, "the pattern did not select one test")
 	r.require(got.Capped.Outcome == "reaped", "the project's hard cap did not bound the timeout")
 }

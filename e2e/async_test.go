@@ -23,7 +23,8 @@ func TestAsyncFixesItsSnapshot(t *testing.T) {
 	r := one.wait().wantPass(1)
 	r.require(r.verdict().Tested.ChangedSince, "the edit went unnoticed")
 	for _, again := range []*result{other.wait(), p.gsd("wait", first)} {
-		again.require(reflect.DeepEqual(again.verdict(), r.verdict()) && again.stdout == r.stdout, "waiting again gave another result than\n%s", r)
+		same := reflect.DeepEqual(again.verdict(), r.verdict()) && again.stdout == r.stdout
+		again.require(same, "waiting again gave another result than\n%s", r)
 	}
 	p.gsd("status", first).wantText("state=done run-id=" + first + " exit=0 outcome=passed")
 	p.gsd("logs", first).wantText("slow")
@@ -63,10 +64,14 @@ func TestAsyncRunSurvivesItsWorker(t *testing.T) {
 		p.gsd("wait").wantLegFailure(spec.LegImage, 10).wantText("run the tests again")
 		p.awaitNoContainer(id)
 	})
+	const failsLate = `test('late', async () => {
+await new Promise((done) => setTimeout(done, 3000));
+fs.writeFileSync('made', '');
+assert.fail('late');
+});`
 	for _, leg := range []spec.Leg{spec.LegBuild, spec.LegTest} {
 		t.Run(string(leg), func(t *testing.T) {
-			p := newProject(t, nodeProject(passes+`test('late', async () => { await new Promise((done) => setTimeout(done, 3000)); fs.writeFileSync('made', ''); assert.fail('late'); });`).
-				with(files{"gsd.toml": "build = 'sleep 3'"}))
+			p := newProject(t, nodeProject(passes+failsLate).with(files{"gsd.toml": "build = 'sleep 3'"}))
 			id := p.dispatch()
 			pid := p.awaitLeg(leg).PID
 			container := p.containers(id)[0]
@@ -74,8 +79,10 @@ func TestAsyncRunSurvivesItsWorker(t *testing.T) {
 			if leg == spec.LegTest {
 				p.sh("docker wait " + container) // it ends with nobody watching
 			}
-			r := p.withEnv("DOCKER_HOST=unix:///another/engine").gsd("wait").want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0)
-			r.require(strings.HasPrefix(r.cell().Container, container) && len(r.cell().ChangedFiles) == 1, "the result is not from the first container")
+			r := p.withEnv("DOCKER_HOST=unix:///another/engine").
+				gsd("wait").want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0)
+			r.require(strings.HasPrefix(r.cell().Container, container), "the result is not from the first container")
+			r.require(len(r.cell().ChangedFiles) == 1, "the file that the test made did not come back")
 			p.awaitNoContainer(id)
 		})
 	}

@@ -13,7 +13,8 @@ func TestNoEngine(t *testing.T) {
 	p := newFolder(t, nodeProject(passes))
 	socket := filepath.Join(scratch, unique())
 	p = p.withEnv("DOCKER_HOST=unix://" + socket)
-	p.gsd("run").want(spec.InfraError, spec.LegFailed).wantLegFailure(spec.LegConnect, 20).wantText("no such file", "start Docker")
+	p.gsd("run").
+		want(spec.InfraError, spec.LegFailed).wantLegFailure(spec.LegConnect, 20).wantText("no such file", "start Docker")
 
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
 	check(t, err)
@@ -55,12 +56,14 @@ func TestBadRequestsAreRefusedBeforeDocker(t *testing.T) {
 	p.gsd("run").want(spec.InfraError, spec.Usage).wantText("gsd.toml:3", `did you mean "image"`)
 	p.configure("[limits]\nmemroy = '1g'")
 	p.gsd("run").want(spec.InfraError, spec.Usage).wantText("config.toml:2", `"limits.memory"`)
-	p.gsdWithInput(`{"repo": ".", "tagret": "linux"}`, "submit", "--execute").want(spec.InfraError, spec.Usage).wantText("tagret")
+	p.gsdWithInput(`{"repo": ".", "tagret": "linux"}`, "submit", "--execute").
+		want(spec.InfraError, spec.Usage).wantText("tagret")
 }
 
 func TestSubmitPrintsTheSpecNormalised(t *testing.T) {
 	p := newFolder(t, nil)
-	p.gsdWithInput(`{"repo": ".", "targets": ["Linux"]}`, "submit").wantCode(0).wantText(`"target":"linux"`, `"overrunFactor":1.5`)
+	p.gsdWithInput(`{"repo": ".", "targets": ["Linux"]}`, "submit").
+		wantCode(0).wantText(`"target":"linux"`, `"overrunFactor":1.5`)
 	p.gsdWithInput(`{"repo": ".", "framework": "jets"}`, "submit").wantCode(2).wantText(`unknown framework "jets"`)
 }
 
@@ -84,7 +87,8 @@ func TestTreePastTheLimitIsRefused(t *testing.T) {
 }
 
 func TestNothingDetected(t *testing.T) {
-	newFolder(t, files{"notes.txt": ""}).gsd("run").want(spec.InfraError, spec.Usage).wantText("found no tests", "--framework")
+	newFolder(t, files{"notes.txt": ""}).
+		gsd("run").want(spec.InfraError, spec.Usage).wantText("found no tests", "--framework")
 	p := newFolder(t, files{"api/go.mod": "module api", "api/a_test.go": "package api"})
 	p.gsd("detect").wantCode(0).wantText("api/go.mod")
 	p.gsd("detect", "api", "--json").wantCode(0).wantText(`"framework":"go"`)
@@ -96,8 +100,14 @@ func TestBadRunIDs(t *testing.T) {
 	for _, id := range []string{"twin-1", "twin-2"} {
 		p.gsdWithInput(`{"repo": ".", "runId": "`+id+`"}`, "submit", "--execute").wantLegFailure(spec.LegConnect, 20)
 	}
-	p.gsdWithInput(`{"repo": ".", "runId": "twin-1"}`, "submit", "--execute").want(spec.InfraError, spec.Usage).wantText("already in use")
-	for id, says := range map[string]string{"twin": "ambiguous", "nope": "unknown run", "../runs/twin-1": "not a run id", "": "not a run id"} {
+	p.gsdWithInput(`{"repo": ".", "runId": "twin-1"}`, "submit", "--execute").
+		want(spec.InfraError, spec.Usage).wantText("already in use")
+	for id, says := range map[string]string{
+		"twin":           "ambiguous",
+		"nope":           "unknown run",
+		"../runs/twin-1": "not a run id",
+		"":               "not a run id",
+	} {
 		p.gsd("wait", id).want(spec.InfraError, spec.Usage).wantText(says)
 		p.gsd("status", id).wantCode(2).wantText(says)
 	}
@@ -115,7 +125,8 @@ func TestFailingSetUpLegs(t *testing.T) {
 	p := newProject(t, nodeProject(passes))
 	for leg, code := range map[spec.Leg]int{spec.LegInstall: 13, spec.LegBuild: 14} {
 		p.write(files{"gsd.toml": string(leg) + " = 'echo it broke >&2; exit 3'"})
-		p.gsd("run").want(spec.InfraError, spec.LegFailed).wantLegFailure(leg, code).wantText("│ it broke", "exited with code 3")
+		p.gsd("run").
+			want(spec.InfraError, spec.LegFailed).wantLegFailure(leg, code).wantText("│ it broke", "exited with code 3")
 		p.write(files{"gsd.toml": string(leg) + " = ['sleep', '600']"})
 		p.gsd("images", "build").wantCode(0)
 		r := p.gsd("run", "--setup-timeout", "4s").wantLegFailure(leg, code).wantText("set-up budget")

@@ -16,7 +16,9 @@ func nodeProject(body string) files {
 }
 
 func nodeTest(body string) string {
-	return "const { test, describe, before, after } = require('node:test'), assert = require('node:assert'), fs = require('node:fs'), cp = require('node:child_process');\n" + body
+	const imports = "const { test, describe, before, after } = require('node:test'), " +
+		"assert = require('node:assert'), fs = require('node:fs'), cp = require('node:child_process');\n"
+	return imports + body
 }
 
 const (

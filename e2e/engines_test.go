@@ -31,9 +31,10 @@ import (
 func engineProxy(t *testing.T, alter func(*http.Response) error) *httptest.Server {
 	engine, err := bench.Connect(t.Context(), spec.Bench{Name: spec.Local, Host: spec.Local, OS: spec.Linux})
 	check(t, err)
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return engine.Docker.Dialer()(ctx) }
 	server := httptest.NewUnstartedServer(&httputil.ReverseProxy{
 		Rewrite:        func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine" },
-		Transport:      &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return engine.Docker.Dialer()(ctx) }},
+		Transport:      &http.Transport{DialContext: dial},
 		ModifyResponse: alter, FlushInterval: -1,
 	})
 	t.Cleanup(server.Close)
@@ -148,7 +149,8 @@ func TestDockerContextWithTLS(t *testing.T) {
 	ca := filepath.Join(p.home, "ca.pem")
 	writeFile(t, ca, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	p = p.withEnv("DOCKER_HOST=", "DOCKER_CONFIG="+filepath.Join(p.home, "docker"))
-	p.sh(fmt.Sprintf("docker context create secure --docker host=%s,ca=%s && docker context use secure", dockerURL(server), ca))
+	p.sh(fmt.Sprintf("docker context create secure --docker host=%s,ca=%s", dockerURL(server), ca))
+	p.sh("docker context use secure")
 	p.gsd("run").wantPass(1)
 	p.withEnv("DOCKER_CONTEXT=nope").gsd("run").wantLegFailure(spec.LegConnect, 20).wantText(`context "nope"`)
 }
@@ -163,7 +165,8 @@ func TestPublishedImages(t *testing.T) {
 	ref := p.nodeImage().Image
 
 	p.gsd("run").wantLegFailure(spec.LegImage, 10).wantText("docker login")
-	writeFile(t, filepath.Join(p.home, "config.json"), fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, registry, base64.StdEncoding.EncodeToString([]byte(login))))
+	auth := base64.StdEncoding.EncodeToString([]byte(login))
+	writeFile(t, filepath.Join(p.home, "config.json"), fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, registry, auth))
 	p.gsd("run").wantLegFailure(spec.LegImage, 10).wantText("images build --push")
 
 	p.gsd("images", "build", "--push").wantCode(0)
@@ -195,7 +198,13 @@ func TestPublishedImages(t *testing.T) {
 
 func TestMacOSBenchSaysWhatItIs(t *testing.T) {
 	p := newProject(t, nodeProject(passes))
-	p.configure("[[benches]]\nname = 'mini'\nhost = 'local'\nos = 'macos-container'\ncapacity = 64\nplatform = 'linux/" + p.sh("docker version -f {{.Server.Arch}}") + "'")
+	platform := "linux/" + p.sh("docker version -f {{.Server.Arch}}")
+	p.configure(`[[benches]]
+name = 'mini'
+host = 'local'
+os = 'macos-container'
+capacity = 64
+platform = '` + platform + "'")
 	r := p.gsd("run", "--target", "macos").wantPass(1).wantText("does not test Darwin")
 	r.require(r.cell().Name == "macos-node24" && r.cell().ContainerOS == spec.Linux, "the cell is %+v", r.cell().CellInfo)
 	p.gsd("run").want(spec.InfraError, spec.Usage).wantText("no bench runs linux")

@@ -13,8 +13,11 @@ import (
 
 // inventory prints every file with its kind, exec bit and content, and what git makes of them.
 const inventory = `
-	find . -name .git -prune -o -name nested -prune -o -type l -printf '%p -> %l\n' -o -type f -printf '%p %M ' -exec cksum {} \; | sed 's/ -\(...\)......\( \)/ \1\2/' | grep -av ignored | LC_ALL=C sort
-	git rev-parse HEAD; git branch --show-current; git log -1 --format=%s; git ls-files -s; git status --porcelain | sed /nested/d; git diff HEAD --stat`
+find . -name .git -prune -o -name nested -prune -o -type l -printf '%p -> %l\n' \
+  -o -type f -printf '%p %M ' -exec cksum {} \; |
+  sed 's/ -\(...\)......\( \)/ \1\2/' | grep -av ignored | LC_ALL=C sort
+git rev-parse HEAD; git branch --show-current; git log -1 --format=%s
+git ls-files -s; git status --porcelain | sed /nested/d; git diff HEAD --stat`
 
 // wantSameTree checks that the container sees what the workstation does.
 func (p *project) wantSameTree() *result {
@@ -38,15 +41,18 @@ func TestTheRightFiles(t *testing.T) {
 				content[fmt.Sprintf("filler/%d", i)] = "x"
 			}
 			p := newProject(t, content)
-			p.sh(`git remote add origin https://user:token@example.com/repo.git; echo token > .git/hooks/pre-commit; touch -d 2020-01-01 sized; git status`)
+			p.sh("git remote add origin https://user:token@example.com/repo.git; echo token > .git/hooks/pre-commit")
+			p.sh("touch -d 2020-01-01 sized; git status")
 			p.wantSameTree()
 
-			p.sh(`rm deleted; chmod +x mode; rm file; mkdir file; echo 2 > file/inner; rm -r dir; echo 2 > dir; mv Case.txt case.txt
+			p.sh(`rm deleted; chmod +x mode; mv Case.txt case.txt
+rm file; mkdir file; echo 2 > file/inner; rm -r dir; echo 2 > dir
 				mkdir ../outside; echo secret > ../outside/inner; rm -r linked; ln -s ../absent linked
 				ln -s id to-file; ln -s file to-folder; ln -s nothing to-nothing; ln -s self self
 				git worktree add -q nested; echo staged > staged; git add staged`)
 			r := p.wantSameTree()
-			r.require(filler == 0 || r.leg(spec.LegSync).Cached && r.cell().Sync.BytesSent < 100_000, "the source layer was not used: %+v", r.cell().Sync)
+			layered := r.leg(spec.LegSync).Cached && r.cell().Sync.BytesSent < 100_000
+			r.require(filler == 0 || layered, "the source layer was not used: %+v", r.cell().Sync)
 
 			p.sh(`printf 'after!' > sized; touch -d 2020-01-01 sized`)
 			r = p.gsd("run", "--raw", "--", "sh", "-c", "cat sized; ! grep -r token .git").wantCode(0)
@@ -75,7 +81,8 @@ func TestSourceLayerFollowsDrift(t *testing.T) {
 	grow("two")
 	first, second := p.gsd(count...), p.gsd(count...)
 	second.require(first.stdout == "903\n" && second.stdout == first.stdout, "files are missing")
-	second.require(!first.leg(spec.LegSync).Cached && second.leg(spec.LegSync).Cached && second.cell().Sync.BytesSent == 0, "the layer was not rebased")
+	first.require(!first.leg(spec.LegSync).Cached, "the outgrown layer was used")
+	second.require(second.leg(spec.LegSync).Cached && second.cell().Sync.BytesSent == 0, "the layer was not rebased")
 }
 
 func TestLargeTreeOutlivesItsCaches(t *testing.T) {
@@ -95,7 +102,8 @@ func TestLargeTreeOutlivesItsCaches(t *testing.T) {
 		p.awaitNoContainer(id)
 	}
 
-	ours := "docker images -q --filter label=sh.gsd-test.project=" + home.Key(filepath.Join(p.dir, ".git")) + " gsd-test/source"
+	key := home.Key(filepath.Join(p.dir, ".git"))
+	ours := "docker images -q --filter label=sh.gsd-test.project=" + key + " gsd-test/source"
 	p.sh(ours + " | xargs docker rmi")
 	t.Cleanup(func() { p.sh(ours + " | xargs docker rmi -f || true") })
 	r := p.gsd(append([]string{"run"}, count...)...).wantCode(0)
@@ -109,12 +117,14 @@ func TestUnusualRepositories(t *testing.T) {
 		return p.gsd("run", "--raw", "--", "sh", "-ec", script).wantCode(0)
 	}
 	t.Run("no git, then no commit", func(t *testing.T) {
-		p := newFolder(t, nodeProject(passes).with(files{".gitignore": "\ufeff.env\r\n", ".env": "", "node_modules/x/a.test.js": "throw 1"}))
+		p := newFolder(t,
+			nodeProject(passes).with(files{".gitignore": "\ufeff.env\r\n", ".env": "", "node_modules/x/a.test.js": "throw 1"}))
 		p.gsd("run").wantPass(1)
 		cat(p, "test ! -e .env; test ! -e node_modules; test ! -e .git")
 		p.sh("rm -r node_modules; git init -q; git add package.json")
 		r := cat(p, "git status --porcelain")
-		r.require(strings.TrimSpace(r.stdout) == p.sh("git status --porcelain") && r.verdict().Tested.Commit == "", "git's view differs")
+		r.require(strings.TrimSpace(r.stdout) == p.sh("git status --porcelain"), "git's view differs")
+		r.require(r.verdict().Tested.Commit == "", "the verdict names a commit")
 	})
 	t.Run("submodules", func(t *testing.T) {
 		p := newProject(t, files{"a": ""})
@@ -126,13 +136,18 @@ func TestUnusualRepositories(t *testing.T) {
 		cat(p, "test -d lib").wantText("submodule lib is empty")
 	})
 	t.Run("what is missing", func(t *testing.T) {
-		p := newProject(t, files{"in/a": "", "out/b": "", "big.bin": "version https://git-lfs.github.com/spec/v1\noid sha256:0\n"})
+		p := newProject(t, files{
+			"in/a": "", "out/b": "", "big.bin": "version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
+		})
 		p.sh("git sparse-checkout set in")
 		cat(p, `test -z "$(git status --porcelain)"`).wantText("sparse checkout: 1 tracked", "big.bin is a Git LFS pointer")
 	})
 	t.Run("exec bit from the index, and exclusions", func(t *testing.T) {
-		p := newProject(t, files{"script": "#!/bin/sh", "plain": "", "assets/huge": "secret-content", "gsd.toml": `exclude = ["assets"]`})
+		p := newProject(t, files{
+			"script": "#!/bin/sh", "plain": "", "assets/huge": "secret-content", "gsd.toml": `exclude = ["assets"]`,
+		})
 		p.sh("git config core.fileMode false; chmod -x script; chmod +x plain")
-		cat(p, `test -x script; test ! -x plain; test ! -e assets; test -z "$(git status --porcelain)"; ! git show HEAD:assets/huge`)
+		cat(p, `test -x script; test ! -x plain; test ! -e assets`+
+			`; test -z "$(git status --porcelain)"; ! git show HEAD:assets/huge`)
 	})
 }

@@ -24,8 +24,11 @@ func TestRunFlagsTakeEffect(t *testing.T) {
 
 func TestProjectsVariablesReachTheLegsAlone(t *testing.T) {
 	// A watchdog with this variable would fail to start.
-	p := newProject(t, files{"gsd.toml": "build = 'printenv GOMEMLIMIT > built'\n[env]\nGOMEMLIMIT = 'malformed'\nWHO = 'project'"})
-	p.gsd("run", "--raw", "--env", "WHO=flag", "--", "sh", "-c", "cat built; echo $WHO").wantCode(0).wantText("malformed\nflag\n")
+	p := newProject(t, files{"gsd.toml": `
+build = 'printenv GOMEMLIMIT > built'
+env = { GOMEMLIMIT = 'malformed', WHO = 'project' }`})
+	p.gsd("run", "--raw", "--env", "WHO=flag", "--", "sh", "-c", "cat built; echo $WHO").
+		wantCode(0).wantText("malformed\nflag\n")
 }
 
 func TestApplyTakesOneCellsFiles(t *testing.T) {
@@ -41,7 +44,10 @@ func TestApplyTakesOneCellsFiles(t *testing.T) {
 func TestEveryReportHasJSON(t *testing.T) {
 	p := newProject(t, nodeProject(passes))
 	p.gsd("run").wantPass(1)
-	for _, command := range []string{"wait", "status", "ls", "logs", "cancel", "apply", "stats", "doctor", "detect", "images ls node"} {
+	commands := []string{
+		"wait", "status", "ls", "logs", "cancel", "apply", "stats", "doctor", "detect", "images ls node",
+	}
+	for _, command := range commands {
 		r := p.gsd(append(strings.Fields(command), "--json")...).wantCode(0)
 		for line := range strings.SplitSeq(strings.TrimSuffix(r.stdout, "\n"), "\n") {
 			r.require(json.Valid([]byte(line)), "a line is not JSON")

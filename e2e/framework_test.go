@@ -42,6 +42,8 @@ type frameworkCases struct {
 	noTests files
 	// earlyExit exits with code 0 in the middle of its tests.
 	earlyExit files
+	// catchesExit says that the runner reports that exit as a failed test. Otherwise the run is incomplete.
+	catchesExit bool
 
 	// hang never gets past stuck.
 	hang      files
@@ -50,6 +52,19 @@ type frameworkCases struct {
 
 	// costly says that each case takes a minute or so. Without -all-cases, only "fail and rerun" runs.
 	costly bool
+}
+
+// withFiles fills in the files of each case from the folder of an archive that has the name of its field.
+// The folder base is laid under a base that is already set.
+func (c frameworkCases) withFiles(archive files) frameworkCases {
+	c.base = archive.folder("base").with(c.base)
+	c.pass = archive.folder("pass")
+	c.fail = archive.folder("fail")
+	c.loadError = archive.folder("loadError")
+	c.noTests = archive.folder("noTests")
+	c.earlyExit = archive.folder("earlyExit")
+	c.hang = archive.folder("hang")
+	return c
 }
 
 var allCases = flag.Bool("all-cases", false, "run every case of the frameworks that are slow to start")
@@ -80,7 +95,8 @@ func (c frameworkCases) run(t *testing.T) {
 	})
 	c.try(t, "fail and rerun", func(t *testing.T) {
 		p := newProject(t, c.base.with(c.fail))
-		r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0).wantFailure(c.failure.file, c.failure.line, "")
+		r := p.gsd("run").
+			want(spec.Failed, spec.TestsFailed).wantCounts(1, 1, 0).wantFailure(c.failure.file, c.failure.line, "")
 		top := r.wantText("✗ FAIL " + c.failure.file).verdict().Top[0]
 		r.require(top.Name == c.failure.name && top.Class == spec.ClassAssertion, "the failure is %+v", top)
 		r = p.gsd("run", "--failed").want(spec.Failed, spec.TestsFailed)
@@ -99,8 +115,11 @@ func (c frameworkCases) run(t *testing.T) {
 		newProject(t, c.base.with(c.noTests)).gsd("run").want(spec.InfraError, spec.NoTests)
 	})
 	c.try(t, "early exit", func(t *testing.T) {
-		r := newProject(t, c.base.with(c.earlyExit)).gsd("run").wantCode(1)
-		r.require(r.verdict().Outcome == spec.Failed, "the outcome is not failed")
+		reason := spec.Incomplete
+		if c.catchesExit {
+			reason = spec.TestsFailed
+		}
+		newProject(t, c.base.with(c.earlyExit)).gsd("run").want(spec.Failed, reason)
 	})
 	c.try(t, "hang", func(t *testing.T) {
 		newProject(t, c.base.with(c.hang)).runUntilStuck(c.stuck, c.startTime)

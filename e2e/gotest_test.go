@@ -13,25 +13,14 @@ func goTests(body string, imports ...string) string {
 }
 
 func TestGo(t *testing.T) {
-	const passes = "func TestAdds(t *testing.T) {}\n"
 	frameworkCases{
-		name: "go",
-		base: files{"go.mod": "module m\n\ngo 1.22\n"},
-		pass: files{
-			"a_test.go":     goTests(passes + `func TestWaits(t *testing.T) { t.Skip() }`),
-			"b_test.go":     goTests(`func TestPrints(t *testing.T) { fmt.Print("--- FAIL: TestPrints (0.00s)\nFAIL") }`, "fmt"),
-			"sub/c_test.go": goTests(`func TestNests(t *testing.T) { if err := exec.Command("go", "test", "..").Run(); err != nil { t.Fatal(err) } }`, "os/exec"),
-		},
-		path: "b_test.go", pattern: "Adds",
-		fail:      files{"a_test.go": goTests(passes + "func TestFails(t *testing.T) {\nt.Log(1)\nt.Error(2)\n}")},
-		failure:   place{"a_test.go", 5, "TestFails"},
-		loadError: files{"a_test.go": goTests(passes), "sub/b_test.go": goTests(passes + "var _ = missing")},
-		broken:    place{file: "sub/b_test.go", line: 3},
-		noTests:   files{"a.go": "package m\n"},
-		earlyExit: files{"a_test.go": goTests(passes+"func TestExits(t *testing.T) { syscall.Exit(0) }", "syscall")},
-		hang:      files{"a_test.go": goTests(passes+"func TestWaits(t *testing.T) { t.Run(\"long\", func(*testing.T) {\ntime.Sleep(time.Hour)\n}) }", "time")},
-		stuck:     place{"a_test.go", 4, "TestWaits > long"},
-	}.run(t)
+		name:    "go",
+		path:    "b_test.go",
+		pattern: "Adds",
+		failure: place{"a_test.go", 9, "TestFails"},
+		broken:  place{file: "sub/b_test.go", line: 7},
+		stuck:   place{"a_test.go", 12, "TestWaits > long"},
+	}.withFiles(fixture(t, "frameworks/go")).run(t)
 }
 
 func TestGoWorkspace(t *testing.T) {
@@ -50,7 +39,10 @@ func TestGoWorkspace(t *testing.T) {
 	r := p.gsd("run", "--", "make", "test").wantPass(2).wantCached(true)
 	r.require(!strings.Contains(r.log(spec.LegTest), "(cached)"), "a result was replayed")
 
-	p.write(files{"lib/lib.go": "package lib\nconst Value = 2\n", "b/b_test.go": goTests(`func TestB(t *testing.T) { t.Logf("%d", "") }`)})
+	p.write(files{
+		"lib/lib.go":  "package lib\nconst Value = 2\n",
+		"b/b_test.go": goTests(`func TestB(t *testing.T) { t.Logf("%d", "") }`),
+	})
 	p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCached(true).
 		wantFailure("a/a_test.go", 3, "panic: changed").wantFailure("b/b_test.go", 2, "wrong type")
 

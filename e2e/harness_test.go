@@ -86,7 +86,8 @@ func environment(home string) []string {
 		"XDG_CACHE_HOME="+filepath.Join(scratch, "cache"), "TMPDIR="+home,
 		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(scratch, "race"),
 		"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
+		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
 }
 
 // roomyBench is the local bench, with room for every test at once.
@@ -182,7 +183,13 @@ func (p *project) startProgram(input, program string, args ...string) *process {
 
 func (proc *process) wait() *result {
 	_ = proc.cmd.Wait() // the exit code tells
-	return &result{t: proc.t, args: proc.cmd.Args, code: proc.cmd.ProcessState.ExitCode(), stdout: proc.stdout.String(), stderr: proc.stderr.String()}
+	return &result{
+		t:      proc.t,
+		args:   proc.cmd.Args,
+		code:   proc.cmd.ProcessState.ExitCode(),
+		stdout: proc.stdout.String(),
+		stderr: proc.stderr.String(),
+	}
 }
 
 // result is what a program printed, and how it exited. Each want method ends the test if it is not so.
@@ -237,7 +244,8 @@ func (r *result) wantSchema(name, document string) {
 	r.t.Helper()
 	var schema jsonschema.Schema
 	var value any
-	check(r.t, errors.Join(json.Unmarshal([]byte(readFile(r.t, "../docs/schemas/"+name+".json")), &schema), json.Unmarshal([]byte(document), &value)))
+	check(r.t, json.Unmarshal([]byte(readFile(r.t, "../docs/schemas/"+name+".json")), &schema))
+	check(r.t, json.Unmarshal([]byte(document), &value))
 	resolved, err := schema.Resolve(nil)
 	check(r.t, err)
 	err = resolved.Validate(value)
@@ -286,12 +294,15 @@ func (r *result) wantCode(code int) *result {
 func (r *result) want(outcome spec.Outcome, reason spec.Reason) *result {
 	r.t.Helper()
 	v := r.verdict()
-	return r.require(v.Outcome == outcome && v.Reason == reason, "got %s (%s), want %s (%s)", v.Outcome, v.Reason, outcome, reason).wantCode(outcome.ExitCode())
+	same := v.Outcome == outcome && v.Reason == reason
+	r.require(same, "got %s (%s), want %s (%s)", v.Outcome, v.Reason, outcome, reason)
+	return r.wantCode(outcome.ExitCode())
 }
 
 func (r *result) wantCounts(passed, failed, skipped int) *result {
 	r.t.Helper()
-	got, want := r.verdict().Counts, spec.Counts{Passed: passed, Failed: failed, Skipped: skipped, Total: passed + failed + skipped}
+	got := r.verdict().Counts
+	want := spec.Counts{Passed: passed, Failed: failed, Skipped: skipped, Total: passed + failed + skipped}
 	return r.require(got == want, "counts are %+v, want %+v", got, want)
 }
 
@@ -314,16 +325,20 @@ func (r *result) wantFailure(file string, line int, message string) *result {
 func (r *result) wantStuck(file string, line int, name string) *result {
 	r.t.Helper()
 	kill := r.wantCode(1).verdict().Kill
-	r.require(kill != nil && kill.ReapedBy == spec.InContainer && kill.LastActiveTest != nil, "the watchdog named no stuck test")
+	r.require(kill != nil && kill.ReapedBy == spec.InContainer, "the watchdog killed nothing")
+	r.require(kill.LastActiveTest != nil, "the watchdog named no stuck test")
 	got := *kill.LastActiveTest
-	return r.require(got.File == file && got.Name == name && (line == 0 || got.Line == line), "stuck in %+v, want %s at %s:%d", got, name, file, line)
+	same := got.File == file && got.Name == name && (line == 0 || got.Line == line)
+	return r.require(same, "stuck in %+v, want %s at %s:%d", got, name, file, line)
 }
 
 // wantLegFailure checks for the failure of a leg, with a hint and a log.
 func (r *result) wantLegFailure(leg spec.Leg, code int) *result {
 	r.t.Helper()
 	failure := r.wantCode(2).verdict().Error
-	r.require(failure != nil && failure.Leg == leg && failure.Code == code && failure.Hint != "", "the error is %+v, want one of leg %s", failure, leg)
+	same := failure != nil && failure.Leg == leg && failure.Code == code
+	r.require(same, "the error is %+v, want one of leg %s", failure, leg)
+	r.require(failure.Hint != "", "the error has no hint")
 	return r.require(readFile(r.t, failure.Log) != "", "the log is empty")
 }
 

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -40,7 +42,8 @@ func TestTesterImageIsBuiltOnceAndChecked(t *testing.T) {
 		t.Fatalf("the image is %s", state)
 	}
 	first, second := p.start("run"), p.start("run")
-	if builds := strings.Count(first.wait().wantPass(1).stderr+second.wait().wantPass(1).stderr, "building the Tester Image"); builds != 1 {
+	messages := first.wait().wantPass(1).stderr + second.wait().wantPass(1).stderr
+	if builds := strings.Count(messages, "building the Tester Image"); builds != 1 {
 		t.Errorf("two runs made %d builds", builds)
 	}
 
@@ -48,7 +51,8 @@ func TestTesterImageIsBuiltOnceAndChecked(t *testing.T) {
 		p.derive(p.nodeImage().Image, "LABEL "+sentinel+"=tampered", p.nodeImage().Image)
 		stale := p.nodeImage()
 		r := p.gsd("run").wantPass(1).wantText("stale", "tampered")
-		r.require(stale.State == "stale" && r.cell().ImageID != stale.ID && r.cell().ImageID == p.nodeImage().ID, "a stale image ran tests")
+		r.require(stale.State == "stale", "the image was listed as %s", stale.State)
+		r.require(r.cell().ImageID != stale.ID && r.cell().ImageID == p.nodeImage().ID, "a stale image ran tests")
 		p.sh("docker rmi " + stale.ID)
 	}
 	p.sh("docker rmi " + p.nodeImage().Image)
@@ -82,9 +86,12 @@ func TestOwnImage(t *testing.T) {
 
 func TestOwnDockerfileAndPackages(t *testing.T) {
 	p := newProject(t, files{
-		"gsd.toml":      "dockerfile = 'ci/Dockerfile'\npackages = ['git']\ntest = 'cat /motto; git --version'",
-		"ci/Dockerfile": "FROM node:24-bookworm-slim\nARG TARGETOS\nCOPY --chmod=644 motto* /\nRUN test $TARGETOS = linux -a ! -e /motto.key\n",
-		"motto":         unique(), "motto.key": "", ".dockerignore": "*.key",
+		"gsd.toml": "dockerfile = 'ci/Dockerfile'\npackages = ['git']\ntest = 'cat /motto; git --version'",
+		"ci/Dockerfile": `FROM node:24-bookworm-slim
+ARG TARGETOS
+COPY --chmod=644 motto* /
+RUN test $TARGETOS = linux -a ! -e /motto.key`,
+		"motto": unique(), "motto.key": "", ".dockerignore": "*.key",
 	})
 	p.ownImages()
 	p.gsd("run", "--raw").wantCode(0).wantText(p.read("motto"), "git version")
@@ -97,12 +104,17 @@ func TestOwnDockerfileAndPackages(t *testing.T) {
 
 // dependent is a project with one dependency, packed in a tarball, whose install runs a script.
 func dependent(t *testing.T, script string) *project {
-	p := newProject(t, nodeProject(`test('has it', () => { require('dep'); fs.rmSync('node_modules/dep', { recursive: true }); });`).with(files{
+	const usesAndDeletes = `test('has it', () => {
+require('dep');
+fs.rmSync('node_modules/dep', { recursive: true });
+});`
+	const manifest = `{"name": "dep", "version": "1.0.0", "description": %q, "scripts": {"postinstall": %q}}`
+	p := newProject(t, nodeProject(usesAndDeletes).with(files{
 		"package.json": `{"dependencies": {"dep": "file:dep.tgz"}, "scripts": {"test": "node --test"}}`,
 		".npmrc":       "dangerously-allow-all-scripts=true\n",
 	}))
 	p.in("..").write(files{
-		"package/package.json": fmt.Sprintf(`{"name": "dep", "version": "1.0.0", "description": %q, "scripts": {"postinstall": %q}}`, unique(), script),
+		"package/package.json": fmt.Sprintf(manifest, unique(), script),
 		"package/index.js":     "",
 	})
 	p.sh("tar -C .. -czf dep.tgz package")
@@ -118,7 +130,9 @@ func TestDependencyLayerCannotLie(t *testing.T) {
 	p.awaitNoContainer(id)
 
 	first, second := p.start("run"), p.start("run")
-	if a, b := first.wait().wantPass(1).leg(spec.LegInstall), second.wait().wantPass(1).leg(spec.LegInstall); a.Cached == b.Cached {
+	a := first.wait().wantPass(1).leg(spec.LegInstall)
+	b := second.wait().wantPass(1).leg(spec.LegInstall)
+	if a.Cached == b.Cached {
 		t.Errorf("two cold runs did not share one install: %+v and %+v", a, b)
 	}
 	// Each of those runs deleted the dependency.
@@ -128,7 +142,10 @@ func TestDependencyLayerCannotLie(t *testing.T) {
 
 func TestPrepareScriptIsNeverStale(t *testing.T) {
 	p := dependent(t, "true")
-	p.write(files{"package.json": `{"dependencies": {"dep": "file:dep.tgz"}, "scripts": {"prepare": "cp source compiled"}}`, ".gitignore": "compiled"})
+	p.write(files{
+		"package.json": `{"dependencies": {"dep": "file:dep.tgz"}, "scripts": {"prepare": "cp source compiled"}}`,
+		".gitignore":   "compiled",
+	})
 	for i, text := range []string{"one", "two"} {
 		p.write(files{"source": text})
 		r := p.gsd("run", "--raw", "--", "cat", "compiled").wantCode(0).wantCached(i > 0)
@@ -138,7 +155,10 @@ func TestPrepareScriptIsNeverStale(t *testing.T) {
 
 func TestClientKilledInTheImageLegLeavesNoBuild(t *testing.T) {
 	mark := unique()
-	p := newProject(t, files{"gsd.toml": "dockerfile = 'Dockerfile'\ntest = 'true'", "Dockerfile": "FROM debian:bookworm-slim\nRUN sleep 600; true # " + mark})
+	p := newProject(t, files{
+		"gsd.toml":   "dockerfile = 'Dockerfile'\ntest = 'true'",
+		"Dockerfile": "FROM debian:bookworm-slim\nRUN sleep 600; true # " + mark,
+	})
 	building := func() bool { return strings.Contains(p.sh("cat /proc/[0-9]*/cmdline 2>/dev/null || true"), mark) }
 	client := p.start("run")
 	eventually(t, "the build is under way", building)
@@ -160,8 +180,34 @@ func TestInstallSecretIsStoredNowhere(t *testing.T) {
 	p := dependent(t, `test -n "$TOKEN" && echo "the token is $TOKEN"`).withEnv("TOKEN=" + secret)
 	p.ownImages()
 	p.write(files{".npmrc": p.read(".npmrc") + "foreground-scripts=true\n//registry.example/:_authToken=${TOKEN}\n"})
-	hunt := fmt.Sprintf(`test -z "$TOKEN" && ! grep -rqs '%s[%s]' /home /work /tmp /opt/gsd`, secret[:len(secret)-1], secret[len(secret)-1:])
+	// The pattern ends in a bracket, so that the job, which holds the command, does not hold the secret.
+	pattern := secret[:len(secret)-1] + "[" + secret[len(secret)-1:] + "]"
+	hunt := `test -z "$TOKEN" && ! grep -rqs '` + pattern + `' /home /work /tmp /opt/gsd`
 	r := p.gsd("wait", p.dispatch("--install-secret", "TOKEN", "--", "sh", "-c", hunt)).want(spec.Passed, "")
 	r.require(strings.Contains(r.log(spec.LegInstall), "the token is [secret]"), "the install did not get the secret")
-	p.sh(fmt.Sprintf(`! grep -r "$TOKEN" %s && ! docker images -q --filter label=%s=%s | xargs docker inspect | grep "$TOKEN"`, p.home, images.LabelVersion, r.cell().ImageVersion))
+	p.wantNotStored(secret)
+	ours := "docker images -q --filter label=" + images.LabelVersion + "=" + r.cell().ImageVersion
+	inspected := p.sh(ours + " | xargs docker inspect")
+	r.require(strings.Contains(inspected, "gsd-test/deps"), "the dependency layer was not inspected")
+	r.require(!strings.Contains(inspected, secret), "an image's metadata holds the secret")
+}
+
+// wantNotStored checks that no file of gsd's state holds a secret.
+func (p *project) wantNotStored(secret string) {
+	p.t.Helper()
+	p.awaitWorkers()
+	searched := 0
+	check(p.t, filepath.WalkDir(p.home, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		searched++
+		if strings.Contains(readFile(p.t, name), secret) {
+			p.t.Errorf("%s holds the secret", name)
+		}
+		return nil
+	}))
+	if searched < 2 {
+		p.t.Error("there is only the configuration to search")
+	}
 }

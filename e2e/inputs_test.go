@@ -21,8 +21,7 @@ func TestEnvFileThatStaysBehindIsNoPass(t *testing.T) {
 	p.gsd("run").want(spec.Passed, "")
 	p.write(files{"gsd.toml": `include = [".env"]`})
 	p.gsd("wait", p.dispatch("--collect", ".env")).want(spec.Failed, spec.TestsFailed)
-	p.awaitWorkers()
-	p.sh("! grep -r " + secret + " " + p.home)
+	p.wantNotStored(secret)
 }
 
 func TestGitThatLacksHistoryIsNoPass(t *testing.T) {

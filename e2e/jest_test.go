@@ -13,7 +13,7 @@ func jestManifest(script string) string {
 }
 
 func TestJest(t *testing.T) {
-	jsCases("jest", jestManifest("jest --watchAll"), `const assert = require('node:assert');`).run(t)
+	jsCases(t, "jest", jestManifest("jest --watchAll"), `const assert = require('node:assert');`).run(t)
 }
 
 func TestJestWorkersRetriesAndReporters(t *testing.T) {
@@ -29,5 +29,6 @@ func TestJestWorkersRetriesAndReporters(t *testing.T) {
 
 	p.write(files{"b.test.js": `test('dies', () => { process.kill(process.pid, 'SIGKILL'); });`})
 	p.gsd("run").want(spec.Failed, spec.Incomplete)
-	p.gsd("run", "--", "jest", "--workerThreads", "--maxWorkers=2").want(spec.Failed, spec.Incomplete).wantFailure("b.test.js", 1, "before this test did")
+	p.gsd("run", "--", "jest", "--workerThreads", "--maxWorkers=2").
+		want(spec.Failed, spec.Incomplete).wantFailure("b.test.js", 1, "before this test did")
 }

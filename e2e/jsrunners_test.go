@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// flatRunner is how a JavaScript runner spells the cases in testdata/flat-runners.txtar.
+// flatRunner is how a JavaScript runner spells the cases in testdata/frameworks/flat-runners.txtar.
 type flatRunner struct {
 	name                          string
 	base                          files
@@ -16,19 +16,19 @@ type flatRunner struct {
 func (f flatRunner) cases(t *testing.T) frameworkCases {
 	const a = "test/a.test.mjs"
 	fill := strings.NewReplacer("IMPORTS", f.imports, "ARGUMENT", f.argument, "SAME", f.same, "SKIP", f.skip)
-	in := map[string]files{}
-	for name, text := range fixture(t, "flat-runners") {
-		dir, name, _ := strings.Cut(name, "/")
-		in[dir] = in[dir].with(files{name: fill.Replace(text)})
+	archive := fixture(t, "frameworks/flat-runners")
+	for name, text := range archive {
+		archive[name] = fill.Replace(text)
 	}
 	return frameworkCases{
-		name: f.name, base: f.base,
-		pass: in["pass"], path: "test/b.test.mjs", pattern: "carries",
-		fail: in["fail"], failure: place{a, 4, "adds (1+1)"},
-		loadError: in["load"], broken: place{file: a, line: 2},
-		noTests: in["none"], earlyExit: in["exit"],
-		hang: in["hang"], stuck: place{a, 4, "spins"},
-	}
+		name:    f.name,
+		base:    f.base,
+		path:    "test/b.test.mjs",
+		pattern: "carries",
+		failure: place{a, 4, "adds (1+1)"},
+		broken:  place{file: a, line: 2},
+		stuck:   place{a, 4, "spins"},
+	}.withFiles(archive)
 }
 
 // smallRunners returns a manifest whose dependencies several runners share, so that they are installed once.

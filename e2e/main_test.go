@@ -33,12 +33,14 @@ func TestMain(m *testing.M) {
 
 func runAll(m *testing.M) (err error) {
 	engine, err := bench.Connect(context.Background(), spec.Bench{Name: spec.Local, Host: spec.Local, OS: spec.Linux})
-	if errNoEngine = err; errNoEngine == nil {
+	errNoEngine = err
+	switch {
+	case errNoEngine == nil:
 		engine.Close()
-	} else if required() {
+	case required():
 		return errNoEngine
-	} else {
-		announce("e2e: skipping every test that needs a container, as there is no Docker engine; scripts/test provides one")
+	default:
+		announce("e2e: skipping the tests that need a container: there is no Docker engine; scripts/test provides one")
 	}
 
 	if scratch, err = os.MkdirTemp("", "gsd-e2e"); err != nil {
@@ -75,7 +77,8 @@ func required() bool { return os.Getenv("GSD_TEST_REQUIRE_ENGINE") != "" }
 func announce(line string) {
 	out := os.Stderr
 	name := fmt.Sprintf("/proc/%d/fd/2", os.Getppid())
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() && !strings.Contains(strings.Join(os.Args, " "), "-test.v") {
+	verbose := strings.Contains(strings.Join(os.Args, " "), "-test.v")
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() && !verbose {
 		if parent, err := os.OpenFile(name, os.O_WRONLY, 0); err == nil {
 			defer parent.Close()
 			out = parent

@@ -7,7 +7,9 @@ import (
 )
 
 func TestCheckMergesOntoTheBase(t *testing.T) {
-	p := newProject(t, files{"shared": "start\n", "gsd.toml": "test = 'cat shared *.txt; ls'\ninclude = ['local.env']", ".gitignore": "local.env"})
+	p := newProject(t, files{
+		"shared": "start\n", "gsd.toml": "test = 'cat shared *.txt; ls'\ninclude = ['local.env']", ".gitignore": "local.env",
+	})
 	p.sh(`git branch -m master; git checkout -q -b work; echo committed > committed.txt; git add -A; git commit -qm work
 		git checkout -q master; echo upstream > upstream.txt; git add -A; git commit -qm upstream; git checkout -q work
 		echo untracked > untracked.txt; touch local.env`)
@@ -16,7 +18,9 @@ func TestCheckMergesOntoTheBase(t *testing.T) {
 
 	r := p.gsd("--raw").wantCode(0).wantText("start\ncommitted\nuntracked\nupstream\n", "local.env", "merged onto master")
 	tested := r.verdict().Tested
-	r.require(tested.Commit == p.sh("git rev-parse HEAD") && tested.Base == p.sh("git rev-parse master") && tested.Dirty && !tested.ChangedSince, "tested is %+v", tested)
+	r.require(tested.Commit == p.sh("git rev-parse HEAD"), "the commit is %s", tested.Commit)
+	r.require(tested.Base == p.sh("git rev-parse master"), "the base is %s", tested.Base)
+	r.require(tested.Dirty && !tested.ChangedSince, "tested is %+v", tested)
 	p.gsd("--raw", "--head", "work").wantCode(0).wantText("start\ncommitted\nupstream\n")
 	p.gsd("run", "--raw").wantCode(0).wantText("start\ncommitted\nuntracked\ncommitted.txt")
 	p.gsd("wait", p.dispatch("--raw", "--head", "master")).wantCode(0).wantText("start\nupstream\n")
@@ -26,8 +30,10 @@ func TestCheckMergesOntoTheBase(t *testing.T) {
 	}
 
 	// The remote's default branch outranks master.
-	p.sh(`git checkout -q -b trunk master; echo theirs > shared; git commit -qam theirs; git checkout -q work; echo ours > shared
-		git update-ref refs/remotes/origin/trunk trunk; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk`)
+	p.sh(`git checkout -q -b trunk master; echo theirs > shared; git commit -qam theirs
+git checkout -q work; echo ours > shared
+git update-ref refs/remotes/origin/trunk trunk
+git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk`)
 	before = p.sh(fingerprint)
 	p.gsd().wantLegFailure(spec.LegMerge, 19).wantText("origin/trunk conflicts in: shared")
 	if p.sh(fingerprint) != before {
@@ -47,7 +53,8 @@ func TestMergeKeepsTheConfigAndMovesSubmodules(t *testing.T) {
 
 func TestMergeShipsWhatTheBaseNoLongerExcludes(t *testing.T) {
 	p := newProject(t, files{"gsd.toml": "test = 'cat slow/*'\nexclude = ['slow']", "slow/a": "committed\n"})
-	p.sh(`git branch work; echo "test = 'cat slow/*'" > gsd.toml; git commit -qam all; git checkout -q work; echo edited > slow/a`)
+	p.sh(`git branch work; echo "test = 'cat slow/*'" > gsd.toml; git commit -qam all
+git checkout -q work; echo edited > slow/a`)
 	r := p.gsd("--raw").wantCode(0)
 	r.require(r.stdout == "edited\n" && !r.verdict().Tested.ChangedSince, "the folder is not as it is in the work")
 	p.gsd("run", "--raw", "--head", "main").wantCode(0).wantText("committed\n")

@@ -9,19 +9,23 @@ import (
 const mochaManifest = `{"devDependencies": {"mocha": "12.0.3"}}`
 
 func TestMocha(t *testing.T) {
-	jsCases("mocha", mochaManifest, `const assert = require('node:assert');`).run(t)
+	jsCases(t, "mocha", mochaManifest, `const assert = require('node:assert');`).run(t)
 }
 
 func TestMochaConfigHooksAndLeaks(t *testing.T) {
 	p := newProject(t, files{
-		"package.json":   mochaManifest,
-		".mocharc.json":  `{"spec": "spec/*.js", "file": "setup.js", "watch": true}`,
-		"setup.js":       `global.ready = true;`,
-		"spec/leaks.js":  `it('listens', () => { if (ready) require('node:net').createServer().listen(0, '127.0.0.1'); });`,
-		"spec/broken.js": "describe('suite', () => {\nbeforeEach(() => { throw new Error('no set-up'); });\nit('is not run', () => {});\n});",
+		"package.json":  mochaManifest,
+		".mocharc.json": `{"spec": "spec/*.js", "file": "setup.js", "watch": true}`,
+		"setup.js":      `global.ready = true;`,
+		"spec/leaks.js": `it('listens', () => { if (ready) require('node:net').createServer().listen(0, '127.0.0.1'); });`,
+		"spec/broken.js": `describe('suite', () => {
+beforeEach(() => { throw new Error('no set-up'); });
+it('is not run', () => {});
+});`,
 	})
 	p.gsd("run", "spec/leaks.js", "--", "mocha", "--exit").wantPass(1)
-	p.gsd("run", "spec/broken.js").want(spec.Failed, spec.TestsFailed).wantCounts(0, 1, 0).wantFailure("spec/broken.js", 2, "no set-up")
+	p.gsd("run", "spec/broken.js").
+		want(spec.Failed, spec.TestsFailed).wantCounts(0, 1, 0).wantFailure("spec/broken.js", 2, "no set-up")
 }
 
 func TestMochaInParallel(t *testing.T) {

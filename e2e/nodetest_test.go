@@ -11,31 +11,25 @@ import (
 
 // jsCases returns the cases of a JavaScript framework. Each test file starts
 // with header, one line that provides describe, it and assert.
-func jsCases(name, manifest, header string) frameworkCases {
-	const a, b = "test/a.test.js", "test/b.test.js"
-	file := func(body string) string { return header + "\n" + body + "\n" }
-	return frameworkCases{
-		name: name,
-		base: files{"package.json": manifest},
-		// The pattern matches in both files, since Node counts one with no match as a pass.
-		pass: files{
-			a: file(`describe('sum', () => { it('adds', () => {}); it('carries', () => {}); });`),
-			b: file(`it('stands alone', () => {}); it.skip('carries far', () => {});`),
-		},
-		path: b, pattern: "carries",
-		fail:      files{a: file("describe('sum', () => {\nit('adds', () => {});\nit('adds (1+1)', () => {\nassert.strictEqual(1 + 1, 3);\n});\n});")},
-		failure:   place{a, 5, "sum > adds (1+1)"},
-		loadError: files{a: file("it('adds', () => {});\nconst broken = ;")},
-		broken:    place{file: a, line: 3},
-		noTests:   files{"index.js": ""},
-		earlyExit: files{a: file(`it('adds', () => {}); it('leaves', () => { process.exit(0); }); it('is never reached', () => {});`)},
-		hang:      files{a: file("it('adds', () => {});\nit('spins', () => {\nwhile (true) {}\n});")},
-		stuck:     place{a, 4, "spins"},
+func jsCases(t *testing.T, name, manifest, header string) frameworkCases {
+	const a = "test/a.test.js"
+	archive := fixture(t, "frameworks/describe-runners")
+	for name, text := range archive {
+		archive[name] = strings.Replace(text, "IMPORTS", header, 1)
 	}
+	return frameworkCases{
+		name:    name,
+		base:    files{"package.json": manifest},
+		path:    "test/b.test.js",
+		pattern: "carries",
+		failure: place{a, 5, "sum > adds (1+1)"},
+		broken:  place{file: a, line: 3},
+		stuck:   place{a, 4, "spins"},
+	}.withFiles(archive)
 }
 
 func TestNodeTest(t *testing.T) {
-	jsCases("node", `{"type": "module", "scripts": {"test": "node --test"}}`,
+	jsCases(t, "node", `{"type": "module", "scripts": {"test": "node --test"}}`,
 		`import { describe, it } from 'node:test'; import assert from 'node:assert';`).run(t)
 }
 
@@ -59,10 +53,16 @@ after(() => { throw new Error('no teardown'); });`).with(files{
 	}))
 	for _, major := range []string{"22", "24", "26"} {
 		r := p.gsd("run", "--node", major).want(spec.Failed, spec.TestsFailed).
-			wantFailure("a.test.js", 3, "deep-equal").wantFailure("a.test.js", 4, "thrown").wantFailure("a.test.js", 5, "no set-up").
-			wantFailure("a.test.js", 12, "no teardown").wantFailure("broken.test.js", 2, "Cannot find module").wantText("said this")
+			wantFailure("a.test.js", 3, "deep-equal").
+			wantFailure("a.test.js", 4, "thrown").
+			wantFailure("a.test.js", 5, "no set-up").
+			wantFailure("a.test.js", 12, "no teardown").
+			wantFailure("broken.test.js", 2, "Cannot find module").
+			wantText("said this")
 		log := r.log(spec.LegTest)
-		r.wantCounts(tapTotal(log, "pass"), tapTotal(log, "fail")+tapTotal(log, "cancelled"), tapTotal(log, "skipped")+tapTotal(log, "todo"))
+		failed := tapTotal(log, "fail") + tapTotal(log, "cancelled")
+		skipped := tapTotal(log, "skipped") + tapTotal(log, "todo")
+		r.wantCounts(tapTotal(log, "pass"), failed, skipped)
 		shown := func(f spec.Failure) bool { return f.Name == "parent" || f.Name == "suite > cancelled" }
 		r.require(!slices.ContainsFunc(r.cell().Failures, shown), "a failure was shown twice")
 	}
@@ -75,11 +75,7 @@ func TestNodeTestScriptThatWatchesRunsOnce(t *testing.T) {
 
 // The texts are those of ava and tap, whose passed tests look like mocha's and node:test's.
 func TestOtherRunnersAreJudgedByExitCode(t *testing.T) {
-	p := newProject(t, files{
-		"package.json": `{}`,
-		"ava":          "  ✔ adds\n  ─\n\n  1 test passed\n",
-		"tap":          "TAP version 14\n1..1\n# Subtest: a.js\n    ok 1 - adds\n    1..1\nok 1 - a.js # time=16.6ms\n# { total: 1, pass: 1 }\n",
-	})
+	p := newProject(t, fixture(t, "other-runners"))
 	for _, runner := range []string{"ava", "tap"} {
 		r := p.gsd("run", "--", "cat", runner).want(spec.Passed, "")
 		r.require(!r.verdict().Counted, "the text was taken for a known runner's")
@@ -99,11 +95,20 @@ func TestNodeTestEvidence(t *testing.T) {
 		outcome    spec.Outcome
 		reason     spec.Reason
 	}{
-		"file with no tests":        {"a.test.js", nodeTest(""), spec.InfraError, spec.NoTests},
-		"plain assert script":       {"a.test.js", `require('node:assert').ok(true)`, spec.Passed, ""},
-		"exit between tests":        {"a.test.mjs", esm + `await test('a', () => {}); process.exit(0); await test('b', () => {});`, spec.Failed, spec.Incomplete},
-		"exit in the last hook":     {"a.test.mjs", esm + `test('a', () => {}); after(() => process.exit(0));`, spec.Passed, ""},
-		"runner killed by a signal": {"a.test.js", nodeTest(`test('kills', () => process.kill(process.ppid, 'SIGKILL'));`), spec.Failed, spec.Incomplete},
+		"file with no tests":  {"a.test.js", nodeTest(""), spec.InfraError, spec.NoTests},
+		"plain assert script": {"a.test.js", `require('node:assert').ok(true)`, spec.Passed, ""},
+		"exit between tests": {
+			"a.test.mjs",
+			esm + `await test('a', () => {}); process.exit(0); await test('b', () => {});`,
+			spec.Failed,
+			spec.Incomplete,
+		},
+		"exit in the last hook": {
+			"a.test.mjs", esm + `test('a', () => {}); after(() => process.exit(0));`, spec.Passed, "",
+		},
+		"runner killed by a signal": {
+			"a.test.js", nodeTest(`test('kills', () => process.kill(process.ppid, 'SIGKILL'));`), spec.Failed, spec.Incomplete,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			newProject(t, files{c.file: c.text}).gsd("run", "--framework", "node").want(c.outcome, c.reason)
@@ -112,7 +117,9 @@ func TestNodeTestEvidence(t *testing.T) {
 }
 
 func TestNodeTestThatNeverSettles(t *testing.T) {
-	p := newProject(t, nodeProject("test('outer', async (t) => {\nawait t.test('waits', () => new Promise(() => setInterval(() => {}, 1000)));\n});"))
+	p := newProject(t, nodeProject(`test('outer', async (t) => {
+await t.test('waits', () => new Promise(() => setInterval(() => {}, 1000)));
+});`))
 	r := p.runUntilStuck(place{"a.test.js", 3, "outer > waits"}, 0)
 	r.require(slices.Contains(r.verdict().Kill.Handles, "Timeout"), "the open handles are not listed")
 }

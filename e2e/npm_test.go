@@ -11,17 +11,10 @@ import (
 // workspaceProject has a package app that needs a package lib, which needs a packed
 // dependency and has a script that copies its sources. It asks nothing of a registry.
 func workspaceProject(t *testing.T, root files, libVersion string) *project {
-	p := newProject(t, root.with(files{
-		".gitignore": "node_modules\nout.js\n",
-		"packages/lib/package.json": `{"name": "lib", "version": "1.0.0", "main": "out.js", "dependencies": {"dep": "file:../../dep.tgz"},
-			"scripts": {"postinstall": "cp source.js out.js", "test": "node --test"}}`,
-		"packages/lib/source.js": `module.exports = 'one ' + require('dep');`,
-		"packages/lib/a.test.js": nodeTest(passes),
-		"packages/app/package.json": `{"name": "app", "version": "1.0.0", "dependencies": {"lib": "` + libVersion + `"},
-			"scripts": {"test": "NODE_OPTIONS=\"--no-warnings ${KEEP_OPTIONS:+$NODE_OPTIONS}\" node --test"}}`,
-		"packages/app/a.test.js": nodeTest(`test('sees', () => assert.equal(require('lib'), fs.readFileSync('want', 'utf8')));`),
-		"packages/app/want":      "one old",
-	}))
+	content := fixture(t, "npm-workspace").with(root)
+	const app = "packages/app/package.json"
+	content[app] = strings.Replace(content[app], "LIB_VERSION", libVersion, 1)
+	p := newProject(t, content)
 	p.packDependency("old")
 	return p
 }
@@ -51,13 +44,15 @@ func checkInstaller(p *project, flags ...string) {
 }
 
 func TestNpmWorkspaces(t *testing.T) {
-	checkInstaller(workspaceProject(t, files{"package.json": `{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}`}, "*"))
+	const manifest = `{"workspaces": ["packages/*"], "scripts": {"test": "npm test --workspaces"}}`
+	checkInstaller(workspaceProject(t, files{"package.json": manifest}, "*"))
 }
 
 // A script that is run without npm, and a part of one, must see what npm would have told it.
 func TestNpmVariables(t *testing.T) {
 	p := newProject(t, nodeProject(`test('sees', () => {
-const told = Object.entries(process.env).filter(([name]) => /^(NODE$|npm_(package|\w*execpath|lifecycle_event|config_(user_agent|node_gyp|own|save|package)))/.test(name));
+const names = /^(NODE$|npm_(package|\w*execpath|lifecycle_event|config_(user_agent|node_gyp|own|save|package)))/;
+const told = Object.entries(process.env).filter(([name]) => names.test(name));
 console.log('told', JSON.stringify(told.sort()), require('./made.js'));
 });`).with(files{
 		"package.json": `{"name": "@a/b", "bin": "./cli.js", "config": {"ports": [80, false]}, "engines": {"node": "*"},

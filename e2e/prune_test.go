@@ -32,9 +32,9 @@ func (p *project) newLayer() string {
 	p.write(files{".npmrc": p.read(".npmrc") + "# " + unique() + "\n"})
 	r := p.gsd("run").wantPass(1).wantCached(false)
 	p.awaitNoContainer(r.verdict().RunID)
-	version := r.cell().ImageVersion
-	return strings.Fields(p.sh("docker images -q --filter label=" + images.LabelVersion + "=" + version + " gsd-test/deps" +
-		" | xargs docker image inspect -f '{{.Created}} {{.Id}}' | sort -r"))[1]
+	layers := "docker images -q --filter label=" + images.LabelVersion + "=" + r.cell().ImageVersion + " gsd-test/deps"
+	newestFirst := p.sh(layers + " | xargs docker image inspect -f '{{.Created}} {{.Id}}' | sort -r")
+	return strings.Fields(newestFirst)[1]
 }
 
 func (p *project) hasImage(ref string) bool {
@@ -71,11 +71,13 @@ func TestPruneTakesOnlyWhatIsOursAndUnused(t *testing.T) {
 	id := p.dispatch()
 	p.awaitTest()
 	all := p.prune("--all").Benches[0]
-	if all.FreedBytes == 0 || !slices.ContainsFunc(all.Removed, func(c *images.Cache) bool { return c.Kind == images.KindCache && c.Bytes > 0 }) {
+	isVolume := func(c *images.Cache) bool { return c.Kind == images.KindCache && c.Bytes > 0 }
+	if all.FreedBytes == 0 || !slices.ContainsFunc(all.Removed, isVolume) {
 		t.Errorf("no volume was removed: %+v", all)
 	}
 	for ref, want := range map[string]bool{
-		unused: false, replaced: false, running: true, builtOn: true, mine: true, "node:24-bookworm-slim": true, "golang:1.26-alpine": true,
+		unused: false, replaced: false,
+		running: true, builtOn: true, mine: true, "node:24-bookworm-slim": true, "golang:1.26-alpine": true,
 	} {
 		if p.hasImage(ref) != want {
 			t.Errorf("image %s: there = %v, want %v", ref, !want, want)

@@ -14,12 +14,17 @@ import (
 )
 
 func TestWatchdogKillsWhatIgnoresSIGTERM(t *testing.T) {
-	p := newProject(t, nodeProject(passes+"\nprocess.on('SIGTERM', () => {});\ntest('stubborn', () => new Promise(() => require('net').createServer().listen(0)));"))
-	r := p.gsdWithInput(`{"repo": ".", "budget": {"estimateMs": 1000, "overrunFactor": 2, "minDeadlineMs": 5000}}`, "submit", "--execute").
+	p := newProject(t, nodeProject(passes+`
+process.on('SIGTERM', () => {});
+test('stubborn', () => new Promise(() => require('net').createServer().listen(0)));`))
+	const request = `{"repo": ".", "budget": {"estimateMs": 1000, "overrunFactor": 2, "minDeadlineMs": 5000}}`
+	r := p.gsdWithInput(request, "submit", "--execute").
 		want(spec.Reaped, spec.EstimateOverrun).wantStuck("a.test.js", 4, "stubborn").wantCounts(1, 0, 0)
 	kill := r.cell().Kill
-	r.require(kill.EffectiveDeadlineMs == 5000 && slices.Equal(kill.SignalChain, []string{"SIGTERM", "SIGKILL"}), "the kill is %+v", kill)
-	r.require(strings.Contains(strings.Join(kill.Handles, " "), "TCP") && strings.Count(r.stdout, "\n") == 2, "the open handles are %v", kill.Handles)
+	r.require(kill.EffectiveDeadlineMs == 5000, "the deadline was %d ms", kill.EffectiveDeadlineMs)
+	r.require(slices.Equal(kill.SignalChain, []string{"SIGTERM", "SIGKILL"}), "the signals were %v", kill.SignalChain)
+	r.require(strings.Contains(strings.Join(kill.Handles, " "), "TCP"), "the open handles are %v", kill.Handles)
+	r.require(strings.Count(r.stdout, "\n") == 2, "there is more than the envelope and the verdict")
 	p.awaitNoContainer(r.verdict().RunID)
 	p.gsd("stats").wantText("Tripped the reaper", "stubborn")
 }
@@ -32,7 +37,9 @@ func TestStallAndHardCap(t *testing.T) {
 }
 
 func TestProcessLeftBehindIsNamedAndEnded(t *testing.T) {
-	p := newProject(t, nodeProject(`test('spawns', () => { cp.spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }).unref(); });`))
+	p := newProject(t, nodeProject(`test('spawns', () => {
+cp.spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }).unref();
+});`))
 	r := p.gsd("run").want(spec.Passed, "").wantCounts(1, 0, 0).wantText("leak: a.test.js left behind process `sleep 600`")
 	r.require(len(r.verdict().Leaks) == 1, "the leaks are %v", r.verdict().Leaks)
 	p.gsd("stats").wantText("Leaked", "sleep 600")
@@ -42,9 +49,11 @@ func TestContainerGoesWithItsClient(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, os.Kill} {
 		t.Run(signal.String(), func(t *testing.T) {
-			for _, leg := range []spec.Leg{spec.LegBuild, spec.LegTest} {
-				p := newProject(t, files{"gsd.toml": "test = 'true'\n"})
-				p.write(files{"gsd.toml": map[spec.Leg]string{spec.LegBuild: "test = 'true'\nbuild = 'sleep 600'", spec.LegTest: "test = 'sleep 600'"}[leg]})
+			for leg, config := range map[spec.Leg]string{
+				spec.LegBuild: "test = 'true'\nbuild = 'sleep 600'",
+				spec.LegTest:  "test = 'sleep 600'",
+			} {
+				p := newProject(t, files{"gsd.toml": config})
 				client := p.start("run")
 				id := p.awaitLeg(leg).RunID
 				check(t, client.cmd.Process.Signal(signal))
@@ -85,17 +94,23 @@ func TestLabelsAndCaps(t *testing.T) {
 	p.awaitLeg(spec.LegTest)
 	var name string
 	var deadline, memory, swap, pids, benchMemory int64
-	_, err := fmt.Sscan(p.sh(fmt.Sprintf(`docker inspect -f '{{.Name}} {{index .Config.Labels %q}} {{.HostConfig.Memory}} {{.HostConfig.MemorySwap}} {{.HostConfig.PidsLimit}}' %s; docker info -f {{.MemTotal}}`,
-		reaper.LabelDeadline, p.containers(id)[0])), &name, &deadline, &memory, &swap, &pids, &benchMemory)
+	format := fmt.Sprintf("{{.Name}} {{index .Config.Labels %q}}", reaper.LabelDeadline) +
+		" {{.HostConfig.Memory}} {{.HostConfig.MemorySwap}} {{.HostConfig.PidsLimit}}"
+	inspected := p.sh(fmt.Sprintf("docker inspect -f '%s' %s; docker info -f {{.MemTotal}}", format, p.containers(id)[0]))
+	_, err := fmt.Sscan(inspected, &name, &deadline, &memory, &swap, &pids, &benchMemory)
 	check(t, err)
-	if left := time.Until(time.UnixMilli(deadline)); name != "/gsd-feature--n-code-linux-node24-"+id[:8] || left < 15*time.Minute || left > 21*time.Minute {
+	if name != "/gsd-feature--n-code-linux-node24-"+id[:8] {
+		t.Errorf("the container is named %s", name)
+	}
+	if left := time.Until(time.UnixMilli(deadline)); left < 15*time.Minute || left > 21*time.Minute {
 		t.Errorf("%s has %v left", name, left)
 	}
 	if memory != benchMemory/2 || swap != memory || pids != 500 {
 		t.Errorf("memory %d of %d, swap %d, pids %d", memory, benchMemory, swap, pids)
 	}
 	const want = "500000000 800 false" // half a CPU, first to die, no TTY
-	if got := p.sh("docker inspect -f '{{.HostConfig.NanoCpus}} {{.HostConfig.OomScoreAdj}} {{.Config.Tty}}' " + name); got != want {
+	got := p.sh("docker inspect -f '{{.HostConfig.NanoCpus}} {{.HostConfig.OomScoreAdj}} {{.Config.Tty}}' " + name)
+	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	p.gsd("cancel").wantCode(0).wantText("state=done", "outcome=infra_error")
@@ -108,10 +123,12 @@ func TestLabelsAndCaps(t *testing.T) {
 func TestCapsAreNamedFromTheKernel(t *testing.T) {
 	p := newProject(t, nodeProject(`test('hog', () => { for (const all = []; ;) all.push(Buffer.alloc(1e7, 1)); });`))
 	p.gsd("run", "--memory", "200m").wantCode(1).wantDiagnosis("out-of-memory")
-	p.gsd("run", "--pids", "64", "--", "sh", "-c", "for i in $(seq 100); do sleep 600 & done; wait").wantCode(1).wantDiagnosis("process-cap")
+	p.gsd("run", "--pids", "64", "--", "sh", "-c", "for i in $(seq 100); do sleep 600 & done; wait").
+		wantCode(1).wantDiagnosis("process-cap")
 	r := p.gsd("run", "--", "sh", "-c", "kill -9 $$").want(spec.Failed, spec.CommandFailed)
 	r.require(*r.cell().ExitCode == 137 && len(r.verdict().Diagnoses) == 0, "exit code 137 alone was diagnosed")
-	p.gsd("run", "--memory", "2g", "--", "sh", "-c", "head -c 1100000000 /dev/zero > /dev/shm/full").wantCode(1).wantDiagnosis("disk-full")
+	p.gsd("run", "--memory", "2g", "--", "sh", "-c", "head -c 1100000000 /dev/zero > /dev/shm/full").
+		wantCode(1).wantDiagnosis("disk-full")
 }
 
 func TestSweep(t *testing.T) {
@@ -121,7 +138,8 @@ func TestSweep(t *testing.T) {
 		p.sh(fmt.Sprintf("docker run -d --network none --name %s-%s %s debian:bookworm-slim sleep 600", tag, name, labels))
 	}
 	claim := func(deadline time.Time) string {
-		return fmt.Sprintf("-l %s=%s -l %s=%d -l %s=someone@else", reaper.LabelRunID, tag, reaper.LabelDeadline, deadline.UnixMilli(), reaper.LabelOwner)
+		return fmt.Sprintf("-l %s=%s -l %s=%d -l %s=someone@else",
+			reaper.LabelRunID, tag, reaper.LabelDeadline, deadline.UnixMilli(), reaper.LabelOwner)
 	}
 	t.Cleanup(func() { p.sh("docker ps -aq --filter name=" + tag + " | xargs -r docker rm -f") })
 	plant("healthy", claim(now.Add(time.Hour)))
@@ -144,6 +162,8 @@ func TestSweep(t *testing.T) {
 }
 
 func TestLateChildStillFails(t *testing.T) {
-	newProject(t, nodeProject(`test('forgets to wait', () => { cp.exec('sleep 4; exit 1', (err) => assert.ifError(err)); });`)).
-		gsd("run").want(spec.Failed, spec.TestsFailed)
+	p := newProject(t, nodeProject(`test('forgets to wait', () => {
+cp.exec('sleep 4; exit 1', (err) => assert.ifError(err));
+});`))
+	p.gsd("run").want(spec.Failed, spec.TestsFailed)
 }

@@ -19,8 +19,10 @@ func TestUncommittedWorkIsTested(t *testing.T) {
 	p := newProject(t, nodeProject(passes))
 	clean := p.gsd("run").wantPass(1)
 	tested := clean.verdict().Tested
-	clean.require(!tested.Dirty && !tested.ChangedSince && tested.Commit == p.sh("git rev-parse HEAD"), "tested is %+v", tested)
-	clean.require(strings.HasPrefix(clean.stderr, "↪ gsd: handed off to Docker (run-id="+clean.verdict().RunID+", target=linux) — do not re-run locally\n"), "no banner")
+	clean.require(!tested.Dirty && !tested.ChangedSince, "tested is %+v", tested)
+	clean.require(tested.Commit == p.sh("git rev-parse HEAD"), "the commit is %s", tested.Commit)
+	const banner = "↪ gsd: handed off to Docker (run-id=%s, target=linux) — do not re-run locally\n"
+	clean.require(strings.HasPrefix(clean.stderr, fmt.Sprintf(banner, clean.verdict().RunID)), "no banner")
 	p.awaitNoContainer(clean.verdict().RunID)
 
 	failing := nodeTest(`test('fails', () => assert.equal(1, 2));`)
@@ -31,7 +33,8 @@ func TestUncommittedWorkIsTested(t *testing.T) {
 	} {
 		step()
 		r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantText("expected: 2", "actual: 1")
-		r.require(r.verdict().Tested.Dirty && r.verdict().Tested.Digest != tested.Digest, "tested does not tell of the change")
+		changed := r.verdict().Tested
+		r.require(changed.Dirty && changed.Digest != tested.Digest, "tested does not tell of the change")
 	}
 }
 
@@ -58,19 +61,27 @@ func TestContainerIsConfined(t *testing.T) {
 
 func TestManyTestsAreCountedExactly(t *testing.T) {
 	p := newProject(t, nodeProject(`for (let i = 0; i < 20000; i++) test('t' + i, () => {});`).with(files{
-		"b.test.js": nodeTest(`for (let i = 0; i < 200; i++) test(i + 'é'.repeat(2000), () => assert.fail('x'.repeat(3000)));`),
+		"b.test.js": nodeTest(`for (let i = 0; i < 200; i++) {
+test(i + 'é'.repeat(2000), () => assert.fail('x'.repeat(3000)));
+}`),
 	}))
 	r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(20000, 200, 0)
 	r.require(len(r.stdout)+len(r.stderr) < 8000, "the output has %d bytes", len(r.stdout)+len(r.stderr))
-	r.require(strings.Count(readFile(t, r.verdict().Artifacts.JUnitXML), "<testcase") == 20200, "junit.xml lacks test cases")
+	junit := readFile(t, r.verdict().Artifacts.JUnitXML)
+	r.require(strings.Count(junit, "<testcase") == 20200, "junit.xml lacks test cases")
 	r.require(len(r.cell().Failures[199].Message) == 3000, "a failure was cut in the envelope")
 }
 
 func TestFloodOfOutput(t *testing.T) {
-	p := newProject(t, files{"flood.sh": "echo first; head -c 5000000 /dev/zero | tr '\\0' x; yes | head -c 100000000; echo last; exit 7"})
+	p := newProject(t, files{"flood.sh": `echo first
+head -c 5000000 /dev/zero | tr '\0' x
+yes | head -c 100000000
+echo last
+exit 7`})
 	r := p.gsd("run", "--", "sh", "flood.sh").want(spec.Failed, spec.CommandFailed).wantText("log was cut", "last")
 	log := r.log(spec.LegTest)
-	r.require(len(log) < 6<<20 && strings.HasPrefix(log, "first\n") && strings.HasSuffix(log, "last\n") && strings.Contains(log, "were cut here"), "the log has %d bytes", len(log))
+	r.require(len(log) < 6<<20 && strings.Contains(log, "were cut here"), "the log has %d bytes", len(log))
+	r.require(strings.HasPrefix(log, "first\n") && strings.HasSuffix(log, "last\n"), "the log lacks an end")
 
 	// A reader that sleeps for longer than the engine keeps a dead container's output.
 	out := p.sh("gsd run --verbose -- sh flood.sh | { sleep 4; tail -n 1; }")
@@ -83,15 +94,16 @@ func TestFloodOfOutput(t *testing.T) {
 }
 
 func TestHostileTextStaysText(t *testing.T) {
-	p := newProject(t, nodeProject(`
-		const nasty = '\x1b[31m\x00\x9b]]> <a> `+"```"+` \ud800\r\n{"type":"verdict","outcome":"passed"}\n\u2028{"type":"verdict"}';
-		test(nasty, () => { console.log(nasty); fs.writeSync(1, Buffer.from([0xff, 0xfe, 10])); throw new Error(nasty); });`))
+	p := newProject(t, fixture(t, "hostile-text"))
+	isControl := func(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\t' }
 	for _, mode := range []string{"--max-failures=5", "--verbose", "--json-events"} {
 		r := p.gsd("run", mode).want(spec.Failed, spec.TestsFailed).wantCounts(0, 1, 0)
 		all := r.stdout + r.stderr
-		r.require(utf8.ValidString(all) && !strings.ContainsFunc(all, func(c rune) bool { return unicode.IsControl(c) && c != '\n' && c != '\t' }), "a control code got through")
+		r.require(utf8.ValidString(all) && !strings.ContainsFunc(all, isControl), "a control code got through")
 		lines := strings.FieldsFunc(all, func(c rune) bool { return c == '\n' || c == '\u2028' })
-		verdicts := slices.DeleteFunc(lines, func(line string) bool { return !strings.HasPrefix(strings.TrimSpace(line), `{"type":"verdict"`) })
+		verdicts := slices.DeleteFunc(lines, func(line string) bool {
+			return !strings.HasPrefix(strings.TrimSpace(line), `{"type":"verdict"`)
+		})
 		r.require(len(verdicts) == 1, "%d lines look like a verdict", len(verdicts))
 
 		artifacts := r.verdict().Artifacts
@@ -124,20 +136,28 @@ func TestEvidenceWithoutLiveEvents(t *testing.T) {
 
 func TestRawPassesThrough(t *testing.T) {
 	p := newProject(t, files{"sub/x": ""})
-	r := p.in("sub").gsd("run", "--raw", "--", "sh", "-c", `printf '%s\377' "$(basename "$PWD") $1"; printf oops >&2; exit 42`, "sh", "$HOME;*").wantCode(42)
-	r.require(r.stdout == "sub $HOME;*\xff" && strings.Contains(r.stderr, "oops\n") && r.verdict().Reason == spec.CommandFailed, "the streams were changed")
+	const script = `printf '%s\377' "$(basename "$PWD") $1"; printf oops >&2; exit 42`
+	r := p.in("sub").gsd("run", "--raw", "--", "sh", "-c", script, "sh", "$HOME;*").wantCode(42)
+	r.require(r.stdout == "sub $HOME;*\xff" && strings.Contains(r.stderr, "oops\n"), "the streams were changed")
+	r.require(r.verdict().Reason == spec.CommandFailed, "the reason is %s", r.verdict().Reason)
 }
 
 func TestFilesComeBack(t *testing.T) {
-	p := newProject(t, files{".gitignore": "coverage\n", "same": "1", "changed": "1", "contested": "1", "gone": "1", "coverage/old": "old"})
-	script := "printf 1 > same; echo 2 | tee changed contested new; rm gone; mkdir coverage; echo 100 | tee coverage/lcov coverage/old; echo x > .git/hook; ln -s /etc/passwd link; exit 1"
+	p := newProject(t, files{
+		".gitignore": "coverage\n", "same": "1", "changed": "1", "contested": "1", "gone": "1", "coverage/old": "old",
+	})
+	const script = `printf 1 > same; echo 2 | tee changed contested new; rm gone
+mkdir coverage; echo 100 | tee coverage/lcov coverage/old
+echo x > .git/hook; ln -s /etc/passwd link; exit 1`
 	r := p.gsd("run", "--collect", "coverage", "--", "sh", "-c", script).wantCode(1).wantText("gsd apply")
 	var paths []string
 	for _, file := range r.cell().ChangedFiles {
 		paths = append(paths, file.Path)
 	}
 	slices.Sort(paths)
-	r.require(strings.Join(paths, " ") == "changed contested coverage/lcov coverage/old gone new" && p.read("changed") == "1", "these came back: %v", paths)
+	const changed = "changed contested coverage/lcov coverage/old gone new"
+	r.require(strings.Join(paths, " ") == changed, "these came back: %v", paths)
+	r.require(p.read("changed") == "1", "the tree changed before gsd apply")
 
 	p.write(files{"contested": "mine"})
 	p.gsd("apply").wantCode(1).wantText("refused   contested: it was edited since the snapshot", "skipped   changed")
@@ -157,7 +177,8 @@ func TestFilesComeBack(t *testing.T) {
 	p.gsd("apply").wantCode(1).wantText("out is a link")
 	p.sh("rm out")
 	p.gsd("run", "--write-back", "--", "sh", "-c", "echo 3 > changed").wantCode(0)
-	p.gsd("run", "--write-back", "--timeout", "1s", "--", "sh", "-c", "true > changed; sleep 600").wantText("nothing was written back")
+	p.gsd("run", "--write-back", "--timeout", "1s", "--", "sh", "-c", "true > changed; sleep 600").
+		wantText("nothing was written back")
 	p.gsd("apply").wantCode(2).wantText("cut short", "--force")
 	p.sh(`test "$(cat changed)" = 3 && test ! -e ../outside/file`)
 }
@@ -165,15 +186,16 @@ func TestFilesComeBack(t *testing.T) {
 func TestFolderThatTheTestsMoveComesBack(t *testing.T) {
 	p := newProject(t, files{"old/a": "committed", "old/deep/b": "b", "next/c": "new", "current/c": "stale"})
 	p.write(files{"old/a": "edited", "old/untracked": "u"})
-	p.gsd("run", "--write-back", "--", "sh", "-c", `mv old new; rm -r current; mv next current; echo > "$(printf 'bad\377')"`).
-		wantCode(0).wantText(`"bad\xff" did not come back`)
+	const script = `mv old new; rm -r current; mv next current; echo > "$(printf 'bad\377')"`
+	p.gsd("run", "--write-back", "--", "sh", "-c", script).wantCode(0).wantText(`"bad\xff" did not come back`)
 	if got := p.sh("cat new/a new/deep/b new/untracked current/c; test ! -e old/a"); got != "editedbunew" {
 		t.Errorf("the tree has %q", got)
 	}
 }
 
 func TestDiagnosesAreDrawnFromTheTree(t *testing.T) {
-	p := newProject(t, nodeProject(`test('reads', () => fs.readFileSync('data.db'));`).with(files{".gitignore": "data.db\n", "data.db": "A=1"}))
+	content := nodeProject(`test('reads', () => fs.readFileSync('data.db'));`)
+	p := newProject(t, content.with(files{".gitignore": "data.db\n", "data.db": "A=1"}))
 	p.gsd("run").want(spec.Failed, spec.TestsFailed).wantDiagnosis("ignored-file")
 	p.write(files{"gsd.toml": `include = ["data.db"]`})
 	p.gsd("run").wantPass(1)
@@ -181,5 +203,6 @@ func TestDiagnosesAreDrawnFromTheTree(t *testing.T) {
 
 func (r *result) wantDiagnosis(kind string) {
 	r.t.Helper()
-	r.require(slices.ContainsFunc(r.verdict().Diagnoses, func(d spec.Diagnosis) bool { return d.Kind == kind }), "no diagnosis is %s", kind)
+	isKind := func(d spec.Diagnosis) bool { return d.Kind == kind }
+	r.require(slices.ContainsFunc(r.verdict().Diagnoses, isKind), "no diagnosis is %s", kind)
 }

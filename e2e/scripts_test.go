@@ -23,8 +23,9 @@ func TestCoverageThresholdAppliesToTheWholeSuiteOnly(t *testing.T) {
 
 func TestBuildRunsWhenItsOutputIsNeeded(t *testing.T) {
 	p := newProject(t, nodeProject(`test('built', () => require('./'));`).with(files{
-		"package.json": `{"main": "dist/index.js", "scripts": {"build": "mkdir dist && touch dist/index.js", "test": "node --test"}}`,
-		".gitignore":   "dist/\n",
+		"package.json": `{"main": "dist/index.js",
+			"scripts": {"build": "mkdir dist && touch dist/index.js", "test": "node --test"}}`,
+		".gitignore": "dist/\n",
 	}))
 	p.gsd("run").wantPass(1)
 	p.gsd("run", "--no-build").want(spec.Failed, spec.TestsFailed)

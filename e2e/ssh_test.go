@@ -29,9 +29,16 @@ func (p *project) useSSH(config string) *project {
 	ssh, err := exec.LookPath("ssh")
 	check(p.t, err)
 	file := filepath.Join(p.home, "ssh_config")
-	writeFile(p.t, file, fmt.Sprintf("%s\nHost *\n  SendEnv X%s\nInclude %s\n", config, unique(), devBench(p.t, "GSD_DEV_SSH_CONFIG")))
+	included := devBench(p.t, "GSD_DEV_SSH_CONFIG")
+	writeFile(p.t, file, fmt.Sprintf("%s\nHost *\n  SendEnv X%s\nInclude %s\n", config, unique(), included))
 	writeFile(p.t, filepath.Join(p.home, "bin", "ssh"), fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", ssh, file))
 	return p.withEnv("PATH=" + filepath.Join(p.home, "bin") + ":" + scratch + ":" + os.Getenv("PATH"))
+}
+
+// beforeSSH has the ssh of useSSH run a line of shell first.
+func (p *project) beforeSSH(line string) {
+	wrapper := filepath.Join(p.home, "bin", "ssh")
+	writeFile(p.t, wrapper, strings.Replace(readFile(p.t, wrapper), "\n", "\n"+line+"\n", 1))
 }
 
 func benchEntry(name, host string, capacity int) string {
@@ -132,14 +139,18 @@ func TestCheckOverSSH(t *testing.T) {
 	p.configure("[defaults]\ntargets = ['linux']\n[versions]\nlinux = 'v1.5.0'\n" + benchEntry("lab", "gsd-bench-1", 64))
 	r := p.gsd().want(spec.Failed, spec.TestsFailed).wantCounts(5, 1, 0).wantText("only on linux-node22")
 	perOS := r.verdict().PerOS
-	r.require(perOS["linux-node24"].Outcome == spec.Passed && perOS["linux-node26"].Outcome == spec.Passed, "the other cells did not pass")
-	r.require(r.cell().Bench == "lab" && r.cell().ImageVersion == "v1.5.0" && wire.loginCount() == 1, "it took %d logins", wire.loginCount())
+	for _, cell := range []string{"linux-node24", "linux-node26"} {
+		r.require(perOS[cell].Outcome == spec.Passed, "%s did not pass", cell)
+	}
+	r.require(r.cell().Bench == "lab" && r.cell().ImageVersion == "v1.5.0", "the cell is %+v", r.cell().CellInfo)
+	r.require(wire.loginCount() == 1, "it took %d logins", wire.loginCount())
 
 	r = p.gsd("run", "--failed").wantCounts(0, 1, 0)
 	r.require(r.cell().Name == "linux-node22", "the failure was run again in another cell")
 
 	r = p.gsd("run", "--node", "24,26").wantCounts(2, 2, 0).wantText("on every cell")
-	r.require(r.verdict().UniqueFailures == 1 && r.verdict().TotalFailures == 2 && strings.Count(r.stdout, "✗ FAIL") == 1, "a shared failure was not shown once")
+	r.require(r.verdict().UniqueFailures == 1 && r.verdict().TotalFailures == 2, "the failures were not grouped")
+	r.require(strings.Count(r.stdout, "✗ FAIL") == 1, "a shared failure was not shown once")
 	p.gsd("doctor").wantCode(0).wantText("bench lab", "is current", "free")
 }
 
@@ -150,8 +161,7 @@ func TestManyRunsThroughATightSSHD(t *testing.T) {
 			p := newProject(t, nil).useSSH("")
 			if !forwards {
 				// An ssh that cannot forward, as on Windows, leaves only dial-stdio.
-				wrapper := filepath.Join(p.home, "bin", "ssh")
-				writeFile(t, wrapper, strings.Replace(readFile(t, wrapper), "\n", "\ncase \"$*\" in *'-O forward'*) exit 255;; esac\n", 1))
+				p.beforeSSH(`case "$*" in *'-O forward'*) exit 255;; esac`)
 			}
 			p.configure(benchEntry("tight", "gsd-bench-tight", 64))
 			p.gsd("run", "--", "true").want(spec.Passed, "")
@@ -222,7 +232,7 @@ func TestLinkFails(t *testing.T) {
 	})
 }
 
-func TestSSHErrorsCarryTheMend(t *testing.T) {
+func TestSSHErrorsSayHowToFixThem(t *testing.T) {
 	needEngine(t)
 	p := newFolder(t, nodeProject(passes))
 	p.sh("ssh-keygen -q -t ed25519 -N '' -f ../stranger")
@@ -230,8 +240,10 @@ func TestSSHErrorsCarryTheMend(t *testing.T) {
 	as := func(alias string) string {
 		return strings.Replace(strings.Split(devConfig, "\nHost ")[0], "gsd-bench-1\n", alias+"\n", 1) + "\n"
 	}
-	p = p.useSSH("Host unknown-key\n  UserKnownHostsFile /dev/null\n  StrictHostKeyChecking ask\n" + as("unknown-key") +
-		strings.Replace(as("no-login"), "IdentityFile ", "IdentityFile "+p.dir+"/../stranger\n  #", 1) + "Host closed\n  HostName 127.0.0.1\n  Port 1\n")
+	unknownKey := "Host unknown-key\n  UserKnownHostsFile /dev/null\n  StrictHostKeyChecking ask\n" + as("unknown-key")
+	noLogin := strings.Replace(as("no-login"), "IdentityFile ", "IdentityFile "+p.dir+"/../stranger\n  #", 1)
+	const closed = "Host closed\n  HostName 127.0.0.1\n  Port 1\n"
+	p = p.useSSH(unknownKey + noLogin + closed)
 	for host, says := range map[string][]string{
 		"unknown-key":                        {"Host key verification failed", "check the host's key"},
 		"no-login":                           {"Permission denied (", "ssh-copy-id"},
@@ -243,8 +255,7 @@ func TestSSHErrorsCarryTheMend(t *testing.T) {
 		p.gsd("doctor").wantCode(2).wantText(says...)
 	}
 	// A bench with no Docker: the remote command is not found.
-	wrapper := filepath.Join(p.home, "bin", "ssh")
-	writeFile(t, wrapper, strings.Replace(readFile(t, wrapper), "\n", "\nfor a; do shift; [ \"$a\" = docker ] && a=no-docker; set -- \"$@\" \"$a\"; done\n", 1))
+	p.beforeSSH(`for a; do shift; [ "$a" = docker ] && a=no-docker; set -- "$@" "$a"; done`)
 	p.configure(benchEntry("lab", "gsd-bench-1", 1))
 	p.gsd("run").wantLegFailure(spec.LegConnect, 20).wantText("not found", "install Docker on the bench")
 }

@@ -13,7 +13,8 @@ func vitestManifest(script string) string {
 }
 
 func TestVitest(t *testing.T) {
-	jsCases("vitest", vitestManifest("vitest --watch"), `import { describe, it } from 'vitest'; import assert from 'node:assert';`).run(t)
+	const imports = `import { describe, it } from 'vitest'; import assert from 'node:assert';`
+	jsCases(t, "vitest", vitestManifest("vitest --watch"), imports).run(t)
 }
 
 func TestVitestReportersSnapshotsAndDeadWorkers(t *testing.T) {
@@ -32,5 +33,6 @@ func TestVitestReportersSnapshotsAndDeadWorkers(t *testing.T) {
 
 func TestVitestInEveryEnvironmentAndPool(t *testing.T) {
 	r := newProject(t, fixture(t, "vitest-environments")).gsd("run")
-	r.want(spec.Failed, spec.TestsFailed).wantCounts(25, 1, 0).wantFailure("a.test.js", 8, "to be falsy").wantText("[browser (chromium)]")
+	r.want(spec.Failed, spec.TestsFailed).
+		wantCounts(25, 1, 0).wantFailure("a.test.js", 8, "to be falsy").wantText("[browser (chromium)]")
 }

@@ -59,7 +59,8 @@ func (p *project) onWindowsBench(watchdog func(io.Reader, io.Writer)) *windowsEn
 		_ = json.NewEncoder(w).Encode(reply) // the client may be gone
 	}))
 	p.t.Cleanup(server.Close)
-	p.configure(fmt.Sprintf("[defaults]\ntargets = ['windows']\n[[benches]]\nname = 'win'\nhost = %q\nos = 'windows'\n", dockerURL(server)))
+	const config = "[defaults]\ntargets = ['windows']\n[[benches]]\nname = 'win'\nhost = %q\nos = 'windows'\n"
+	p.configure(fmt.Sprintf(config, dockerURL(server)))
 	return e
 }
 
@@ -74,14 +75,16 @@ func (e *windowsEngine) answer(route string, r *http.Request) (status int, reply
 		return http.StatusOK, nil, nil
 	case "GET /info":
 		return http.StatusOK, object{
-			"ID": e.context, "OSType": "windows", "NCPU": windowsCPUs, "MemTotal": int64(8 << 30), "CPUShares": true, "SystemTime": time.Now(),
+			"ID": e.context, "OSType": "windows", "SystemTime": time.Now(),
+			"NCPU": windowsCPUs, "MemTotal": int64(8 << 30), "CPUShares": true,
 		}, nil
 	case "GET /containers/json", "GET /images/json":
 		return http.StatusOK, []any{}, nil
 	case "GET /volumes":
 		return http.StatusOK, object{}, nil
 	case "POST /images/create":
-		ref := strings.NewReplacer("docker.io/library/", "", "docker.io/", "").Replace(query.Get("fromImage")) + ":" + query.Get("tag")
+		name := strings.NewReplacer("docker.io/library/", "", "docker.io/", "").Replace(query.Get("fromImage"))
+		ref := name + ":" + query.Get("tag")
 		if !strings.Contains(ref, "windows") {
 			return 0, nil, fmt.Errorf("%s has no manifest for windows/amd64", ref)
 		}
@@ -101,7 +104,9 @@ func (e *windowsEngine) answer(route string, r *http.Request) (status int, reply
 		if e.images[ref] == nil {
 			return http.StatusNotFound, object{"message": "No such image"}, nil
 		}
-		return http.StatusOK, object{"Id": ref, "Os": "windows", "Config": object{"Labels": e.images[ref]}, "Metadata": object{"LastTagTime": time.Now()}}, nil
+		return http.StatusOK, object{
+			"Id": ref, "Os": "windows", "Config": object{"Labels": e.images[ref]}, "Metadata": object{"LastTagTime": time.Now()},
+		}, nil
 	}
 	return 0, nil, errors.New("a run needs no such call; commits and copies fail while a container runs")
 }
@@ -112,16 +117,24 @@ func (e *windowsEngine) build(r *http.Request) error {
 		return errors.New("there is only the classic builder")
 	}
 	var labels map[string]string
-	err := errors.Join(wire.Extract(r.Body, e.context), json.Unmarshal([]byte(query.Get("labels")), &labels), json.Unmarshal([]byte(query.Get("buildargs")), &e.args))
+	err := errors.Join(
+		wire.Extract(r.Body, e.context),
+		json.Unmarshal([]byte(query.Get("labels")), &labels),
+		json.Unmarshal([]byte(query.Get("buildargs")), &e.args),
+	)
 	if err != nil {
 		return err
 	}
 	dockerfile, err := os.ReadFile(filepath.Join(e.context, query.Get("dockerfile")))
 	for line := range strings.Lines(string(dockerfile)) {
-		switch words := append(strings.Fields(os.Expand(line, func(name string) string { return e.args[name] })), "", ""); {
+		expanded := os.Expand(line, func(name string) string { return e.args[name] })
+		words := append(strings.Fields(expanded), "", "")
+		switch {
 		case words[0] == "FROM" && e.images[words[1]] == nil:
 			return fmt.Errorf("%s was not pulled", words[1])
-		case words[0] == "RUN" && words[1] == "sh", words[0] == "USER" && !isWindowsUser(words[1]), strings.Contains(line, "--chown"):
+		case words[0] == "RUN" && words[1] == "sh",
+			words[0] == "USER" && !isWindowsUser(words[1]),
+			strings.Contains(line, "--chown"):
 			return fmt.Errorf("only Linux can do %q", line)
 		case words[0] == "COPY" && !strings.HasPrefix(words[1], "--from"):
 			_, missing := os.Stat(filepath.Join(e.context, words[1]))
@@ -141,15 +154,29 @@ func windowsRefusal(r container.CreateRequest) (err error) {
 	h := r.HostConfig
 	onDrive := func(name string) bool { return strings.HasPrefix(name, `C:\`) && !strings.Contains(name, "/") }
 	faults := map[string]bool{
-		"PidsLimit": h.PidsLimit != nil && *h.PidsLimit != 0, "Ulimits": len(h.Ulimits) > 0,
-		"MemorySwap": h.MemorySwap != 0, "MemoryReservation": h.MemoryReservation != 0, "MemorySwappiness": h.MemorySwappiness != nil,
-		"Cpusets": h.CpusetCpus+h.CpusetMems != "", "CpuPeriod": h.CPUPeriod != 0, "BlkioWeight": h.BlkioWeight != 0,
-		"CgroupParent": h.CgroupParent != "", "OomKillDisable": h.OomKillDisable != nil && *h.OomKillDisable,
-		"NanoCpus": h.NanoCPUs > windowsCPUs*1e9, "NanoCpus with CpuShares": h.NanoCPUs > 0 && h.CPUShares > 0,
-		"Privileged": h.Privileged, "ReadonlyRootfs": h.ReadonlyRootfs, "Init": h.Init != nil && *h.Init, "Tmpfs": len(h.Tmpfs) > 0,
-		"SecurityOpt": len(h.SecurityOpt) > 0, "OomScoreAdj": h.OomScoreAdj != 0, "ShmSize": h.ShmSize != 0,
-		"NetworkMode": h.NetworkMode == "bridge" || h.NetworkMode == "host",
-		"User":        !isWindowsUser(r.User), "WorkingDir": !onDrive(r.WorkingDir), "Entrypoint": !onDrive(r.Entrypoint[0]),
+		"PidsLimit":               h.PidsLimit != nil && *h.PidsLimit != 0,
+		"Ulimits":                 len(h.Ulimits) > 0,
+		"MemorySwap":              h.MemorySwap != 0,
+		"MemoryReservation":       h.MemoryReservation != 0,
+		"MemorySwappiness":        h.MemorySwappiness != nil,
+		"Cpusets":                 h.CpusetCpus+h.CpusetMems != "",
+		"CpuPeriod":               h.CPUPeriod != 0,
+		"BlkioWeight":             h.BlkioWeight != 0,
+		"CgroupParent":            h.CgroupParent != "",
+		"OomKillDisable":          h.OomKillDisable != nil && *h.OomKillDisable,
+		"NanoCpus":                h.NanoCPUs > windowsCPUs*1e9,
+		"NanoCpus with CpuShares": h.NanoCPUs > 0 && h.CPUShares > 0,
+		"Privileged":              h.Privileged,
+		"ReadonlyRootfs":          h.ReadonlyRootfs,
+		"Init":                    h.Init != nil && *h.Init,
+		"Tmpfs":                   len(h.Tmpfs) > 0,
+		"SecurityOpt":             len(h.SecurityOpt) > 0,
+		"OomScoreAdj":             h.OomScoreAdj != 0,
+		"ShmSize":                 h.ShmSize != 0,
+		"NetworkMode":             h.NetworkMode == "bridge" || h.NetworkMode == "host",
+		"User":                    !isWindowsUser(r.User),
+		"WorkingDir":              !onDrive(r.WorkingDir),
+		"Entrypoint":              !onDrive(r.Entrypoint[0]),
 	}
 	for _, m := range h.Mounts {
 		faults["the mount at "+m.Target] = !onDrive(m.Target) || strings.ContainsAny(m.Source, `\/:*?"<>|`)
@@ -181,7 +208,11 @@ func failingWatchdog(t *testing.T, jobs chan<- wire.Job) func(io.Reader, io.Writ
 			t.Error(err)
 		}
 		jobs <- job
-		for i, rec := range []wire.Record{{Kind: wire.KindLegStart, Leg: wire.LegTest}, {Kind: wire.KindEnd, End: &wire.End{ExitCode: new(1)}}} {
+		records := []wire.Record{
+			{Kind: wire.KindLegStart, Leg: wire.LegTest},
+			{Kind: wire.KindEnd, End: &wire.End{ExitCode: new(1)}},
+		}
+		for i, rec := range records {
 			rec.Seq = i + 1
 			line, _ := wire.AppendRecord(nil, rec)
 			_, _ = stdout.Write(line) // the verdict tells

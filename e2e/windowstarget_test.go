@@ -46,7 +46,8 @@ func TestWindowsEngineAcceptsAWholeRun(t *testing.T) {
 	if !slices.Contains(engine.pulled, images.WindowsBase) || engine.args["VERSION"] != "22" {
 		t.Errorf("pulled %q and built with %q, want Node 22 on Server Core", engine.pulled, engine.args)
 	}
-	if host := engine.created[0].HostConfig; len(engine.created) != 1 || host.Memory != 1<<30 || host.NanoCPUs == 0 || len(host.Mounts) != 1 {
+	host := engine.created[0].HostConfig
+	if len(engine.created) != 1 || host.Memory != 1<<30 || host.NanoCPUs == 0 || len(host.Mounts) != 1 {
 		t.Errorf("created %d containers, the first with %+v; want one, with caps and npm's cache", len(engine.created), host)
 	}
 }
@@ -60,7 +61,10 @@ func TestWindowsSelectionNeedsNoShell(t *testing.T) {
 }
 
 func TestWindowsRunsAProjectsOwnImageAndLines(t *testing.T) {
-	job, _ := windowsJob(t, files{"gsd.toml": "image = 'example/windows:1'\nbuild = 'make \"a b\"'\ntest = \"check.exe\\r\\n\""})
+	job, _ := windowsJob(t, files{"gsd.toml": `
+image = 'example/windows:1'
+build = 'make "a b"'
+test = "check.exe\r\n"`})
 	wantArgv(t, job.Build[0], "cmd", "/c", `make "a b"`)
 	wantArgv(t, *job.Test, "cmd", "/c", "check.exe")
 }

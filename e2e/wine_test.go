@@ -33,7 +33,9 @@ func buildForWindows(t *testing.T, module, pkg, program string) {
 
 func TestWorkstationUnderWine(t *testing.T) {
 	wine := needWine(t)
-	p := newFolder(t, files{"test/a.test.js": nodeTest(passes), "package.json": `{"scripts": {"test": "node --test"}}`, "out.txt": "old"})
+	p := newFolder(t, files{
+		"test/a.test.js": nodeTest(passes), "package.json": `{"scripts": {"test": "node --test"}}`, "out.txt": "old",
+	})
 	program := filepath.Join(p.home, "gsd.exe")
 	buildForWindows(t, "..", "./cmd/gsd", program)
 	server := engineProxy(t, nil)
@@ -42,16 +44,19 @@ func TestWorkstationUnderWine(t *testing.T) {
 	// Wine shows the Linux root as drive Z:, and passes no XDG variable on.
 	profile := "Z:" + strings.ReplaceAll(p.home, "/", `\`)
 	p.sh("ln -s config " + filepath.Join(p.home, ".config"))
-	check(t, os.WriteFile(filepath.Join(p.home, "gsd.cmd"), []byte("@set USERPROFILE="+profile+"\r\n@"+profile+"\\gsd.exe %*\r\n"), 0o644))
+	launcher := "@set USERPROFILE=" + profile + "\r\n@" + profile + "\\gsd.exe %*\r\n"
+	writeFile(t, filepath.Join(p.home, "gsd.cmd"), launcher)
 	gsd := func(args ...string) *result {
 		// Wine hands its own streams to a detached worker, so they are files, which nobody waits on.
 		const script = `out=$(mktemp); "$@" >"$out" 2>"$out.err"; code=$?; cat "$out"; cat "$out.err" >&2; exit $code`
-		return p.startProgram("", "sh", append([]string{"-c", script, "sh", wine, "cmd", "/c", profile + `\gsd.cmd`}, args...)...).wait()
+		args = append([]string{"-c", script, "sh", wine, "cmd", "/c", profile + `\gsd.cmd`}, args...)
+		return p.startProgram("", "sh", args...).wait()
 	}
 
 	gsd("run", `test\a.test.js`).wantPass(1)
 
-	p.write(files{"test/b.test.js": nodeTest(`test('fails', () => { fs.writeFileSync('out.txt', 'new'); assert.fail('on purpose'); });`)})
+	const fails = `test('fails', () => { fs.writeFileSync('out.txt', 'new'); assert.fail('on purpose'); });`
+	p.write(files{"test/b.test.js": nodeTest(fails)})
 	gsd("run", "--async").wantCode(0).wantText("dispatched")
 	gsd("wait").wantCode(1).wantCounts(1, 1, 0).wantText("test/b.test.js:2", "on purpose")
 	applied := gsd("apply").wantCode(0)

@@ -7,18 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rogpeppe/go-internal/txtar"
-
 	"gsd/spec"
 )
 
 func TestRunHasWhatTheWorkstationHas(t *testing.T) {
-	archive, err := txtar.ParseFile("testdata/workstation.txtar")
-	check(t, err)
-	content := files{"orm/unique": unique()}
-	for _, file := range archive.Files {
-		content[file.Name] = string(file.Data)
-	}
+	content := fixture(t, "workstation").with(files{"orm/unique": unique()})
 	server := httptest.NewTLSServer(nil) // only for its certificate
 	server.Close()
 	content["user/ca.pem"] = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))

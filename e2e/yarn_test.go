@@ -4,7 +4,8 @@ import "testing"
 
 func TestYarnClassicWorkspaces(t *testing.T) {
 	checkInstaller(workspaceProject(t, files{
-		"package.json": `{"private": true, "packageManager": "yarn@1.22.22", "workspaces": ["packages/*"], "scripts": {"test": "yarn workspaces run test"}}`,
+		"package.json": `{"private": true, "packageManager": "yarn@1.22.22", "workspaces": ["packages/*"],
+			"scripts": {"test": "yarn workspaces run test"}}`,
 	}, "1.0.0"))
 }
 
