@@ -56,16 +56,23 @@ func TestConfigAsPeopleSaveIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want.Limits.Memory != 4<<30 || want.Storage.ArtifactTTL.Duration != 48*time.Hour || want.Storage.KeepLastRuns != 50 || want.Node[Linux][1] != "24" {
+	if want.Limits.Memory != 4<<30 || want.Storage.ArtifactTTL.Duration != 48*time.Hour ||
+		want.Storage.KeepLastRuns != 50 || want.Node[Linux][1] != "24" {
 		t.Errorf("got %+v", want)
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(fullConfig)
-	for _, text := range []string{"\ufeff" + fullConfig, strings.ReplaceAll(fullConfig, "\n", "\r\n"), utf16, strings.ReplaceAll(fullConfig, "memory", "Memory")} {
+	for _, text := range []string{
+		"\ufeff" + fullConfig,
+		strings.ReplaceAll(fullConfig, "\n", "\r\n"),
+		utf16,
+		strings.ReplaceAll(fullConfig, "memory", "Memory"),
+	} {
 		if got, err := ParseConfig("c", strings.NewReader(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gives %+v, %v", text, got, err)
 		}
 	}
-	if got, err := ParseConfig("c", strings.NewReader("[[benches]]\nname = 'a'\nhost = 'Local'")); err != nil || got.Benches[0].Host != Local {
+	got, err := ParseConfig("c", strings.NewReader("[[benches]]\nname = 'a'\nhost = 'Local'"))
+	if err != nil || got.Benches[0].Host != Local {
 		t.Errorf("host Local gives %+v, %v", got.Benches, err)
 	}
 }
@@ -104,7 +111,8 @@ func TestBenchesFor(t *testing.T) {
 		spec         Spec
 		target, want string
 	}{
-		{Spec{}, Linux, "a"}, {Spec{}, MacOS, "mini"}, {Spec{Bench: "b"}, Linux, "b"}, {Spec{Exclude: []string{"a"}}, Linux, "b"},
+		{Spec{}, Linux, "a"}, {Spec{}, MacOS, "mini"}, {Spec{Bench: "b"}, Linux, "b"},
+		{Spec{Exclude: []string{"a"}}, Linux, "b"},
 		{Spec{Bench: "b"}, MacOS, ""}, {Spec{}, Windows, ""}, {Spec{Exclude: []string{"typo"}}, Linux, ""},
 	} {
 		benches, err := config.BenchesFor(c.spec, c.target)
@@ -137,15 +145,23 @@ func TestProjectFileIsUntrusted(t *testing.T) {
 	}
 
 	user := LimitsConfig{Memory: 1 << 30, Network: "none", HardCap: Duration{time.Minute}}
-	project := LimitsConfig{Memory: 8 << 30, Network: "bridge", HardCap: Duration{time.Hour}, SetupTimeout: Duration{time.Second}, StallTimeout: Duration{time.Hour}}
+	project := LimitsConfig{
+		Memory:       8 << 30,
+		Network:      "bridge",
+		HardCap:      Duration{time.Hour},
+		SetupTimeout: Duration{time.Second},
+		StallTimeout: Duration{time.Hour},
+	}
 	budget, limits, ceiling := ResolveLimits(Spec{}, user, project)
-	if LowerLimit(limits.Memory, ceiling.Memory) != 1<<30 || limits.Network != "none" || budget.HardCapMs != 60_000 || budget.SetupTimeoutMs != 1000 || budget.StallTimeoutMs != 600_000 {
+	if LowerLimit(limits.Memory, ceiling.Memory) != 1<<30 || limits.Network != "none" || budget.HardCapMs != 60_000 ||
+		budget.SetupTimeoutMs != 1000 || budget.StallTimeoutMs != 600_000 {
 		t.Errorf("a project raised a limit, or could not lower one: %+v %+v %+v", budget, limits, ceiling)
 	}
 }
 
 func TestSpec(t *testing.T) {
-	s, err := Parse(strings.NewReader("\ufeff" + `{"repo": ".", "targets": ["Linux", "linux"], "memory": "1g", "budget": {"estimateMs": 5}}` + "\r\n"))
+	s, err := Parse(strings.NewReader("\ufeff" +
+		`{"repo": ".", "targets": ["Linux", "linux"], "memory": "1g", "budget": {"estimateMs": 5}}` + "\r\n"))
 	if err != nil || s.Target != Linux || s.Targets != nil || s.Memory != 1<<30 {
 		t.Fatalf("got %+v, %v", s, err)
 	}
@@ -189,7 +205,11 @@ func TestDeadlines(t *testing.T) {
 		{Budget{EstimateMs: 3_000_000}, Timings{}, TimeLimits{15 * m, h, HardCap, 0, 0}},
 		{Budget{TimeoutMs: 1000, EstimateMs: 60_000}, Timings{}, TimeLimits{15 * m, s, Timeout, 0, 0}},
 		{Budget{}, Timings{PassedMs: []int64{1000}}, TimeLimits{15 * m, h, HardCap, 10 * m, m}},
-		{Budget{}, Timings{PassedMs: []int64{900_000, 30_000, 40_000}, Stalls: 2}, TimeLimits{15 * m, h, HardCap, 10 * m, 8 * m}},
+		{
+			Budget{},
+			Timings{PassedMs: []int64{900_000, 30_000, 40_000}, Stalls: 2},
+			TimeLimits{15 * m, h, HardCap, 10 * m, 8 * m},
+		},
 	} {
 		if got := c.budget.TimeLimits(c.timings); got != c.want {
 			t.Errorf("%+v with %+v gives %+v, want %+v", c.budget, c.timings, got, c.want)

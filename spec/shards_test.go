@@ -24,16 +24,18 @@ func TestShardsPassOnlyIfTheyAddUp(t *testing.T) {
 		passes        bool
 		unsplit       string
 	}{
-		"each file once":     {shardEvents(b, a), shardEvents(nil, b), true, ""},
-		"no test after all":  {shardEvents(nil, a), shardEvents(nil, nil), true, ""},
-		"a file never runs":  {shardEvents(b, a), shardEvents(nil, nil), false, "no shard ran t/b.js"},
-		"a file runs twice":  {shardEvents(nil, append(a, b...)), shardEvents(nil, b), false, "more than one shard"},
-		"the lists differ":   {shardEvents(nil, a), shardEvents(nil, b), false, "only one of the shards found"},
-		"nothing runs":       {shardEvents(nil, nil), shardEvents(nil, nil), false, "no shard ran a test"},
-		"a shard is lost":    {shardEvents(b, a), nil, false, ""},
-		"a command fails":    {shardEvents(b, a), shardEvents(nil, b, exits1), false, "outside its tests"},
-		"an unknown runner":  {shardEvents(b, a, Event{Type: EventUncounted}), shardEvents(nil, b), false, "cannot split"},
-		"a check is skipped": {shardEvents(b, a, Event{Type: EventShardGate, Text: "it"}), shardEvents(nil, b), false, "whole"},
+		"each file once":    {shardEvents(b, a), shardEvents(nil, b), true, ""},
+		"no test after all": {shardEvents(nil, a), shardEvents(nil, nil), true, ""},
+		"a file never runs": {shardEvents(b, a), shardEvents(nil, nil), false, "no shard ran t/b.js"},
+		"a file runs twice": {shardEvents(nil, append(a, b...)), shardEvents(nil, b), false, "more than one shard"},
+		"the lists differ":  {shardEvents(nil, a), shardEvents(nil, b), false, "only one of the shards found"},
+		"nothing runs":      {shardEvents(nil, nil), shardEvents(nil, nil), false, "no shard ran a test"},
+		"a shard is lost":   {shardEvents(b, a), nil, false, ""},
+		"a command fails":   {shardEvents(b, a), shardEvents(nil, b, exits1), false, "outside its tests"},
+		"an unknown runner": {shardEvents(b, a, Event{Type: EventUncounted}), shardEvents(nil, b), false, "cannot split"},
+		"a check is skipped": {
+			shardEvents(b, a, Event{Type: EventShardGate, Text: "it"}), shardEvents(nil, b), false, "whole",
+		},
 	} {
 		tally := NewTally(Plan{Units: []Unit{
 			{Name: "1", Group: "g", Shard: &Shard{Index: 1, Count: 2, Files: b}},

@@ -21,7 +21,11 @@ func started(name string) Event {
 }
 
 func ended(name string, status Status, scope Scope) Event {
-	return Event{Type: EventTestEnd, Runner: "r", Test: &Test{ID: name, TestRef: TestRef{"a.js", name, 1}, Status: status, Scope: scope}}
+	return Event{
+		Type:   EventTestEnd,
+		Runner: "r",
+		Test:   &Test{ID: name, TestRef: TestRef{"a.js", name, 1}, Status: status, Scope: scope},
+	}
 }
 
 func exited(code int) Event { return Event{Type: EventExit, Exit: &Exit{Code: &code}} }
@@ -80,7 +84,8 @@ func TestNeverAFalsePass(t *testing.T) {
 
 		at := rapid.IntRange(1, len(events)-1).Draw(t, "at")
 		bad := rapid.SampledFrom([]Event{
-			ended("", StatusFailed, ScopeTest), ended("", StatusFailed, ScopeFile), ended("", StatusFailed, ScopeSuite), started(""),
+			ended("", StatusFailed, ScopeTest), ended("", StatusFailed, ScopeFile), ended("", StatusFailed, ScopeSuite),
+			started(""),
 			{Type: EventRunnerStart, Runner: "other"}, {Type: EventLost}, {Type: EventKill}, CancelEvent(),
 		}).Draw(t, "bad")
 		damaged := [][]Event{events[:at], slices.Insert(slices.Clone(events), at, bad)}
@@ -97,11 +102,13 @@ func TestNeverAFalsePass(t *testing.T) {
 
 func TestBlame(t *testing.T) {
 	other := Event{Type: EventTestStart, Runner: "q", Test: &Test{TestRef: TestRef{"b.js", "healthy", 1}}}
-	kill := judged(Rules{}, started("parent"), started("parent > stuck"), other, Event{Type: EventKill, Kill: &Kill{Reason: Timeout}, Probes: []Probe{
-		{Runner: "q", Stack: "elsewhere", Frames: []Frame{{"b.js", 2}}},
-		{Runner: "r", Stack: "here", Frames: []Frame{{"lib.js", 40}, {"a.js", 7}}},
-	}}).Kill
-	if *kill.LastActiveTest != (TestRef{"a.js", "parent > stuck", 7}) || kill.Stack != "here" || len(kill.InFlightTests) != 3 {
+	kill := judged(Rules{}, started("parent"), started("parent > stuck"), other,
+		Event{Type: EventKill, Kill: &Kill{Reason: Timeout}, Probes: []Probe{
+			{Runner: "q", Stack: "elsewhere", Frames: []Frame{{"b.js", 2}}},
+			{Runner: "r", Stack: "here", Frames: []Frame{{"lib.js", 40}, {"a.js", 7}}},
+		}}).Kill
+	if *kill.LastActiveTest != (TestRef{"a.js", "parent > stuck", 7}) || kill.Stack != "here" ||
+		len(kill.InFlightTests) != 3 {
 		t.Errorf("got %+v in %+v", kill.LastActiveTest, kill)
 	}
 }
@@ -109,14 +116,17 @@ func TestBlame(t *testing.T) {
 func TestWorstCellDecides(t *testing.T) {
 	tally := NewTally(Plan{Units: []Unit{{Name: "a"}, {Name: "b"}, {Name: "c"}}})
 	fail := ended("t", StatusFailed, ScopeTest)
-	for cell, events := range map[string][]Event{"a": {onePass, exited(0)}, "b": {fail, fail, exited(1)}, "c": {fail, {Type: EventKill, Kill: &Kill{Reason: Stalled}}}} {
+	for cell, events := range map[string][]Event{
+		"a": {onePass, exited(0)}, "b": {fail, fail, exited(1)}, "c": {fail, {Type: EventKill, Kill: &Kill{Reason: Stalled}}},
+	} {
 		for _, ev := range events {
 			ev.Cell = cell
 			tally.Add(ev)
 		}
 	}
 	r := tally.Result()
-	if r.Outcome != Reaped || r.Reason != Stalled || r.TotalFailures != 3 || r.UniqueFailures != 2 || !slices.Equal(r.Failures()[0].Cells, []string{"b", "c"}) {
+	if r.Outcome != Reaped || r.Reason != Stalled || r.TotalFailures != 3 || r.UniqueFailures != 2 ||
+		!slices.Equal(r.Failures()[0].Cells, []string{"b", "c"}) {
 		t.Errorf("got %+v", r.Summary)
 	}
 }

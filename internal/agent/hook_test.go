@@ -16,7 +16,10 @@ import (
 // that home. No variable points outside it.
 func sandbox(t testing.TB, files map[string]string) Scope {
 	t.Helper()
-	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME", "COPILOT_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "GSD_DISABLE"} {
+	for _, name := range []string{
+		"CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME", "COPILOT_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME",
+		"GSD_DISABLE",
+	} {
 		t.Setenv(name, "")
 	}
 	home := t.TempDir()
@@ -58,7 +61,8 @@ func answer(t testing.TB, s Scope, name, payload string) string {
 
 func before(t testing.TB, command string) string {
 	t.Helper()
-	return `{"cwd":"DIR","hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":` + jsonOf(t, command) + `}}`
+	input := `{"command":` + jsonOf(t, command) + `}`
+	return `{"cwd":"DIR","hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":` + input + `}`
 }
 
 func TestRepliesToATestCommand(t *testing.T) {
@@ -72,11 +76,18 @@ func TestRepliesToATestCommand(t *testing.T) {
 		copilots = `{` + denial + `,"hookSpecificOutput":{"hookEventName":"PreToolUse",` + denial + `}}`
 	)
 	for _, c := range []struct{ agent, fields, want string }{
-		{"claude", `"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"npm test","timeout":600000,"description":"é"}`,
-			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","updatedInput":{"command":"command gsd run -- npm test","timeout":600000,"description":"é"}}}`},
+		{"claude", `"hook_event_name":"PreToolUse","tool_name":"Bash",` +
+			`"tool_input":{"command":"npm test","timeout":600000,"description":"é"}`,
+			`{"hookSpecificOutput":{"hookEventName":"PreToolUse",` +
+				`"updatedInput":{"command":"command gsd run -- npm test","timeout":600000,"description":"é"}}}`},
 		{"codex", `"tool_name":"Bash",` + claudish,
-			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"command gsd run -- npm test"}}}`},
-		{"gemini", `"hook_event_name":"BeforeTool","tool_name":"run_shell_command",` + input, `{"decision":"deny","reason":` + reason + `}`},
+			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow",` +
+				`"updatedInput":{"command":"command gsd run -- npm test"}}}`},
+		{
+			"gemini",
+			`"hook_event_name":"BeforeTool","tool_name":"run_shell_command",` + input,
+			`{"decision":"deny","reason":` + reason + `}`,
+		},
 		{"cursor", `"hook_event_name":"preToolUse","tool_name":"Shell",` + input, cursors},
 		{"copilot", `"toolName":"bash","toolArgs":{"command":"npm test"}`, copilots},
 		{"copilot", `"toolName":"bash","toolArgs":"{\"command\":\"npm test\"}"`, copilots},
@@ -124,7 +135,11 @@ func TestBadPayloadsGetNoOpinion(t *testing.T) {
 }
 
 func TestNoRewriteSlipsPastARule(t *testing.T) {
-	const project, local, user = "project/.claude/settings.json", "project/.claude/settings.local.json", ".claude/settings.json"
+	const (
+		project = "project/.claude/settings.json"
+		local   = "project/.claude/settings.local.json"
+		user    = ".claude/settings.json"
+	)
 	const rules = ".codex/rules/default.rules"
 	permit := func(kind, rule string) string { return `{"permissions":{"` + kind + `":["` + rule + `"]}}` }
 	for _, c := range []struct {
@@ -165,7 +180,8 @@ func TestNoRewriteSlipsPastARule(t *testing.T) {
 func TestTheMainCheckoutsRulesHoldInItsWorktrees(t *testing.T) {
 	s := sandbox(t, map[string]string{"main/.claude/settings.local.json": `{"permissions":{"deny":["Bash(npm test)"]}}`})
 	setUp := exec.CommandContext(t.Context(), "sh", "-c",
-		"git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m a && git worktree add -q ../linked")
+		"git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m a && "+
+			"git worktree add -q ../linked")
 	setUp.Dir = filepath.Join(s.Home, "main")
 	must(t, setUp.Run())
 	s.Project = filepath.Join(s.Home, "linked")
@@ -178,7 +194,9 @@ func TestTheMainCheckoutsRulesHoldInItsWorktrees(t *testing.T) {
 }
 
 func TestCodexRequirements(t *testing.T) {
-	s := sandbox(t, map[string]string{"r.toml": "[rules]\nprefix_rules = [{pattern = [{token = 'npm'}, {any_of = ['t', 'test']}], decision = 'prompt'}]\n"})
+	s := sandbox(t, map[string]string{
+		"r.toml": "[rules]\nprefix_rules = [{pattern = [{token = 'npm'}, {any_of = ['t', 'test']}], decision = 'prompt'}]\n",
+	})
 	rules, err := codexRequirements(filepath.Join(s.Home, "r.toml"))
 	must(t, err)
 	if len(rules) != 1 || !rules[0]([]string{"npm", "test", "a"}) || rules[0]([]string{"npm", "run", "test"}) {
@@ -188,7 +206,8 @@ func TestCodexRequirements(t *testing.T) {
 
 func TestCodexIsToldTheFolderThatPathsAreRelativeTo(t *testing.T) {
 	s := sandbox(t, nil)
-	if got := answer(t, s, "codex", before(t, "pytest DIR/a.py")); !strings.Contains(got, "from "+s.Project+`:\ncommand gsd run -- pytest ./a.py`) {
+	got := answer(t, s, "codex", before(t, "pytest DIR/a.py"))
+	if !strings.Contains(got, "from "+s.Project+`:\ncommand gsd run -- pytest ./a.py`) {
 		t.Errorf("got %s", got)
 	}
 }
@@ -205,12 +224,38 @@ func TestLens(t *testing.T) {
 	s := sandbox(t, nil)
 	// OUT is the output and CODE its exit code.
 	for _, c := range []struct{ agent, fields, key string }{
-		{"claude", `"hook_event_name":"PostToolUseFailure","tool_name":"Bash","error":"Exit code CODE\nOUT"`, `"additionalContext"`},
-		{"claude", `"hook_event_name":"PostToolUse","tool_name":"bash","tool_response":"OUT[exit code: CODE]"`, `"additionalContext"`},
-		{"codex", `"hook_event_name":"PostToolUse","tool_name":"Bash","tool_response":"Process exited with code CODE\nOutput:\nOUT"`, `"additionalContext"`},
-		{"gemini", `"hook_event_name":"AfterTool","tool_name":"run_shell_command","tool_response":{"llmContent":"Output: \nOUT\nExit Code: CODE"}`, `"additionalContext"`},
-		{"cursor", `"hook_event_name":"postToolUse","tool_name":"Shell","tool_output":{"exitCode":CODE,"stdout":"OUT"}`, `"additional_context"`},
-		{"copilot", `"toolName":"bash","toolArgs":{"command":"make"},"toolResult":{"textResultForLlm":"OUT<exited with exit code CODE>"}`, `"additionalContext"`},
+		{
+			"claude",
+			`"hook_event_name":"PostToolUseFailure","tool_name":"Bash","error":"Exit code CODE\nOUT"`,
+			`"additionalContext"`,
+		},
+		{
+			"claude",
+			`"hook_event_name":"PostToolUse","tool_name":"bash","tool_response":"OUT[exit code: CODE]"`,
+			`"additionalContext"`,
+		},
+		{
+			"codex",
+			`"hook_event_name":"PostToolUse","tool_name":"Bash","tool_response":"Process exited with code CODE\nOutput:\nOUT"`,
+			`"additionalContext"`,
+		},
+		{
+			"gemini",
+			`"hook_event_name":"AfterTool","tool_name":"run_shell_command",` +
+				`"tool_response":{"llmContent":"Output: \nOUT\nExit Code: CODE"}`,
+			`"additionalContext"`,
+		},
+		{
+			"cursor",
+			`"hook_event_name":"postToolUse","tool_name":"Shell","tool_output":{"exitCode":CODE,"stdout":"OUT"}`,
+			`"additional_context"`,
+		},
+		{
+			"copilot",
+			`"toolName":"bash","toolArgs":{"command":"make"},` +
+				`"toolResult":{"textResultForLlm":"OUT<exited with exit code CODE>"}`,
+			`"additionalContext"`,
+		},
 		{"opencode", `"output":"OUT","exit_code":CODE`, `"note"`},
 	} {
 		reply := func(output, code string) string {

@@ -60,7 +60,8 @@ func fakeGsd(t *testing.T, script string) {
 }
 
 func TestUninstallRestoresEveryByte(t *testing.T) {
-	const theirs = "\ufeff{\r\n\t\"z\": 1, // mine\r\n\t\"hooks\": {\"PreToolUse\": [{\"hooks\": [{\"command\": \"lint\"}]}]},\r\n\t\"mcpServers\": {}\r\n}"
+	const theirs = "\ufeff{\r\n\t\"z\": 1, // mine\r\n" +
+		"\t\"hooks\": {\"PreToolUse\": [{\"hooks\": [{\"command\": \"lint\"}]}]},\r\n\t\"mcpServers\": {}\r\n}"
 	sets := [][]Agent{All()}
 	for _, a := range All() {
 		sets = append(sets, []Agent{a})
@@ -75,7 +76,8 @@ func TestUninstallRestoresEveryByte(t *testing.T) {
 					}
 					for _, a := range agents {
 						for _, item := range a.layout(s).items(true) {
-							if content, ok := map[string]string{".json": theirs, ".toml": "# mine\nmodel = 'x'"}[filepath.Ext(item.File())]; ok && used {
+							contents := map[string]string{".json": theirs, ".toml": "# mine\nmodel = 'x'"}
+							if content, ok := contents[filepath.Ext(item.File())]; ok && used {
 								write(t, item.File(), content)
 							}
 						}
@@ -115,7 +117,9 @@ func roundTrip(t *testing.T, install InstallOptions) {
 }
 
 func TestSymlinksStay(t *testing.T) {
-	s := sandbox(t, map[string]string{"dotfiles/claude.json": "{}\n", "project/.agents/skills/mine/SKILL.md": "", "project/.claude/x": ""})
+	s := sandbox(t, map[string]string{
+		"dotfiles/claude.json": "{}\n", "project/.agents/skills/mine/SKILL.md": "", "project/.claude/x": "",
+	})
 	must(t, os.Symlink("../../dotfiles/claude.json", s.path(".claude/settings.json")))
 	must(t, os.Symlink("../.agents/skills", s.path(".claude/skills")))
 	roundTrip(t, InstallOptions{Scope: s})
@@ -150,10 +154,14 @@ func TestSharedFilesStayWhileAnAgentNeedsThem(t *testing.T) {
 }
 
 func TestTheUsersOwnSkillAndServerStay(t *testing.T) {
-	s := sandbox(t, map[string]string{"project/.claude/skills/gsd/SKILL.md": "mine", "project/.mcp.json": `{"mcpServers":{"gsd":{"command":"gsd","args":["mcp"]}}}`})
+	s := sandbox(t, map[string]string{
+		"project/.claude/skills/gsd/SKILL.md": "mine",
+		"project/.mcp.json":                   `{"mcpServers":{"gsd":{"command":"gsd","args":["mcp"]}}}`,
+	})
 	roundTrip(t, InstallOptions{Scope: s, Agents: []Agent{codex(), gemini()}})
 	original := tree(t, s)
-	if got := do(t, InstallOptions{Scope: s, MCP: true}).Changes; !slices.Contains(got, settings.Change{Path: s.path(".claude/skills/gsd/SKILL.md"), Action: "kept"}) {
+	got := do(t, InstallOptions{Scope: s, MCP: true}).Changes
+	if !slices.Contains(got, settings.Change{Path: s.path(".claude/skills/gsd/SKILL.md"), Action: "kept"}) {
 		t.Errorf("got %v", got)
 	}
 	do(t, InstallOptions{Scope: s, Uninstall: true})
@@ -185,7 +193,8 @@ func TestABadFileChangesNothing(t *testing.T) {
 	} {
 		s := sandbox(t, map[string]string{"project/" + c.file: c.content})
 		original := tree(t, s)
-		if _, err := (InstallOptions{Scope: s, MCP: true}).Do(); err == nil || !strings.Contains(err.Error(), c.want) || spec.HintOf(err) == "" {
+		_, err := (InstallOptions{Scope: s, MCP: true}).Do()
+		if err == nil || !strings.Contains(err.Error(), c.want) || spec.HintOf(err) == "" {
 			t.Errorf("%s: got %v, want %q and a hint", c.content, err, c.want)
 		}
 		same(t, c.content, tree(t, s), original)
@@ -201,17 +210,21 @@ func TestTheHookCommand(t *testing.T) {
 		Hooks struct{ PreToolUse []struct{ Command string } }
 	}
 	must(t, settings.DecodeJSON("", content, &file))
-	for script, want := range map[string]string{"cat": "payload\n", "echo panic >&2; exit 2": "", "exec no-such-program": ""} {
+	for script, want := range map[string]string{
+		"cat": "payload\n", "echo panic >&2; exit 2": "", "exec no-such-program": "",
+	} {
 		fakeGsd(t, script)
 		asCursorRunsIt := file.Hooks.PreToolUse[0].Command + " <<'E'\npayload\nE"
-		if out, err := exec.CommandContext(t.Context(), "sh", "-c", asCursorRunsIt).CombinedOutput(); err != nil || string(out) != want {
+		out, err := exec.CommandContext(t.Context(), "sh", "-c", asCursorRunsIt).CombinedOutput()
+		if err != nil || string(out) != want {
 			t.Errorf("with a gsd that does %q, the hook ended with %v and said %q", script, err, out)
 		}
 	}
 }
 
 func TestAHookThatCallsGsdDirectlyIsKnown(t *testing.T) {
-	s := sandbox(t, map[string]string{"project/.cursor/hooks.json": `{"version":1,"hooks":{"preToolUse":[{"command":"gsd hook cursor 2>/dev/null || true"}]}}`})
+	const hooks = `{"version":1,"hooks":{"preToolUse":[{"command":"gsd hook cursor 2>/dev/null || true"}]}}`
+	s := sandbox(t, map[string]string{"project/.cursor/hooks.json": hooks})
 	do(t, InstallOptions{Scope: s, Uninstall: true})
 	if left := tree(t, s)["project/.cursor/hooks.json"]; strings.Contains(left, "gsd") {
 		t.Errorf("left %s", left)
@@ -236,8 +249,9 @@ func TestOpencodePlugin(t *testing.T) {
 		v2["execute.after"](event);
 		console.log(JSON.stringify([result.output, event.result.content]));`
 	for script, want := range map[string]string{
-		`echo '{"deny":"no","note":"why"}'`: "no\nno\n" + `["out\n\nwhy",[{"type":"text","text":"out"},{"type":"text","text":"why"}]]`,
-		"echo panic; exit 2":                `["out","out"]`,
+		`echo '{"deny":"no","note":"why"}'`: "no\nno\n" +
+			`["out\n\nwhy",[{"type":"text","text":"out"},{"type":"text","text":"why"}]]`,
+		"echo panic; exit 2": `["out","out"]`,
 	} {
 		fakeGsd(t, script)
 		cmd := exec.CommandContext(t.Context(), node, "--input-type=module", "-e", host)
@@ -265,7 +279,10 @@ func TestInspect(t *testing.T) {
 	write(t, filepath.Join(s.Home, ".gemini/settings.json"), "{")
 	t.Setenv("PATH", "")
 	got := fmt.Sprint(Inspect(s.Project, s.Home))
-	for _, want := range []string{"not on PATH", "run gsd install-agent-hooks --claude", "remove disableAllHooks", "remove hooks = false", "settings.json: line"} {
+	for _, want := range []string{
+		"not on PATH", "run gsd install-agent-hooks --claude", "remove disableAllHooks", "remove hooks = false",
+		"settings.json: line",
+	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in %s", want, got)
 		}

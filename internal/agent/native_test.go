@@ -25,13 +25,25 @@ func TestOnlyWhatGivesTheNativeResultIsRouted(t *testing.T) {
 		dir   string
 		want  bool
 	}{
-		"a dependency's tool":     {map[string]string{"package.json": `{"scripts": {"test": "jest"}, "devDependencies": {"jest": "30"}}`}, "", true},
-		"a global tool":           {map[string]string{"package.json": `{"scripts": {"test": "jest"}}`}, "", false},
-		"a tool behind make":      {map[string]string{"package.json": usesPsql, "Makefile": "seed:\n\tpsql -f seed.sql\n"}, "", false},
-		"a tool that is declared": {map[string]string{"package.json": usesPsql, "Makefile": "seed:\n\tpsql\n", "gsd.toml": `packages = ["postgresql-client"]`}, "", true},
-		"Testcontainers":          {map[string]string{"package.json": `{"devDependencies": {"@testcontainers/redis": "11"}}`}, "", false},
-		"a dependency outside":    {map[string]string{"package.json": `{"dependencies": {"lib": "file:../lib"}}`, "../lib/package.json": "{}"}, "", false},
-		"a folder outside":        {map[string]string{"../other/package.json": "{}"}, "../other", false},
+		"a dependency's tool": {
+			map[string]string{"package.json": `{"scripts": {"test": "jest"}, "devDependencies": {"jest": "30"}}`}, "", true,
+		},
+		"a global tool": {map[string]string{"package.json": `{"scripts": {"test": "jest"}}`}, "", false},
+		"a tool behind make": {
+			map[string]string{"package.json": usesPsql, "Makefile": "seed:\n\tpsql -f seed.sql\n"}, "", false,
+		},
+		"a tool that is declared": {map[string]string{
+			"package.json": usesPsql, "Makefile": "seed:\n\tpsql\n", "gsd.toml": `packages = ["postgresql-client"]`,
+		}, "", true},
+		"Testcontainers": {
+			map[string]string{"package.json": `{"devDependencies": {"@testcontainers/redis": "11"}}`}, "", false,
+		},
+		"a dependency outside": {
+			map[string]string{"package.json": `{"dependencies": {"lib": "file:../lib"}}`, "../lib/package.json": "{}"},
+			"",
+			false,
+		},
+		"a folder outside": {map[string]string{"../other/package.json": "{}"}, "../other", false},
 	} {
 		root := filepath.Join(t.TempDir(), "project")
 		for name, text := range c.files {

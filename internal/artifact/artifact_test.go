@@ -11,7 +11,8 @@ import (
 func TestMarkdownKeepsTextInItsBlock(t *testing.T) {
 	failure := spec.Failure{Name: "`# <img>", Problem: spec.Problem{Message: strings.Repeat("```\n", 100)}}
 	md := string(Markdown(spec.Result{}, []spec.Failure{failure}))
-	if !strings.Contains(md, "`` `# <img> ``") || strings.Count(md, "\n````") != 2 || strings.Count(md, "\n```\n") > blockLines || !strings.Contains(md, "failures.json") {
+	if !strings.Contains(md, "`` `# <img> ``") || strings.Count(md, "\n````") != 2 ||
+		strings.Count(md, "\n```\n") > blockLines || !strings.Contains(md, "failures.json") {
 		t.Errorf("got\n%s", md)
 	}
 }
@@ -22,7 +23,9 @@ func TestJUnitIsNeverGreenForARunThatDidNotPass(t *testing.T) {
 		{Summary: spec.Summary{Outcome: spec.InfraError}},
 		{Cells: []spec.CellResult{{Outcome: spec.Reaped, Reason: spec.Timeout, Kill: &spec.Kill{}, PerTest: passed}}},
 		{Cells: []spec.CellResult{{Outcome: spec.Failed, Reason: spec.CommandFailed, PerTest: passed}}},
-		{Cells: []spec.CellResult{{Outcome: spec.Failed, Reason: spec.TestsFailed, PerTest: passed, Failures: []spec.Failure{{Name: "hook"}}}}},
+		{Cells: []spec.CellResult{
+			{Outcome: spec.Failed, Reason: spec.TestsFailed, PerTest: passed, Failures: []spec.Failure{{Name: "hook"}}},
+		}},
 	} {
 		data, err := JUnit(result)
 		var doc junitSuites

@@ -113,8 +113,10 @@ func TestRunsInOneTextAreSummed(t *testing.T) {
 					t.Errorf("%s, then %s: a broken run was lost: %+v", a.Name, b.Name, both)
 				}
 			case both.Passed != first.Passed+second.Passed, both.Failed != first.Failed+second.Failed,
-				both.Errors != first.Errors+second.Errors, len(both.Failures) != len(first.Failures)+len(second.Failures), !both.Complete:
-				t.Errorf("%s, then %s: got %+v, %d failures, complete %v", a.Name, b.Name, both.Totals, len(both.Failures), both.Complete)
+				both.Errors != first.Errors+second.Errors, len(both.Failures) != len(first.Failures)+len(second.Failures),
+				!both.Complete:
+				t.Errorf("%s, then %s: got %+v, %d failures, complete %v",
+					a.Name, b.Name, both.Totals, len(both.Failures), both.Complete)
 			}
 		}
 	}
@@ -165,14 +167,18 @@ func TestTheCapCutsFailuresButNotCounts(t *testing.T) {
 	for _, r := range recordedRuns(t) {
 		whole := parsed(t, r.Text, "")
 		s, err := ParseText(strings.NewReader(r.Text), "", 1)
-		if err != nil || s.Totals != whole.Totals || len(s.Failures) != min(len(whole.Failures), 1) || s.Truncated != (len(whole.Failures) > 1) {
+		if err != nil || s.Totals != whole.Totals || len(s.Failures) != min(len(whole.Failures), 1) ||
+			s.Truncated != (len(whole.Failures) > 1) {
 			t.Errorf("%s: got %+v, %v", r.Name, s, err)
 		}
 	}
 }
 
 func TestOtherTextIsNotParsed(t *testing.T) {
-	for _, text := range []string{"", "hello\n", "...\n", "99 passed, 7 failed\n", "Tests: 3 passed\n", "PASS\nFAIL\n", "\x00\xff\x1b[", strings.Repeat("x", 1<<20)} {
+	for _, text := range []string{
+		"", "hello\n", "...\n", "99 passed, 7 failed\n", "Tests: 3 passed\n", "PASS\nFAIL\n", "\x00\xff\x1b[",
+		strings.Repeat("x", 1<<20),
+	} {
 		if s := parsed(t, text, ""); s.Parsed || s.Complete || s.Failures == nil || s.Note == "" {
 			t.Errorf("%.20q: got %+v", text, s)
 		}
@@ -187,7 +193,8 @@ func TestParseTextRefusesAnUnknownFramework(t *testing.T) {
 
 func checkAnyText(t interface{ Fatal(...any) }, text, framework string) {
 	s := parsed(t, text, framework)
-	if min(s.Passed, s.Failed, s.Skipped, s.Todo, s.Errored, s.Errors) < 0 || s.Failures == nil || s.Complete && !s.Parsed || len(s.Failures) > 0 && !showsFault(s) {
+	if min(s.Passed, s.Failed, s.Skipped, s.Todo, s.Errored, s.Errors) < 0 || s.Failures == nil ||
+		s.Complete && !s.Parsed || len(s.Failures) > 0 && !showsFault(s) {
 		t.Fatal("inconsistent summary: ", s)
 	}
 	for _, f := range s.Failures {
@@ -224,7 +231,8 @@ func FuzzParseText(f *testing.F) {
 // BenchmarkParseText reads 100 MB of each framework's failing runs.
 func BenchmarkParseText(b *testing.B) {
 	for _, r := range recordedRuns(b) {
-		if !strings.HasSuffix(r.Name, "/mixed") && !strings.HasSuffix(r.Name, "/v-mixed") && !strings.HasSuffix(r.Name, "/json-mixed") && !strings.HasSuffix(r.Name, "/spec-mixed") {
+		if !strings.HasSuffix(r.Name, "/mixed") && !strings.HasSuffix(r.Name, "/v-mixed") &&
+			!strings.HasSuffix(r.Name, "/json-mixed") && !strings.HasSuffix(r.Name, "/spec-mixed") {
 			continue
 		}
 		text := bytes.Repeat([]byte(r.Text), 100e6/len(r.Text))

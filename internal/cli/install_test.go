@@ -5,7 +5,10 @@ import "testing"
 // inEmptyHome moves the test to an empty folder, with a home of its own.
 func inEmptyHome(t *testing.T) {
 	t.Helper()
-	for _, name := range []string{"HOME", "USERPROFILE", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME", "COPILOT_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
+	for _, name := range []string{
+		"HOME", "USERPROFILE", "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME", "COPILOT_HOME", "XDG_CONFIG_HOME",
+		"XDG_STATE_HOME",
+	} {
 		t.Setenv(name, t.TempDir())
 	}
 	t.Setenv("GSD_DISABLE", "")

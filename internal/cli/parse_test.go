@@ -22,7 +22,8 @@ func checkPipes(t *testing.T, cases []pipeCase) {
 	for _, c := range cases {
 		var stdout, stderr strings.Builder
 		code := cli.Main(c.args, strings.NewReader(c.stdin), &stdout, &stderr)
-		if code != c.code || !strings.Contains(stdout.String(), c.stdout) || !strings.Contains(stderr.String(), c.stderr) || strings.Contains(stdout.String(), "\x1b") {
+		if code != c.code || !strings.Contains(stdout.String(), c.stdout) || !strings.Contains(stderr.String(), c.stderr) ||
+			strings.Contains(stdout.String(), "\x1b") {
 			t.Errorf("gsd %q: exit %d\nstdout: %s\nstderr: %s\nwant %+v", c.args, code, &stdout, &stderr, c)
 		}
 	}
@@ -35,9 +36,17 @@ func TestParseCommand(t *testing.T) {
 		t.Fatal(err)
 	}
 	checkPipes(t, []pipeCase{
-		{args: []string{"parse"}, stdin: log, stdout: "✗ a_test.go:3 · TestA — got <1>\n✗ TestB\ngo: 0 passed, 2 failed, 0 skipped\n"},
+		{
+			args:   []string{"parse"},
+			stdin:  log,
+			stdout: "✗ a_test.go:3 · TestA — got <1>\n✗ TestB\ngo: 0 passed, 2 failed, 0 skipped\n",
+		},
 		{args: []string{"parse", file, "--json"}, stdout: `{"framework":"go","passed":0,"failed":2,"skipped":0,`},
-		{args: []string{"parse", "-", "--json", "--max-failures", "1"}, stdin: log, stdout: `"truncated":true,"note":"1 of 2 failures are listed"}`},
+		{
+			args:   []string{"parse", "-", "--json", "--max-failures", "1"},
+			stdin:  log,
+			stdout: `"truncated":true,"note":"1 of 2 failures are listed"}`,
+		},
 		{args: []string{"parse"}, stdin: strings.Repeat(log, 11), stdout: "note: 20 of 22 failures are listed\n"},
 		{args: []string{"parse", "--json", "--framework", "jest"}, stdin: log, stdout: `"failures":[],"parsed":false`},
 		{args: []string{"parse", "--framework", "jets"}, code: 2, stderr: "hint: choose one of node, vitest, jest"},

@@ -57,11 +57,13 @@ func (a *app) pruneCommand() *cobra.Command {
 				if err != nil {
 					return spec.WithHint(err, "try again in a moment: an older engine takes one such request at a time")
 				}
-				bound := images.PruneLimits{Bytes: int64(config.Storage.CacheLimit), Repository: config.Images.Repository, Volumes: sizes}
-				if all {
-					bound.Bytes = 0
+				limits := images.PruneLimits{
+					Bytes: int64(config.Storage.CacheLimit), Repository: config.Images.Repository, Volumes: sizes,
 				}
-				pruned, err := store.Prune(cmd.Context(), bound)
+				if all {
+					limits.Bytes = 0
+				}
+				pruned, err := store.Prune(cmd.Context(), limits)
 				if pruned.Removed != nil {
 					report.Benches = append(report.Benches, prunedBench{b.Name, config.Storage.CacheLimit, pruned})
 				}
@@ -114,12 +116,15 @@ func (a *app) printPruned(report pruneReport) error {
 	}
 	for _, b := range report.Benches {
 		for _, c := range b.Removed {
-			fmt.Fprintf(a.stdout, "%s: removed %s %s (%s)\n", b.Bench, plain.Line(string(c.Kind), 20), plain.Line(c.Name, 200), spec.Size(c.Bytes))
+			fmt.Fprintf(a.stdout, "%s: removed %s %s (%s)\n",
+				b.Bench, plain.Line(string(c.Kind), 20), plain.Line(c.Name, 200), spec.Size(c.Bytes))
 		}
-		fmt.Fprintf(a.stdout, "%s: freed %s; caches use %s of %s\n", b.Bench, spec.Size(b.FreedBytes), spec.Size(b.UsedBytes), b.LimitBytes)
+		fmt.Fprintf(a.stdout, "%s: freed %s; caches use %s of %s\n",
+			b.Bench, spec.Size(b.FreedBytes), spec.Size(b.UsedBytes), b.LimitBytes)
 	}
 	if w := report.Workstation; w != nil {
-		fmt.Fprintf(a.stdout, "this machine: freed %s (runs removed: %d); results and caches use %s\n", w.FreedBytes, w.RunsRemoved, w.UsedBytes)
+		fmt.Fprintf(a.stdout, "this machine: freed %s (runs removed: %d); results and caches use %s\n",
+			w.FreedBytes, w.RunsRemoved, w.UsedBytes)
 	}
 	return nil
 }

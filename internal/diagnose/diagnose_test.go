@@ -22,13 +22,18 @@ func failure(output string) Input {
 	return Input{
 		Output: output, ExitCode: new(1), InContainer: true, Root: "/work/project",
 		Shipped: func() []string {
-			return []string{"lib/Store.js", "src/app/Models.py", "lib/Shop.rb", "src/Cart.php", "testdata/Golden.txt", "both.js", "Both.js", ".env.shipped"}
+			return []string{
+				"lib/Store.js", "src/app/Models.py", "lib/Shop.rb", "src/Cart.php", "testdata/Golden.txt", "both.js",
+				"Both.js", ".env.shipped",
+			}
 		},
 		FirstLine: func(rel string) string {
 			return map[string]string{"crlf.sh": "#!/bin/sh\r", "lf.sh": "#!/bin/ksh"}[rel]
 		},
 		Ignored: func(rel string) bool {
-			return slices.Contains([]string{".env.test", ".env.shipped", "dist/index.js", "gen/api.py", "node_modules/x/a.js"}, rel)
+			return slices.Contains([]string{
+				".env.test", ".env.shipped", "dist/index.js", "gen/api.py", "node_modules/x/a.js",
+			}, rel)
 		},
 	}
 }
@@ -43,7 +48,9 @@ func kinds(e Input) string {
 
 // outputs are errors as runtimes word them, by the kind that each must get.
 var outputs = map[string][]string{
-	"windows-spawn-eperm": {spawnStack, strings.NewReplacer("'", `"`, "code: ", "code:", "\n", "\r\n").Replace(spawnStack)},
+	"windows-spawn-eperm": {
+		spawnStack, strings.NewReplacer("'", `"`, "code: ", "code:", "\n", "\r\n").Replace(spawnStack),
+	},
 	"sandbox-docker-socket": {
 		"dial unix /var/run/docker.sock: connect: operation not permitted",
 		"permission denied while trying to connect to the docker API at unix:///Users/a/.docker/run/docker.sock",
@@ -228,13 +235,16 @@ func TestWithNoExitCodeTheTextMustShowAFailure(t *testing.T) {
 
 func TestKernelCountersNeedNoOutput(t *testing.T) {
 	got := Explain(Input{OOMKills: 1, MemoryLimit: 512 << 20, PidsLimitHits: 3, PidsLimit: 64, DiskFull: true})
-	if len(got) != 3 || !strings.Contains(got[0].Summary, "512MiB") || !strings.Contains(got[1].Summary, "64") || got[2].Kind != "disk-full" {
+	if len(got) != 3 || !strings.Contains(got[0].Summary, "512MiB") || !strings.Contains(got[1].Summary, "64") ||
+		got[2].Kind != "disk-full" {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestPathsOutsideTheProjectAreNeverLookedUp(t *testing.T) {
-	for _, name := range []string{"/tmp/a", "../a", "/work/project/../a", "/work/project2/a", ".git/config", `..\a`, "C:/a"} {
+	for _, name := range []string{
+		"/tmp/a", "../a", "/work/project/../a", "/work/project2/a", ".git/config", `..\a`, "C:/a",
+	} {
 		e := failure("open " + name + ": no such file or directory")
 		e.Ignored = func(rel string) bool {
 			t.Errorf("%s was looked up as %s", name, path.Clean(rel))

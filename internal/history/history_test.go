@@ -23,7 +23,8 @@ func TestStallLimitLetsASlowTestThrough(t *testing.T) {
 		ms   int64
 		want time.Duration
 	}{
-		{passed, 1000, time.Minute}, {passed, 1000, time.Minute}, {stalled, 0, 2 * time.Minute}, {stalled, 0, 4 * time.Minute},
+		{passed, 1000, time.Minute}, {passed, 1000, time.Minute}, {stalled, 0, 2 * time.Minute},
+		{stalled, 0, 4 * time.Minute},
 		{passed, 200_000, 4 * time.Minute}, {passed, 200_000, 10 * time.Minute},
 	} {
 		h.add("all", "", resultOf(step.cell, step.ms), time.Now())
@@ -46,9 +47,12 @@ func TestFlips(t *testing.T) {
 		{"1", "all", spec.StatusPassed, 0}, {"2", "all", spec.StatusFailed, 0}, {"2", "all", spec.StatusFailed, 0},
 		{"2", "failed", spec.StatusPassed, 1}, {"1", "all", spec.StatusFailed, 2},
 	} {
-		result := resultOf(spec.CellResult{Reason: spec.TestsFailed, PerTest: []spec.TestResult{{Name: "t", Status: run.status}}}, 0)
+		result := resultOf(spec.CellResult{
+			Reason: spec.TestsFailed, PerTest: []spec.TestResult{{Name: "t", Status: run.status}},
+		}, 0)
 		result.Tested.Digest = run.digest
-		if h.add(run.selection, "", result, time.Now()); len(h.Flaky) != min(run.flips, 1) || run.flips > 0 && h.Flaky[0].Count != run.flips {
+		h.add(run.selection, "", result, time.Now())
+		if len(h.Flaky) != min(run.flips, 1) || run.flips > 0 && h.Flaky[0].Count != run.flips {
 			t.Fatalf("after %+v: %+v", run, h.Flaky)
 		}
 	}
@@ -59,7 +63,9 @@ func TestSizeIsBounded(t *testing.T) {
 	for run := range 300 {
 		cell := spec.CellResult{Outcome: spec.Passed, Leaks: []spec.Leak{{File: fmt.Sprint(run)}}}
 		for i := range 30 {
-			cell.PerTest = append(cell.PerTest, spec.TestResult{Name: fmt.Sprint(run, i, strings.Repeat("x", 400)), Status: spec.StatusFailed})
+			cell.PerTest = append(cell.PerTest, spec.TestResult{
+				Name: fmt.Sprint(run, i, strings.Repeat("x", 400)), Status: spec.StatusFailed,
+			})
 		}
 		h.add(fmt.Sprint(run), fmt.Sprint(run), resultOf(cell, 1), time.Now())
 	}

@@ -70,7 +70,13 @@ func connect(t *testing.T, runner Backend, options *mcp.ClientOptions) *mcp.Clie
 
 func TestTools(t *testing.T) {
 	failed := spec.Result{
-		Summary: spec.Summary{RunID: "r1", Outcome: spec.Failed, Reason: spec.TestsFailed, Counted: true, Counts: spec.Counts{Failed: 21, Total: 21}},
+		Summary: spec.Summary{
+			RunID:   "r1",
+			Outcome: spec.Failed,
+			Reason:  spec.TestsFailed,
+			Counted: true,
+			Counts:  spec.Counts{Failed: 21, Total: 21},
+		},
 		Cells: []spec.CellResult{{
 			Outcome: spec.Failed, Reason: spec.TestsFailed, ExitCode: new(1), Failures: make([]spec.Failure, 21),
 			CellInfo: spec.CellInfo{Framework: "vitest", Command: []string{"pnpm", "test"}},
@@ -82,15 +88,37 @@ func TestTools(t *testing.T) {
 		isError    bool
 		want       []string
 	}{
-		{"detect_test_framework", `{"packageJsonText": "{\"devDependencies\": {\"jest\": \"1\", \"vitest\": \"1\"}}", "files": ["pnpm-lock.yaml"]}`, false, []string{`"framework":"vitest"`, `"package_manager":"pnpm"`}},
+		{
+			"detect_test_framework",
+			`{"packageJsonText": "{\"devDependencies\": {\"jest\": \"1\", \"vitest\": \"1\"}}", "files": ["pnpm-lock.yaml"]}`,
+			false,
+			[]string{`"framework":"vitest"`, `"package_manager":"pnpm"`},
+		},
 		{"detect_test_framework", `{"files": ["./go.mod"]}`, false, []string{`"framework":"go"`}},
 		{"detect_test_framework", `{}`, false, []string{`"framework":""`, "found no tests"}},
-		{"test_parseOutput", `{"text": "  3 passing (5ms)\n", "framework": "mocha"}`, false, []string{`"passed":3`, `"parsed":true`}},
+		{
+			"test_parseOutput",
+			`{"text": "  3 passing (5ms)\n", "framework": "mocha"}`,
+			false,
+			[]string{`"passed":3`, `"parsed":true`},
+		},
 		{"test_parseOutput", `{"text": "hello"}`, false, []string{`"parsed":false`}},
 		{"test_parseOutput", `{"text": "", "framework": "jets"}`, true, []string{"choose one of"}},
-		{"explain_failure", `{"text": "ENOSPC: no space left on device, write", "exitCode": 1}`, false, []string{"disk-full"}},
-		{"explain_failure", `{"text": "ENOSPC: no space left on device, write", "exitCode": 0}`, false, []string{`"diagnoses":[]`}},
-		{"test_run", `{}`, false, []string{`"ok":false`, `"exitCode":1`, `"truncated":true`, `"command":["pnpm","test"]`, `"failed":21`}},
+		{
+			"explain_failure", `{"text": "ENOSPC: no space left on device, write", "exitCode": 1}`, false, []string{"disk-full"},
+		},
+		{
+			"explain_failure",
+			`{"text": "ENOSPC: no space left on device, write", "exitCode": 0}`,
+			false,
+			[]string{`"diagnoses":[]`},
+		},
+		{
+			"test_run",
+			`{}`,
+			false,
+			[]string{`"ok":false`, `"exitCode":1`, `"truncated":true`, `"command":["pnpm","test"]`, `"failed":21`},
+		},
 		{"test_run", `{"async": true}`, false, []string{`"ok":false`, `"outcome":"running"`, `"runId":"r1"`, "test_wait"}},
 		{"test_run", `{"pattern": "--inspect"}`, true, []string{"one token"}},
 		{"test_run", `{"pattern": "a; rm"}`, true, []string{"one token"}},

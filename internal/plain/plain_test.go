@@ -42,7 +42,8 @@ func TestAnyInputGivesASafeLine(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		in := string(rapid.SliceOf(rapid.SampledFrom([]byte("\x1b[]0;m\a\\\r\n a\xc2\x9b\xe2\x80\xa8"))).Draw(t, "in"))
 		limit := rapid.IntRange(0, 20).Draw(t, "limit")
-		if got := Line(in, limit); len(got) > limit || !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) {
+		got := Line(in, limit)
+		if len(got) > limit || !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) {
 			t.Fatalf("Line gave %q", got)
 		}
 		if once := Text(in); Text(once) != once {
@@ -58,7 +59,8 @@ func TestScan(t *testing.T) {
 		strings.Repeat("x", 1<<20) + "\nnext line": {strings.Repeat("x", MaxLine), "next line"},
 	} {
 		var got []string
-		if err := Scan(strings.NewReader(in), func(line string) { got = append(got, line) }); err != nil || !slices.Equal(got, want) {
+		err := Scan(strings.NewReader(in), func(line string) { got = append(got, line) })
+		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("%.30q: got %.30q, %v", in, got, err)
 		}
 	}

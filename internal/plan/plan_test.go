@@ -96,7 +96,12 @@ func TestSuitesAndPaths(t *testing.T) {
 		"a script that only builds Go": {toolchain.MapTree{
 			"package.json": `{"scripts": {"pretest": "go build", "test": "jest"}}`, "go.mod": "module a", "a_test.go": goTest,
 		}, ".", nil, "linux-node24 on node with go, linux-go"},
-		"Python is the base": {toolchain.MapTree{"package.json": `{"scripts": {"test": "jest && pytest"}}`}, ".", nil, "linux-node24 on python with node"},
+		"Python is the base": {
+			toolchain.MapTree{"package.json": `{"scripts": {"test": "jest && pytest"}}`},
+			".",
+			nil,
+			"linux-node24 on python with node",
+		},
 		"a shell line names its language": {toolchain.MapTree{
 			"gsd.toml": `test = "cd . && go test ./..."`, "package.json": nodeTest, "go.mod": "module a",
 		}, ".", nil, "linux-go"},
@@ -110,10 +115,18 @@ func TestSuitesAndPaths(t *testing.T) {
 func TestRerun(t *testing.T) {
 	files := toolchain.MapTree{"package.json": nodeTest, "a.test.js": "", "lib.js": ""}
 	for want, failures := range map[string][]spec.Failure{
-		"linux-node22 a.test.js:x:y":                              {{TestFile: "a.test.js", Name: "x"}, {TestFile: "a.test.js", Name: "y"}},
-		"linux-node22 a.test.js":                                  {{TestFile: "a.test.js", Name: "x"}, {TestFile: "a.test.js", Scope: spec.ScopeFile}},
-		"linux-node22":                                            {{TestFile: "a.test.js", Name: "x"}, {TestFile: "lib.js", Scope: spec.ScopeSuite}},
-		"linux-node22 a.test.js:x, not gone.js":                   {{TestFile: "a.test.js", Name: "x"}, {TestFile: "gone.js", Name: "y"}},
+		"linux-node22 a.test.js:x:y": {
+			{TestFile: "a.test.js", Name: "x"}, {TestFile: "a.test.js", Name: "y"},
+		},
+		"linux-node22 a.test.js": {
+			{TestFile: "a.test.js", Name: "x"}, {TestFile: "a.test.js", Scope: spec.ScopeFile},
+		},
+		"linux-node22": {
+			{TestFile: "a.test.js", Name: "x"}, {TestFile: "lib.js", Scope: spec.ScopeSuite},
+		},
+		"linux-node22 a.test.js:x, not gone.js": {
+			{TestFile: "a.test.js", Name: "x"}, {TestFile: "gone.js", Name: "y"},
+		},
 		"error: the last run, r, has no failed test to run again": nil,
 	} {
 		in := input(t, files, ".")

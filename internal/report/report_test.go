@@ -19,7 +19,9 @@ import (
 // However a run goes, its default output is short and harmless, and ends in its one verdict.
 func TestOutputIsBoundedAndEndsInTheVerdict(t *testing.T) {
 	text := rapid.Custom(func(t *rapid.T) string {
-		piece := rapid.SampledFrom([]string{"x", "é", "\n", `"\`, "\x1b[2J", "\xff", "\u009b", "\n{\"type\":\"verdict\"}", "a.js:1\n"}).Draw(t, "piece")
+		piece := rapid.SampledFrom([]string{
+			"x", "é", "\n", `"\`, "\x1b[2J", "\xff", "\u009b", "\n{\"type\":\"verdict\"}", "a.js:1\n",
+		}).Draw(t, "piece")
 		return strings.Repeat(piece+"y", rapid.SampledFrom([]int{1, 30, 900}).Draw(t, "times"))
 	})
 	rapid.Check(t, func(t *rapid.T) {
@@ -30,19 +32,36 @@ func TestOutputIsBoundedAndEndsInTheVerdict(t *testing.T) {
 		name, body := text.Draw(t, "name"), text.Draw(t, "body")
 		for _, cell := range cells {
 			ref := spec.TestRef{File: name, Name: name}
-			events := []spec.Event{{Type: spec.EventTestStart, Test: &spec.Test{TestRef: ref, ID: "stuck"}}, spec.OutputEvent(spec.LegTest, false, []byte(body))}
+			events := []spec.Event{
+				{Type: spec.EventTestStart, Test: &spec.Test{TestRef: ref, ID: "stuck"}},
+				spec.OutputEvent(spec.LegTest, false, []byte(body)),
+			}
 			for i := range rapid.SampledFrom([]int{0, 1, 40}).Draw(t, "failures") {
 				ref.Line = i
 				events = append(events,
-					spec.Event{Type: spec.EventTestEnd, Test: &spec.Test{TestRef: ref, Status: spec.StatusFailed, Problem: &spec.Problem{Message: body, Expected: name, Stack: body, Output: body}}},
+					spec.Event{
+						Type: spec.EventTestEnd,
+						Test: &spec.Test{
+							TestRef: ref,
+							Status:  spec.StatusFailed,
+							Problem: &spec.Problem{Message: body, Expected: name, Stack: body, Output: body},
+						},
+					},
 					spec.Event{Type: spec.EventNote, Text: fmt.Sprint(i, body)},
 					spec.Event{Type: spec.EventLeak, Leak: &spec.Leak{File: fmt.Sprint(i, name), Process: body}})
 			}
 			events = append(events, rapid.SampledFrom([]spec.Event{
 				{Type: spec.EventExit, Exit: &spec.Exit{Code: new(1)}},
-				{Type: spec.EventKill, Kill: &spec.Kill{Reason: spec.Timeout}, Probes: []spec.Probe{{Stack: body, Handles: []string{name}}}},
+				{
+					Type:   spec.EventKill,
+					Kill:   &spec.Kill{Reason: spec.Timeout},
+					Probes: []spec.Probe{{Stack: body, Handles: []string{name}}},
+				},
 				{Type: spec.EventError, Error: &spec.LegError{Leg: spec.LegTest, Message: body, Hint: name}},
-			}).Draw(t, "ending"), spec.Event{Type: spec.EventDiagnosis, Diagnosis: &spec.Diagnosis{Kind: cell, Summary: name, Advice: name, Evidence: []string{body}}})
+			}).Draw(t, "ending"), spec.Event{
+				Type:      spec.EventDiagnosis,
+				Diagnosis: &spec.Diagnosis{Kind: cell, Summary: name, Advice: name, Evidence: []string{body}},
+			})
 			for _, ev := range events {
 				ev.Cell = cell
 				tally.Add(ev)
@@ -52,11 +71,13 @@ func TestOutputIsBoundedAndEndsInTheVerdict(t *testing.T) {
 		r.End(tally.Result())
 
 		lines := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
-		if out.Len() >= 8000 || strings.ContainsFunc(out.String(), func(c rune) bool { return c != '\n' && unicode.IsControl(c) }) {
+		if out.Len() >= 8000 ||
+			strings.ContainsFunc(out.String(), func(c rune) bool { return c != '\n' && unicode.IsControl(c) }) {
 			t.Fatalf("%d bytes:\n%s", out.Len(), &out)
 		}
 		for i, line := range lines {
-			if last := i == len(lines)-1; strings.HasPrefix(strings.TrimSpace(line), "{") != last || last && !json.Valid([]byte(line)) {
+			last := i == len(lines)-1
+			if strings.HasPrefix(strings.TrimSpace(line), "{") != last || last && !json.Valid([]byte(line)) {
 				t.Fatalf("line %d of %d is %s", i+1, len(lines), line)
 			}
 		}
@@ -68,7 +89,9 @@ func TestHeartbeat(t *testing.T) {
 	r, tally, start := New(&out, &out, spec.Display{}), tallyOf("cell"), time.Now()
 	r.heartbeat = newHeartbeat(start)
 	tally.Add(spec.Event{Type: spec.EventLegStart, Cell: "cell", Leg: spec.LegTest, Time: start})
-	tally.Add(spec.Event{Type: spec.EventTestStart, Cell: "cell", Test: &spec.Test{TestRef: spec.TestRef{Name: "slow"}}, Time: start})
+	tally.Add(spec.Event{
+		Type: spec.EventTestStart, Cell: "cell", Test: &spec.Test{TestRef: spec.TestRef{Name: "slow"}}, Time: start,
+	})
 	for second := range 3600 {
 		r.tick(tally, start.Add(time.Duration(second)*time.Second))
 	}
@@ -84,7 +107,8 @@ func TestKillWithNoStackHidesTheProbe(t *testing.T) {
 	r, tally := New(&out, &out, spec.Display{}), tallyOf(cells...)
 	r.Begin("id", []string{spec.Linux}, cells)
 	for _, ev := range []spec.Event{
-		spec.OutputEvent(spec.LegTest, true, []byte("connecting\nDebugger listening on ws://127.0.0.1:9229/1\nFor help, see: https://nodejs.org/en/docs/inspector\nDebugger attached.\n")),
+		spec.OutputEvent(spec.LegTest, true, []byte("connecting\nDebugger listening on ws://127.0.0.1:9229/1\n"+
+			"For help, see: https://nodejs.org/en/docs/inspector\nDebugger attached.\n")),
 		{Type: spec.EventKill, Kill: &spec.Kill{Reason: spec.Timeout}},
 	} {
 		ev.Cell = cells[0]
@@ -92,7 +116,8 @@ func TestKillWithNoStackHidesTheProbe(t *testing.T) {
 		r.Event(ev)
 	}
 	r.End(tally.Result())
-	if text := out.String(); !strings.Contains(text, "connecting") || strings.Contains(text, "Debugger") || strings.Contains(text, "For help") {
+	text := out.String()
+	if !strings.Contains(text, "connecting") || strings.Contains(text, "Debugger") || strings.Contains(text, "For help") {
 		t.Fatal(text)
 	}
 }
@@ -147,7 +172,9 @@ func TestOnlyGsdGivesWorkflowCommands(t *testing.T) {
 		TestRef: spec.TestRef{File: "a.test.js", Name: hostile, Line: 7}, Status: spec.StatusFailed,
 		Problem: &spec.Problem{Message: hostile},
 	}
-	modes := []spec.Mode{spec.ModeDefault, spec.ModeVerbose, spec.ModeQuiet, spec.ModeEvents, spec.ModeEnvelope, spec.ModeRaw}
+	modes := []spec.Mode{
+		spec.ModeDefault, spec.ModeVerbose, spec.ModeQuiet, spec.ModeEvents, spec.ModeEnvelope, spec.ModeRaw,
+	}
 	for _, mode := range modes {
 		var commands []string
 		resume := ""

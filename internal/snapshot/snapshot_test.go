@@ -32,7 +32,8 @@ func write(root, name, text string) {
 }
 
 func inGit(t *testing.T, dir string, args ...string) string {
-	return must(git.Run(t.Context(), dir, append([]string{"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgSign=false"}, args...)...))
+	options := []string{"-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgSign=false"}
+	return must(git.Run(t.Context(), dir, append(options, args...)...))
 }
 
 // contents describes every file below root but for those in .git.
@@ -109,7 +110,8 @@ func TestSnapshotsFollowRandomEdits(t *testing.T) {
 			t.Fatalf("round %d: the files differ", round)
 		}
 		status := inGit(t, root, "status", "--porcelain")
-		if got := inGit(t, copied, "status", "--porcelain"); got != status || loaded.Tested().Dirty != (status != "" || s.Commit == "") {
+		got := inGit(t, copied, "status", "--porcelain")
+		if got != status || loaded.Tested().Dirty != (status != "" || s.Commit == "") {
 			t.Fatalf("round %d: git says\n%s\nin the copy, and\n%s\nin the tree", round, got, status)
 		}
 		inGit(t, copied, "fsck", "--connectivity-only")
@@ -130,7 +132,8 @@ func TestWhatWasReadIsWhatIsShipped(t *testing.T) {
 	tree := must(List(t.Context(), Options{Root: root}))
 	must(tree.Read("package.json"))
 	write(root, "package.json", "after!")
-	if delta := must(io.ReadAll(must(tree.Capture(t.Context(), t.TempDir())).Delta())); !strings.Contains(string(delta), "before") {
+	delta := must(io.ReadAll(must(tree.Capture(t.Context(), t.TempDir())).Delta()))
+	if !strings.Contains(string(delta), "before") {
 		t.Error("the plan and the snapshot saw different manifests")
 	}
 }
@@ -140,7 +143,8 @@ func TestFileThatGoesAfterTheListing(t *testing.T) {
 	write(root, "a.tmp", "saved")
 	tree := must(List(t.Context(), Options{Root: root}))
 	must(0, os.Rename(filepath.Join(root, "a.tmp"), filepath.Join(root, "a")))
-	if sums := must(must(tree.Capture(t.Context(), t.TempDir())).Entries(func(string) bool { return true })); len(sums) != 1 || sums["a"].Sum == "" {
+	sums := must(must(tree.Capture(t.Context(), t.TempDir())).Entries(func(string) bool { return true }))
+	if len(sums) != 1 || sums["a"].Sum == "" {
 		t.Errorf("the snapshot has %v", sums)
 	}
 }
@@ -149,12 +153,14 @@ func TestFolderOutsideGit(t *testing.T) {
 	root := t.TempDir()
 	for name, text := range map[string]string{
 		".gitignore": "*.log\n!keep.log\n/top\nout/\n", "sub/.gitignore": "local\n",
-		"a.log": "", "keep.log": "", "top": "", "sub/top": "", "sub/local": "", "local": "", "sub/out/x": "", "env/pyvenv.cfg": "", "env/bin/python": "",
+		"a.log": "", "keep.log": "", "top": "", "sub/top": "", "sub/local": "", "local": "", "sub/out/x": "",
+		"env/pyvenv.cfg": "", "env/bin/python": "",
 	} {
 		write(root, name, text)
 	}
 	tree := must(List(t.Context(), Options{Root: root, Include: []string{"a.log"}, Exclude: []string{"local"}}))
-	if want := []string{".gitignore", "a.log", "keep.log", "sub/.gitignore", "sub/top"}; !slices.Equal(tree.Paths(), want) {
+	want := []string{".gitignore", "a.log", "keep.log", "sub/.gitignore", "sub/top"}
+	if !slices.Equal(tree.Paths(), want) {
 		t.Errorf("got %q", tree.Paths())
 	}
 	if !tree.LeftBehind("sub/out") || tree.LeftBehind("sub") || !tree.Ignores("out/index.js") {
@@ -169,7 +175,8 @@ func TestTooManyFilesAreRefused(t *testing.T) {
 	}
 	found[0].path = "app/main.js"
 	err := (&Tree{}).inspect(t.Context(), found)
-	if err == nil || !strings.Contains(err.Error(), "app/[data] (800003 files), src") || !strings.Contains(spec.HintOf(err), `exclude = ["app/\\[data]"] in`) {
+	if err == nil || !strings.Contains(err.Error(), "app/[data] (800003 files), src") ||
+		!strings.Contains(spec.HintOf(err), `exclude = ["app/\\[data]"] in`) {
 		t.Errorf("got %v; %s", err, spec.HintOf(err))
 	}
 }
@@ -177,9 +184,11 @@ func TestTooManyFilesAreRefused(t *testing.T) {
 func TestHintBringsATreeWithinItsSize(t *testing.T) {
 	err := checkSize([]file{
 		{Path: "assets/a", Stamp: stamp{Size: 9 << 30}}, {Path: "assets/b", Stamp: stamp{Size: 9 << 30}},
-		{Path: "pkg/db/dump.sql", Stamp: stamp{Size: 20 << 30}}, {Path: "pkg/db/db.go", Stamp: stamp{Size: 100}}, {Path: "go.mod", Stamp: stamp{Size: 10}},
+		{Path: "pkg/db/dump.sql", Stamp: stamp{Size: 20 << 30}}, {Path: "pkg/db/db.go", Stamp: stamp{Size: 100}},
+		{Path: "go.mod", Stamp: stamp{Size: 10}},
 	})
-	if err == nil || !strings.Contains(err.Error(), "more than 16GiB; the most is in pkg/db/dump.sql (20GiB), assets (18GiB)") ||
+	if err == nil ||
+		!strings.Contains(err.Error(), "more than 16GiB; the most is in pkg/db/dump.sql (20GiB), assets (18GiB)") ||
 		!strings.Contains(spec.HintOf(err), `exclude = ["pkg/db/dump.sql", "assets"] in`) {
 		t.Errorf("got %v; %s", err, spec.HintOf(err))
 	}
@@ -190,7 +199,8 @@ func TestWalkPassesOverWhatIsExcluded(t *testing.T) {
 	root := t.TempDir()
 	write(root, "data/x", "")
 	write(root, "test/x", "")
-	if found := must((&Tree{Options: Options{Root: root, Exclude: []string{"data"}}}).walk(t.Context())); !slices.Equal(found, []candidate{{path: "test/x"}}) {
+	found := must((&Tree{Options: Options{Root: root, Exclude: []string{"data"}}}).walk(t.Context()))
+	if !slices.Equal(found, []candidate{{path: "test/x"}}) {
 		t.Errorf("got %v", found)
 	}
 }

@@ -23,7 +23,8 @@ func create(t *testing.T, meta Meta) *Run {
 func TestStreamIsTakenUpAfterATornWrite(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	r := create(t, Meta{ID: "a"})
-	if err := os.WriteFile(r.Path(eventsFile), []byte(`{"type":"note","text":"one"}`+"\n"+`{"type":"no`), 0o600); err != nil {
+	err := os.WriteFile(r.Path(eventsFile), []byte(`{"type":"note","text":"one"}`+"\n"+`{"type":"no`), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	var seen []string
@@ -36,7 +37,8 @@ func TestStreamIsTakenUpAfterATornWrite(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if w.Write([]spec.Event{{Text: "two"}}) != nil || w.Close() != nil || follower.Drain(see) != nil || !slices.Equal(seen, []string{"one", "one", "two"}) {
+	if w.Write([]spec.Event{{Text: "two"}}) != nil || w.Close() != nil || follower.Drain(see) != nil ||
+		!slices.Equal(seen, []string{"one", "one", "two"}) {
 		t.Errorf("saw %q", seen)
 	}
 }
@@ -44,7 +46,10 @@ func TestStreamIsTakenUpAfterATornWrite(t *testing.T) {
 func TestPrune(t *testing.T) {
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	now := time.Now()
-	for i, meta := range []Meta{{ID: "newest"}, {ID: "surplus"}, {ID: "collected", Async: true}, {ID: "uncollected", Async: true}, {ID: "kept", Keep: true}, {ID: "running"}} {
+	for i, meta := range []Meta{
+		{ID: "newest"}, {ID: "surplus"}, {ID: "collected", Async: true}, {ID: "uncollected", Async: true},
+		{ID: "kept", Keep: true}, {ID: "running"},
+	} {
 		r := create(t, meta)
 		if meta.ID == "collected" {
 			r.MarkCollected()

@@ -68,11 +68,13 @@ func (b *bench) status(ctx context.Context) error {
 	if err := copyRun(verdict.Artifacts.Dir, runs); err != nil {
 		return err
 	}
-	got, err := b.race(ctx, p.prints("latest", "outcome=passed", "", "status"), p.prints("by prefix", "outcome=passed", "", "status", verdict.RunID[:8]))
+	got, err := b.race(ctx, p.prints("latest", "outcome=passed", "", "status"),
+		p.prints("by prefix", "outcome=passed", "", "status", verdict.RunID[:8]))
 	if err != nil {
 		return err
 	}
-	b.atMost(fmt.Sprintf("`status` among %d runs, the slower", runs), max(got["latest"].took, got["by prefix"].took), 0.025, seconds)
+	b.atMost(fmt.Sprintf("`status` among %d runs, the slower", runs), max(got["latest"].took, got["by prefix"].took),
+		0.025, seconds)
 	return nil
 }
 
@@ -164,8 +166,12 @@ func (b *bench) parse(ctx context.Context) error {
 	// Each test takes about 100 bytes.
 	const write = `BEGIN {
 		print "TAP version 13"
-		for (i = 1; i <= n; i++) printf "# Subtest: adds %d\nok %d - adds %d\n  ---\n  duration_ms: 0.123456\n  type: 'test'\n  ...\n", i, i, i
-		printf "1..%d\n# tests %d\n# suites 0\n# pass %d\n# fail 0\n# cancelled 0\n# skipped 0\n# todo 0\n# duration_ms 1000\n", n, n, n
+		for (i = 1; i <= n; i++) {
+		printf "# Subtest: adds %d\nok %d - adds %d\n", i, i, i
+		printf "  ---\n  duration_ms: 0.123456\n  type: 'test'\n  ...\n"
+	}
+		printf "1..%d\n# tests %d\n# suites 0\n# pass %d\n", n, n, n
+	printf "# fail 0\n# cancelled 0\n# skipped 0\n# todo 0\n# duration_ms 1000\n"
 	}`
 	if _, err := p.Run(ctx, "sh", "-c", `awk -v "n=$0" "$1" >output.txt`, fmt.Sprint(tests), write); err != nil {
 		return err
@@ -185,7 +191,8 @@ func (b *bench) hook(ctx context.Context) error {
 		return err
 	}
 	payload := func(command string) string {
-		return fmt.Sprintf(`{"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": %q, "tool_input": {"command": %q}}`, p.Dir, command)
+		return fmt.Sprintf(`{"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": %q, "tool_input": {"command": %q}}`,
+			p.Dir, command)
 	}
 	p.Project = p.With("PATH=" + b.Dir + ":" + os.Getenv("PATH"))
 	got, err := b.race(ctx, p.prints("test command", "gsd run", payload("CI=1 npm test 2>&1 | tail"), "hook", "claude"),

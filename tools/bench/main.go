@@ -82,7 +82,8 @@ func main() {
 	})
 	flag.Parse()
 	chosen := strings.Split(*only, ",")
-	if flag.NArg() > 0 || b.rounds < 1 || b.scale <= 0 || slices.ContainsFunc(chosen, func(name string) bool { return !slices.Contains(names, name) }) {
+	if flag.NArg() > 0 || b.rounds < 1 || b.scale <= 0 ||
+		slices.ContainsFunc(chosen, func(name string) bool { return !slices.Contains(names, name) }) {
 		flag.Usage()
 		os.Exit(2)
 	}

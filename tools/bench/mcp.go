@@ -62,14 +62,17 @@ func (b *bench) mcp(ctx context.Context) error {
 
 	client := &rpc{requests: requests, responses: json.NewDecoder(responses)}
 	_, err = client.call("initialize", map[string]any{
-		"protocolVersion": "2025-06-18", "capabilities": struct{}{}, "clientInfo": map[string]string{"name": "bench", "version": "1"},
+		"protocolVersion": "2025-06-18", "capabilities": struct{}{},
+		"clientInfo": map[string]string{"name": "bench", "version": "1"},
 	})
 	if err := errors.Join(err, client.send(map[string]any{"method": "notifications/initialized"})); err != nil {
 		return err
 	}
 	got, err := b.race(ctx, p.gsd(), contender{"test_run", p.edit, func(context.Context) (sample, error) {
 		start := time.Now()
-		answer, err := client.call("tools/call", map[string]any{"name": "test_run", "arguments": map[string]string{"cwd": p.Dir}})
+		answer, err := client.call("tools/call", map[string]any{
+			"name": "test_run", "arguments": map[string]string{"cwd": p.Dir},
+		})
 		took := time.Since(start)
 		var result struct {
 			StructuredContent struct {
@@ -77,7 +80,8 @@ func (b *bench) mcp(ctx context.Context) error {
 				Passed int
 			}
 		}
-		if err == nil && (json.Unmarshal(answer, &result) != nil || !result.StructuredContent.OK || result.StructuredContent.Passed != p.tests) {
+		if err == nil && (json.Unmarshal(answer, &result) != nil || !result.StructuredContent.OK ||
+			result.StructuredContent.Passed != p.tests) {
 			err = fmt.Errorf("it did not pass: %s", answer)
 		}
 		return sample{took: took.Seconds()}, err

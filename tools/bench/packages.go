@@ -48,11 +48,13 @@ func (b *bench) newRegistry(ctx context.Context) (*registry, error) {
 			return nil, errors.Join(err, listener.Close())
 		}
 	}
-	go http.Serve(listener, http.FileServer(http.Dir(r.folder.Dir))) //nolint:errcheck // it ends when the listener is closed
+	files := http.FileServer(http.Dir(r.folder.Dir))
+	go http.Serve(listener, files) //nolint:errcheck // it ends when the listener is closed
 	return r, nil
 }
 
-// listenOnBridge listens at this machine's address in the engine's default network. Not every engine reports that as a gateway.
+// listenOnBridge listens at this machine's address in the engine's default network.
+// Not every engine reports that as a gateway.
 func (b *bench) listenOnBridge(ctx context.Context) (net.Listener, error) {
 	bridge, err := b.Run(ctx, "docker", "network", "inspect", "bridge", "--format={{(index .IPAM.Config 0).Subnet}}")
 	if err != nil {
@@ -65,7 +67,8 @@ func (b *bench) listenOnBridge(ctx context.Context) (net.Listener, error) {
 			return net.Listen("tcp", net.JoinHostPort(own.Addr().String(), "0"))
 		}
 	}
-	return nil, errors.Join(parseErr, err, fmt.Errorf("this machine has no address in the engine's network %s; use an engine that runs here", subnet))
+	none := fmt.Errorf("this machine has no address in the engine's network %s; use an engine that runs here", subnet)
+	return nil, errors.Join(parseErr, err, none)
 }
 
 // publish adds a version of a package, and makes it the one that the app depends on.
@@ -81,7 +84,8 @@ func (r *registry) publish(name, version string) error {
 	}
 	add("package.json", fmt.Sprintf(`{"name": %q, "version": %q, "main": "lib/0.js"}`, name, version))
 	for i := range filesPerPackage {
-		add(fmt.Sprintf("lib/%d.js", i), strings.Repeat(fmt.Sprintf("exports.of = (value) => [%q, %d, value].join();\n", name, i), 60))
+		add(fmt.Sprintf("lib/%d.js", i),
+			strings.Repeat(fmt.Sprintf("exports.of = (value) => [%q, %d, value].join();\n", name, i), 60))
 	}
 	if err := errors.Join(err, archive.Close(), zipper.Close()); err != nil {
 		return err
@@ -89,14 +93,17 @@ func (r *registry) publish(name, version string) error {
 	file, sum := name+"-"+version+".tgz", sha512.Sum512(packed.Bytes())
 	r.versions[name] = version
 	r.locked["node_modules/"+name] = map[string]string{
-		"version": version, "resolved": fmt.Sprintf("http://%s/%s", r.Addr(), file), "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:]),
+		"version": version, "resolved": fmt.Sprintf("http://%s/%s", r.Addr(), file),
+		"integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:]),
 	}
 	return r.folder.Write(lab.Files{file: packed.String()})
 }
 
 // manifests returns the app's package.json and lockfile.
 func (r *registry) manifests() lab.Files {
-	root := map[string]any{"name": "app", "dependencies": r.versions, "scripts": map[string]string{"test": "node --test test/*.test.js"}}
+	root := map[string]any{
+		"name": "app", "dependencies": r.versions, "scripts": map[string]string{"test": "node --test test/*.test.js"},
+	}
 	r.locked[""] = root
 	manifest, _ := json.Marshal(root) // these are all strings
 	lockfile, _ := json.Marshal(map[string]any{"name": "app", "lockfileVersion": 3, "packages": r.locked})
@@ -109,7 +116,8 @@ func (b *bench) appProject(ctx context.Context) (project, *registry, error) {
 	if err != nil {
 		return project{}, nil, err
 	}
-	files := suite(appTestFiles, testsPerFile, "Object.keys(require('../package.json').dependencies).forEach((name) => require(name));")
+	const loadsAll = "Object.keys(require('../package.json').dependencies).forEach((name) => require(name));"
+	files := suite(appTestFiles, testsPerFile, loadsAll)
 	maps.Copy(files, r.manifests())
 	files[".npmrc"] += fmt.Sprintf("registry=http://%s/\n", r.Addr())
 	p, err := b.nodeProject(ctx, b.workload, files, appTestFiles*testsPerFile)

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,12 +36,15 @@ var (
 const oneTest = "test('adds', () => assert.equal(sum(1, 2), 3));"
 
 // newProject commits a project, and runs gsd on it once to learn its image. Its edit adds a line to source.
-func (b *bench) newProject(ctx context.Context, name string, t toolchain, files lab.Files, source string, tests int) (p project, err error) {
+func (b *bench) newProject(
+	ctx context.Context, name string, t toolchain, files lab.Files, source string, tests int,
+) (p project, err error) {
 	p = project{test: t.test, tests: tests}
 	if p.Project, err = b.NewProject(ctx, name, files); err != nil {
 		return p, err
 	}
-	p.Project = p.With("XDG_STATE_HOME="+b.Path("state", name), "npm_config_cache="+b.Path("npm-cache"), "GOCACHE="+b.Path("go-cache"))
+	p.Project = p.With("XDG_STATE_HOME="+b.Path("state", name), "npm_config_cache="+b.Path("npm-cache"),
+		"GOCACHE="+b.Path("go-cache"))
 	_, cell, err := p.pass(ctx, "run")
 	if err != nil {
 		return p, err
@@ -81,7 +85,8 @@ func (b *bench) nativePath(ctx context.Context, t toolchain, image string) (stri
 	if ours, _ := b.Run(ctx, "sh", "-c", t.version); ours.Stdout != theirs.Stdout { // the machine may have none
 		dir := b.Path("native-" + t.program)
 		const copyOut = `mkdir "$0" && "$@" | tar -xC "$0"`
-		if _, err := b.Run(ctx, append([]string{"sh", "-c", copyOut, dir}, append(ask, `tar -cC "$(`+t.root+`)" .`)...)...); err != nil {
+		argv := slices.Concat([]string{"sh", "-c", copyOut, dir}, ask, []string{`tar -cC "$(` + t.root + `)" .`})
+		if _, err := b.Run(ctx, argv...); err != nil {
 			return "", err
 		}
 		path = filepath.Join(dir, "bin") + ":" + path
@@ -137,7 +142,8 @@ func (b *bench) goProject(ctx context.Context) (project, error) {
 		}
 		files[fmt.Sprintf("p%d/sum.go", i)] = source.String()
 		files[fmt.Sprintf("p%d/sum_test.go", i)] = fmt.Sprintf(
-			"package p%d\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) {\n\tif Sum(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n", i)
+			"package p%d\n\nimport \"testing\"\n\nfunc TestSum(t *testing.T) {\n\tif Sum(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n",
+			i)
 	}
 	return b.newProject(ctx, "go", golang, files, fmt.Sprintf("p%d/sum.go", packages-1), packages)
 }

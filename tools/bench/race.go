@@ -91,7 +91,8 @@ func (p project) native() contender { return p.command("native", "sh", "-c", "ex
 func (p project) docker() contender { return p.inContainer("/work", "exec "+p.test) }
 
 func (p project) inContainer(mount, script string) contender {
-	return p.command("docker", "docker", "run", "--rm", "-v", p.Dir+":"+mount, "-w", "/work", "--entrypoint=sh", p.image, "-c", script)
+	return p.command("docker", "docker", "run", "--rm", "-v", p.Dir+":"+mount, "-w", "/work", "--entrypoint=sh",
+		p.image, "-c", script)
 }
 
 // gsd runs `gsd run`, which must choose the command that the other contenders run.
@@ -114,7 +115,8 @@ func (p project) gsdThat(must string, did func(cellFacts) bool, flags ...string)
 	}}
 }
 
-// cellFacts is the part of a cell's result that the benchmark reads. It leaves out the tests, which would swell this process.
+// cellFacts is the part of a cell's result that the benchmark reads.
+// It leaves out the tests, which would swell this process.
 type cellFacts struct {
 	spec.CellInfo
 	spec.Counts
@@ -150,7 +152,9 @@ func (b *bench) raceWithPeer(ctx context.Context, p project, contenders ...conte
 	if b.peer == "" {
 		return b.race(ctx, contenders...)
 	}
-	if p.Project, err = p.With("XDG_STATE_HOME=" + b.Path("peer-state")).Configured(benchEntry(spec.Local, spec.Local, spec.Linux)); err != nil {
+	p.Project, err = p.With("XDG_STATE_HOME=" + b.Path("peer-state")).Configured(benchEntry(spec.Local, spec.Local,
+		spec.Linux))
+	if err != nil {
 		return nil, err
 	}
 	return b.race(ctx, append(contenders, p.command("peer", b.peer, "run"))...)

@@ -125,7 +125,8 @@ func (b *bench) huge(ctx context.Context) error {
 		return err
 	}
 	growth := (got["gsd"].took - got["native"].took) / (got["gsd on big"].took - got["native on big"].took)
-	b.atMost("growth of overhead, against git status's", growth, got["git status"].took/got["git status on big"].took, times)
+	b.atMost("growth of overhead, against git status's", growth, got["git status"].took/got["git status on big"].took,
+		times)
 	b.atMost("client's memory", got["gsd"].peak, 200e6, megabytes)
 	return nil
 }
@@ -184,7 +185,8 @@ func (p project) watchdogPeak(ctx context.Context) (float64, error) {
 		return 0, err
 	}
 	var kilobytes float64
-	if _, err := fmt.Sscanf(logs.Stdout[max(strings.LastIndex(logs.Stdout, "VmHWM:"), 0):], "VmHWM: %f", &kilobytes); err != nil {
+	peak := logs.Stdout[max(strings.LastIndex(logs.Stdout, "VmHWM:"), 0):]
+	if _, err := fmt.Sscanf(peak, "VmHWM: %f", &kilobytes); err != nil {
 		return 0, logs.Errorf("the log lacks the watchdog's peak")
 	}
 	return kilobytes * 1024, nil
@@ -229,7 +231,8 @@ func together(all []contender) contender {
 	}}
 }
 
-// injection compares test legs. Gsd's hooks get in through NODE_OPTIONS and PATH; the rest of the environment is the same for both.
+// injection compares test legs. Gsd's hooks get in through NODE_OPTIONS and PATH;
+// the rest of the environment is the same for both.
 func (b *bench) injection(ctx context.Context) error {
 	p, err := b.nodeProject(ctx, "injection", suite(appTestFiles, testsPerFile, ""), appTestFiles*testsPerFile)
 	if err != nil {
@@ -245,7 +248,8 @@ func (b *bench) injection(ctx context.Context) error {
 			return sample{took: float64(leg.DurationMs) / 1000}, nil
 		}}
 	}
-	got, err := b.race(ctx, testLeg("with hooks", "npm", "test"), testLeg("without", "env", "-u", "NODE_OPTIONS", "PATH=/usr/local/bin:/usr/bin:/bin", "npm", "test"))
+	got, err := b.race(ctx, testLeg("with hooks", "npm", "test"),
+		testLeg("without", "env", "-u", "NODE_OPTIONS", "PATH=/usr/local/bin:/usr/bin:/bin", "npm", "test"))
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,8 @@ func (b *bench) ssh(ctx context.Context) error {
 	}
 	defer proxy.Close()
 	go relay(proxy, "127.0.0.1:"+port.Stdout, roundTrip/2)
-	far, err := b.overSSH(p, fmt.Sprintf("-oPort=%d '-oHostKeyAlias=[127.0.0.1]:%s'", proxy.Addr().(*net.TCPAddr).Port, port.Stdout), config)
+	far, err := b.overSSH(p,
+		fmt.Sprintf("-oPort=%d '-oHostKeyAlias=[127.0.0.1]:%s'", proxy.Addr().(*net.TCPAddr).Port, port.Stdout), config)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,8 @@ import (
 	"gsd/tools/internal/lab"
 )
 
-// suite is two tests, and how a run of them ends. The first always passes, so a run that is cut short looks like a pass so far.
+// suite is two tests, and how a run of them ends.
+// The first always passes, so a run that is cut short looks like a pass so far.
 type suite struct {
 	tests   string
 	timeout string
@@ -134,7 +135,8 @@ func (s *soak) strike(ctx context.Context, p lab.Project, victim string, proc *l
 	case victim == worker && runID != "":
 		r, err := p.Run(ctx, s.Program, "status", runID, "--json")
 		var state struct{ PID int }
-		return err == nil && json.Unmarshal([]byte(r.Stdout), &state) == nil && state.PID > 0 && state.PID != proc.Pid && s.kill(state.PID)
+		return err == nil && json.Unmarshal([]byte(r.Stdout), &state) == nil && state.PID > 0 && state.PID != proc.Pid &&
+			s.kill(state.PID)
 	case victim == container && runID != "" && s.cluster:
 		ofRun := "--selector=" + reaper.LabelRunID + "=" + runID
 		deleted, err := s.Kubectl(ctx, "delete", "pods", "--wait=false", "--output=name", ofRun)

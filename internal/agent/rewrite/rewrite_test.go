@@ -85,7 +85,8 @@ func TestAProjectWithAnAwkwardName(t *testing.T) {
 
 func TestTheProjectIsTheOneThatGsdRunFinds(t *testing.T) {
 	home := t.TempDir()
-	setUp := exec.CommandContext(t.Context(), "sh", "-c", "git init -q outer && cd outer && echo inner >.gitignore && mkdir inner sub && ln -s outer/sub ../link")
+	setUp := exec.CommandContext(t.Context(), "sh",
+		"-c", "git init -q outer && cd outer && echo inner >.gitignore && mkdir inner sub && ln -s outer/sub ../link")
 	setUp.Dir = home
 	if out, err := setUp.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -115,13 +116,25 @@ func TestLinesPastTheLimitsAreLeftAlone(t *testing.T) {
 // A line is built twice from the same pieces: as typed, and with gsd in front of each test.
 func TestRewriteChangesNothingElse(t *testing.T) {
 	home, root := project(t)
-	tests := rapid.SampledFrom([]string{"npm test", "pytest  -k 'a b'", "go\ttest ./...", `npx jest "é $x"`, "cargo test 2>&1"})
+	tests := rapid.SampledFrom([]string{
+		"npm test", "pytest  -k 'a b'", "go\ttest ./...", `npx jest "é $x"`, "cargo test 2>&1",
+	})
 	others := rapid.OneOf(
-		rapid.SampledFrom([]string{`echo "npm test"`, "git commit -m 'go test'", "x=$(date)", "ls  *.go 2>&1", "{ cat <<'E'\npytest\nE\n}", "[[ -f a ]]", "((n++))"}),
-		rapid.Map(rapid.String(), func(s string) string { return "echo " + shell.Quote(strings.ReplaceAll(s, placeholder, "")) }),
+		rapid.SampledFrom([]string{
+			`echo "npm test"`, "git commit -m 'go test'", "x=$(date)", "ls  *.go 2>&1", "{ cat <<'E'\npytest\nE\n}",
+			"[[ -f a ]]", "((n++))",
+		}),
+		rapid.Map(rapid.String(), func(s string) string {
+			return "echo " + shell.Quote(strings.ReplaceAll(s, placeholder, ""))
+		}),
 	)
-	joints := rapid.SampledFrom([]string{" && ", "||", " ;  ", "\n", " & ", " # npm test\n", " && \\\n  ", " | tail -5; ", "\r\n"})
-	frames := rapid.SampledFrom([][2]string{{}, {"( ", " )"}, {"if true; then ", "; fi"}, {"for i in 1 2\ndo ", "\ndone"}, {"! ", ""}, {"case a in a) ", ";; esac"}})
+	joints := rapid.SampledFrom([]string{
+		" && ", "||", " ;  ", "\n", " & ", " # npm test\n", " && \\\n  ", " | tail -5; ", "\r\n",
+	})
+	frames := rapid.SampledFrom([][2]string{
+		{}, {"( ", " )"}, {"if true; then ", "; fi"}, {"for i in 1 2\ndo ", "\ndone"}, {"! ", ""},
+		{"case a in a) ", ";; esac"},
+	})
 
 	rapid.Check(t, func(t *rapid.T) {
 		var line, want string
@@ -143,8 +156,10 @@ func TestRewriteChangesNothingElse(t *testing.T) {
 func TestAnyMixOfWordsSurvives(t *testing.T) {
 	home, root := project(t)
 	words := rapid.SliceOfN(rapid.SampledFrom(strings.Fields(
-		`npm pnpm yarn npx workspace run exec test -- -C --prefix --prefix= -w go uv poetry python -m pytest node --test --run `+
-			`timeout -k 5 env -u A=1 A=$(pytest) nice sh -c composer php coverage -o --junitxml $x ~ .. * "" | && cd export `+root)), 1, 7)
+		`npm pnpm yarn npx workspace run exec test -- -C --prefix --prefix= -w go uv poetry `+
+			`python -m pytest node --test --run `+
+			`timeout -k 5 env -u A=1 A=$(pytest) nice sh -c composer php coverage -o --junitxml `+
+			`$x ~ .. * "" | && cd export `+root)), 1, 7)
 	rapid.Check(t, func(t *rapid.T) {
 		line := strings.Join(words.Draw(t, "words"), " ")
 		if got := Line(line, root, home, nil); len(got.Routed) == 0 != (got.Line == line) {
@@ -156,7 +171,8 @@ func TestAnyMixOfWordsSurvives(t *testing.T) {
 // Bash itself says what a value is, before and after it moves into --env.
 func TestValuesKeepTheirMeaning(t *testing.T) {
 	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{
-		"a", "é", `\ `, `\$`, "*", "{a,b}", "'x  y'", `"it's"`, `"\"\a"`, "$x", "${x}", `"$x"`, "$(echo 1  2)", "$((1+1))", `$'\t'`, "=", "!", "#", "''",
+		"a", "é", `\ `, `\$`, "*", "{a,b}", "'x  y'", `"it's"`, `"\"\a"`, "$x", "${x}", `"$x"`, "$(echo 1  2)",
+		"$((1+1))", `$'\t'`, "=", "!", "#", "''",
 	}), 0, 5)
 	var script strings.Builder
 	script.WriteString(`x='p  *'; pytest() { echo "V=$V"; }; command() { [[ $4 == V ]] && pytest || echo "$4"; }` + "\n")

@@ -67,7 +67,9 @@ func roundTrip(t rapid.TB, items []Item, original string) {
 
 func TestAnyLayoutOfJSONIsRestored(t *testing.T) {
 	items := jsonItems(filepath.Join(t.TempDir(), "settings.json"))
-	space := rapid.SampledFrom([]string{"", "", " ", "\n", "\n  ", "\r\n\t", "\n\n ", " // note\n", " // note\r\n  ", "/* note */", "\n/* note */ "})
+	space := rapid.SampledFrom([]string{
+		"", "", " ", "\n", "\n  ", "\r\n\t", "\n\n ", " // note\n", " // note\r\n  ", "/* note */", "\n/* note */ ",
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		gap := func() string { return space.Draw(t, "space") }
 		container := func(opening, closing string, choices ...string) string {
@@ -83,7 +85,8 @@ func TestAnyLayoutOfJSONIsRestored(t *testing.T) {
 			return opening + strings.Join(parts, ",") + gap() + closing
 		}
 		hooks := container("{", "}", `"Pre":`+container("[", "]", `{"command":"mine"}`, `{"hooks":[]}`), `"Stop":[]`)
-		root := container("{", "}", `"z":"\u00e9<"`, `"hooks":`+gap()+hooks, `"servers":`+container("{", "}", `"a":{}`), `"version":1.0`)
+		root := container("{", "}", `"z":"\u00e9<"`, `"hooks":`+gap()+hooks, `"servers":`+container("{", "}", `"a":{}`),
+			`"version":1.0`)
 		head := rapid.SampledFrom([]string{"", bom}).Draw(t, "bom")
 		roundTrip(t, items, head+gap()+root+gap()+rapid.SampledFrom([]string{"", "// end"}).Draw(t, "end"))
 	})
@@ -94,7 +97,9 @@ func TestAnyLayoutOfJSONIsRestored(t *testing.T) {
 
 func TestTOMLIsRestored(t *testing.T) {
 	items := []Item{Table{Path: filepath.Join(t.TempDir(), "config.toml"), Name: "servers.gsd", Body: "a = 1\n"}}
-	for _, original := range []string{"", "\n", "x = 1", bom + "# note\r\nx = 1\r\n", "[servers.other]\nb = 2\n\n", "[servers.gsd]\nmine = true\n"} {
+	for _, original := range []string{
+		"", "\n", "x = 1", bom + "# note\r\nx = 1\r\n", "[servers.other]\nb = 2\n\n", "[servers.gsd]\nmine = true\n",
+	} {
 		roundTrip(t, items, original)
 	}
 }
@@ -102,7 +107,8 @@ func TestTOMLIsRestored(t *testing.T) {
 func TestAdditionsFollowTheLayout(t *testing.T) {
 	items := jsonItems(filepath.Join(t.TempDir(), "settings.json"))[2:3]
 	put(t, items[0].File(), "{\r\n\t\"a\": 1 // about a\r\n}\r\n")
-	want := "{\n\t\"a\": 1, // about a\n\t\"hooks\": {\n\t\t\"Post\": [\n\t\t\t{\n\t\t\t\t\"command\": \"gsd hook x\"\n\t\t\t}\n\t\t]\n\t}\n}\n"
+	want := "{\n\t\"a\": 1, // about a\n\t\"hooks\": {\n\t\t\"Post\": [\n\t\t\t{\n\t\t\t\t\"command\": \"gsd hook x\"\n" +
+		"\t\t\t}\n\t\t]\n\t}\n}\n"
 	if got := edit(t, items, (*Batch).Add); got != strings.ReplaceAll(want, "\n", "\r\n") {
 		t.Errorf("got\n%s", got)
 	}
@@ -113,12 +119,24 @@ func TestLaterEditsSurviveRemoval(t *testing.T) {
 		items          func(path string) []Item
 		from, to, want string
 	}{
-		"a hook in our group": {jsonItems, `"hooks": [`, `"hooks": [{"command":"mine"},`, `{"version":1,"hooks":{"Pre":[{"hooks":[{"command":"mine"}]}]}}`},
-		"a comment":           {jsonItems, `"Post"`, "// note\n\"Post\"", `{"version":1,"hooks":{//note}}`},
-		"our server":          {jsonItems, `"mcp"`, `"mine"`, `{"version":1,"servers":{"gsd":{"args":["mine"]}}}`},
-		"our file":            {func(p string) []Item { return []Item{Whole{p, "ours"}} }, "ours", "mine", "mine"},
-		"our table":           {func(p string) []Item { return []Item{Table{Path: p, Name: "t", Body: "a = 1\n"}} }, "1\n", "1\nb = 2\n", "[t]a=1b=2"},
-		"another table":       {func(p string) []Item { return []Item{Table{Path: p, Name: "t", Body: "a = 1\n"}} }, "1\n", "1\n[u]\n", "[u]"},
+		"a hook in our group": {
+			jsonItems,
+			`"hooks": [`,
+			`"hooks": [{"command":"mine"},`,
+			`{"version":1,"hooks":{"Pre":[{"hooks":[{"command":"mine"}]}]}}`,
+		},
+		"a comment":  {jsonItems, `"Post"`, "// note\n\"Post\"", `{"version":1,"hooks":{//note}}`},
+		"our server": {jsonItems, `"mcp"`, `"mine"`, `{"version":1,"servers":{"gsd":{"args":["mine"]}}}`},
+		"our file":   {func(p string) []Item { return []Item{Whole{p, "ours"}} }, "ours", "mine", "mine"},
+		"our table": {
+			func(p string) []Item { return []Item{Table{Path: p, Name: "t", Body: "a = 1\n"}} },
+			"1\n",
+			"1\nb = 2\n",
+			"[t]a=1b=2",
+		},
+		"another table": {
+			func(p string) []Item { return []Item{Table{Path: p, Name: "t", Body: "a = 1\n"}} }, "1\n", "1\n[u]\n", "[u]",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			items := c.items(filepath.Join(t.TempDir(), "file"))
@@ -144,7 +162,11 @@ func TestAFailedWriteUndoesTheOthers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	items := []Item{Whole{filepath.Join(dir, "a", "f"), "a"}, Whole{filepath.Join(dir, "b", "f"), "b"}, Whole{filepath.Join(dir, "c", "f"), "c"}}
+	items := []Item{
+		Whole{filepath.Join(dir, "a", "f"), "a"},
+		Whole{filepath.Join(dir, "b", "f"), "b"},
+		Whole{filepath.Join(dir, "c", "f"), "c"},
+	}
 	if err := b.Add("x", items); err != nil {
 		t.Fatal(err)
 	}

@@ -9,8 +9,15 @@ import (
 
 func TestTextOfRealRuns(t *testing.T) {
 	transcripttest.Corpus(t, NewTextParser,
-		transcript.FailedTest{Name: "TestLoad", File: "/src/store/store_test.go", Line: 9, Message: "panic: assignment to entry in nil map [recovered, repanicked]"},
-		transcript.FailedTest{Name: "example.com/demo/broken", File: "broken/broken_test.go", Line: 6, Message: "undefined: missing"},
+		transcript.FailedTest{
+			Name:    "TestLoad",
+			File:    "/src/store/store_test.go",
+			Line:    9,
+			Message: "panic: assignment to entry in nil map [recovered, repanicked]",
+		},
+		transcript.FailedTest{
+			Name: "example.com/demo/broken", File: "broken/broken_test.go", Line: 6, Message: "undefined: missing",
+		},
 	)
 }
 
@@ -34,7 +41,8 @@ func TestTextOfAwkwardRuns(t *testing.T) {
 		},
 		{
 			Name: "a package never ends",
-			Text: "{\"Action\":\"start\",\"Package\":\"x\"}\n{\"Action\":\"start\",\"Package\":\"y\"}\n{\"Action\":\"pass\",\"Package\":\"x\"}\n",
+			Text: "{\"Action\":\"start\",\"Package\":\"x\"}\n{\"Action\":\"start\",\"Package\":\"y\"}\n" +
+				"{\"Action\":\"pass\",\"Package\":\"x\"}\n",
 		},
 	})
 }

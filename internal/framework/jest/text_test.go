@@ -9,15 +9,21 @@ import (
 
 func TestTextOfRealRuns(t *testing.T) {
 	transcripttest.Corpus(t, NewTextParser,
-		transcript.FailedTest{Name: "strings › split › keeps empty parts", File: "test/math.test.js", Line: 8, Message: "expect(received).toEqual(expected) // deep equality"},
+		transcript.FailedTest{
+			Name:    "strings › split › keeps empty parts",
+			File:    "test/math.test.js",
+			Line:    8,
+			Message: "expect(received).toEqual(expected) // deep equality",
+		},
 	)
 }
 
 func TestTextOfAwkwardRuns(t *testing.T) {
 	transcripttest.Cases(t, NewTextParser, []transcripttest.Case{
 		{
-			Name:     "failures are repeated at the end",
-			Text:     "FAIL a.test.js\n  ● x\nSummary of all failing tests\nFAIL a.test.js\n  ● x\nTest Suites: 1 failed, 1 total\nTests: 1 failed, 1 total\n",
+			Name: "failures are repeated at the end",
+			Text: "FAIL a.test.js\n  ● x\nSummary of all failing tests\nFAIL a.test.js\n  ● x\n" +
+				"Test Suites: 1 failed, 1 total\nTests: 1 failed, 1 total\n",
 			Counts:   transcript.Totals{Failed: 1},
 			Complete: true,
 		},

@@ -10,7 +10,9 @@ import (
 func TestTextOfRealRuns(t *testing.T) {
 	transcripttest.Corpus(t, NewTextParser,
 		transcript.FailedTest{Name: "MathTest#test_subtracts", File: "test/math_test.rb", Line: 5, Message: "Expected: 2"},
-		transcript.FailedTest{Name: "MathTest#test_loads", File: "test/math_test.rb", Line: 6, Message: "TypeError: store is closed"},
+		transcript.FailedTest{
+			Name: "MathTest#test_loads", File: "test/math_test.rb", Line: 6, Message: "TypeError: store is closed",
+		},
 	)
 }
 
@@ -22,6 +24,9 @@ func TestTextOfAwkwardRuns(t *testing.T) {
 			Counts:   transcript.Totals{Passed: 1, Failed: 1, Errored: 1, Skipped: 1, Todo: 1},
 			Complete: true,
 		},
-		{Name: "a test prints totals, and the run ends early", Text: "# Running:\n9 runs, 9 assertions, 0 failures, 0 errors, 0 skips\n"},
+		{
+			Name: "a test prints totals, and the run ends early",
+			Text: "# Running:\n9 runs, 9 assertions, 0 failures, 0 errors, 0 skips\n",
+		},
 	})
 }

@@ -9,7 +9,9 @@ import (
 
 func TestTextOfRealRuns(t *testing.T) {
 	transcripttest.Corpus(t, NewTextParser,
-		transcript.FailedTest{Name: "db \"before all\" hook for \"queries\"", File: "test/store.test.js", Line: 6, Message: "Error: no connection"},
+		transcript.FailedTest{
+			Name: "db \"before all\" hook for \"queries\"", File: "test/store.test.js", Line: 6, Message: "Error: no connection",
+		},
 	)
 }
 

@@ -16,8 +16,10 @@ func TestTextOfRealRuns(t *testing.T) {
 func TestTextOfAwkwardRuns(t *testing.T) {
 	transcripttest.Cases(t, NewTextParser, []transcripttest.Case{
 		{
-			Name:     "an unhandled error",
-			Text:     " RUN  v3.2.7 /src\n ✓ a.test.js (1 test) 1ms\n⎯⎯⎯ Unhandled Errors ⎯⎯⎯\n⎯⎯⎯ Unhandled Rejection ⎯⎯⎯\nError: late\n Test Files  1 passed (1)\n      Tests  1 passed (1)\n     Errors  1 error\n",
+			Name: "an unhandled error",
+			Text: " RUN  v3.2.7 /src\n ✓ a.test.js (1 test) 1ms\n⎯⎯⎯ Unhandled Errors ⎯⎯⎯\n" +
+				"⎯⎯⎯ Unhandled Rejection ⎯⎯⎯\nError: late\n Test Files  1 passed (1)\n      Tests  1 passed (1)\n" +
+				"     Errors  1 error\n",
 			Counts:   transcript.Totals{Passed: 1, Errors: 1},
 			Complete: true,
 		},

@@ -44,19 +44,41 @@ func TestDetect(t *testing.T) {
 		files tree
 		want  string // framework and command, or "" if nothing is found
 	}{
-		{"script", tree{"package.json": `{"scripts":{"test":"c8 --100 node --test"},"devDependencies":{"jest":"1"}}`}, "node: npm test"},
-		{"script of scripts", tree{"package.json": `{"scripts":{"test":"run-s lint unit:*","lint":"eslint mocha","unit:a":"jest"}}`}, "jest: npm test"},
+		{
+			"script",
+			tree{"package.json": `{"scripts":{"test":"c8 --100 node --test"},"devDependencies":{"jest":"1"}}`},
+			"node: npm test",
+		},
+		{
+			"script of scripts",
+			tree{"package.json": `{"scripts":{"test":"run-s lint unit:*","lint":"eslint mocha","unit:a":"jest"}}`},
+			"jest: npm test",
+		},
 		{"Bun by its lockfile", tree{"package.json": `{"scripts":{"test":"ava"}}`, "bun.lock": ""}, "ava: bun run test"},
 		{"Bun by an import", tree{"a.test.ts": `import { test } from "bun:test"`}, "bun: bun test"},
 		{"Deno with no task", tree{"deno.json": `{}`}, "deno: deno test"},
 		{"deno.json to publish", tree{"deno.json": `{}`, "package.json": `{"scripts":{"test":"uvu"}}`}, "uvu: npm test"},
 		{"unknown script", tree{"package.json": `{"scripts":{"test":"jasmine"}}`}, ": npm test"},
 		{"script that runs itself", tree{"package.json": `{"scripts":{"test":"npm test && npm test"}}`}, ": npm test"},
-		{"BOM and CRLF", tree{"package.json": "\ufeff{\r\n\"scripts\":{\"test\":\"mocha\"}}", "pnpm-lock.yaml": ""}, "mocha: pnpm test"},
-		{"vitest over jest", tree{"package.json": `{"devDependencies":{"jest":"1","vitest":"1"}}`, "jest.config.js": ""}, "vitest: vitest run"},
+		{
+			"BOM and CRLF",
+			tree{"package.json": "\ufeff{\r\n\"scripts\":{\"test\":\"mocha\"}}", "pnpm-lock.yaml": ""},
+			"mocha: pnpm test",
+		},
+		{
+			"vitest over jest",
+			tree{"package.json": `{"devDependencies":{"jest":"1","vitest":"1"}}`, "jest.config.js": ""},
+			"vitest: vitest run",
+		},
 		{"config", tree{"package.json": `{}`, ".mocharc.yml": ""}, "mocha: mocha"},
-		{"berry", tree{"package.json": `{"packageManager":"yarn@4.4.1","devDependencies":{"jest":"1"}}`}, "jest: yarn exec jest"},
-		{"placeholder", tree{"package.json": `{"scripts":{"test":"echo \"Error: no test specified\" && exit 1"}}`, "a.test.js": usesNodeTest}, "node: node --test"},
+		{
+			"berry",
+			tree{"package.json": `{"packageManager":"yarn@4.4.1","devDependencies":{"jest":"1"}}`},
+			"jest: yarn exec jest",
+		},
+		{"placeholder", tree{
+			"package.json": `{"scripts":{"test":"echo \"Error: no test specified\" && exit 1"}}`, "a.test.js": usesNodeTest,
+		}, "node: node --test"},
 		{"no package.json", tree{"test/a.mjs": usesNodeTest}, "node: node --test"},
 		{"no guess", tree{"package.json": `{"engines":["old style"]}`, "a.test.js": "test('a')"}, ": "},
 		{"tests of another package", tree{"web/package.json": `{"name":"web"}`, "web/a.test.js": usesNodeTest}, ""},
@@ -79,8 +101,10 @@ func TestBadInputGetsAHint(t *testing.T) {
 	for want, r := range map[string]toolchain.Input{
 		"read package.json":        {Source: at(tree{"package.json": `{"a":`}, ".")},
 		"read pnpm-workspace.yaml": {Source: at(tree{"package.json": `{}`, "pnpm-workspace.yaml": "packages: ["}, ".")},
-		"names no version":         {Source: at(tree{"package.json": `{"packageManager":"pnpm@https://example.com/x"}`}, ".")},
-		"has no test script":       {Source: at(tree{"package.json": `{}`}, ".")},
+		"names no version": {
+			Source: at(tree{"package.json": `{"packageManager":"pnpm@https://example.com/x"}`}, "."),
+		},
+		"has no test script": {Source: at(tree{"package.json": `{}`}, ".")},
 	} {
 		if _, err := plan(r); err == nil || !strings.Contains(err.Error(), want) || spec.HintOf(err) == "" {
 			t.Errorf("got %v, want %q with a hint", err, want)
@@ -155,7 +179,9 @@ func TestPackagesThatARootScriptMustReach(t *testing.T) {
 }
 
 func TestNothingToInstall(t *testing.T) {
-	p := mustPlan(t, toolchain.Input{Source: at(tree{"package.json": `{"scripts":{"test":"node --test"}}`, "package-lock.json": "{}"}, ".")})
+	p := mustPlan(t, toolchain.Input{
+		Source: at(tree{"package.json": `{"scripts":{"test":"node --test"}}`, "package-lock.json": "{}"}, "."),
+	})
 	if p.Deps != nil || len(p.Install)+len(p.Build) > 0 {
 		t.Errorf("got work before the tests: %+v", p)
 	}
@@ -163,14 +189,17 @@ func TestNothingToInstall(t *testing.T) {
 
 func monorepo() tree {
 	return tree{
-		"package.json": `{"workspaces":["packages/*","!packages/skipped"],"scripts":{"test":"turbo run test","postinstall":"patch-package"},
+		"package.json": `{"workspaces":["packages/*","!packages/skipped"],
+		"scripts":{"test":"turbo run test","postinstall":"patch-package"},
 			"devDependencies":{"local":"file:vendor/local","packed":"./vendor/packed.tgz"}}`,
-		".npmrc":                        "",
-		"README.md":                     "",
-		"packages/app/package.json":     `{"name":"app","bin":"cli.js","dependencies":{"lib":"*"},"scripts":{"test":"jest --ci","prepare":"make app"}}`,
-		"packages/app/cli.js":           "",
-		"packages/app/a.test.js":        "",
-		"packages/lib/package.json":     `{"name":"lib","main":"dist/index.js","scripts":{"test":"mocha","prepare":"make lib","build":"tsc"}}`,
+		".npmrc":    "",
+		"README.md": "",
+		"packages/app/package.json": `{"name":"app","bin":"cli.js","dependencies":{"lib":"*"},
+		"scripts":{"test":"jest --ci","prepare":"make app"}}`,
+		"packages/app/cli.js":    "",
+		"packages/app/a.test.js": "",
+		"packages/lib/package.json": `{"name":"lib","main":"dist/index.js",
+		"scripts":{"test":"mocha","prepare":"make lib","build":"tsc"}}`,
 		"packages/lib/test/b.js":        "",
 		"packages/skipped/package.json": `{"scripts":{"prepare":"never"}}`,
 		"vendor/local/package.json":     `{"dependencies":{"deep":"file:../deep"}}`,
@@ -191,15 +220,23 @@ func TestLayerHoldsOnlyInstallInputs(t *testing.T) {
 			t.Errorf("%s kept its scripts", name)
 		}
 	}
-	if got := describe(p.Install[1:]...); got != "packages/lib: npm run prepare\npackages/app: npm run prepare\n.: npm run postinstall" {
+	got := describe(p.Install[1:]...)
+	if got != "packages/lib: npm run prepare\npackages/app: npm run prepare\n.: npm run postinstall" {
 		t.Errorf("lifecycle scripts: got\n%s", got)
 	}
 }
 
 func TestLayerHoldsPatchesAndCopiedMembers(t *testing.T) {
-	injecting := tree{"package.json": `{}`, "pnpm-workspace.yaml": "packages: [lib]\ninjectWorkspacePackages: true", "lib/package.json": `{}`, "lib/a.js": ""}
+	injecting := tree{
+		"package.json":        `{}`,
+		"pnpm-workspace.yaml": "packages: [lib]\ninjectWorkspacePackages: true",
+		"lib/package.json":    `{}`,
+		"lib/a.js":            "",
+	}
 	for input, files := range map[string]tree{
-		"a.patch":            {"package.json": `{"dependencies":{"a":"1"},"patchedDependencies":{"a@1":"a.patch"}}`, "a.patch": ""},
+		"a.patch": {
+			"package.json": `{"dependencies":{"a":"1"},"patchedDependencies":{"a@1":"a.patch"}}`, "a.patch": "",
+		},
 		".npm-extension.mjs": {"package.json": `{"dependencies":{"a":"1"}}`, ".npm-extension.mjs": ""},
 		"lib/a.js":           injecting,
 	} {
@@ -217,12 +254,16 @@ func TestLayerHoldsPatchesAndCopiedMembers(t *testing.T) {
 
 func TestPackageManagers(t *testing.T) {
 	for want, files := range map[string]tree{
-		"npm@11.2.0":              {"package.json": `{"packageManager":"npm@11.2.0"}`},
-		"pnpm@10.14.0-0":          {"package.json": `{"packageManager":"pnpm@10.14.0-0+sha512.2cd4"}`, "yarn.lock": ""},
-		"pnpm@8":                  {"package.json": `{}`, "pnpm-lock.yaml": "lockfileVersion: '6.0'\n"},
-		"pnpm@11.0.0":             {"package.json": `{"devEngines":{"packageManager":{"name":"pnpm","version":"11.0.0"}}}`},
-		"pnpm@12":                 {"package.json": `{"devEngines":{"packageManager":[{"name":"pnpm","version":"^12.1.0"}]}}`},
-		"pnpm@9":                  {"package.json": `{"engines":{"pnpm":"^9"}}`, "pnpm-lock.yaml": "lockfileVersion: '9.0'\n"},
+		"npm@11.2.0":     {"package.json": `{"packageManager":"npm@11.2.0"}`},
+		"pnpm@10.14.0-0": {"package.json": `{"packageManager":"pnpm@10.14.0-0+sha512.2cd4"}`, "yarn.lock": ""},
+		"pnpm@8":         {"package.json": `{}`, "pnpm-lock.yaml": "lockfileVersion: '6.0'\n"},
+		"pnpm@11.0.0":    {"package.json": `{"devEngines":{"packageManager":{"name":"pnpm","version":"11.0.0"}}}`},
+		"pnpm@12": {
+			"package.json": `{"devEngines":{"packageManager":[{"name":"pnpm","version":"^12.1.0"}]}}`,
+		},
+		"pnpm@9": {
+			"package.json": `{"engines":{"pnpm":"^9"}}`, "pnpm-lock.yaml": "lockfileVersion: '9.0'\n",
+		},
 		"npm@11":                  {"package.json": `{"devEngines":{"packageManager":{"name":"npm","version":">=11"}}}`},
 		"npm@12":                  {"package.json": `{"patchedDependencies":{"a@1":"a.patch"}}`},
 		"yarn@1":                  {"package.json": `{}`, "yarn.lock": "# yarn lockfile v1"},
@@ -261,7 +302,8 @@ func TestBuildRule(t *testing.T) {
 	}
 	files := monorepo()
 	files["packages/lib/package.json"] = `{"name":"lib","main":"dist/index.js","scripts":{"build":"tsc"}}`
-	if got := describe(mustPlan(t, toolchain.Input{Source: at(ignoring{files}, "packages/app")}).Build...); got != "packages/lib: npm run build" {
+	got := describe(mustPlan(t, toolchain.Input{Source: at(ignoring{files}, "packages/app")}).Build...)
+	if got != "packages/lib: npm run build" {
 		t.Errorf("a package's dependency: got %q", got)
 	}
 }
@@ -283,13 +325,16 @@ func TestBuildDoesNotWaitIfAProgramLoadsItsOutput(t *testing.T) {
 	}
 }
 
+// Whatever a script holds, it is run through npm as it is: planning neither fails nor rewrites it.
 func TestAnyScriptCanBePlanned(t *testing.T) {
 	words := strings.Fields(`npm run test unit -- && ; ( ) ' " $( jest vitest node --test c8 A=1 -t run-s * cd export`)
-	script := rapid.Map(rapid.SliceOf(rapid.SampledFrom(words)), func(w []string) string { return strconv.Quote(strings.Join(w, " ")) })
+	script := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(words), 1, -1), func(w []string) string {
+		return strconv.Quote(strings.Join(w, " "))
+	})
 	rapid.Check(t, func(t *rapid.T) {
-		files := tree{"a.js": "", "package.json": `{"scripts":{"test":` + script.Draw(t, "test") + `,"unit":` + script.Draw(t, "unit") + `}}`}
-		p, err := plan(toolchain.Input{Source: at(files, ".")})
-		if err != nil && spec.HintOf(err) == "" || err == nil && describe(p.Test) != ".: npm run test" {
+		manifest := `{"scripts":{"test":` + script.Draw(t, "test") + `,"unit":` + script.Draw(t, "unit") + `}}`
+		p, err := plan(toolchain.Input{Source: at(tree{"a.js": "", "package.json": manifest}, ".")})
+		if err != nil || describe(p.Test) != ".: npm run test" {
 			t.Fatalf("got %q, %v", describe(p.Test), err)
 		}
 	})

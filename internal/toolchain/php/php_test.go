@@ -17,7 +17,9 @@ func project(files tree) toolchain.Source { return toolchain.Source{Tree: files,
 
 func TestDetect(t *testing.T) {
 	for want, files := range map[string]tree{
-		"phpunit: composer test":  {manifestName: "\ufeff" + `{"require":[],"scripts":{"test":["@lint","@unit"],"unit":"phpunit"}}`},
+		"phpunit: composer test": {
+			manifestName: "\ufeff" + `{"require":[],"scripts":{"test":["@lint","@unit"],"unit":"phpunit"}}`,
+		},
 		": composer test":         {manifestName: `{"scripts":{"test":["@php artisan test","@test"]}}`},
 		"phpunit: phpunit":        {"phpunit.xml.dist": ""},
 		"phpunit: phpunit tests":  {manifestName: "{}", "tests/ATest.php": ""},
@@ -105,11 +107,20 @@ func TestInstall(t *testing.T) {
 		{`{"autoload":{"psr-4":{"":"src"}}}`, "[composer.json]", ""},
 		{`{"autoload-dev":{"classmap":["tests"]}}`, "[composer.json]", "dump-autoload"},
 		{`{"scripts":{"post-update-cmd":"x","post-install-cmd":"y"}}`, "[composer.json]", "post-update-cmd"},
-		{`{"repositories":[{"packagist.org":false},{"type":"path","url":"./libs/*"}]}`, "[composer.json libs/a/composer.json libs/a/run]", "dump-autoload"},
-		{`{"repositories":{"x":false,"a":{"type":"path","url":"libs/a/","options":{"symlink":false}}}}`, "[composer.json libs/a/A.php libs/a/composer.json libs/a/run]", ""},
+		{
+			`{"repositories":[{"packagist.org":false},{"type":"path","url":"./libs/*"}]}`,
+			"[composer.json libs/a/composer.json libs/a/run]",
+			"dump-autoload",
+		},
+		{
+			`{"repositories":{"x":false,"a":{"type":"path","url":"libs/a/","options":{"symlink":false}}}}`,
+			"[composer.json libs/a/A.php libs/a/composer.json libs/a/run]",
+			"",
+		},
 	} {
 		p, err := plan(toolchain.Input{Command: []string{"phpunit"}, Source: project(tree{
-			manifestName: c.manifest, "libs/a/composer.json": `{"bin":"run","autoload":{"classmap":["."]}}`, "libs/a/run": "", "libs/a/A.php": "",
+			manifestName: c.manifest, "libs/a/composer.json": `{"bin":"run","autoload":{"classmap":["."]}}`, "libs/a/run": "",
+			"libs/a/A.php": "",
 		})})
 		if err != nil {
 			t.Fatal(err)
@@ -118,7 +129,8 @@ func TestInstall(t *testing.T) {
 		for _, step := range p.Install {
 			everyRun = append(everyRun, step.Argv[len(step.Argv)-1])
 		}
-		if inputs := fmt.Sprint(slices.Sorted(maps.Keys(p.Deps.Files))); inputs != c.inputs || strings.Join(everyRun, " ") != c.everyRun {
+		inputs := fmt.Sprint(slices.Sorted(maps.Keys(p.Deps.Files)))
+		if inputs != c.inputs || strings.Join(everyRun, " ") != c.everyRun {
 			t.Errorf("%s: inputs %s, on every run %q", c.manifest, inputs, everyRun)
 		}
 	}

@@ -66,7 +66,8 @@ func TestImage(t *testing.T) {
 }
 
 func TestInstall(t *testing.T) {
-	const hatch = "[build-system]\nrequires = ['hatchling']\nbuild-backend = 'hatchling.build'\n[project]\nname = 'My-App'\n"
+	const hatch = "[build-system]\nrequires = ['hatchling']\nbuild-backend = 'hatchling.build'\n[project]\n" +
+		"name = 'My-App'\n"
 	for name, c := range map[string]struct {
 		tree                 toolchain.MapTree
 		files, layer, perRun string
@@ -79,7 +80,9 @@ func TestInstall(t *testing.T) {
 			layer: "-- a>1 b c d pytest\n",
 		},
 		"static metadata goes in the layer": {
-			tree:  toolchain.MapTree{"pyproject.toml": hatch + "version = '1'", "src/my_app/__init__.py": "code", "src/my_app/x.py": ""},
+			tree: toolchain.MapTree{
+				"pyproject.toml": hatch + "version = '1'", "src/my_app/__init__.py": "code", "src/my_app/x.py": "",
+			},
 			files: "pyproject.toml src/my_app/__init__.py", layer: "--editable=/work/project --no-deps\n",
 		},
 		"so does a version that is spelled out": {
@@ -105,9 +108,11 @@ func TestInstall(t *testing.T) {
 		"requirements files": {
 			tree: toolchain.MapTree{
 				"requirements-test.txt": "-r reqs/base.txt\r\n-e ./lib[x]\r\n--find-links=wheels\r\n", "requirements-dev.txt": "no",
-				"reqs/base.txt": "-c pins.txt\n", "reqs/pins.txt": "", "wheels/a.whl": "", "lib/setup.cfg": "[options]\ninstall_requires =\n  b\n",
+				"reqs/base.txt": "-c pins.txt\n", "reqs/pins.txt": "", "wheels/a.whl": "",
+				"lib/setup.cfg": "[options]\ninstall_requires =\n  b\n",
 			},
-			files: "reqs/base.txt reqs/pins.txt requirements-test.txt wheels/a.whl", layer: "-- b pytest\n", perRun: "/work/project/lib[x]\n",
+			files: "reqs/base.txt reqs/pins.txt requirements-test.txt wheels/a.whl", layer: "-- b pytest\n",
+			perRun: "/work/project/lib[x]\n",
 		},
 		"a uv workspace": {
 			tree: toolchain.MapTree{
@@ -115,8 +120,9 @@ func TestInstall(t *testing.T) {
 					"name = \"w\"\nsource = { path = \"w.whl\" }\nsource = { registry = \"https://example.com\" }\n",
 				"pyproject.toml": "[dependency-groups]\ntest = []", "m/pyproject.toml": hatch, "w.whl": "",
 			},
-			files: "m/pyproject.toml pyproject.toml uv.lock w.whl",
-			layer: "--no-install-workspace --compile-bytecode --group=test --no-install-package=my-app\n", perRun: "--editable=/work/project/m --no-deps\n",
+			files:  "m/pyproject.toml pyproject.toml uv.lock w.whl",
+			layer:  "--no-install-workspace --compile-bytecode --group=test --no-install-package=my-app\n",
+			perRun: "--editable=/work/project/m --no-deps\n",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -144,7 +150,9 @@ func TestInstall(t *testing.T) {
 
 func TestTheProjectsOwnArchivesAreNotCached(t *testing.T) {
 	for requirements, cached := range map[string]bool{"dep": true, "-f archives\ndep": false} {
-		p, err := plan(toolchain.Input{Source: at(".", toolchain.MapTree{"requirements.txt": requirements, "archives/dep-1.tar.gz": ""})})
+		p, err := plan(toolchain.Input{
+			Source: at(".", toolchain.MapTree{"requirements.txt": requirements, "archives/dep-1.tar.gz": ""}),
+		})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -23,9 +23,18 @@ func TestDetect(t *testing.T) {
 		{"rspec: rspec", tree{"spec/a_spec.rb": ""}},
 		{"rspec: bundle exec rspec", tree{"Gemfile": "# gem 'rake'", ".rspec": "", "Rakefile": task}},
 		{"rspec: bundle exec rake spec", tree{"Gemfile": "gem 'rake'", "Rakefile": task + " do |t|\r\nend"}},
-		{"rspec: bundle exec rake test", tree{"gems.rb": "gemspec", "a.gemspec": `s.add_dependency "rake"`, "Rakefile": task + "(:test)"}},
-		{"rspec: bundle exec rspec", tree{"Gemfile": "gem 'rake'", ".rspec": "", "Rakefile": "namespace :db do\n  " + task + "(:spec)"}},
-		{"minitest: bundle exec rake test", tree{"Gemfile": "gem 'rake'\ngem 'minitest'", "spec/a_spec.rb": "", "Rakefile": "Rake::TestTask.new"}},
+		{
+			"rspec: bundle exec rake test",
+			tree{"gems.rb": "gemspec", "a.gemspec": `s.add_dependency "rake"`, "Rakefile": task + "(:test)"},
+		},
+		{
+			"rspec: bundle exec rspec",
+			tree{"Gemfile": "gem 'rake'", ".rspec": "", "Rakefile": "namespace :db do\n  " + task + "(:spec)"},
+		},
+		{
+			"minitest: bundle exec rake test",
+			tree{"Gemfile": "gem 'rake'\ngem 'minitest'", "spec/a_spec.rb": "", "Rakefile": "Rake::TestTask.new"},
+		},
 		{": ", tree{"Gemfile": "gem 'jekyll'"}},
 		{"nothing", tree{"a.rb": ""}},
 	} {

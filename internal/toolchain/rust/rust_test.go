@@ -79,7 +79,8 @@ func TestTheProjectsOwnRunnerStays(t *testing.T) {
 func TestRunnersThatMayBeForTheContainer(t *testing.T) {
 	for target, want := range map[string]bool{
 		"x86_64-unknown-linux-gnu": true, "cfg(all())": true, "cfg(not(windows))": true, `cfg(target_arch = "x86_64")`: true,
-		"wasm32-wasip1": false, `cfg(target_arch = "wasm32")`: false, `cfg(all(target_arch = "arm", target_os = "none"))`: false,
+		"wasm32-wasip1": false, `cfg(target_arch = "wasm32")`: false,
+		`cfg(all(target_arch = "arm", target_os = "none"))`: false,
 	} {
 		if mayBeHost(target) != want {
 			t.Errorf("%s: want %v", target, want)

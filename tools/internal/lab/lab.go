@@ -46,9 +46,13 @@ func within(name string, run func(context.Context, *Lab) error) error {
 	if err != nil {
 		return err
 	}
-	l := &Lab{Project: Project{Dir: ".", Program: filepath.Join(dir, "gsd"), scratch: dir, env: os.Environ()}, Branch: name + "-" + store.NewID()}
+	l := &Lab{
+		Project: Project{Dir: ".", Program: filepath.Join(dir, "gsd"), scratch: dir, env: os.Environ()},
+		Branch:  name + "-" + store.NewID(),
+	}
 	if _, err = l.With("CGO_ENABLED=0").Run(ctx, "go", "build", "-trimpath", "-o", l.Program, "gsd/cmd/gsd"); err == nil {
-		l.Project = l.With("XDG_STATE_HOME="+l.Path("state"), "XDG_CACHE_HOME="+l.Path("cache"), "XDG_CONFIG_HOME="+l.Path("config"),
+		l.Project = l.With("XDG_STATE_HOME="+l.Path("state"), "XDG_CACHE_HOME="+l.Path("cache"),
+			"XDG_CONFIG_HOME="+l.Path("config"),
 			"GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
 		l.Dir = dir
 		err = run(ctx, l)

@@ -42,7 +42,8 @@ const TestFile = "test/sum.test.js"
 
 // NodeTests returns a test file in which test, assert and sum are defined.
 func NodeTests(tests string) string {
-	return "const { test } = require('node:test'), assert = require('node:assert'), sum = require('../src/sum.js');\n" + tests + "\n"
+	return "const { test } = require('node:test'), assert = require('node:assert'), sum = require('../src/sum.js');\n" +
+		tests + "\n"
 }
 
 // Project is a folder and an environment to run commands in.
@@ -163,7 +164,8 @@ func (proc *Process) Wait() Result {
 	ended, state := time.Now(), proc.cmd.ProcessState
 	return Result{
 		Argv: proc.cmd.Args, Code: state.ExitCode(), Stdout: tail(proc.stdout), Stderr: tail(proc.stderr),
-		Ended: ended, Took: ended.Sub(proc.started), PeakBytes: int64(state.SysUsage().(*syscall.Rusage).Maxrss) << 10, //nolint:unconvert // it has 32 bits on some machines
+		Ended: ended, Took: ended.Sub(proc.started),
+		PeakBytes: int64(state.SysUsage().(*syscall.Rusage).Maxrss) << 10, //nolint:unconvert // may be 32-bit
 	}
 }
 
@@ -188,7 +190,8 @@ func (p Project) Expect(ctx context.Context, code int, input string, argv ...str
 // Errorf returns an error that shows the command and the end of its output.
 func (r Result) Errorf(format string, args ...any) error {
 	end := func(text string) string { return text[max(len(text)-2000, 0):] }
-	return fmt.Errorf("%s: %s\n%s%s", strings.Join(r.Argv, " "), fmt.Sprintf(format, args...), end(r.Stderr), end(r.Stdout))
+	return fmt.Errorf("%s: %s\n%s%s",
+		strings.Join(r.Argv, " "), fmt.Sprintf(format, args...), end(r.Stderr), end(r.Stdout))
 }
 
 // RunID returns the id in gsd's banner, or "".

@@ -72,9 +72,11 @@ func results(t *testing.T, events *bytes.Buffer) string {
 
 func TestBuildFailures(t *testing.T) {
 	for want, output := range map[string]string{
-		"m/c /p/c/c.go:4\n":      "# m/c\nc/c.go:4:2: undefined: x\n# m/c [m/c.test]\nc/c.go:4:2: undefined: x\nFAIL\tm/c [build failed]\n",
+		"m/c /p/c/c.go:4\n": "# m/c\nc/c.go:4:2: undefined: x\n# m/c [m/c.test]\nc/c.go:4:2: undefined: x\n" +
+			"FAIL\tm/c [build failed]\n",
 		"m/d /p/d/d_test.go:7\n": "# m/d\n# [m/d]\nd/d_test.go:7:10: wrong type\nFAIL\tm/d [build failed]\n",
-		"m/j /p/j.go:1\n": `{"Action":"build-output","Output":"# m/j\n"}` + "\n" + `{"Action":"build-output","Output":"./j.go:1:1: bad\n"}` + "\n" +
+		"m/j /p/j.go:1\n": `{"Action":"build-output","Output":"# m/j\n"}` + "\n" +
+			`{"Action":"build-output","Output":"./j.go:1:1: bad\n"}` + "\n" +
 			`{"Action":"output","Output":"FAIL\tm/j [setup failed]\n"}` + "\n",
 		"go test :0\n": "go: errors parsing go.mod:\n",
 		"":             "# a test printed this\nx.go:1: and this\nFAIL\tm/a\t0.1s\n",
