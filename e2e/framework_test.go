@@ -42,8 +42,8 @@ type frameworkCases struct {
 	noTests files
 	// earlyExit exits with code 0 in the middle of its tests.
 	earlyExit files
-	// catchesExit says that the runner reports that exit as a failed test. Otherwise the run is incomplete.
-	catchesExit bool
+	// exitFailure is what a runner says that reports the exit as a failure. With any other, the run is incomplete.
+	exitFailure string
 
 	// hang never gets past stuck.
 	hang      files
@@ -115,11 +115,12 @@ func (c frameworkCases) run(t *testing.T) {
 		newProject(t, c.base.with(c.noTests)).gsd("run").want(spec.InfraError, spec.NoTests)
 	})
 	c.try(t, "early exit", func(t *testing.T) {
-		reason := spec.Incomplete
-		if c.catchesExit {
-			reason = spec.TestsFailed
+		r := newProject(t, c.base.with(c.earlyExit)).gsd("run")
+		if c.exitFailure == "" {
+			r.want(spec.Failed, spec.Incomplete)
+			return
 		}
-		newProject(t, c.base.with(c.earlyExit)).gsd("run").want(spec.Failed, reason)
+		r.want(spec.Failed, spec.TestsFailed).wantText(c.exitFailure)
 	})
 	c.try(t, "hang", func(t *testing.T) {
 		newProject(t, c.base.with(c.hang)).runUntilStuck(c.stuck, c.startTime)

@@ -40,10 +40,12 @@ func smallRunners(script string) files {
 }
 
 func TestAva(t *testing.T) {
-	flatRunner{
+	c := flatRunner{
 		name: "ava", base: smallRunners("ava"),
 		imports: "import test from 'ava';", argument: "t", same: "t.is", skip: "test.skip",
-	}.cases(t).run(t)
+	}.cases(t)
+	c.exitFailure = "a test called process.exit()"
+	c.run(t)
 }
 
 func TestTape(t *testing.T) {
@@ -52,6 +54,7 @@ func TestTape(t *testing.T) {
 		imports: "import test from 'tape';", argument: "t", same: "t.equal", skip: "test.skip",
 	}.cases(t)
 	c.failure.name += " > sum"
+	c.exitFailure = "test exited without ending"
 	c.run(t)
 }
 
@@ -64,6 +67,7 @@ func TestTap(t *testing.T) {
 	}.cases(t)
 	c.broken, c.stuck.name = place{}, ""
 	c.failure.name += " > sum"
+	c.exitFailure = "test unfinished"
 	c.run(t)
 }
 
@@ -99,6 +103,7 @@ func TestDeno(t *testing.T) {
 		imports: "import { equal } from 'node:assert'; const { test } = Deno;", same: "equal", skip: "test.ignore",
 	}.cases(t)
 	c.broken, c.stuck.line = place{}, 0
+	c.exitFailure = "attempted to exit"
 	c.run(t)
 }
 
@@ -112,5 +117,6 @@ func TestPlaywright(t *testing.T) {
 		argument: "{}", same: "((actual, wanted) => expect(actual).toBe(wanted))", skip: "test.skip",
 	}.cases(t)
 	c.stuck.line = 3
+	c.exitFailure = "worker process exited unexpectedly"
 	c.run(t)
 }

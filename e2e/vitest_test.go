@@ -14,7 +14,9 @@ func vitestManifest(script string) string {
 
 func TestVitest(t *testing.T) {
 	const imports = `import { describe, it } from 'vitest'; import assert from 'node:assert';`
-	jsCases(t, "vitest", vitestManifest("vitest --watch"), imports).run(t)
+	c := jsCases(t, "vitest", vitestManifest("vitest --watch"), imports)
+	c.exitFailure = "process.exit unexpectedly called"
+	c.run(t)
 }
 
 func TestVitestReportersSnapshotsAndDeadWorkers(t *testing.T) {
