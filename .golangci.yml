@@ -8,6 +8,7 @@ linters:
     - errorlint
     - gocritic
     - intrange
+    - lll
     - modernize
     - nilerr
     - nolintlint
@@ -30,6 +31,9 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    lll:
+      line-length: 120
+      tab-width: 1
     depguard:
       rules:
         watchdog-needs-only-the-standard-library:
@@ -43,7 +47,7 @@ linters:
           deny:
             - { pkg: gsd/, desc: imports point toward spec }
         docker-stays-in-few-packages:
-          files: ["!**/internal/bench/**", "!**/images/**", "!**/reaper/*.go", "!**/executor/**", "!$test"]
+          files: ["!**/internal/bench/**", "!**/images/**", "!**/reaper/*.go", "!$test"]
           deny:
             - { pkg: github.com/docker/docker, desc: only the packages that talk to a bench know Docker's types }
         the-engine-knows-no-interface:
@@ -58,6 +62,14 @@ linters:
             - { pkg: gsd/images, desc: a toolchain returns a plan and runs nothing }
             - { pkg: gsd/internal/bench, desc: a toolchain returns a plan and runs nothing }
             - { pkg: os/exec, desc: a toolchain returns a plan and runs nothing }
+  exclusions:
+    rules:
+      # A struct tag cannot be broken across lines.
+      - linters: [lll]
+        source: 'jsonschema:"'
+      # Temporary: this package still has long lines.
+      - linters: [lll]
+        path: ^internal/kube/
 
 formatters:
   enable: [gofmt]

@@ -31,6 +31,16 @@ jobs:
         env:
           DOCKER_HOST: unix:///nonexistent # not the runner's own engine
 
+  vulnerabilities:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26"
+          check-latest: true
+      - run: scripts/vulncheck --required
+
   workstations:
     strategy:
       fail-fast: false

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -75,7 +74,7 @@ func (a *app) pruneCommand() *cobra.Command {
 			if name == "" {
 				report.Workstation, err = a.pruneWorkstation(cacheDir, all)
 			}
-			return cmp.Or(a.printPruned(report), err, failed)
+			return firstError(a.printPruned(report), err, failed)
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "remove every cache that is not in use, whatever the limit")

@@ -6,7 +6,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -106,7 +105,10 @@ func (b *bench) run(ctx context.Context, chosen []string) (failed error) {
 			failed = errors.Join(failed, fmt.Errorf("%s: %w", w.name, err))
 		}
 	}
-	return cmp.Or(ctx.Err(), failed)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return failed
 }
 
 // scaled returns the size of a workload at this sitting's scale.

@@ -176,15 +176,16 @@ func (t *test) taskRunner(args int) bool {
 		i++
 	}
 	name, task, joined := strings.Cut(t.at(i), "=")
-	if isOneOf(name, "-t --target --targets") {
-		if !joined {
-			i++
-			task = t.at(i)
-		}
+	isTarget := isOneOf(name, "-t --target --targets")
+	switch {
+	case isTarget && joined:
 		t.script = task
-	} else if t.at(i-1) == "run" && strings.HasSuffix(t.at(i), ":test") {
+	case isTarget:
+		i++
+		t.script = t.at(i)
+	case t.at(i-1) == "run" && strings.HasSuffix(t.at(i), ":test"):
 		t.script = "test" // nx run PROJECT:test
-	} else {
+	default:
 		t.script = t.at(i)
 	}
 	// What follows is a project for nx, and one more task for turbo.

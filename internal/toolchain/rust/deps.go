@@ -133,7 +133,9 @@ const incrementalCache = "rust-incremental"
 // linkIncrementalCache returns the step that has the layer's target folder keep that state in the cache.
 func linkIncrementalCache() toolchain.Step {
 	const script = `find "$2" -path '*/debug/incremental' -prune -exec rm -r {} \; -exec ln -s "$1" {} \;`
-	return toolchain.Step{Argv: []string{"sh", "-c", script, "link", toolchain.CacheDir(incrementalCache), wire.ProjectDir}}
+	return toolchain.Step{
+		Argv: []string{"sh", "-c", script, "link", toolchain.CacheDir(incrementalCache), wire.ProjectDir},
+	}
 }
 
 // addStubs adds each file that the package cannot be built without, with the main function that it needs.

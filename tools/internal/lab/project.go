@@ -3,7 +3,6 @@
 package lab
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -181,10 +180,14 @@ func (p Project) Expect(ctx context.Context, code int, input string, argv ...str
 		return Result{}, err
 	}
 	r := proc.Wait()
-	if r.Code != code {
-		return r, cmp.Or(ctx.Err(), r.Errorf("exit code %d, not %d", r.Code, code))
+	switch {
+	case r.Code == code:
+		return r, nil
+	case ctx.Err() != nil:
+		return r, ctx.Err()
+	default:
+		return r, r.Errorf("exit code %d, not %d", r.Code, code)
 	}
-	return r, nil
 }
 
 // Errorf returns an error that shows the command and the end of its output.
