@@ -37,7 +37,8 @@ func wantGenerated(t *testing.T, name, want string) {
 
 func TestReferenceOfCommands(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Commands\n\nGenerated from `gsd --help`. Every command takes `--json` and `--config FILE`, and flags may come before or after paths.\n" +
+	page.WriteString("# Commands\n\nGenerated from `gsd --help`. " +
+		"Every command takes `--json` and `--config FILE`, and flags may come before or after paths.\n" +
 		"`gsd --version` and `gsd completion SHELL` are as usual.\n")
 	var describe func(cmd *cobra.Command)
 	describe = func(cmd *cobra.Command) {
@@ -57,7 +58,8 @@ func TestReferenceOfCommands(t *testing.T) {
 		if cmd.Name() == "shell" {
 			flags = "" // its text says that they are those of "run"
 		}
-		fmt.Fprintf(&page, "\n## `%s`\n\n%s\n\n```\n%s\n```\n", strings.TrimSuffix(cmd.UseLine(), " [flags]"), about, strings.TrimRight(cmd.Example+"\n\n"+flags, "\n"))
+		fmt.Fprintf(&page, "\n## `%s`\n\n%s\n\n```\n%s\n```\n",
+			strings.TrimSuffix(cmd.UseLine(), " [flags]"), about, strings.TrimRight(cmd.Example+"\n\n"+flags, "\n"))
 		for _, sub := range cmd.Commands() {
 			describe(sub)
 		}
@@ -75,7 +77,8 @@ func TestReferenceSchemas(t *testing.T) {
 		reflect.TypeFor[spec.Status]():  enum(spec.StatusPassed, spec.StatusFailed, spec.StatusSkipped),
 	}}
 	for name, typ := range map[string]reflect.Type{
-		"spec": reflect.TypeFor[spec.Spec](), "verdict": reflect.TypeFor[spec.Verdict](), "result": reflect.TypeFor[spec.Result](),
+		"spec": reflect.TypeFor[spec.Spec](), "verdict": reflect.TypeFor[spec.Verdict](),
+		"result": reflect.TypeFor[spec.Result](),
 	} {
 		schema, err := jsonschema.ForType(typ, options)
 		if err != nil {
