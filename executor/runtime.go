@@ -90,10 +90,6 @@ type Service struct {
 	Limits spec.Limits
 	Tmpfs  []string // folders in memory, as FOLDER or FOLDER:OPTIONS
 	Seeds  bool     // whether it would use a lasting cache at [wire.SeedsDir]
-
-	// A runtime that cannot run the watchdog as root must start it as User, and let it write Dir and Mounts.
-	User, Dir string
-	Mounts    []wire.Mount
 }
 
 // Stream is a watchdog's log.
@@ -117,6 +113,11 @@ type ImageSource interface {
 	Tester(ctx context.Context, recipe images.Recipe) (images.Image, bool, error)
 	// Service returns a service's image, with its Config.
 	Service(ctx context.Context, ref string) (images.Image, error)
+	// Sidecar returns the id of the image that a service runs from, beside a sandbox of tester. A
+	// runtime that cannot run it as root must run it as user, and let it write dir and the mounts.
+	Sidecar(
+		ctx context.Context, service, tester images.Image, user string, mounts []wire.Mount, dir string,
+	) (id string, err error)
 	// Layer returns a layer on top of parent, and whether it was already there. If it must
 	// be made, fill runs a sandbox of parent and, only if all went well, saves it by its id.
 	Layer(

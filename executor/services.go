@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"gsd/images"
 	"gsd/internal/home"
 	"gsd/internal/services"
 	"gsd/reaper/watchdog/wire"
@@ -79,10 +80,12 @@ func (c *cellRun) chooseServices() error {
 
 // prepareServices provides the images of the chosen services. It returns their
 // containers, and what the watchdog must know of them and of the dormant ones.
-func (c *cellRun) prepareServices(ctx context.Context) (containers []Service, told []wire.Service, err error) {
+func (c *cellRun) prepareServices(
+	ctx context.Context, tester images.Image,
+) (containers []Service, told []wire.Service, err error) {
 	if len(c.chosen) > 0 {
 		err = c.leg(spec.LegServices, func() (bool, error) {
-			containers, told, err = c.provideServices(ctx)
+			containers, told, err = c.provideServices(ctx, tester)
 			return false, err
 		})
 	}
@@ -103,7 +106,9 @@ func (c *cellRun) prepareServices(ctx context.Context) (containers []Service, to
 	return containers, told, nil
 }
 
-func (c *cellRun) provideServices(ctx context.Context) (containers []Service, told []wire.Service, err error) {
+func (c *cellRun) provideServices(
+	ctx context.Context, tester images.Image,
+) (containers []Service, told []wire.Service, err error) {
 	ctx, cancel := context.WithDeadline(ctx, c.setupEnd)
 	defer cancel()
 	var complete []spec.Service
@@ -123,15 +128,28 @@ func (c *cellRun) provideServices(ctx context.Context) (containers []Service, to
 		if launch.Seed != nil {
 			launch.Seed.Renew = c.NoCache
 		}
+		image.ID, err = c.store.Sidecar(ctx, image, tester, launch.User, writable(service, launch), launch.Dir)
+		if err != nil {
+			return nil, nil, fmt.Errorf("the service %s: %w", service.Name, err)
+		}
 		limits := c.info.Limits
 		limits.Memory = spec.LowerLimit(limits.Memory, service.Memory)
 		complete, told = append(complete, service), append(told, launch)
 		containers = append(containers, Service{
 			Name: service.Name, Image: image, Limits: limits, Tmpfs: service.Tmpfs, Seeds: launch.Seed != nil,
-			User: launch.User, Dir: launch.Dir, Mounts: launch.Mounts,
 		})
 	}
 	return containers, told, services.CheckPorts(complete)
+}
+
+// writable returns the places where a service gets its files, and its folders in memory.
+func writable(service spec.Service, launch wire.Service) []wire.Mount {
+	mounts := slices.Clone(launch.Mounts)
+	for _, tmpfs := range service.Tmpfs {
+		folder, _, _ := strings.Cut(tmpfs, ":")
+		mounts = append(mounts, wire.Mount{Target: folder})
+	}
+	return mounts
 }
 
 // exemptServices keeps connections to the services away from the proxies, if there are any.

@@ -103,7 +103,7 @@ func (c *cellRun) startTests(
 	if err != nil {
 		return nil, err
 	}
-	sandbox.Services, job.Services, err = c.prepareServices(ctx)
+	sandbox.Services, job.Services, err = c.prepareServices(ctx, sandbox.Image)
 	if err != nil {
 		return nil, err
 	}

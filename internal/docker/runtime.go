@@ -123,3 +123,10 @@ type imageSource struct {
 }
 
 func (s imageSource) Refs(recipe images.Recipe) []string { return recipe.Refs(s.Bench.Platform) }
+
+// Sidecar returns the service's own image. Its watchdog comes in a volume, and starts as root.
+func (imageSource) Sidecar(
+	_ context.Context, service, _ images.Image, _ string, _ []wire.Mount, _ string,
+) (string, error) {
+	return service.ID, nil
+}

@@ -125,11 +125,6 @@ func (c *Cluster) Busy(_ context.Context, except string) (int, error) {
 
 // Images implements [executor.Runtime].
 func (c *Cluster) Images(log io.Writer, note func(string)) executor.ImageSource {
-	return c.Registry(log, note)
-}
-
-// Registry returns the images that the cluster pulls.
-func (c *Cluster) Registry(log io.Writer, note func(string)) *registry.Store {
 	return &registry.Store{
 		Repository: c.Repository, Mirror: c.Mirror, Platform: c.Platform,
 		Dir: c.cacheDir, Log: log, Note: note, Export: c.export,

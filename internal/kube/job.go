@@ -40,9 +40,9 @@ const (
 	relayCPUs   = 1
 )
 
-// newJob describes the Job of a sandbox. serviceImages holds the image of each of its services.
-func (c *Cluster) newJob(sandbox executor.Sandbox, serviceImages []string) *batchv1.Job {
-	// A Pod's own deadline runs from when it gets a node, so it covers the pull of its images too.
+// newJob describes the Job of a sandbox.
+func (c *Cluster) newJob(sandbox executor.Sandbox) *batchv1.Job {
+	// The cluster's deadline runs while the Pod waits, and the run's budgets do not.
 	life := sandbox.Claim.Deadline.Sub(c.Now()) + c.QueueTimeout.Duration
 	if sandbox.Claim.Async {
 		life += c.KeepLog.Duration
@@ -61,14 +61,15 @@ func (c *Cluster) newJob(sandbox executor.Sandbox, serviceImages []string) *batc
 	}
 	job.Name = jobName(sandbox.Name)
 	pod := &job.Spec.Template
-	// A Job's deadline starts again each time that a queue lets it go, and the Pod's does not.
+	// The kubelet keeps the Pod's own deadline even when it is cut off from the control plane.
 	pod.Spec.ActiveDeadlineSeconds = job.Spec.ActiveDeadlineSeconds
 
 	// The kubelet pulls and starts them in this order, so the watchdog's wait for its job begins last.
 	// Services are plain containers: a native sidecar would be restarted, and adds a second to the start.
+	// A tmpfs is not mounted, since it would belong to root and a database refuses such a folder.
 	pod.Spec.Containers = []corev1.Container{c.relay(sandbox)}
 	for i, service := range sandbox.Services {
-		container := c.container(fmt.Sprint("service-", i), serviceImages[i], service.Limits)
+		container := c.container(fmt.Sprint("service-", i), service.Image.ID, service.Limits)
 		container.Command = []string{wire.Program, wire.ServiceArg, service.Name}
 		pod.Spec.Containers = append(pod.Spec.Containers, container)
 	}

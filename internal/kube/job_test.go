@@ -16,7 +16,7 @@ func TestAnyBranchGivesAValidJob(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		branch := rapid.String().Draw(t, "branch")
 		claim := reaper.Claim{RunID: rapid.StringN(1, 64, -1).Draw(t, "run"), Branch: branch}
-		job := cluster.newJob(executor.Sandbox{Name: "gsd-" + branch + "-linux", Claim: claim}, nil)
+		job := cluster.newJob(executor.Sandbox{Name: "gsd-" + branch + "-linux", Claim: claim})
 
 		problems := validation.IsDNS1123Label(job.Name)
 		for name, value := range job.Labels {

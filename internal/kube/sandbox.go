@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"gsd/executor"
@@ -27,11 +25,7 @@ func (c *Cluster) Create(ctx context.Context, sandbox executor.Sandbox) (id stri
 		err := fmt.Errorf("bench %s is a cluster, where a Pod cannot have the network %q", c.Name, network)
 		return "", nil, spec.WithHint(err, "use a Docker bench, or drop the setting and give the namespace a NetworkPolicy")
 	}
-	serviceImages, err := c.serviceImages(ctx, sandbox)
-	if err != nil {
-		return "", nil, err
-	}
-	job := c.newJob(sandbox, serviceImages)
+	job := c.newJob(sandbox)
 	err = outlastOutage(ctx, func() error {
 		// Were the call abandoned, a Job could appear that nobody knows of.
 		request := c.request(http.MethodPost, "jobs").Body(job).Timeout(requestTimeout)
@@ -42,29 +36,6 @@ func (c *Cluster) Create(ctx context.Context, sandbox executor.Sandbox) (id stri
 	}
 	c.pods.update(job.Name, func(state *jobState) { state.runID = sandbox.Claim.RunID })
 	return job.Name, nil, nil
-}
-
-// serviceImages returns, for each service, an image that holds the watchdog and needs no root.
-func (c *Cluster) serviceImages(ctx context.Context, sandbox executor.Sandbox) ([]string, error) {
-	refs := make([]string, len(sandbox.Services))
-	var preparing errgroup.Group
-	for i, service := range sandbox.Services {
-		// A folder in memory would belong to root, and a database refuses such a folder. So it is a plain one.
-		mounts := append([]wire.Mount{}, service.Mounts...)
-		for _, tmpfs := range service.Tmpfs {
-			folder, _, _ := strings.Cut(tmpfs, ":")
-			mounts = append(mounts, wire.Mount{Target: folder})
-		}
-		preparing.Go(func() (err error) {
-			store := c.Registry(io.Discard, func(string) {})
-			refs[i], err = store.Sidecar(ctx, service.Image, sandbox.Image, service.User, mounts, service.Dir)
-			if err != nil {
-				return spec.LegServices.Fail(fmt.Errorf("the service %s: %w", service.Name, err))
-			}
-			return nil
-		})
-	}
-	return refs, preparing.Wait()
 }
 
 // Start implements [executor.Runtime]. The Pod is running already, and its watchdog waits for the input.

@@ -34,7 +34,7 @@ const (
 type account struct{ uid, gid int }
 
 // insteadOfRoot runs a service that would have been started as root.
-var insteadOfRoot = account{uid: 4242, gid: 100}
+var insteadOfRoot = account{uid: wire.UserID, gid: wire.GroupID}
 
 // place is a file or a folder that a service's user must own.
 type place struct {

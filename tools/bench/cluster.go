@@ -29,6 +29,7 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      automountServiceAccountToken: false
       securityContext: {runAsUser: 4242, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
       containers:
       - name: tests
