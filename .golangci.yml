@@ -67,9 +67,6 @@ linters:
       # A struct tag cannot be broken across lines.
       - linters: [lll]
         source: 'jsonschema:"'
-      # Temporary: this package still has long lines.
-      - linters: [lll]
-        path: ^internal/kube/
 
 formatters:
   enable: [gofmt]

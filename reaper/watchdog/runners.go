@@ -64,9 +64,10 @@ func (r *runners) note(line []byte) (forClient bool) {
 		r.inFlight = map[[2]string]bool{}
 	}
 	test := [2]string{ev.Runner, ev.Test.ID}
-	if ev.Type == "test_start" {
+	switch ev.Type {
+	case "test_start":
 		r.inFlight[test] = true
-	} else if ev.Type == "test_end" {
+	case "test_end":
 		delete(r.inFlight, test)
 	}
 	return true

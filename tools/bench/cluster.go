@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -65,11 +66,12 @@ func (b *bench) cluster(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	script := "cd /tmp\n"
+	script := []string{"cd /tmp"}
 	for name, text := range files {
-		script += fmt.Sprintf("mkdir -p $(dirname %[1]s); cat >%[1]s <<'END'\n%s\nEND\n", name, text)
+		script = append(script, fmt.Sprintf("mkdir -p $(dirname %[1]s); cat >%[1]s <<'END'\n%s\nEND", name, text))
 	}
-	command, _ := json.Marshal(script + "exec " + p.test) // any string has a JSON form
+	script = append(script, "exec "+p.test)
+	command, _ := json.Marshal(strings.Join(script, "\n")) // any string has a JSON form
 
 	jobs := 0
 	runJob := func(ctx context.Context) (sample, error) {

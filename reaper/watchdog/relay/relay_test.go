@@ -43,7 +43,7 @@ func TestHowLongTheRelayStays(t *testing.T) {
 		defer log.Close()
 		synctest.Test(t, func(t *testing.T) {
 			watchdogLog, watchdog := io.Pipe()
-			defer watchdog.Close()
+			t.Cleanup(func() { _ = watchdog.Close() })
 			time.AfterFunc(time.Hour, func() { _ = watchdog.Close() })
 			client, server := net.Pipe()
 			go func() {
