@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"gsd/internal/agent/settings"
 	"gsd/spec"
 )
@@ -114,6 +116,30 @@ func roundTrip(t *testing.T, install InstallOptions) {
 	}
 	do(t, InstallOptions{Scope: s, Uninstall: true})
 	same(t, "uninstalled", tree(t, s), original)
+}
+
+func TestWhatTheFirstReleaseInstalledCanBeUpgradedAndRemoved(t *testing.T) {
+	archive, err := txtar.ParseFile("testdata/version1.txtar")
+	must(t, err)
+	for _, upgrade := range []bool{false, true} {
+		t.Run(fmt.Sprintf("upgrade=%v", upgrade), func(t *testing.T) {
+			s := sandbox(t, map[string]string{"project/.claude/settings.json": `{"model":  "x"}` + "\n"})
+			original := tree(t, s)
+			for _, file := range archive.Files {
+				write(t, s.path(file.Name), string(file.Data))
+			}
+			if upgrade {
+				do(t, InstallOptions{Scope: s, Agents: All(), MCP: true})
+				got, err := os.ReadFile(s.path(".claude/skills/gsd/SKILL.md"))
+				must(t, err)
+				if string(got) != skill {
+					t.Errorf("the old skill was not replaced: %s", got)
+				}
+			}
+			do(t, InstallOptions{Scope: s, Uninstall: true})
+			same(t, "uninstalled", tree(t, s), original)
+		})
+	}
 }
 
 func TestSymlinksStay(t *testing.T) {
