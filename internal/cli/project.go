@@ -52,7 +52,7 @@ func (a *app) printSuites(found plan.Description) {
 			fmt.Fprintln(a.stdout)
 		}
 		field("suite", s.Name)
-		field("framework", cmp.Or(s.Framework, "none that gsd knows"))
+		field("framework", cmp.Or(s.Framework, "unknown until the command runs"))
 		field("command", strings.Join(s.Command, " "))
 		field("package manager", s.PackageManager)
 		field("reason", s.Reason)

@@ -28,6 +28,7 @@ type runState struct {
 	Created time.Time    `json:"created"`
 	Root    string       `json:"root"`
 	Command []string     `json:"command"`
+	Purpose string       `json:"purpose,omitempty"`
 	PID     int          `json:"pid,omitempty"`
 	Leg     spec.Leg     `json:"leg,omitempty"`
 	Exit    *int         `json:"exit,omitempty"`
@@ -38,7 +39,7 @@ type runState struct {
 }
 
 func stateOf(run *store.Run) (runState, error) {
-	s := runState{RunID: run.ID, Created: run.Created, Root: run.Tree.Root, Command: run.Command}
+	s := runState{RunID: run.ID, Created: run.Created, Root: run.Tree.Root, Command: run.Command, Purpose: run.Purpose}
 	if run.Finished() {
 		v, err := run.Verdict()
 		s.State, s.Outcome, s.Reason = "done", v.Outcome, v.Reason
@@ -175,6 +176,9 @@ func (a *app) printRuns(runs []runState, standbys []standbyState) error {
 	for _, s := range runs {
 		started := s.Created.Local().Format(time.Stamp)
 		command := plain.Line(strings.Join(s.Command, " "), 40)
+		if s.Purpose != "" {
+			command = fmt.Sprintf("(%s) %s", s.Purpose, command)
+		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\t%s\t%s\n", s.RunID, started, s.Outcome,
 			s.Passed, s.Failed, describe.Duration(s.DurationMs), plain.Line(s.Root, 80), command)
 	}

@@ -75,3 +75,15 @@ func TestWhatTheFirstReleaseStoredOpensWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestLsMarksTheRerunsOfTriage(t *testing.T) {
+	var out bytes.Buffer
+	command := []string{"npm", "test"}
+	runs := []runState{{RunID: "first", Command: command}, {RunID: "again", Command: command, Purpose: "triage"}}
+	if err := (&app{stdout: &out}).printRuns(runs, nil); err != nil {
+		t.Fatal(err)
+	}
+	if got := out.String(); strings.Count(got, "(") != 1 || !strings.HasSuffix(got, " (triage) npm test\n") {
+		t.Errorf("gsd ls printed %s", got)
+	}
+}

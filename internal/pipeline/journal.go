@@ -170,7 +170,7 @@ func (j *journal) finish(changedSince bool) spec.Result {
 	result.Tested.ChangedSince = changedSince
 	result.Artifacts = j.run.Artifacts()
 	result.DurationMs = time.Since(j.run.Created).Milliseconds()
-	if !result.Partial && !j.run.Auxiliary && result.Total > 0 {
+	if !result.Partial && !j.run.Auxiliary() && result.Total > 0 {
 		result.SinceLast = census.Update(j.run.CensusPath(), j.run.Tree.Root, result)
 	}
 	err := errors.Join(j.saveErr, j.run.SaveMeta(), artifact.Write(result), j.run.Finish(result.Summary))

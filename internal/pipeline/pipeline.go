@@ -61,7 +61,12 @@ type Request struct {
 // Run runs a request. It returns once the view has ended and the tidying up is done.
 func Run(ctx context.Context, req Request, view View) spec.Result {
 	p := &preparation{Request: req, started: time.Now()}
-	p.meta.Auxiliary = req.Shell != nil || req.rerun != nil
+	switch {
+	case req.Shell != nil:
+		p.meta.Purpose = "shell"
+	case req.rerun != nil:
+		p.meta.Purpose = "triage"
+	}
 	if req.ConfigFile != "" {
 		p.configFile, _ = filepath.Abs(req.ConfigFile) // a worker starts in another folder
 	}

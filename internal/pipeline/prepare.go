@@ -76,7 +76,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	if err := p.resolveSecrets(config); err != nil {
 		return err
 	}
-	if !p.meta.Auxiliary {
+	if !p.meta.Auxiliary() {
 		p.work.Standby = config.Defaults.Standby.Duration
 	}
 
@@ -109,7 +109,7 @@ func (p *preparation) prepare(ctx context.Context, view View) error {
 	}
 	p.describeLater(unmerged)
 
-	if others := p.run.Siblings(); len(others) > 0 && !p.meta.Auxiliary {
+	if others := p.run.Siblings(); len(others) > 0 && !p.meta.Auxiliary() {
 		ids := strings.Join(others[:min(len(others), 4)], ", run-id=")
 		p.note("another run from this working tree is in flight: run-id=%s", ids)
 	}

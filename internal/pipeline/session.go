@@ -105,7 +105,7 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 	}
 
 	result := s.journal.finish(changed())
-	if result.Outcome != spec.InfraError && !s.run.Auxiliary {
+	if result.Outcome != spec.InfraError && !s.run.Auxiliary() {
 		// A history that cannot be read was noted when the run was planned.
 		_ = history.Record(context.WithoutCancel(ctx), s.run.Project, s.run.Selection, s.run.Conditions, result)
 		s.noteTimes(result)

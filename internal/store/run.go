@@ -49,8 +49,8 @@ type Meta struct {
 	ID      string    `json:"run_id"`
 	Created time.Time `json:"created"`
 	Async   bool      `json:"async"`
-	// Auxiliary marks a shell or a run of triage, which is never the run that --failed or a bare wait means.
-	Auxiliary bool `json:"aside,omitempty"`
+	// Purpose is "shell" or "triage" for an auxiliary run, and empty for any other.
+	Purpose string `json:"purpose,omitempty"`
 
 	Tree    snapshot.Options `json:"tree"`
 	Project string           `json:"project"`
@@ -70,6 +70,9 @@ type Meta struct {
 	WriteBack bool         `json:"write_back"`
 	Keep      bool         `json:"keep"`
 }
+
+// Auxiliary reports whether this is a shell or a run of triage, which --failed and a bare wait never mean.
+func (m Meta) Auxiliary() bool { return m.Purpose != "" }
 
 // Run is a stored run.
 type Run struct {
@@ -188,7 +191,7 @@ func (r *Run) Finish(verdict spec.Summary) error {
 	if err := r.WriteJSON(verdictFile, verdict); err != nil {
 		return err
 	}
-	if !r.Auxiliary && (verdict.Total+verdict.TotalFailures > 0 || verdict.Kill != nil) {
+	if !r.Auxiliary() && (verdict.Total+verdict.TotalFailures > 0 || verdict.Kill != nil) {
 		_ = r.point(tested) // if this fails, --failed reruns an earlier run's failures
 	}
 	_ = os.Remove(r.pointer(active + r.ID)) // a stale pointer is ignored

@@ -59,7 +59,7 @@ func Create(meta Meta) (*Run, error) {
 	if _, err := r.Lock(time.Second); err != nil {
 		return nil, err
 	}
-	if r.Auxiliary {
+	if r.Auxiliary() {
 		return r, r.SaveMeta()
 	}
 	return r, errors.Join(r.SaveMeta(), r.point(latest), r.point(active+r.ID))
