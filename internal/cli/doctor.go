@@ -37,7 +37,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				}
 				fmt.Fprintf(a.stdout, "  %s %-9s %s\n", statusMarks[check.Status], check.Name, plain.Line(check.Detail, 600))
 				if check.Fix != "" {
-					fmt.Fprintf(a.stdout, "    %-9s %s\n", "mend:", plain.Line(check.Fix, 600))
+					fmt.Fprintf(a.stdout, "    %-9s %s\n", "fix:", plain.Line(check.Fix, 600))
 				}
 			}
 			return exitWith(code)
