@@ -18,6 +18,9 @@ var (
 	lockfiles = strings.Fields(`package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb
 		go.sum go.work go.work.sum Cargo.lock Gemfile.lock gems.locked composer.lock
 		uv.lock poetry.lock pdm.lock Pipfile.lock pylock.toml gradle.lockfile`)
+	// versionFiles choose the toolchain in the user's shell. mise.toml is left out, because it can hold secrets too.
+	versionFiles = strings.Fields(`.nvmrc .node-version .python-version .go-version .ruby-version .php-version
+		.java-version .sdkmanrc rust-toolchain rust-toolchain.toml .tool-versions`)
 	// outputFolders hold what a build, an installer or a test run made for the workstation.
 	outputFolders = strings.Fields(`node_modules bower_components vendor venv site-packages __pycache__
 		dist build out target coverage htmlcov`)
@@ -74,7 +77,8 @@ func (s *diskScan) enterListed(ctx context.Context, dir string) {
 			s.entries = maxUnlistedEntries
 			s.enterUnlisted(ctx, name, false)
 		default:
-			s.file(name, slices.Contains(lockfiles, entry.Name()) || s.tree.looksGenerated(name))
+			pinsVersions := slices.Contains(lockfiles, entry.Name()) || slices.Contains(versionFiles, entry.Name())
+			s.file(name, pinsVersions || s.tree.looksGenerated(name))
 		}
 	}
 }
