@@ -67,10 +67,26 @@ func readPackage(p toolchain.Source, dir string) (pkg, error) {
 	usesSetuptools := strings.Contains(script, "setuptools") || strings.Contains(script, "distutils")
 	hasSetupScript := usesSetuptools && strings.Contains(script, "setup(")
 	k.installable = hasSetupScript || k.name != "" && (k.BuildSystem != nil || k.module(p) != "")
+	if k.builtBy("hatchling") && !k.hatchMayFindCode(p) {
+		k.installable = false
+	}
 	if k.Tool["poetry"] != nil {
 		k.readPoetry(p)
 	}
 	return k, nil
+}
+
+// hatchMayFindCode reports whether Hatchling is told what to build, or some code goes by the project's name.
+// Otherwise it refuses to build, and the project is an application that is run from its folder.
+func (k pkg) hatchMayFindCode(p toolchain.Source) bool {
+	if k.module(p) != "" || k.setting("hatch", "build") != nil || p.Has(path.Join(k.dir, "hatch.toml")) {
+		return true
+	}
+	// Hatchling also looks in namespace packages, and for the name in its original letter case.
+	return slices.ContainsFunc(p.Under(k.dir), func(file string) bool {
+		module := strings.TrimSuffix(strings.TrimSuffix(file, "/__init__.py"), ".py")
+		return module != file && canonical(path.Base(module)) == canonical(k.name)
+	})
 }
 
 // readPoetry takes what Poetry's own table says, where the standard one is silent.

@@ -100,6 +100,14 @@ func TestInstall(t *testing.T) {
 			tree:   toolchain.MapTree{"pyproject.toml": hatch + "[tool.hatch.build.hooks.custom]", "my_app/__init__.py": "code"},
 			perRun: "--editable=/work/project\n",
 		},
+		"an application with no code of its name is not built": {
+			tree:  toolchain.MapTree{"pyproject.toml": hatch + "dependencies = ['a']", "api/__init__.py": "code"},
+			layer: "-- a pytest\n",
+		},
+		"a namespace package is built": {
+			tree:   toolchain.MapTree{"pyproject.toml": hatch + "version = '1'", "space/My_App/__init__.py": "code"},
+			perRun: "--editable=/work/project\n",
+		},
 		"setup.py": {
 			tree: toolchain.MapTree{"setup.py": "from setuptools import setup\n" +
 				"setup(install_requires=[\n 'a[x]', # 'no'\n \"b\"], extras_require={'test': ['c']})"},
