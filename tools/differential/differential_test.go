@@ -30,16 +30,6 @@ var (
 // quickProjects is how many projects each runner gets by default.
 const quickProjects = 2
 
-const withStandby = `
-[defaults]
-standby = "2m"
-
-[[benches]]
-name = "local"
-host = "local"
-capacity = 8
-`
-
 func TestMain(m *testing.M) {
 	if exec.Command("docker", "version").Run() != nil && os.Getenv("GSD_TEST_REQUIRE_ENGINE") == "" {
 		fmt.Println("skipping the differential test, as there is no Docker engine; scripts/test provides one")
@@ -55,11 +45,6 @@ func TestMain(m *testing.M) {
 }
 
 func TestAgreesWithTheNativeCommand(t *testing.T) {
-	if *standby {
-		var err error
-		theLab.Project, err = theLab.Configured(withStandby)
-		check(t, err)
-	}
 	all := runners()
 	for _, r := range all {
 		count := (*projects + len(all) - 1) / len(all)
@@ -154,7 +139,11 @@ func newSides(t *testing.T, name string, r runner) *sides {
 	repository, err := theLab.NewProject(t.Context(), name, lab.Files{"README": ""})
 	check(t, err)
 	// Other tests use the engine meanwhile, and must not make these wait.
-	repository, err = repository.Configured("[[benches]]\nname = 'local'\nhost = 'local'\ncapacity = 64\n")
+	config := "[[benches]]\nname = 'local'\nhost = 'local'\ncapacity = 64\n"
+	if *standby {
+		config += "[defaults]\nstandby = '2m'\n"
+	}
+	repository, err = repository.Configured(config)
 	check(t, err)
 	s := &sides{repository: repository, staging: repository}
 	s.staging.Dir = t.TempDir()
