@@ -29,7 +29,8 @@ var legs = map[Leg]struct {
 	LegSync:  {11, "check the bench's free disk space with `gsd doctor`"},
 	LegStart: {12, "check the limits and the network that the run asks for, and run `gsd doctor`"},
 	LegInstall: {13, "fix the error in the log; system libraries go in `packages` in gsd.toml, " +
-		"and a registry token in --install-secret"},
+		"and a registry token in --install-secret; old dependencies may need an older version of the language, " +
+		"pinned in a file such as .python-version or .nvmrc"},
 	LegBuild:    {14, "fix the error in the log, or skip the build with --no-build"},
 	LegTest:     {15, "run `gsd doctor`, then try again"},
 	LegCollect:  {16, "narrow the collect patterns"},
