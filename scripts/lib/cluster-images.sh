@@ -2,6 +2,7 @@
 # Runs the cluster's image registry, and fills it from the Docker engine.
 
 readonly cluster_registry=127.0.0.1:22501
+# shellcheck disable=SC2034 # scripts/dev-cluster reads cluster_repository.
 readonly cluster_repository=$cluster_registry/gsd pause_image=$cluster_registry/pause:1
 
 ensure_cluster_registry() {
