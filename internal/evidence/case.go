@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"gsd/internal/sys/lazy"
 	"gsd/internal/sys/plain"
 	"gsd/spec"
 )
@@ -129,7 +129,7 @@ func (r *Reports) test(c reportCase, from origin) spec.Test {
 }
 
 // looseFrame matches a file and a line as most languages print them.
-var looseFrame = regexp.MustCompile(`([\w./@+-]*[\w-]\.[A-Za-z]\w{0,5})(?::|"?,? line )(\d+)`)
+var looseFrame = lazy.Regexp(`([\w./@+-]*[\w-]\.[A-Za-z]\w{0,5})(?::|"?,? line )(\d+)`)
 
 // problem completes a failure with a message, and with the line in the project's own code at which it happened.
 func (r *Reports) problem(c reportCase, testFile, dir string) *spec.Problem {
@@ -151,7 +151,7 @@ func (r *Reports) problem(c reportCase, testFile, dir string) *spec.Problem {
 	}
 
 	var first *spec.Frame
-	for _, match := range looseFrame.FindAllStringSubmatch(p.Stack+"\n"+p.Message, 200) {
+	for _, match := range looseFrame().FindAllStringSubmatch(p.Stack+"\n"+p.Message, 200) {
 		name, line := Relative(match[1]), int(number(match[2]))
 		if testFile != "" && strings.HasSuffix("/"+testFile, "/"+path.Clean(name)) {
 			p.File, p.Line = testFile, line

@@ -6,7 +6,6 @@ import (
 	"encoding/xml"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
+	"gsd/internal/sys/lazy"
 	"gsd/spec"
 )
 
@@ -30,14 +30,14 @@ type junitReader struct {
 }
 
 // controlReference matches a reference to a control character. XML forbids them, but colour codes get into reports.
-var controlReference = regexp.MustCompile(`&#(?:x0*(?:1?[0-8bcefBCEF]|1[9adAD])|0*(?:[0-8]|1[124-9]|2\d|3[01]));`)
+var controlReference = lazy.Regexp(`&#(?:x0*(?:1?[0-8bcefBCEF]|1[9adAD])|0*(?:[0-8]|1[124-9]|2\d|3[01]));`)
 
 // readJUnit returns the cases of a report, as far as it can be read. The decoder expands no entities.
 func readJUnit(data []byte) ([]reportCase, error) {
 	if !utf8.Valid(data) {
 		data, _ = charmap.Windows1252.NewDecoder().Bytes(data) // it takes any bytes
 	}
-	data = controlReference.ReplaceAll(data, []byte(escapeMark))
+	data = controlReference().ReplaceAll(data, []byte(escapeMark))
 	data = bytes.Map(func(r rune) rune {
 		if r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF {
 			return []rune(escapeMark)[0]

@@ -3,12 +3,11 @@ package evidence
 import (
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"gsd/internal/sys/lazy"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
@@ -30,10 +29,9 @@ func Relative(name string) string {
 	return name
 }
 
-var framePattern = sync.OnceValue(func() *regexp.Regexp {
-	root := strings.ReplaceAll(wire.ProjectDir+"/", "/", `[/\\]`)
-	return regexp.MustCompile(`((?:file://)?(?:/?C:)?` + root + `[^\n]+?)(:|", line )(\d+)`)
-})
+// framePattern matches a file of the project and a line, as in /work/a.js:3 or File "/work/a.py", line 3.
+var framePattern = lazy.Regexp(
+	`((?:file://)?(?:/?C:)?` + strings.ReplaceAll(wire.ProjectDir+"/", "/", `[/\\]`) + `[^\n]+?)(:|", line )(\d+)`)
 
 // stack spells a stack's paths from the project root, and returns its frames in the project's own code.
 func (m Translator) stack(text string) (string, []spec.Frame) {

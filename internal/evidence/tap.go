@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"gsd/internal/sys/lazy"
 	"gsd/spec"
 )
 
@@ -33,12 +33,12 @@ type tapPoint struct {
 }
 
 var (
-	tapPointLine = regexp.MustCompile(`^(not )?ok(?:\s+(\d+))?(?:\s+-)?(\s.*)?$`)
-	tapPlanLine  = regexp.MustCompile(`^1\.\.(\d+)\s*(?:#.*)?$`)
+	tapPointLine = lazy.Regexp(`^(not )?ok(?:\s+(\d+))?(?:\s+-)?(\s.*)?$`)
+	tapPlanLine  = lazy.Regexp(`^1\.\.(\d+)\s*(?:#.*)?$`)
 	// tapComment splits a description at its first "#" that is not escaped, and follows a space or an escaped backslash.
-	tapComment = regexp.MustCompile(`^((?:\\.|[^\\])*?(?:\s|\\\\))#(.*)`)
+	tapComment = lazy.Regexp(`^((?:\\.|[^\\])*?(?:\s|\\\\))#(.*)`)
 	// tapDirective matches what follows that "#". Old producers write "# Skipped", but "#todos" is only a word.
-	tapDirective = regexp.MustCompile(`(?i)^(?:\s*(?:skip|todo)\b|\s+skip)`)
+	tapDirective = lazy.Regexp(`(?i)^(?:\s*(?:skip|todo)\b|\s+skip)`)
 	tapUnescaper = strings.NewReplacer(`\#`, "#", `\\`, `\`)
 )
 
@@ -114,13 +114,13 @@ func (r *tapReader) takeStatement(text string, indent int) {
 		if stream.planned >= 0 || len(stream.points) > 0 {
 			r.streams = append(r.streams, &tapBlock{planned: -1})
 		}
-	} else if plan := tapPlanLine.FindStringSubmatch(text); plan != nil {
+	} else if plan := tapPlanLine().FindStringSubmatch(text); plan != nil {
 		if indent == 0 && stream.planned >= 0 {
 			r.nextStream()
 		}
 		r.block(indent).addPlan(wholeNumber(plan[1]))
 		r.last = nil
-	} else if fields := tapPointLine.FindStringSubmatch(text); fields != nil {
+	} else if fields := tapPointLine().FindStringSubmatch(text); fields != nil {
 		r.last, r.lastIndent = newTAPPoint(fields[1] == "", wholeNumber(fields[2]), fields[3]), indent
 		if indent == 0 && stream.planned == len(stream.points) && r.last.id <= 1 {
 			r.nextStream()
@@ -179,8 +179,8 @@ func newTAPPoint(ok bool, id int, description string) *tapPoint {
 	if ok {
 		point.status = spec.StatusPassed
 	}
-	if parts := tapComment.FindStringSubmatch(description); parts != nil {
-		if tapDirective.MatchString(parts[2]) {
+	if parts := tapComment().FindStringSubmatch(description); parts != nil {
+		if tapDirective().MatchString(parts[2]) {
 			description, point.status = parts[1], spec.StatusSkipped
 		} else if strings.HasPrefix(parts[2], " time=") { // node-tap's own directive
 			description = parts[1]

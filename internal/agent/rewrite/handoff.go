@@ -5,15 +5,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"gsd/internal/lang/catalog"
 	"gsd/internal/lang/shell"
 	"gsd/internal/lang/toolchain"
+	"gsd/internal/sys/lazy"
 )
 
 // workstationOnly are the variables that say where the workstation keeps its
@@ -160,9 +159,7 @@ func (h *handoff) translateArguments() string {
 	return ""
 }
 
-var localAddress = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:localhost|127\.0\.0\.1):(\d*)|(?://|@)(?:localhost|127\.0\.0\.1)(?:/|$)`)
-})
+var localAddress = lazy.Regexp(`(?:localhost|127\.0\.0\.1):(\d*)|(?://|@)(?:localhost|127\.0\.0\.1)(?:/|$)`)
 
 // checkServers returns an obstacle if text has the address of a server that only the workstation has.
 func (h *handoff) checkServers(text string) string {

@@ -5,21 +5,23 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"gsd/internal/sys/lazy"
 )
 
 // maxMissing bounds the paths looked up, since Ignored may ask git about each.
 const maxMissing = 20
 
 var (
-	importAbsent = pattern(
+	importAbsent = lazy.Regexp(
 		`Cannot find module '([^']+)'`,
 		`Failed to (?:resolve import "([^"]+)"|load url (\S+))`,
 		`cannot load such file -- (\S+)`,
 		`Failed opening (?:required )?'([^']+)'`,
 		"couldn't read `([^`]+)`: No such file",
 	)
-	pythonAbsent = pattern(`No module named '([\w.]+)'`)
-	fileAbsent   = pattern(
+	pythonAbsent = lazy.Regexp(`No module named '([\w.]+)'`)
+	fileAbsent   = lazy.Regexp(
 		`ENOENT: no such file or directory, \w+ '([^']+)'`,
 		`\[Errno 2\] No such file or directory: '([^']+)'`,
 		`\b(?:open|stat|lstat|fork/exec) (\S+): no such file or directory`,
@@ -29,7 +31,7 @@ var (
 		`: cannot open ([^\s:]+): No such file`,
 		`sh: \d+: (\S*/\S+): not found$`,
 	)
-	importer = pattern(`(?:' from '|" from "|imported from |\) in )([^'"]+?)(?:['"]|\. Does|$)`)
+	importer = lazy.Regexp(`(?:' from '|" from "|imported from |\) in )([^'"]+?)(?:['"]|\. Does|$)`)
 )
 
 // missing is a path that the output says was not found.

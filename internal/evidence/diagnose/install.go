@@ -1,8 +1,10 @@
 package diagnose
 
+import "gsd/internal/sys/lazy"
+
 // These are the signatures of an installer that failed.
 
-var peersClash = pattern(
+var peersClash = lazy.Regexp(
 	`^npm (?:error|ERR!) (?:code ERESOLVE|ERESOLVE (?:unable to|could not) resolve)`,
 	`ERR_PNPM_PEER_DEP_ISSUES`,
 )
@@ -16,7 +18,7 @@ func peerConflict(q *scan) finding {
 	}
 }
 
-var lockIsStale = pattern(
+var lockIsStale = lazy.Regexp(
 	"`npm ci` can only install packages when .* in sync",
 	`ERR_PNPM_(?:OUTDATED_LOCKFILE|LOCKFILE_CONFIG_MISMATCH)`,
 	`^error Your lockfile needs to be updated`,
@@ -34,7 +36,7 @@ func staleLockfile(q *scan) finding {
 	}
 }
 
-var loginRefused = pattern(
+var loginRefused = lazy.Regexp(
 	`^npm (?:error|ERR!) code (?:E401|E403|ENEEDAUTH)`,
 	`ERR_PNPM_FETCH_40[13]`,
 	`YN0041: .*Invalid authentication`,
@@ -56,7 +58,7 @@ func registryLogin(q *scan) finding {
 	}
 }
 
-var unknownAuthority = pattern(
+var unknownAuthority = lazy.Regexp(
 	`\b(?:SELF_SIGNED_CERT_IN_CHAIN|DEPTH_ZERO_SELF_SIGNED_CERT)\b`,
 	`\bUNABLE_TO_(?:GET_ISSUER_CERT_LOCALLY|VERIFY_LEAF_SIGNATURE)\b`,
 	`self.signed certificate in certificate chain|unable to get local issuer certificate`,

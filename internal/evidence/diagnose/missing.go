@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"gsd/internal/sys/lazy"
 )
 
 // These are the signatures of something that the image lacks, and that one line of gsd.toml brings.
@@ -38,7 +40,7 @@ func packageAdvice(missing string) string {
 	return ""
 }
 
-var libraryAbsent = pattern(
+var libraryAbsent = lazy.Regexp(
 	`fatal error: '?([\w/.+-]+\.h)'?:? (?:No such file or directory|file not found)`,
 	`\b(lib[\w.+-]+\.so[\d.]*): cannot open shared object file`,
 	`\b(pg_config) executable not found`,

@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/docker/go-units"
 
+	"gsd/internal/sys/lazy"
 	"gsd/internal/sys/plain"
 )
 
@@ -63,14 +63,9 @@ func signatures() []signature {
 	}
 }
 
-// pattern compiles alternatives on first use.
-func pattern(alternatives ...string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(alternatives, "|")) })
-}
-
 // quotation matches lines that only mention an error: the titles of tests,
 // comments, source code in a report, and the two sides of a comparison.
-var quotation = pattern(
+var quotation = lazy.Regexp(
 	`^(?:[✔✓√✖✕×▶●﹣↓]|(?:not )?ok \d+ |# Subtest:|=== RUN|--- (?:PASS|FAIL|SKIP)|\d+\) |//|(?:> *)?\d+ ?\| |>  )`,
 	`^(?:E +)?(?:(?i:expected|received|actual|want)\b|assert\b|raise |throw |Failure/Error:|Assertion(?:Error|Failed))`,
 )
@@ -95,10 +90,10 @@ func captured(pattern func() *regexp.Regexp, line string) string {
 func short(name string) string { return plain.Line(name, 120) }
 
 var spawnMarkers = []func() *regexp.Regexp{
-	pattern(`Error: spawn EPERM\b`),
-	pattern(`\bcode:\s*['"]EPERM['"]`),
-	pattern(`\bsyscall:\s*['"]spawn['"]`),
-	pattern(`node:internal/child_process`),
+	lazy.Regexp(`Error: spawn EPERM\b`),
+	lazy.Regexp(`\bcode:\s*['"]EPERM['"]`),
+	lazy.Regexp(`\bsyscall:\s*['"]spawn['"]`),
+	lazy.Regexp(`node:internal/child_process`),
 }
 
 // spawnReach is how many lines of one error can lie on either side of its message.
@@ -128,7 +123,7 @@ func windowsSpawn(q *scan) finding {
 	return finding{}
 }
 
-var socketDenied = pattern(
+var socketDenied = lazy.Regexp(
 	`(?i)(?:docker\.sock|docker_engine).*(?:operation not permitted|permission denied|access is denied)`,
 	`(?i)permission denied while trying to connect to the docker`,
 	`connect (?:EPERM|EACCES) \S*docker\.sock`,
@@ -144,14 +139,14 @@ func dockerSocket(q *scan) finding {
 }
 
 var (
-	memoryRefused = pattern(
+	memoryRefused = lazy.Regexp(
 		`^(?:# )?fatal error: (?:runtime: )?out of memory`,
 		`^(?:E +)?MemoryError(?::|$)`,
 		`^memory allocation of \d+ bytes failed`,
 		`failed to allocate memory \(NoMemoryError\)`,
 		`Fatal error: +Out of memory`,
 	)
-	heapExhausted = pattern(
+	heapExhausted = lazy.Regexp(
 		`FATAL ERROR: .*JavaScript heap out of memory`,
 		`Fatal error: +Allowed memory size of \d+ bytes exhausted`,
 	)
@@ -179,7 +174,7 @@ func outOfMemory(q *scan) finding {
 	return finding{"A process ran out of memory.", advice, q.grep(memoryRefused)}
 }
 
-var forkRefused = pattern(
+var forkRefused = lazy.Regexp(
 	`\bspawn(?:Sync)? (?:\S+ )?EAGAIN\b`,
 	`(?:\bfork|fork/exec \S+|pthread_create(?: failed)?|can't create Thread|failed to spawn thread)`+
 		`(?:: retry)?: .*(?i:resource temporarily unavailable)`,
@@ -206,7 +201,7 @@ func processCap(q *scan) finding {
 	return f
 }
 
-var noSpace = pattern(
+var noSpace = lazy.Regexp(
 	`(?:: |\] |errno=28 |message: ")(?i:no space left on device)`,
 	`No space left on device.*\(Errno::ENOSPC\)`,
 )
@@ -226,7 +221,7 @@ func diskFull(q *scan) finding {
 	}
 }
 
-var toolAbsent = pattern(
+var toolAbsent = lazy.Regexp(
 	`(?:^|[ /])(?:sh|bash|dash|ash|\S+\.sh): (?:(?:line )?\d+: )?(?:exec: )?([\w.+-]+): (?:command )?not found$`,
 	`^zsh:(?:\d+:)? command not found: ([\w.+-]+)$`,
 	`^make(?:\[\d+\])?: ([\w.+-]+): (?:No such file or directory|Command not found)$`,
@@ -238,11 +233,11 @@ var toolAbsent = pattern(
 
 // toolOrFile matches errors that are the same for a program and for a file, so the stack must tell.
 var (
-	toolOrFile = pattern(
+	toolOrFile = lazy.Regexp(
 		`FileNotFoundError: \[Errno 2\] No such file or directory: '([\w+-]+)'$`,
 		`No such file or directory - ([\w+-]+)(?: \(Errno::ENOENT\))?$`,
 	)
-	spawnFrame = pattern(
+	spawnFrame = lazy.Regexp(
 		`_execute_child|child_exception_type`,
 		`in .(?:Kernel[#.]|Process\.|IO\.)?(?:spawn|popen|exec|`+"`"+`)'`,
 	)
@@ -266,7 +261,7 @@ func missingTool(q *scan) finding {
 	}
 }
 
-var foreignBinary = pattern(
+var foreignBinary = lazy.Regexp(
 	`(?:: |\] )(?i:exec format error)`,
 	`Exec format error.*\(Errno::ENOEXEC\)`,
 	`: (?:invalid ELF header|wrong ELF class)`,
@@ -287,17 +282,17 @@ func wrongPlatform(q *scan) finding {
 
 // crShebang matches a carriage return as shells and env spell it. A raw one
 // ends the line, which leaves the rest of the message at the start of the next.
-var crShebang = pattern(
+var crShebang = lazy.Regexp(
 	`\benv: \S+(?:\\r|\^M)\S*: No such file or directory`,
 	`(?:\\r|\^M)'?: bad interpreter`,
 	`\$'\\r': command not found`,
 	`^: bad interpreter`,
 )
 
-var envCutShort = pattern(`\benv: ['‘]?[\w.+-]+$`)
+var envCutShort = lazy.Regexp(`\benv: ['‘]?[\w.+-]+$`)
 
 // scriptAbsent matches a script that is called missing, as it is when only its interpreter is.
-var scriptAbsent = pattern(
+var scriptAbsent = lazy.Regexp(
 	`: (\S*/\S+): (?:cannot execute: required file )?not found$`,
 	`\bspawn(?:Sync)? (\S*/\S+) ENOENT\b`,
 	`fork/exec (\S+): no such file`,
@@ -337,7 +332,7 @@ func crlfShebang(q *scan) finding {
 }
 
 // offline leaves out a name that does not exist (ENOTFOUND, no such host): a resolver had to answer for that.
-var offline = pattern(
+var offline = lazy.Regexp(
 	`\bgetaddrinfo EAI_AGAIN\b`,
 	`\bconnect ENETUNREACH\b`,
 	`(?:: |\] |\(|message: ")(?i:network is unreachable|temporary failure in name resolution)`,
@@ -356,7 +351,7 @@ func noNetwork(q *scan) finding {
 
 const loopback = `(?:localhost|127\.0\.0\.1|\[?::1\]?)`
 
-var loopbackRefused = pattern(
+var loopbackRefused = lazy.Regexp(
 	`\bECONNREFUSED `+loopback+`:(\d+)`,
 	`dial tcp `+loopback+`:(\d+): connect: connection refused`,
 	loopback+`['")]*(?::|,? port[ =])(\d+)\b.*(?:Connection refused|Couldn't connect to server)`,

@@ -2,12 +2,12 @@ package catalog
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"golang.org/x/mod/semver"
 
 	"gsd/internal/lang/toolchain"
+	"gsd/internal/sys/lazy"
 )
 
 // releases says how a language numbers the releases that have an image, and where a project pins one.
@@ -43,8 +43,8 @@ func Pin(p toolchain.Source, name string) string {
 }
 
 var (
-	versionNumbers = regexp.MustCompile(`\d+(\.\d+)*`)
-	unreleased     = regexp.MustCompile(`(?i)dev|nightly|alpha|beta|rc|head|tip|canary|pypy|graal|jruby|truffle|-ea|\dt$`)
+	versionNumbers = lazy.Regexp(`\d+(\.\d+)*`)
+	unreleased     = lazy.Regexp(`(?i)dev|nightly|alpha|beta|rc|head|tip|canary|pypy|graal|jruby|truffle|-ea|\dt$`)
 )
 
 // Release returns the release line, such as "3.12", that a version such as "3.12.1" or "^3.12" names. It is the
@@ -52,13 +52,13 @@ var (
 // Released is false for a preview, and for another implementation of the language.
 func Release(name, version string) (line string, released bool) {
 	r := releasesOf[name]
-	numbers := strings.Split(versionNumbers.FindString(version), ".")
+	numbers := strings.Split(versionNumbers().FindString(version), ".")
 	if r == jdkReleases && len(numbers) > 1 && numbers[0] == "1" {
 		numbers = numbers[1:] // as in 1.8
 	}
 	length := strings.Count(r.oldest, ".") + 1
-	if unreleased.MatchString(version) || numbers[0] == "" || len(numbers) < length {
-		return "", !unreleased.MatchString(version)
+	if unreleased().MatchString(version) || numbers[0] == "" || len(numbers) < length {
+		return "", !unreleased().MatchString(version)
 	}
 	line = strings.Join(numbers[:length], ".")
 	if CompareReleases(name, line, r.oldest) < 0 {

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"gsd/internal/agent"
 	"gsd/internal/run/pipeline"
 	"gsd/internal/sys/decode"
 	"gsd/internal/sys/plain"
@@ -59,6 +60,12 @@ func firstError(errs ...error) error {
 
 // Main runs one command line and returns the exit code of the process.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	// An agent waits for its hook before every command, so the hook does without the flags and the signal handler.
+	if len(args) == 2 && args[0] == "hook" && slices.Contains(agent.Names(), args[1]) {
+		_ = (&app{stdin: stdin, stdout: stdout}).answerHook(args[1]) // only a closed stdout can fail it
+		return 0
+	}
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop) // the first signal asks for a tidy end, and a second does not wait for it

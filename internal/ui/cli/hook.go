@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,20 +20,23 @@ func (a *app) hookCommand() *cobra.Command {
 			" | gsd hook claude",
 		Args:      cobra.ExactArgs(1),
 		ValidArgs: agent.Names(),
-		RunE: func(_ *cobra.Command, args []string) error {
-			caller, err := agent.Named(args[0])
-			if err != nil {
-				return err
-			}
-			home, err := os.UserHomeDir()
-			if err != nil {
-				return nil //nolint:nilerr // without a home the user's permission rules cannot be read, so gsd has no opinion
-			}
-			reply := caller.Answer(a.stdin, home)
-			if reply == nil {
-				return nil
-			}
-			return a.printJSON(reply)
-		},
+		RunE:      func(_ *cobra.Command, args []string) error { return a.answerHook(args[0]) },
 	}
+}
+
+func (a *app) answerHook(name string) error {
+	debug.SetGCPercent(400) // the usual hook then ends before its first collection
+	caller, err := agent.Named(name)
+	if err != nil {
+		return err
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return nil //nolint:nilerr // without a home the user's permission rules cannot be read, so gsd has no opinion
+	}
+	reply := caller.Answer(a.stdin, home)
+	if reply == nil {
+		return nil
+	}
+	return a.printJSON(reply)
 }

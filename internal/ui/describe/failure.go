@@ -2,13 +2,12 @@
 package describe
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"gsd/internal/sys/lazy"
 	"gsd/internal/sys/plain"
 	"gsd/spec"
 )
@@ -119,11 +118,9 @@ func diff(expected, actual string) []string {
 }
 
 var (
-	framePlace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\S:\d+|", line \d+`) })
+	framePlace = lazy.Regexp(`\S:\d+|", line \d+`)
 	// foreign matches a place outside the project's own code: paths in it are relative.
-	foreign = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(^|[\s("])(/|node:|file://|<internal)|node_modules/|(^|[\s(/])vendor/|^_testmain\.go:`)
-	})
+	foreign = lazy.Regexp(`(^|[\s("])(/|node:|file://|<internal)|node_modules/|(^|[\s(/])vendor/|^_testmain\.go:`)
 )
 
 // Frames returns the first frames of a stack that are in the project's own
