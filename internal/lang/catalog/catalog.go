@@ -11,6 +11,7 @@ import (
 	"gsd/internal/lang/framework/cargo"
 	"gsd/internal/lang/framework/gotest"
 	"gsd/internal/lang/framework/jest"
+	"gsd/internal/lang/framework/jsrunner"
 	"gsd/internal/lang/framework/minitest"
 	"gsd/internal/lang/framework/mocha"
 	"gsd/internal/lang/framework/nodetest"
@@ -18,7 +19,6 @@ import (
 	"gsd/internal/lang/framework/pytest"
 	"gsd/internal/lang/framework/rspec"
 	"gsd/internal/lang/framework/vitest"
-	"gsd/internal/lang/toolchain/node"
 	"gsd/spec"
 )
 
@@ -55,7 +55,7 @@ var frameworks = withNodeRunners([]Framework{
 
 // withNodeRunners adds a row for each of the Node toolchain's runners that has no text parser to list.
 func withNodeRunners(rows []Framework) []Framework {
-	for _, runner := range node.Runners() {
+	for _, runner := range jsrunner.Runners() {
 		if !slices.ContainsFunc(rows, func(f Framework) bool { return f.Name == runner.Name }) {
 			direct := strings.Join(runner.Command, " ")
 			if runner.Package != "" {

@@ -7,7 +7,6 @@ import (
 
 	"gsd/internal/lang/framework/jsrunner"
 	"gsd/internal/lang/framework/pytest"
-	"gsd/internal/lang/toolchain/node"
 )
 
 // at returns a word of the command, or "" past its end.
@@ -206,7 +205,7 @@ func (inv *Invocation) node(i int) bool {
 
 // nodeRunner accepts a call of any runner that the Node toolchain lists.
 func (inv *Invocation) nodeRunner(name string, i int) bool {
-	for _, r := range node.Runners() {
+	for _, r := range jsrunner.Runners() {
 		if !r.Starts(append([]string{name}, inv.Argv[i+1:]...)) {
 			continue
 		}

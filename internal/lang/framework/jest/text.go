@@ -1,3 +1,4 @@
+// Package jest reads the text output of jest. Its hook reports live events.
 package jest
 
 import (

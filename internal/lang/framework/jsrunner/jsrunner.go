@@ -1,5 +1,5 @@
-// Package jsrunner describes how a JavaScript test runner is recognised and started.
-// Its hook holds the preload, and what the hooks of those runners share.
+// Package jsrunner lists the JavaScript test runners, and says how each is recognised and started.
+// Its hook folder holds the preload, and the code that the hooks of those runners share.
 package jsrunner
 
 import (
@@ -8,24 +8,56 @@ import (
 	"strings"
 )
 
-// Runner is one framework's command line.
+// Runner describes the command line of one test runner.
 type Runner struct {
 	Name string
-	// Package is the dependency that shows that a project uses it, and Module the import that does. Either may be "".
+	// A project uses the runner if it depends on Package, or if its tests import Module. Either may be "".
 	Package, Module string
-	// Command runs the tests of a project that has no script for it.
+	// Command runs the tests of a project that has no test script.
 	Command []string
 	// Configs are the prefixes of the names of its configuration files.
 	Configs []string
-	// Starts reports whether a command, from its program on, runs tests with this runner.
-	Starts func(words []string) bool
 }
 
-// StartedBy returns the Starts of a runner whose command begins with a program and, if given, a verb.
-func StartedBy(program string, verb ...string) func(words []string) bool {
-	return func(words []string) bool {
-		return Program(words[0]) == program && len(words) > len(verb) && slices.Equal(words[1:1+len(verb)], verb)
+// Runners lists the runners. If a project seems to use several, the earliest wins. Callers must not change it.
+func Runners() []Runner { return runners }
+
+var runners = []Runner{
+	{
+		Name: "vitest", Package: "vitest", Command: []string{"vitest", "run"},
+		Configs: []string{"vitest.config.", "vitest.workspace."},
+	},
+	{Name: "jest", Package: "jest", Command: []string{"jest"}, Configs: []string{"jest.config."}},
+	{Name: "mocha", Package: "mocha", Command: []string{"mocha"}, Configs: []string{".mocharc."}},
+	{Name: "ava", Package: "ava", Command: []string{"ava"}, Configs: []string{"ava.config."}},
+	{Name: "tap", Package: "tap", Command: []string{"tap"}, Configs: []string{".taprc"}},
+	{Name: "tape", Package: "tape", Command: []string{"tape", "test/**/*.js"}},
+	{Name: "uvu", Package: "uvu", Command: []string{"uvu"}},
+	{Name: "playwright", Command: []string{"playwright", "test"}, Configs: []string{"playwright.config."}},
+	{Name: "node", Module: "node:test", Command: []string{"node", "--test"}},
+	{Name: "bun", Module: "bun:test", Command: []string{"bun", "test"}},
+	{Name: "deno", Command: []string{"deno", "test"}},
+}
+
+// Starts reports whether a command, whose first word is its program, runs tests with this runner.
+func (r Runner) Starts(words []string) bool {
+	program, verb := Program(words[0]), ""
+	if len(words) > 1 {
+		verb = words[1]
 	}
+	switch program {
+	case "node", "tsx":
+		return r.Name == "node" && slices.Contains(words, "--test")
+	case "bun", "deno", "playwright":
+		return r.Name == program && verb == "test"
+	case "react-scripts", "kcd-scripts", "craco":
+		return r.Name == "jest" && verb == "test"
+	case "_mocha", "ts-mocha":
+		return r.Name == "mocha"
+	case "vitest":
+		return r.Name == program && !slices.Contains([]string{"bench", "list", "init", "typecheck"}, verb)
+	}
+	return r.Name == program
 }
 
 // Program returns the name of the program that a word runs, without its folder and extension.
@@ -41,4 +73,15 @@ func Program(word string) string {
 func IsSource(name string) bool {
 	extensions := []string{".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"}
 	return slices.Contains(extensions, path.Ext(name)) && !strings.HasSuffix(name, ".d.ts")
+}
+
+// IsTestFile reports whether `node --test` would run a file by default, or its name ends in ".spec".
+func IsTestFile(name string) bool {
+	stem := Program(name)
+	endsStem := func(end string) bool { return strings.HasSuffix(stem, end) }
+	named := stem == "test" || strings.HasPrefix(stem, "test-") ||
+		slices.ContainsFunc([]string{".test", "-test", "_test", ".spec"}, endsStem)
+	folders := strings.Split(path.Dir(name), "/")
+	isTest := named || slices.Contains(folders, "test")
+	return isTest && IsSource(name) && !slices.Contains(folders, "node_modules")
 }

@@ -1,3 +1,4 @@
+// Package mocha reads the text output of mocha. Its hook reports live events.
 package mocha
 
 import (

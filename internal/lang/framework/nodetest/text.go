@@ -1,3 +1,4 @@
+// Package nodetest reads the text output of node:test. Its hook reports live events.
 package nodetest
 
 import (

@@ -1,3 +1,4 @@
+// Package playwright installs the browsers that Playwright needs. Its hook reports live events.
 package playwright
 
 import (

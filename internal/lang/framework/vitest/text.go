@@ -1,3 +1,4 @@
+// Package vitest reads the text output of vitest. Its hook reports live events.
 package vitest
 
 import (

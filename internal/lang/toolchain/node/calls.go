@@ -94,7 +94,7 @@ func (s script) runners() []string {
 			last = len(words) - 1
 		}
 		for i := range last + 1 {
-			for _, runner := range Runners() {
+			for _, runner := range jsrunner.Runners() {
 				if runner.Starts(words[i:]) {
 					names = append(names, runner.Name)
 				}

@@ -8,27 +8,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
-	"gsd/internal/lang/framework/ava"
-	"gsd/internal/lang/framework/bun"
-	"gsd/internal/lang/framework/deno"
-	"gsd/internal/lang/framework/jest"
 	"gsd/internal/lang/framework/jsrunner"
-	"gsd/internal/lang/framework/mocha"
-	"gsd/internal/lang/framework/nodetest"
-	"gsd/internal/lang/framework/playwright"
-	"gsd/internal/lang/framework/tap"
-	"gsd/internal/lang/framework/tape"
-	"gsd/internal/lang/framework/uvu"
-	"gsd/internal/lang/framework/vitest"
 	"gsd/internal/lang/toolchain"
 )
 
 // Toolchain returns Node's row of the catalog.
 func Toolchain() toolchain.Toolchain {
 	programs := strings.Fields("npm npx pnpm yarn bunx tsx c8 nyc turbo nx lerna")
-	for _, runner := range Runners() {
+	for _, runner := range jsrunner.Runners() {
 		programs = append(programs, runner.Command[0])
 	}
 	return toolchain.Toolchain{
@@ -47,27 +35,8 @@ func Toolchain() toolchain.Toolchain {
 	}
 }
 
-// Runners lists the frameworks, the one that wins a tie first. Callers must not change the slice.
-func Runners() []jsrunner.Runner { return runners() }
-
-var runners = sync.OnceValue(func() []jsrunner.Runner {
-	return []jsrunner.Runner{
-		vitest.Runner(),
-		jest.Runner(),
-		mocha.Runner(),
-		ava.Runner(),
-		tap.Runner(),
-		tape.Runner(),
-		uvu.Runner(),
-		playwright.Runner(),
-		nodetest.Runner(),
-		bun.Runner(),
-		deno.Runner(),
-	}
-})
-
 func runnerNamed(name string) (jsrunner.Runner, bool) {
-	all := Runners()
+	all := jsrunner.Runners()
 	if i := slices.IndexFunc(all, func(r jsrunner.Runner) bool { return r.Name == name }); i >= 0 {
 		return all[i], true
 	}
@@ -108,7 +77,7 @@ func (w *workspace) detect(p *pkg) (toolchain.Detection, bool) {
 	d.Framework, d.Command = runner.Name, w.manager.exec(runner.Command)
 	d.Reason, d.Confidence = reason, toolchain.TestFiles
 	d.InstallsMore = installsMore(runner.Name)
-	d.NeedsAsking = runner.Name == playwright.Runner().Name
+	d.NeedsAsking = runner.Name == "playwright"
 	return d, true
 }
 
@@ -118,19 +87,20 @@ func installsMore(runner string) bool { return isOneOf(runner, "playwright bun d
 // impliedRunner finds a package's framework from all but its test script. The reason is "" if there is none.
 func (w *workspace) impliedRunner(p *pkg) (runner jsrunner.Runner, reason string) {
 	if p.denoFile != "" {
-		return deno.Runner(), "found " + p.denoFile
+		runner, _ = runnerNamed("deno")
+		return runner, "found " + p.denoFile
 	}
 	imported, importReason, prevails := w.importedRunner(p)
 	if prevails {
 		return imported, importReason
 	}
-	for _, r := range Runners() {
+	for _, r := range jsrunner.Runners() {
 		if p.dependsOn(r.Package) {
 			return r, fmt.Sprintf("%s depends on %s", p.file(), r.Package)
 		}
 	}
 	files := w.Under(p.dir)
-	for _, r := range Runners() {
+	for _, r := range jsrunner.Runners() {
 		for _, prefix := range r.Configs {
 			prefix = path.Join(p.dir, prefix)
 			if i, _ := slices.BinarySearch(files, prefix); i < len(files) && strings.HasPrefix(files[i], prefix) {
@@ -150,14 +120,14 @@ var declaresTests = regexp.MustCompile(`(?m)^\s*(describe|it|test)[.(]`)
 // importedRunner finds the runner that most test files of the package, and of no package in it, import.
 // It prevails if more of them do so than declare tests with no import.
 func (w *workspace) importedRunner(p *pkg) (runner jsrunner.Runner, reason string, prevails bool) {
-	runners := Runners()
+	runners := jsrunner.Runners()
 	importers := map[string]int{}
 	checked, withNoImport, limit := 0, 0, maxImportChecks
 	if p != w.here {
 		limit = 3 // a workspace may have hundreds of members
 	}
 	for _, file := range w.Under(p.dir) {
-		if !nodetest.IsTestFile(file) || checked == limit {
+		if !jsrunner.IsTestFile(file) || checked == limit {
 			continue
 		}
 		if owner, err := w.owner(path.Dir(file)); err != nil || owner != nil && owner != p {
