@@ -61,6 +61,10 @@ linters:
             - { pkg: gsd/executor, desc: the plan is made from files and settings alone }
             - { pkg: gsd/internal/source/git, desc: the plan is made from files and settings alone }
             - { pkg: os/exec, desc: the plan is made from files and settings alone }
+        the-snapshot-knows-no-plan:
+          files: ["**/internal/source/**", "!$test"]
+          deny:
+            - { pkg: gsd/internal/plan, desc: the plan is made from the snapshot }
         frameworks-know-no-toolchain:
           files: ["**/internal/lang/framework/**", "**/internal/lang/shell/**"]
           deny:

@@ -30,7 +30,7 @@ func (s *setup) keep() *wire.Keep {
 		return nil
 	}
 	keep, run := *s.cell.Steps.Keep, s.site.run
-	keep.Image, keep.Renew, keep.Send = s.keptOn, run.NoCache, !s.site.bench.Describe().Caches
+	keep.Image, keep.Renew, keep.Send = s.keptOn+run.TimeZone, run.NoCache, !s.site.bench.Describe().Caches
 	// A shell cannot start again, and raw output cannot be taken back.
 	canStartAgain := s.executor.Shell == nil && !run.Raw
 	needsBuild := s.cell.Needs.Build || s.cell.Remembered.Build

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"gsd/internal/sys/plain"
+
 	"github.com/moby/buildkit/frontend/dockerfile/parser"
 	"github.com/moby/buildkit/frontend/dockerfile/shell"
 )
@@ -28,7 +30,7 @@ type dockerfileReader struct {
 
 // readBuildInputs reads a Dockerfile, whose arguments it takes to have their default values.
 func readBuildInputs(dockerfile []byte) (buildInputs, error) {
-	dockerfile = bytes.TrimPrefix(dockerfile, []byte("\ufeff"))
+	dockerfile = []byte(plain.Decode(dockerfile))
 	parsed, err := parser.Parse(bytes.NewReader(dockerfile))
 	if err != nil {
 		return buildInputs{}, err

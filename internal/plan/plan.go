@@ -42,10 +42,10 @@ type Input struct {
 	Room func([]spec.Bench) []int
 	// Audience holds the variables that tell a runner who reads its output.
 	Audience []toolchain.Var
-	// TimeZone is the workstation's, or "".
-	TimeZone string
-	// InstallSettings, if set, returns the user's own settings for a toolchain's installers.
-	InstallSettings func(toolchain string) workstation.Settings
+	// TZ is the value of that variable in the user's shell, or "".
+	TZ string
+	// InstallSettings holds the user's own settings for installers, by toolchain.
+	InstallSettings map[string]workstation.Settings
 
 	// contexts keeps what each Dockerfile reads, so that the cells of a plan share one copy and one digest.
 	contexts map[string]images.Context
@@ -83,6 +83,8 @@ type Run struct {
 	Secrets []string // names of the variables of this process that the install gets
 	// SecretsKey stands for their values.
 	SecretsKey string
+	// TimeZone is the zone that the containers' systems are set to, or "" for UTC.
+	TimeZone string
 	// MayLeaveWork lets another process make a layer after the run.
 	MayLeaveWork bool
 	// Standby is how long the next run's sandboxes wait for it. With 0, none is used or started.

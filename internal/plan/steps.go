@@ -91,8 +91,8 @@ func (in Input) addWritten(plan *toolchain.Steps, s suite.Suite, system string) 
 
 // applySettings has a toolchain's install see the user's settings for its installers.
 func (in Input) applySettings(plan *toolchain.Steps, t toolchain.Toolchain, system string) {
-	if in.InstallSettings != nil && system != spec.Windows {
-		in.InstallSettings(t.Name).Apply(plan)
+	if system != spec.Windows {
+		in.InstallSettings[t.Name].Apply(plan)
 	}
 }
 
@@ -126,8 +126,8 @@ func (in Input) complete(plan *toolchain.Steps, s suite.Suite, system string) {
 	env := map[string]string{}
 	if in.Spec.Check {
 		env["CI"] = "true"
-	} else if in.TimeZone != "" && system != spec.Windows {
-		env["TZ"] = in.TimeZone
+	} else if in.TZ != "" && system != spec.Windows {
+		env["TZ"] = in.TZ
 	}
 	maps.Copy(env, s.Config.Env)
 	maps.Copy(env, in.Spec.Env)

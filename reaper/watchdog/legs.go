@@ -121,7 +121,7 @@ func (w *jobRun) sync(in io.Reader, synced func()) error {
 	defer func() { go synced() }()
 	trusted, err := trust([]byte(w.job.Authorities), filepath.FromSlash(wire.RunDir))
 	dockerVars, dockerErr := w.docker.Listen(w.job.Docker)
-	w.runner.Env = slices.Concat(w.job.Proxies, trusted, dockerVars)
+	w.runner.Env = slices.Concat(w.job.Proxies, trusted, dockerVars, procs.SetTimeZone(w.job.TimeZone))
 	if err = errors.Join(err, dockerErr, w.unpack(in)); err != nil {
 		return err
 	}

@@ -140,8 +140,15 @@ type Steps struct {
 // AllCaches returns the caches of a container that installs, or that runs other steps before the tests.
 func (p Steps) AllCaches() []string {
 	all := slices.Clone(p.Caches)
-	for _, name := range p.Downloads {
-		all = append(all, wire.Downloads+"/"+name)
+	steps := slices.Concat(p.Install, p.Setup)
+	if p.Deps != nil {
+		steps = append(steps, p.Deps.Steps...)
+	}
+	// An installer keeps the addresses that it has fetched from, so one that is given a token keeps no downloads.
+	if !slices.ContainsFunc(steps, func(step Step) bool { return len(step.Redact) > 0 }) {
+		for _, name := range p.Downloads {
+			all = append(all, wire.Downloads+"/"+name)
+		}
 	}
 	if p.Keep != nil {
 		all = append(all, wire.ResultsCache)

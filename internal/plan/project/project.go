@@ -11,6 +11,7 @@ import (
 
 	"gsd/internal/lang/toolchain"
 	"gsd/internal/plan"
+	"gsd/internal/plan/workstation"
 	"gsd/internal/source/pathdeps"
 	"gsd/internal/source/snapshot"
 	"gsd/spec"
@@ -63,7 +64,7 @@ func OpenAt(ctx context.Context, opts snapshot.Options, dir, configDir string) (
 	if p.Config, err = readProjectFile(configDir); err != nil {
 		return p, err
 	}
-	opts.Include, opts.Exclude = p.Config.Include, p.Config.Exclude
+	opts.Include, opts.Exclude, opts.MirrorTokens = p.Config.Include, p.Config.Exclude, workstation.Tokens
 	if p.Tree, err = snapshot.List(ctx, opts); err != nil {
 		return p, spec.LegSnapshot.Fail(err)
 	}

@@ -1,6 +1,7 @@
 package workstation
 
 import (
+	"bytes"
 	"maps"
 	"path"
 	"slices"
@@ -24,8 +25,10 @@ sleep 0.02 # so that every file that is written from here on is newer than the l
 while IFS= read -r file; do
 	if [ -f "$file" ]; then sed -i "$GSD_REVEAL" "$file"; fi
 done <masked`
-	// maskScript masks the tokens in every file that the install has written. It passes over the caches' volumes.
+	// maskScript masks the tokens in every file that the install has written.
+	// It first deletes the installers' downloads, where a compressed file could hide a token.
 	maskScript = `set -e
+rm -rf "` + wire.CacheDir + "/" + wire.Downloads + `" "$HOME/.cargo/registry/index"
 cd "$HOME/.config/gsd"
 find "$@" -xdev -type f -newer masked -exec grep -lF -e "$GSD_TOKENS" {} + >found || true
 while IFS= read -r file; do sed -i "$GSD_MASK" "$file"; done <found
@@ -43,66 +46,94 @@ func (s Settings) Apply(plan *toolchain.Steps) {
 	for _, name := range slices.Sorted(maps.Keys(s.Files)) {
 		writes = append(writes, script(writeScript, path.Join(wire.HomeDir, name), private.Masked(s.Files[name])))
 	}
-	reveal, mask := s.tokenSteps()
-	install := func(before, steps, after []toolchain.Step) []toolchain.Step {
+	tokens := s.allTokens()
+	secrets := slices.DeleteFunc(slices.Clone(tokens), func(token string) bool { return isInCargoLock(token, plan.Deps) })
+	reveal, mask := s.revealSteps(tokens), maskSteps(secrets)
+	withSettings := func(writes, steps []toolchain.Step, renew bool) []toolchain.Step {
 		if len(steps) == 0 {
 			return nil
 		}
-		steps = slices.Concat(before, reveal, steps, after)
+		if len(secrets) > 0 && s.toolchain == "rust" {
+			steps = slices.Insert(slices.Clone(steps), 0, vendorStep(steps[0], renew))
+		}
+		steps = slices.Concat(writes, reveal, steps, mask)
 		for i := range steps {
 			steps[i].Env = slices.Concat(env, steps[i].Env)
 		}
 		return steps
 	}
 
-	beforeTests := mask
-	if s.testsNeedAddresses {
-		beforeTests = nil
-	}
-	plan.Setup = install(writes, plan.Setup, beforeTests)
+	plan.Setup = withSettings(writes, plan.Setup, false)
 	if plan.Deps == nil {
-		plan.Install = install(writes, plan.Install, beforeTests)
+		plan.Install = withSettings(writes, plan.Install, false)
 		return
 	}
-	plan.Deps.Steps = install(writes, plan.Deps.Steps, mask)
-	plan.Deps.Whole = install(writes, plan.Deps.Whole, beforeTests)
-	plan.Install = install(nil, plan.Install, beforeTests) // the layer has the files
-	if s.testsNeedAddresses && plan.Install == nil {
-		plan.Install = reveal
+	plan.Deps.Steps = withSettings(writes, plan.Deps.Steps, true)
+	plan.Deps.Whole = withSettings(writes, plan.Deps.Whole, true)
+	plan.Install = withSettings(nil, plan.Install, false) // the layer has the files
+	if plan.Install == nil && len(secrets) < len(tokens) {
+		plan.Install = slices.Concat(reveal, mask) // the project's own settings arrive masked in each run
 	}
 }
 
-// tokenSteps returns the steps that go before and after an install. There are none if no address holds a token.
-func (s Settings) tokenSteps() (reveal, mask []toolchain.Step) {
+// isInCargoLock reports whether the project has committed a token in a Cargo.lock. The tests can read it there,
+// and cargo would rewrite that file if the settings named the registry in another way.
+func isInCargoLock(token string, deps *toolchain.Deps) bool {
+	if deps == nil {
+		return false
+	}
+	for name, content := range deps.Files {
+		if path.Base(name) == "Cargo.lock" && bytes.Contains(content, []byte(token)) {
+			return true
+		}
+	}
+	return false
+}
+
+// allTokens returns, in order, the tokens in the user's settings and in the project's.
+func (s Settings) allTokens() []string {
 	tokens := s.tokens()
+	for _, masked := range s.projectTokens {
+		tokens = append(tokens, masked...)
+	}
+	slices.Sort(tokens)
+	return slices.Compact(tokens)
+}
+
+// revealSteps returns the step that goes before an install, if there are any tokens.
+func (s Settings) revealSteps(tokens []string) []toolchain.Step {
+	if len(tokens) == 0 {
+		return nil
+	}
 	var files []string
 	for name := range s.Files {
 		files = append(files, path.Join(wire.HomeDir, name))
 	}
-	for name, masked := range s.projectTokens {
-		tokens = append(tokens, masked...)
+	for name := range s.projectTokens {
 		files = append(files, path.Join(wire.ProjectDir, name))
 	}
-	if len(tokens) == 0 {
-		return nil, nil
-	}
 	slices.Sort(files)
-	slices.Sort(tokens)
-	tokens = slices.Compact(tokens)
-
-	var revealing, masking string
+	var edits string
 	for _, token := range tokens { // none holds a slash
-		revealing += "s/" + private.Mask(token) + "/" + token + "/g;"
-		masking += "s/" + token + "/" + private.Mask(token) + "/g;"
+		edits += "s/" + private.Mask(token) + "/" + token + "/g;"
 	}
-	before := script(revealScript, files...)
-	before.Env = []toolchain.Var{{Name: "GSD_REVEAL", Value: revealing}}
-	before.Redact = tokens
-	after := script(maskScript, wire.HomeDir, wire.ProjectDir, "/tmp")
-	after.Env = []toolchain.Var{
-		{Name: "GSD_TOKENS", Value: strings.Join(tokens, "\n")}, {Name: "GSD_MASK", Value: masking},
+	step := script(revealScript, files...)
+	step.Env, step.Redact = []toolchain.Var{{Name: "GSD_REVEAL", Value: edits}}, tokens
+	return []toolchain.Step{step}
+}
+
+// maskSteps returns the step that goes after an install, if there are any tokens.
+func maskSteps(tokens []string) []toolchain.Step {
+	if len(tokens) == 0 {
+		return nil
 	}
-	return []toolchain.Step{before}, []toolchain.Step{after}
+	var edits string
+	for _, token := range tokens {
+		edits += "s/" + token + "/" + private.Mask(token) + "/g;"
+	}
+	step := script(maskScript, wire.HomeDir, path.Dir(wire.ProjectDir), "/tmp")
+	step.Env = []toolchain.Var{{Name: "GSD_TOKENS", Value: strings.Join(tokens, "\n")}, {Name: "GSD_MASK", Value: edits}}
+	return []toolchain.Step{step}
 }
 
 func script(text string, args ...string) toolchain.Step {

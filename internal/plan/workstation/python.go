@@ -30,6 +30,11 @@ func pipConfig() map[string]string {
 	return settings
 }
 
+func (s Settings) addPython(r Filter) {
+	s.addPip(r)
+	s.addUV(r)
+}
+
 func (s Settings) addPip(r Filter) {
 	saved := pipConfig()
 	for _, key := range r.wanted("index-url extra-index-url trusted-host", "pre prefer-binary only-binary no-binary") {

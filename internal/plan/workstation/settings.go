@@ -14,17 +14,15 @@ import (
 // Settings are the user's own for an installer, in a form that a container can use.
 type Settings struct {
 	Env map[string]string
-	// Files hold what a project's own settings may override, as they cannot a variable. Paths are from the home.
+	// Files are by their path from the home. A project's own settings override a file, but not a variable.
 	Files map[string]string
 
+	toolchain     string
 	projectTokens map[string][]string // [Filter.MaskedTokens], less those of other toolchains
-	// testsNeedAddresses is true of cargo, which finds the crates that it has fetched by their registry's address.
-	testsNeedAddresses bool
 }
 
 // Filter says which of the user's settings are wanted.
 type Filter struct {
-	Toolchain string
 	// MirrorsOnly leaves out the flags that change what is installed, which CI would not have.
 	MirrorsOnly bool
 	// Secrets name the variables that the install is given.
@@ -33,35 +31,34 @@ type Filter struct {
 	MaskedTokens map[string][]string
 }
 
-// InstallSettings returns the user's settings for a toolchain's installers.
-func InstallSettings(r Filter) Settings {
-	s := Settings{Env: map[string]string{}, Files: map[string]string{}, projectTokens: map[string][]string{}}
-	for name, tokens := range r.MaskedTokens {
-		if installer, _ := private.InstallerOf(name); installer.Toolchain != r.Toolchain {
-			tokens = nil // a lockfile holds only tokens that some settings hold too
+// installers reads the user's settings for each toolchain.
+var installers = map[string]func(Settings, Filter){
+	"node": Settings.addNpm, "python": Settings.addPython, "go": Settings.addGo, "rust": Settings.addCargo,
+}
+
+// InstallSettings returns the user's settings for the installers of each toolchain.
+func InstallSettings(r Filter) map[string]Settings {
+	all := map[string]Settings{}
+	for toolchain, add := range installers {
+		s := Settings{map[string]string{}, map[string]string{}, toolchain, map[string][]string{}}
+		for name, tokens := range r.MaskedTokens {
+			if installer, _ := private.InstallerOf(name); installer.Toolchain != toolchain {
+				tokens = nil // a lockfile holds only tokens that some settings hold too
+			}
+			s.projectTokens[name] = tokens
 		}
-		s.projectTokens[name] = tokens
+		add(s, r)
+		all[toolchain] = s
 	}
-	switch r.Toolchain {
-	case "node":
-		s.addNpm(r)
-	case "python":
-		s.addPip(r)
-		s.addUV(r)
-	case "go":
-		s.addGo()
-	case "rust":
-		s.addCargo(r)
-		s.testsNeedAddresses = true
-	}
-	return s
+	return all
 }
 
 // Tokens returns the tokens in the addresses of all the user's mirrors.
 func Tokens() (tokens []string) {
-	for _, name := range []string{"node", "python", "go", "rust"} {
-		tokens = append(tokens, InstallSettings(Filter{Toolchain: name}).tokens()...)
+	for _, s := range InstallSettings(Filter{}) {
+		tokens = append(tokens, s.tokens()...)
 	}
+	slices.Sort(tokens)
 	return tokens
 }
 
@@ -133,7 +130,7 @@ func (s Settings) addTOML(source, target string, allowed []string) map[string]an
 	return kept
 }
 
-func (s Settings) addGo() {
+func (s Settings) addGo(Filter) {
 	file := os.Getenv("GOENV")
 	if dir, err := os.UserConfigDir(); file == "" && err == nil {
 		file = path.Join(dir, "go", "env")
@@ -142,12 +139,4 @@ func (s Settings) addGo() {
 	for name := range strings.FieldsSeq("GOPROXY GOPRIVATE GONOPROXY GOSUMDB GONOSUMDB GOINSECURE") {
 		s.set(name, os.Getenv(name), saved[name])
 	}
-}
-
-func (s Settings) addCargo(r Filter) {
-	file := inFolder("CARGO_HOME", ".cargo", "config")
-	if read(file) == "" {
-		file += ".toml"
-	}
-	s.addTOML(file, ".cargo/config.toml", r.wanted(private.CargoMirrors, "resolver.*"))
 }

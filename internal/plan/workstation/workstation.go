@@ -20,19 +20,21 @@ import (
 // maxFile is past the size of any real file of settings or certificates.
 const maxFile = 4 << 20
 
-// TimeZone returns the workstation's zone as a value of TZ, or "" if TZ should stay unset.
-func TimeZone() string {
-	zone, ok := os.LookupEnv("TZ")
-	if !ok || strings.TrimPrefix(zone, ":") == "/etc/localtime" {
+// TimeZone returns the workstation's zone, such as "Asia/Tokyo", or "" for UTC, which a container has already.
+// It also reports whether the zone comes from TZ, in which case the tests natively see that variable.
+func TimeZone() (zone string, fromTZ bool) {
+	zone, fromTZ = os.LookupEnv("TZ")
+	zone = strings.TrimPrefix(zone, ":")
+	if !fromTZ || zone == "/etc/localtime" {
 		zone, _ = tzlocal.LocalTZ() // a zone with no name cannot be passed on
 		if path.Base(zone) == "UTC" {
-			return "" // the container's own zone, so the tests can find TZ unset as they would natively
+			zone = ""
 		}
 	}
 	if _, name, isPath := strings.Cut(zone, "zoneinfo/"); isPath {
-		return name
+		zone = name
 	}
-	return strings.TrimPrefix(zone, ":")
+	return zone, fromTZ
 }
 
 // read returns the text of a regular file, or "". A fault in the file is for its own tool to report.

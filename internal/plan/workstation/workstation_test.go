@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"gsd/internal/lang/toolchain"
 )
 
 // user gives the test a home with these files, and an environment with only these variables.
@@ -46,27 +49,29 @@ prefix=/home/me/.npm
 
 func TestInstallSettings(t *testing.T) {
 	for name, c := range map[string]struct {
+		toolchain     string
 		request       Filter
 		files         map[string]string
 		env           []string
 		want, wantNot []string
 	}{
 		"npm": {
-			request: Filter{Toolchain: "node"},
-			files:   map[string]string{".npmrc": npmrc},
-			env:     []string{"NPM_CONFIG_FORCE=true"},
-			want:    []string{"registry=https://npm.example/", "@a:registry=", "legacy-peer-deps=true", "npm_config_force:true"},
-			wantNot: []string{"_authToken", "localhost", "prefix"},
+			toolchain: "node",
+			files:     map[string]string{".npmrc": npmrc},
+			env:       []string{"NPM_CONFIG_FORCE=true"},
+			want:      []string{"registry=https://npm.example/", "@a:registry=", "legacy-peer-deps=true", "npm_config_force:true"},
+			wantNot:   []string{"_authToken", "localhost", "prefix"},
 		},
 		"npm with secrets, as in CI": {
-			request: Filter{Toolchain: "node", MirrorsOnly: true, Secrets: []string{"A_TOKEN", "B_TOKEN"}},
-			files:   map[string]string{".npmrc": npmrc},
-			env:     []string{"A_TOKEN=hunter2", "B_TOKEN=b"},
-			want:    []string{"//a.example/:_authToken=${A_TOKEN}", "//b.example/:_authToken=${B_TOKEN}"},
-			wantNot: []string{"legacy"},
+			toolchain: "node",
+			request:   Filter{MirrorsOnly: true, Secrets: []string{"A_TOKEN", "B_TOKEN"}},
+			files:     map[string]string{".npmrc": npmrc},
+			env:       []string{"A_TOKEN=hunter2", "B_TOKEN=b"},
+			want:      []string{"//a.example/:_authToken=${A_TOKEN}", "//b.example/:_authToken=${B_TOKEN}"},
+			wantNot:   []string{"legacy"},
 		},
 		"pip": {
-			request: Filter{Toolchain: "python"},
+			toolchain: "python",
 			files: map[string]string{".config/pip/pip.conf": `[install]
 index_url = https://me:hunter2@b.example/simple
 [global]
@@ -78,7 +83,7 @@ extra-index-url =
 			want: []string{"PIP_INDEX_URL:https://b.example/simple", "PIP_EXTRA_INDEX_URL:https://c.example https://d.example"},
 		},
 		"uv": {
-			request: Filter{Toolchain: "python"},
+			toolchain: "python",
 			files: map[string]string{".config/uv/uv.toml": `cache-dir = "/big"
 [[index]]
 url = "https://me:hunter2@a.example/simple"
@@ -88,14 +93,14 @@ default = true
 			wantNot: []string{"cache-dir"},
 		},
 		"go": {
-			request: Filter{Toolchain: "go"},
-			files:   map[string]string{"env": "GOPROXY=https://me:hunter2@a.example,direct\nGOPRIVATE=old\nGOPATH=/go\n"},
-			env:     []string{"GOENV=~/env", "GOPRIVATE=*.example"},
-			want:    []string{"GOPROXY:https://a.example,direct", "GOPRIVATE:*.example"},
-			wantNot: []string{"GOPATH"},
+			toolchain: "go",
+			files:     map[string]string{"env": "GOPROXY=https://me:hunter2@a.example,direct\nGOPRIVATE=old\nGOPATH=/go\n"},
+			env:       []string{"GOENV=~/env", "GOPRIVATE=*.example"},
+			want:      []string{"GOPROXY:https://a.example,direct", "GOPRIVATE:*.example"},
+			wantNot:   []string{"GOPATH"},
 		},
 		"cargo": {
-			request: Filter{Toolchain: "rust"},
+			toolchain: "rust",
 			files: map[string]string{".cargo/config.toml": `build.rustc-wrapper = "sccache"
 source.crates-io.replace-with = "mirror"
 registries.mirror = { index = "sparse+https://a.example/", token = "hunter2" }
@@ -106,7 +111,7 @@ registries.mirror = { index = "sparse+https://a.example/", token = "hunter2" }
 	} {
 		t.Run(name, func(t *testing.T) {
 			user(t, c.files, c.env...)
-			got := fmt.Sprint(InstallSettings(c.request))
+			got := fmt.Sprint(InstallSettings(c.request)[c.toolchain])
 			for _, text := range c.want {
 				if !strings.Contains(got, text) {
 					t.Errorf("%s lacks %q", got, text)
@@ -118,6 +123,26 @@ registries.mirror = { index = "sparse+https://a.example/", token = "hunter2" }
 				}
 			}
 		})
+	}
+}
+
+func TestATokenIsMaskedAfterEachInstallAndKeepsNoDownloads(t *testing.T) {
+	const token = "a1b2c3d4e5f6"
+	user(t, map[string]string{".cargo/config.toml": "registries.own.index = 'sparse+https://a.example/" + token + "/'"})
+	for lock, wantMasked := range map[string]bool{"": true, token: false} {
+		install := []toolchain.Step{{Argv: []string{"install"}}}
+		plan := toolchain.Steps{Downloads: []string{"crates"}, Setup: install, Deps: &toolchain.Deps{
+			Steps: install, Whole: install, Files: map[string][]byte{"Cargo.lock": []byte(lock)},
+		}}
+		InstallSettings(Filter{})["rust"].Apply(&plan)
+		for _, steps := range [][]toolchain.Step{plan.Deps.Steps, plan.Deps.Whole, plan.Setup} {
+			if masked := slices.Contains(steps[len(steps)-1].Argv, maskScript); masked != wantMasked {
+				t.Errorf("with %q in the lockfile, masked is %v", lock, masked)
+			}
+		}
+		if caches := plan.AllCaches(); len(caches) > 0 || wantMasked && plan.Install != nil {
+			t.Errorf("with %q in the lockfile, the tests' container gets %v and %v", lock, caches, plan.Install)
+		}
 	}
 }
 
@@ -134,7 +159,7 @@ func TestAuthoritiesHoldNoKey(t *testing.T) {
 func TestTimeZone(t *testing.T) {
 	for _, spelling := range []string{"Asia/Tokyo", ":Asia/Tokyo", "/usr/share/zoneinfo/Asia/Tokyo"} {
 		t.Setenv("TZ", spelling)
-		if got := TimeZone(); got != "Asia/Tokyo" {
+		if got, fromTZ := TimeZone(); got != "Asia/Tokyo" || !fromTZ {
 			t.Errorf("%s gave %s", spelling, got)
 		}
 	}

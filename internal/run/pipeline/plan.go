@@ -133,14 +133,15 @@ func (p *preparation) makePlan(tested project.Project, config spec.Config, run p
 	if !s.NoCache {
 		in.Memory = memory.Open(p.cacheDir, run.Project).Recall()
 	}
-	in.Room, in.TimeZone = p.pool.Room, workstation.TimeZone()
-	in.Audience = workstation.Audience()
-	in.InstallSettings = func(toolchain string) workstation.Settings {
-		request := workstation.Filter{
-			Toolchain: toolchain, MirrorsOnly: s.Check, Secrets: run.Secrets, MaskedTokens: tested.Tree.MaskedTokens(),
-		}
-		return workstation.InstallSettings(request)
+	in.Room, in.Audience = p.pool.Room, workstation.Audience()
+	if zone, fromTZ := workstation.TimeZone(); fromTZ {
+		in.TZ = zone
+	} else if !s.Check {
+		in.Run.TimeZone = zone
 	}
+	in.InstallSettings = workstation.InstallSettings(workstation.Filter{
+		MirrorsOnly: s.Check, Secrets: run.Secrets, MaskedTokens: tested.Tree.MaskedTokens(),
+	})
 	if p.plan, err = plan.Make(in); err != nil {
 		return err
 	}

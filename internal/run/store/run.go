@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/rogpeppe/go-internal/robustio"
 
+	"gsd/internal/plan/workstation"
 	"gsd/internal/source/snapshot"
 	"gsd/internal/sys/home"
 	"gsd/spec"
@@ -234,7 +235,9 @@ func (r *Run) TreeChanged(ctx context.Context) bool {
 	if r.TreeDigest == "" || err != nil {
 		return false
 	}
-	now, err := snapshot.Digest(ctx, r.Tree, cacheDir)
+	opts := r.Tree
+	opts.MirrorTokens = workstation.Tokens
+	now, err := snapshot.Digest(ctx, opts, cacheDir)
 	return err != nil || now != r.TreeDigest
 }
 

@@ -1,8 +1,12 @@
 package gitcopy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"gsd/internal/source/git"
@@ -11,7 +15,7 @@ import (
 )
 
 // copiedSettings matches the settings that say how the working tree stands to the index, and where branches come from.
-const copiedSettings = `^(core\.(filemode|symlinks|ignorecase|autocrlf|abbrev)` +
+const copiedSettings = `^(core\.(filemode|symlinks|ignorecase|autocrlf|abbrev|excludesfile)` +
 	`|remote\..*\.(url|pushurl|fetch)|branch\..*\.(remote|merge))$`
 
 // readConfig reads the copiedSettings.
@@ -31,6 +35,19 @@ func (r *Repo) readConfig(ctx context.Context) {
 		r.remotes += fmt.Sprintf("[%s \"%s\"]\n\t%s = \"%s\"\n",
 			section, quote(private.WithoutLogin(rest[:dot])), rest[dot+1:], quote(private.WithoutLogin(value)))
 	}
+}
+
+// Excludes returns the lines of the user's own ignore file, and then those of the clone's.
+func (r *Repo) Excludes() []byte {
+	user, _ := os.UserHomeDir() // without one there is no such file
+	usual := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(user, ".config")), "git", "ignore")
+	file := cmp.Or(r.config["excludesfile"], usual)
+	if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
+		file = filepath.Join(user, rest)
+	}
+	global, _ := os.ReadFile(file) // git does without either file too
+	local, _ := os.ReadFile(filepath.Join(r.CommonDir, "info", "exclude"))
+	return slices.Concat(global, []byte("\n"), local)
 }
 
 // plainBoolean spells git's words for yes and no as "true" and "false", and leaves any other value alone.

@@ -3,9 +3,12 @@
 package private
 
 import (
+	"bytes"
 	"path"
 	"regexp"
 	"strings"
+
+	"gsd/internal/sys/plain"
 )
 
 var (
@@ -37,12 +40,12 @@ var envWord = regexp.MustCompile("[^\\s\"'`]+")
 
 // EnvSecrets returns the texts by which an env file's content is recognised elsewhere:
 // all of it, and each long word of its values. A value that was commented out counts too.
-func EnvSecrets(content string) []string {
-	content = strings.TrimSpace(strings.TrimPrefix(content, "\ufeff"))
+func EnvSecrets(file []byte) []string {
+	content := strings.TrimSpace(plain.Decode(file))
 	if !strings.ContainsAny(content, "=:") {
 		return nil
 	}
-	secrets := []string{content}
+	secrets := []string{content, string(bytes.TrimSpace(file))} // a copy of the file keeps its encoding
 	for line := range strings.Lines(content) {
 		name, value, assigns := strings.Cut(strings.TrimSpace(line), "=")
 		if !assigns && !strings.HasPrefix(name, "#") {

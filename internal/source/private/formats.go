@@ -33,7 +33,7 @@ var (
 // Decode reads the text of a file.
 func (f Format) Decode(text string) (map[string]any, error) {
 	settings := map[string]any{}
-	err := f.unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &settings)
+	err := f.unmarshal([]byte(text), &settings)
 	return settings, err
 }
 

@@ -11,7 +11,7 @@ import (
 func TestOnlyAllowedSettingsAreKept(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		".npmrc": {
-			"\ufefflegacy-peer-deps = true\r\n//a.example/:_authToken=${TOKEN}\r\n//b.example/:_authToken=SECRET\n" +
+			"legacy-peer-deps = true\r\n//a.example/:_authToken=${TOKEN}\r\n//b.example/:_authToken=SECRET\n" +
 				"; _auth=SECRET\notp=123456\nregistry=old\nregistry=\"https://me:SE/CRET@c.example/\"\nforce\n" +
 				"hoist-pattern[]=*a*\nhoist-pattern[]=b\n@a:registry=https://a.example/@a ; SECRET\nnew_kind=SECRET",
 			"//a.example/:_authToken=${TOKEN}\n@a:registry=https://a.example/@a\nforce=true\nhoist-pattern[]=*a*\n" +

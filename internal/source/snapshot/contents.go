@@ -109,7 +109,7 @@ func (s *Snapshot) EnvSecrets() (map[string]string, error) {
 	}
 	files, err := s.Contents(func(name string) bool { return slices.Contains(s.EnvFiles, name) }, maxManifestBytes)
 	for name, data := range files {
-		for _, secret := range private.EnvSecrets(string(data)) {
+		for _, secret := range private.EnvSecrets(data) {
 			secrets[secret] = name
 		}
 	}

@@ -6,9 +6,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"gsd/internal/sys/plain"
 )
 
-var envVariable = regexp.MustCompile(`(?m)^\x{feff}?[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*[=:]`)
+var envVariable = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*[=:]`)
 
 // EnvLeftBehind lists the ignored env files that are neither sent nor excluded.
 func (t *Tree) EnvLeftBehind() []string { return t.envLeft }
@@ -57,8 +59,8 @@ func endsWord(c rune) bool {
 }
 
 func (t *Tree) variablesIn(envFile string) (names []string) {
-	for _, match := range envVariable.FindAllSubmatch(t.readStart(envFile, streamSize), -1) {
-		names = append(names, string(match[1]))
+	for _, match := range envVariable.FindAllStringSubmatch(plain.Decode(t.readStart(envFile, streamSize)), -1) {
+		names = append(names, match[1])
 	}
 	return names
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"gsd/internal/source/git"
 	"gsd/spec"
 )
 
@@ -70,11 +71,10 @@ func TestIgnoredInputsGoAlong(t *testing.T) {
 func TestIgnoredSettingsAreFilteredAndMasked(t *testing.T) {
 	root := t.TempDir()
 	write(root, ".gitignore", ".npmrc\nuv.*")
-	t.Setenv("UV_DEFAULT_INDEX", "https://b.example/SECRET67890/simple")
 	write(root, "uv.lock", "https://a.example/SECRET12345/a.whl https://b.example/SECRET67890/b.whl")
-	write(root, ".npmrc", "registry=https://a.example/SECRET12345/\n_auth=SECRET\nunknown=SECRET\n")
+	write(root, ".npmrc", "\ufeffregistry=https://a.example/SECRET12345/\n_auth=SECRET\nunknown=SECRET\n")
 	write(root, "uv.toml", "not TOML: SECRET")
-	opts := Options{Root: root, Inputs: true}
+	opts := Options{Root: root, Inputs: true, MirrorTokens: func() []string { return []string{"SECRET67890"} }}
 	s, copied := unpack(t, opts, t.TempDir())
 	got := fmt.Sprint(contents(copied), s.Notes)
 	if strings.Contains(got, "SECRET") || !strings.Contains(got, "a.example") || len(s.Notes) != 2 {
@@ -82,6 +82,30 @@ func TestIgnoredSettingsAreFilteredAndMasked(t *testing.T) {
 	}
 	if got := must(List(t.Context(), opts)).MaskedTokens()[".npmrc"]; !slices.Equal(got, []string{"SECRET12345"}) {
 		t.Errorf("the install gets %q", got)
+	}
+}
+
+func TestIgnoresAnswersAsGitDoesWithoutIt(t *testing.T) {
+	root := t.TempDir()
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	write(os.Getenv("XDG_CONFIG_HOME"), "git/ignore", "users\n")
+	inGit(t, root, "init")
+	write(root, ".git/info/exclude", "clones\n")
+	write(root, ".gitignore", "\ufeffdist/\r\n*.log\r\n/top\r\n")
+	write(root, "pkg/.gitignore", "!kept.log\nlib\n")
+	write(root, "self/.gitignore", "*")
+	tree := must(List(t.Context(), Options{Root: root}))
+	want := map[string]bool{}
+	for name := range strings.FieldsSeq(`dist dist/a.js pkg/dist/a.js a.log pkg/kept.log top pkg/top pkg/lib/a.js lib/a.js
+		users/a clones/a self/a src/a.js`) {
+		_, err := git.Run(t.Context(), root, "check-ignore", "--", name)
+		want[name] = err == nil
+	}
+	t.Setenv("PATH", "")
+	for name, ignored := range want {
+		if tree.Ignores(name) != ignored {
+			t.Errorf("%s: git says that it is ignored: %v", name, ignored)
+		}
 	}
 }
 

@@ -26,6 +26,8 @@ type listing struct {
 	notes    []string
 	envLeft  []string // the ignored env files that stay behind
 	unlisted []string // see [Snapshot.Ignored]
+
+	ownIgnoreRules ignoreRules // those of the user and of this clone, which are in no .gitignore
 }
 
 // lister makes a listing, from what git says and from what is on disk.
@@ -71,6 +73,9 @@ func (l *lister) listOwn(ctx context.Context) ([]candidate, error) {
 	if err != nil && ctx.Err() == nil {
 		return nil, spec.WithHint(err,
 			"fix the repository until `git status` works in it; a nested one can be listed under `exclude` in gsd.toml")
+	}
+	if err == nil {
+		l.ownIgnoreRules = parseIgnoreFile(".", l.repos[0].Excludes())
 	}
 	return found, err
 }

@@ -7,9 +7,9 @@ import (
 	"regexp"
 	"slices"
 
-	"gsd/internal/plan/workstation"
 	"gsd/internal/source/archive"
 	"gsd/internal/source/private"
+	"gsd/internal/sys/plain"
 )
 
 // loginKey matches the settings that nobody expects to be sent, and that therefore need no note.
@@ -18,7 +18,7 @@ var loginKey = regexp.MustCompile(`(?i)auth|token|password|username|email`)
 // pinSettings has an installer's ignored settings file sent with only its allowed keys, and with its tokens masked.
 func (t *Tree) pinSettings(name string) {
 	installer, _ := private.InstallerOf(name)
-	kept, dropped, err := installer.Filter(string(t.readStart(name, maxManifestBytes)))
+	kept, dropped, err := installer.Filter(plain.Decode(t.readStart(name, maxManifestBytes)))
 	t.pinned[name] = []byte(private.Masked(kept))
 	t.masked[name] = private.Tokens(kept)
 
@@ -38,7 +38,10 @@ func (t *Tree) maskLockfiles() {
 		if !f.Ignored || f.Mode == archive.Link || !slices.Contains(lockfiles, path.Base(f.Path)) {
 			continue
 		}
-		tokens := workstation.Tokens()
+		var tokens []string
+		if t.MirrorTokens != nil {
+			tokens = t.MirrorTokens()
+		}
 		for _, masked := range t.masked {
 			tokens = append(tokens, masked...)
 		}

@@ -35,6 +35,8 @@ type Options struct {
 	// With lists folders outside the project that go along, as [OutsidePath] spells them.
 	// Their files' paths start with "../".
 	With []string `json:"with,omitempty"`
+	// MirrorTokens returns the tokens to mask in an ignored lockfile, to which an installer has copied them.
+	MirrorTokens func() []string `json:"-"`
 	// Origin is the user's working tree, if Root is a copy of it.
 	Origin string `json:"origin,omitempty"`
 }
@@ -69,7 +71,7 @@ func (f file) entry() archive.Entry {
 func FindRoot(ctx context.Context, dir string) string {
 	for root := dir; ; root = filepath.Dir(root) {
 		if isRepo(root) {
-			if root != dir && ignores(ctx, dir, ".") {
+			if root != dir && isIgnored(ctx, dir) {
 				return dir // a project that merely lies in another's ignored folder
 			}
 			return root
@@ -88,8 +90,8 @@ func isRepo(dir string) bool {
 	return err == nil
 }
 
-func ignores(ctx context.Context, dir, name string) bool {
-	_, err := git.Run(ctx, dir, "check-ignore", "-q", "--", name)
+func isIgnored(ctx context.Context, dir string) bool {
+	_, err := git.Run(ctx, dir, "check-ignore", "-q", ".")
 	return err == nil
 }
 
@@ -249,23 +251,25 @@ func (o Options) readAll(f file) ([]byte, error) {
 	return os.ReadFile(o.abs(f.Path))
 }
 
-// LeftBehind reports whether a file or folder exists on the workstation but is not shipped.
+// LeftBehind reports whether a file or folder was on the workstation, or lies in a folder that was, and is not shipped.
 func (t *Tree) LeftBehind(name string) bool {
-	if !filepath.IsLocal(name) {
-		return false
-	}
 	i, _ := slices.BinarySearch(t.paths, name+"/")
 	if t.has(name) || i < len(t.paths) && strings.HasPrefix(t.paths[i], name+"/") {
 		return false
 	}
-	_, err := os.Lstat(t.abs(name))
-	return err == nil
+	return slices.ContainsFunc(t.unlisted, func(top string) bool { return strings.HasPrefix(name+"/", top+"/") })
 }
 
-// Ignores reports whether git would ignore a path.
+// Ignores reports whether git would ignore a path. It goes by the listing and the tree's .gitignore files.
 func (t *Tree) Ignores(name string) bool {
-	if len(t.repos) == 0 {
-		return t.readIgnoreFile(".").ignoresPath(name)
+	rules, dir := t.ownIgnoreRules, "."
+	for segment := range strings.SplitSeq(name, "/") {
+		text, _ := t.Read(path.Join(dir, ".gitignore")) // most folders have none
+		rules = slices.Concat(rules, parseIgnoreFile(dir, text))
+		dir = path.Join(dir, segment)
+		if rules.ignores(dir, dir != name) {
+			return true
+		}
 	}
-	return ignores(context.Background(), t.Root, name)
+	return t.LeftBehind(name) && !t.excluded(name)
 }

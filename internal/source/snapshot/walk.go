@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"gsd/internal/sys/plain"
 	"gsd/spec"
 )
 
@@ -30,7 +31,7 @@ func (o Options) walk(ctx context.Context) ([]candidate, error) {
 		if slices.Contains(installed, dir) {
 			return nil
 		}
-		rules = slices.Concat(rules, o.readIgnoreFile(dir))
+		rules = slices.Concat(rules, parseIgnoreFile(dir, o.readStart(path.Join(dir, ".gitignore"), maxManifestBytes)))
 		for _, entry := range entries {
 			name := path.Join(dir, entry.Name())
 			switch {
@@ -84,11 +85,10 @@ type ignoreRule struct {
 // ignoreRules are the lines of .gitignore files. The last that matches decides.
 type ignoreRules []ignoreRule
 
-func (o Options) readIgnoreFile(dir string) ignoreRules {
-	text := o.readStart(path.Join(dir, ".gitignore"), maxManifestBytes)
-	var rules ignoreRules
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-		line = strings.TrimRight(line, " \r\n")
+// parseIgnoreFile reads the content of the .gitignore file in dir.
+func parseIgnoreFile(dir string, content []byte) (rules ignoreRules) {
+	for line := range strings.Lines(plain.Decode(content)) {
+		line = strings.TrimRight(line, " \n")
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -109,16 +109,6 @@ func (rules ignoreRules) ignores(name string, isDir bool) bool {
 	for _, rule := range slices.Backward(rules) {
 		if (isDir || !rule.dirOnly) && doublestar.MatchUnvalidated(rule.glob, name) {
 			return !rule.negated
-		}
-	}
-	return false
-}
-
-// ignoresPath is ignores for a file and every folder above it.
-func (rules ignoreRules) ignoresPath(name string) bool {
-	for isDir := false; name != "." && name != "/"; name, isDir = path.Dir(name), true {
-		if rules.ignores(name, isDir) {
-			return true
 		}
 	}
 	return false

@@ -88,6 +88,21 @@ func SetUpImage() error {
 	return os.MkdirAll(filepath.FromSlash(wire.RunDir), 0o755)
 }
 
+// SetTimeZone sets the system's zone, unless that is "". Where it cannot, as in a Pod, it returns TZ for the steps.
+func SetTimeZone(zone string) []wire.Var {
+	if zone == "" {
+		return nil
+	}
+	file := filepath.Join("/usr/share/zoneinfo", zone)
+	if _, err := os.Stat(file); err == nil && os.Getenv("TZ") == "" && os.RemoveAll("/etc/localtime") == nil {
+		// Java may read /etc/timezone first.
+		if errors.Join(os.Symlink(file, "/etc/localtime"), os.WriteFile("/etc/timezone", []byte(zone+"\n"), 0o644)) == nil {
+			return nil
+		}
+	}
+	return []wire.Var{{Name: "TZ", Value: zone}}
+}
+
 // claimCaches gives the user the volumes, which the engine makes as root. The results of steps stay the watchdog's.
 func claimCaches() (err error) {
 	for _, parent := range []string{wire.CacheDir, downloadsDir} {

@@ -27,6 +27,9 @@ func SetUpImage() error {
 	return nil
 }
 
+// SetTimeZone does nothing, since Windows has other names for the zones.
+func SetTimeZone(string) []wire.Var { return nil }
+
 // WithOpenRoot runs f, since the legs' user may make folders anywhere.
 func WithOpenRoot(f func() error) error { return f() }
 

@@ -81,6 +81,9 @@ type Job struct {
 	Proxies     []Var  `json:"proxies,omitempty"`
 	Authorities string `json:"authorities,omitempty"` // certificates to trust besides the image's, as PEM
 
+	// TimeZone, such as "Asia/Tokyo", becomes the zone of the container's system.
+	TimeZone string `json:"timeZone,omitempty"`
+
 	Install []Step   `json:"install,omitempty"`
 	Discard []string `json:"discard,omitempty"` // project paths to delete before the layer is saved
 	Build   []Step   `json:"build,omitempty"`
