@@ -98,8 +98,8 @@ func (p Policy) judge(c Container, now time.Time) (action, why string) {
 	return "", ""
 }
 
-// outlives reports whether c has a test container that has ended, and cannot go by itself.
-// That holds for a service which is not running, and for a keeper, which stands for all of a Docker API.
+// outlives reports whether c was made beside a test container that has ended, and will not exit by itself.
+// A service that is not running is such a container. So is a keeper, which stands for all of a Docker API.
 func (c Container) outlives(all []Container) bool {
 	stays := c.keeper || c.state == container.StatePaused || c.state == container.StateCreated
 	if c.serviceOf == "" || !stays {

@@ -61,7 +61,7 @@ func removeVolumes(ctx context.Context, engine Engine, id string) error {
 	return err
 }
 
-// gone accepts that someone else has removed a thing.
+// gone drops the error for something that another sweep has removed.
 func gone(err error) error {
 	if cerrdefs.IsNotFound(err) {
 		return nil

@@ -54,7 +54,7 @@ func newJobRun(job wire.Job, log *logbook.Log, supervisor *procs.Supervisor, sta
 	return w
 }
 
-// run goes through the legs. It calls synced, in a goroutine, once it has read all of in that it needs.
+// run goes through the legs. Once it has read the sources from in, it calls synced in a goroutine.
 func (w *jobRun) run(ctx context.Context, in io.Reader, synced func()) wire.End {
 	work, giveUp := context.WithCancel(ctx)
 	defer giveUp()
@@ -73,11 +73,11 @@ func (w *jobRun) run(ctx context.Context, in io.Reader, synced func()) wire.End 
 	w.stepsLeg(setup, wire.LegSetup, w.job.Setup)
 	w.leg(wire.LegTest, w.job.Test != nil, func() error { return w.test(work) })
 	w.leg(wire.LegSync, w.job.Layer, w.finishLayer)
-	isVoid := w.services.Troubled() || w.end.NeededBuild
-	if isVoid {
+	startsAgain := w.services.Troubled() || w.end.NeededBuild
+	if startsAgain {
 		w.end.ExitCode = nil
 	}
-	w.leg(wire.LegCollect, w.job.Test != nil && !isVoid, func() error { return w.collect(ctx) })
+	w.leg(wire.LegCollect, w.job.Test != nil && !startsAgain, func() error { return w.collect(ctx) })
 
 	w.end.FailedSteps = w.steps.Failed
 	w.services.Stop(&w.end)

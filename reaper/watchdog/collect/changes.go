@@ -51,7 +51,7 @@ func markBaseline(private []string, started time.Time) (_ *baseline, err error) 
 
 func (b *baseline) changes() changes {
 	c := changes{moved: map[string]bool{}, folders: map[string][]string{}}
-	var arrived []string
+	var arrived []string // the topmost folders that the tests have made, or have moved to their place
 	files.Walk(b.root, b.private, b.skip, func(dir string, self fs.FileInfo, entries []fs.FileInfo) {
 		listChanged := !files.ChangeTime(self).Before(b.since)
 		if listChanged {
@@ -64,7 +64,8 @@ func (b *baseline) changes() changes {
 			case !info.IsDir():
 				c.addFile(name, info, b.since)
 			case listChanged && files.MayEnter(info, b.private) && !os.SameFile(info, b.folders[name]):
-				if len(arrived) == 0 || !strings.HasPrefix(name, arrived[len(arrived)-1]+"/") {
+				isInLast := len(arrived) > 0 && strings.HasPrefix(name, arrived[len(arrived)-1]+"/")
+				if !isInLast {
 					arrived = append(arrived, name)
 				}
 			}

@@ -5,13 +5,10 @@ package collect
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -31,9 +28,6 @@ const (
 	maxReturnFiles = 20_000
 	maxReturnBytes = 256 << 20
 )
-
-// pieceSize is the most content that one record holds.
-const pieceSize = 256 << 10
 
 var errTooMuch = fmt.Errorf("more than %d files or %d MiB", maxReturnFiles, maxReturnBytes>>20)
 
@@ -78,9 +72,11 @@ func (c *Collector) Send(ctx context.Context, kept []string) error {
 	if err := c.send(moved, wire.File{Ignored: true}); err != nil {
 		c.log.Note("the files that the tests moved into ignored folders were not saved: %v", err)
 	}
+	// gsd learns which files are gone from the names that are left in their folders.
 	for _, dir := range slices.Sorted(maps.Keys(changes.folders)) {
 		if utf8.ValidString(dir) {
-			c.sendFolder(dir, changes.folders[dir])
+			names := strings.Join(changes.folders[dir], "\x00") + "\x00"
+			_ = c.log.SendFile(dir, wire.File{Folder: true}, strings.NewReader(names)) // a string can always be read
 		}
 	}
 	return nil
@@ -93,16 +89,6 @@ func (c *Collector) ignored(ctx context.Context, names []string) []string {
 	}
 	out := c.runner.Ask(ctx, []string{"git", "check-ignore", "-z", "--stdin"}, strings.Join(names, "\x00"), 64<<20)
 	return slices.Sorted(strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }))
-}
-
-// sendFolder logs the names in a folder, from which gsd learns what is gone.
-func (c *Collector) sendFolder(dir string, names []string) {
-	rec := wire.Record{Kind: wire.KindFile, Path: dir, File: &wire.File{Folder: true}}
-	for piece := range slices.Chunk([]byte(strings.Join(names, "\x00")+"\x00"), pieceSize) {
-		rec.Data = piece
-		c.log.WriteBulk(rec)
-		rec = wire.Record{Kind: wire.KindFile}
-	}
 }
 
 // without drops from names those in a sorted list.
@@ -127,12 +113,9 @@ func (c *Collector) matching(patterns []string, since time.Time) ([]string, erro
 	var names []string
 	named := func(dir string) bool { return strings.Contains(source, dir) }
 	private := slices.DeleteFunc(slices.Clone(c.job.Private), named)
-	files.Walk(wire.ProjectDir, private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
-		for _, info := range entries {
-			name := path.Join(dir, info.Name())
-			if info.Mode().IsRegular() && pattern.MatchString(name) && writtenSince(info, since) {
-				names = append(names, name)
-			}
+	files.Each(private, func(name string, info fs.FileInfo) {
+		if info.Mode().IsRegular() && pattern.MatchString(name) && writtenSince(info, since) {
+			names = append(names, name)
 		}
 	})
 	slices.Sort(names)
@@ -150,55 +133,31 @@ func (c *Collector) send(names []string, kind wire.File) error {
 	if len(names) > maxReturnFiles || total > maxReturnBytes {
 		return errTooMuch
 	}
-	buf := make([]byte, pieceSize)
 	for _, name := range names {
 		if !utf8.ValidString(name) { // the log would spell it as another file's name
 			c.log.Note("%q did not come back, as its name is not UTF-8", name)
-		} else if err := c.sendFile(name, kind, buf); err != nil {
+		} else if err := c.sendFile(filepath.Join(wire.ProjectDir, name), name, kind); err != nil {
 			return fmt.Errorf("a file that cannot be read: %w", err)
 		}
 	}
 	return nil
 }
 
-func (c *Collector) sendFile(name string, kind wire.File, buf []byte) error {
-	rec := wire.Record{Kind: wire.KindFile, Path: name, File: &kind}
-	if target, err := os.Readlink(filepath.Join(wire.ProjectDir, name)); err == nil {
+// sendFile logs the file or the link at a place, under a name.
+func (c *Collector) sendFile(place, name string, kind wire.File) error {
+	if target, err := os.Readlink(place); err == nil {
 		kind.Link = filepath.ToSlash(target)
-		c.log.WriteBulk(rec)
-		return nil
+		return c.log.SendFile(name, kind, strings.NewReader(""))
 	}
-	return c.sendContent(filepath.Join(wire.ProjectDir, name), name, kind, buf)
-}
-
-// sendContent logs the file at a place under a name.
-func (c *Collector) sendContent(place, name string, kind wire.File, buf []byte) error {
-	rec := wire.Record{Kind: wire.KindFile, Path: name, File: &kind}
 	file, err := os.Open(place)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
+	if info, err := file.Stat(); err == nil && runtime.GOOS != "windows" {
+		kind.Executable = new(info.Mode()&0o100 != 0)
 	}
-	if runtime.GOOS != "windows" {
-		executable := info.Mode()&0o100 != 0
-		kind.Executable = &executable
-	}
-	for {
-		n, err := io.ReadFull(file, buf)
-		rec.Data = buf[:n]
-		c.log.WriteBulk(rec)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		rec = wire.Record{Kind: wire.KindFile}
-	}
+	return c.log.SendFile(name, kind, file)
 }
 
 // writtenSince reports whether a file got its content at or after a time. Any file did since the zero time.

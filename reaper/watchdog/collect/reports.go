@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"gsd/reaper/watchdog/files"
 	"gsd/reaper/watchdog/wire"
@@ -32,7 +31,6 @@ func (c *Collector) sendReports() error {
 	}
 
 	room := int64(wire.MaxAllReports)
-	buf := make([]byte, pieceSize)
 	for i, file := range reports {
 		info, err := os.Stat(file)
 		if err != nil {
@@ -43,7 +41,7 @@ func (c *Collector) sendReports() error {
 			c.log.Write(wire.Record{Kind: wire.KindFile, Path: file, File: &wire.File{Report: true, TooLarge: true}})
 			return nil
 		}
-		if err := c.sendContent(file, file, wire.File{Report: true}, buf); err != nil {
+		if err := c.sendFile(file, file, wire.File{Report: true}); err != nil {
 			return err
 		}
 	}
@@ -60,13 +58,10 @@ func (c *Collector) sendKept(named, collected []string) (kept []string) {
 	for _, file := range named {
 		wanted[filepath.ToSlash(file[len(filepath.VolumeName(file)):])] = true
 	}
-	// Any test can name a file, so only those are sent that a walk of the project comes upon.
-	files.Walk(wire.ProjectDir, c.job.Private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
-		for _, info := range entries {
-			name := path.Join(dir, info.Name())
-			if info.Mode().IsRegular() && wanted[path.Join(wire.ProjectDir, name)] {
-				kept = append(kept, name)
-			}
+	// Any test can name any path, so a file is sent only if a walk of the project finds it.
+	files.Each(c.job.Private, func(name string, info fs.FileInfo) {
+		if info.Mode().IsRegular() && wanted[path.Join(wire.ProjectDir, name)] {
+			kept = append(kept, name)
 		}
 	})
 	slices.Sort(kept)

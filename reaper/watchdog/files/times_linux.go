@@ -16,9 +16,8 @@ func ChangeTime(info fs.FileInfo) time.Time {
 	return info.ModTime()
 }
 
-// UntouchedBefore returns a time such that nothing has changed below a folder
-// whose change time is earlier. On an overlay, the first write to a file of the
-// image copies up every folder above it, so that is just before the container started.
+// UntouchedBefore returns a time that spares a walk most folders: nothing has changed below a folder that is older.
+// That holds on an overlay, where the first write to a file of the image copies up every folder above it.
 func UntouchedBefore(started time.Time) time.Time {
 	const overlayMagic = 0x794c7630
 	var disk syscall.Statfs_t

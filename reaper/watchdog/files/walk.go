@@ -42,13 +42,22 @@ func Walk(root string, private []string, skip time.Time, visit Visitor) {
 	enter(".")
 }
 
+// Each visits all that [Walk] finds in the project, by its path from there.
+func Each(private []string, visit func(name string, info fs.FileInfo)) {
+	Walk(wire.ProjectDir, private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
+		for _, info := range entries {
+			visit(path.Join(dir, info.Name()), info)
+		}
+	})
+}
+
 // MayEnter reports whether info is that of a folder other than .git and the private ones.
 func MayEnter(info fs.FileInfo, private []string) bool {
 	return info.IsDir() && info.Name() != ".git" && !slices.Contains(private, info.Name())
 }
 
-// Clock returns a time that is later than the change time of every file so
-// far, and no later than that of any to come. File times tick coarsely.
+// Clock returns a time that separates the files changed so far from those changed later.
+// The clock of files ticks coarsely, so Clock waits for its next tick.
 func Clock() (time.Time, error) {
 	marker := filepath.Join(filepath.FromSlash(wire.RunDir), "clock")
 	var first time.Time

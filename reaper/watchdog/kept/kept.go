@@ -10,7 +10,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -26,8 +25,8 @@ type Keeper struct {
 	Unseen []string
 	// Private lists the files whose content may be in no result.
 	Private []string
-	// NewSearch returns a search for the values that may be in no result.
-	NewSearch func() Search
+	// Secrets lists the values that may be in no result.
+	Secrets []string
 	// AsUser runs a function with the steps' access to files.
 	AsUser func(func() error) error
 	// Fits reports whether the disk has room for so many more bytes.
@@ -36,12 +35,6 @@ type Keeper struct {
 	written map[string]state  // what the steps so far have changed outside the sources
 	listed  map[string]string // for each folder, a digest of those changes to its entries
 	tainted map[string]bool   // what they have made from something private
-}
-
-// Search looks for something in what is written to it.
-type Search interface {
-	io.Writer
-	Found() bool
 }
 
 // Step identifies one or more commands whose result is kept as one.

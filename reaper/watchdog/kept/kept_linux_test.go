@@ -15,7 +15,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"gsd/reaper/watchdog/logbook"
 	"gsd/reaper/watchdog/trace"
 )
 
@@ -72,12 +71,12 @@ func (m *machine) run(steps ...string) (fates []string) {
 	project := filepath.Join(m.dir, "box/project")
 	k := &Keeper{
 		Dir: filepath.Join(m.dir, "results"), Renew: m.renew,
-		Tree:      Tree{Roots: []string{project}, Installed: []string{"node_modules"}},
-		Unseen:    []string{"/proc", "/dev"},
-		Private:   []string{project + "/secrets.env"},
-		NewSearch: func() Search { return logbook.NewSearch([]string{"hunter2"}) },
-		AsUser:    func(f func() error) error { return f() },
-		Fits:      func(size int64) bool { return size < 1<<20 },
+		Tree:    Tree{Roots: []string{project}, Installed: []string{"node_modules"}},
+		Unseen:  []string{"/proc", "/dev"},
+		Private: []string{project + "/secrets.env"},
+		Secrets: []string{"hunter2"},
+		AsUser:  func(f func() error) error { return f() },
+		Fits:    func(size int64) bool { return size < 1<<20 },
 	}
 	for _, script := range steps {
 		fates = append(fates, m.step(k, script))

@@ -35,9 +35,9 @@ type Recording struct {
 // entry is a path that the step has touched.
 type entry struct {
 	uses   trace.Use
-	before state // as the step found it; outside the sources, known only once it is fixed
+	before state // as the step found it; outside the sources, it is read only if the step writes there
 	fixed  bool  // before is complete, since the step may have changed the path
-	whole  bool  // all that was below it has an entry
+	whole  bool  // it was a folder that moved, so everything that it held has an entry
 }
 
 // Record begins the recording of a step.
@@ -125,7 +125,7 @@ func (r *Recording) isNew(name string) bool {
 	return folder.fixed && folder.before.Kind != kindFolder || folder.whole
 }
 
-// fix completes the state that a path had before the step.
+// fix reads the whole state of a path before the step changes it.
 func (r *Recording) fix(name string) {
 	if e := r.entry(name); !e.fixed {
 		e.before, e.fixed = look(name, trace.Read|trace.List), true
@@ -183,7 +183,7 @@ func (r *Recording) outputs() (outputs []output) {
 		// A package manager writes most files again as the image has them, and only among the sources do times count.
 		sameTime := after.Time == e.before.Time || after.Kind != kindFile || !r.keeper.Tree.IsSource(name)
 		if sameTime && after.answer(trace.Read) == e.before.answer(trace.Read) {
-			e.uses |= trace.Read // the result now stands on this content
+			e.uses |= trace.Read // the step left this content as it was, so the result depends on it
 		} else {
 			outputs = append(outputs, output{name, after})
 		}
@@ -209,7 +209,7 @@ func (r *Recording) inputs() (inputs []input, order string) {
 	return inputs, times.digest()
 }
 
-// privateInput says what the step has had that must not be stored, or returns nil.
+// privateInput returns an error if the step was given a secret, or has read a file that may hold one.
 func (r *Recording) privateInput(inputs []input) error {
 	if r.step.Secret {
 		return errors.New("it was given a secret")

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"gsd/reaper/watchdog/logbook"
 	"gsd/reaper/watchdog/trace"
 )
 
@@ -57,8 +58,12 @@ type Found struct {
 	content *bufio.Reader
 }
 
-// Close releases the result.
-func (f *Found) Close() { _ = f.file.Close() } // it was only read
+// Close releases the result, if there is one.
+func (f *Found) Close() {
+	if f != nil {
+		_ = f.file.Close() // it was only read
+	}
+}
 
 // Changed lists the paths that the result changes.
 func (f *Found) Changed() (names []string) {
@@ -90,14 +95,14 @@ func (k *Keeper) Find(step Step) (last *Found) {
 			found.Change, found.OnlyEdits = k.changeSince(step, found.result)
 			return nil
 		})
-		if found.Change == "" || last == nil {
-			found, last = last, found
-		}
-		if found != nil {
+		switch {
+		case found.Change == "":
+			last.Close()
+			return found
+		case last == nil:
+			last = found
+		default:
 			found.Close()
-		}
-		if last.Change == "" {
-			break
 		}
 	}
 	return last
@@ -115,7 +120,7 @@ func open(name string) (*Found, error) {
 	return found, nil
 }
 
-// changeSince says what a step would now find otherwise than it did, or returns "".
+// changeSince names an input of a step that has changed since an old result, or returns "".
 func (k *Keeper) changeSince(step Step, old result) (change string, onlyEdits bool) {
 	switch now := k.newResult(step); {
 	case old.Image != now.Image:
@@ -174,7 +179,7 @@ func (k *Keeper) save(step Step, r result) (name string, err error) {
 	}
 	defer os.Remove(temp.Name()) //nolint:errcheck // it is gone once it has been renamed
 
-	search := k.NewSearch()
+	search := logbook.NewSearch(k.Secrets)
 	buffered := bufio.NewWriterSize(io.MultiWriter(temp, search), 256<<10)
 	err = k.AsUser(func() error { return r.write(buffered) })
 	if err = errors.Join(err, buffered.Flush(), temp.Close()); err != nil {
@@ -246,8 +251,8 @@ func (k *Keeper) Restore(found *Found) error {
 	return nil
 }
 
-// bringTimesForward makes what the step wrote among the sources newer than they are, as a new run of it would.
-// The times keep their order. One that the step has set to the past stays.
+// bringTimesForward dates a result's files as if the step had just run, so that make finds them newer than the sources.
+// The times keep their order. A time that the step has set to the past stays as it is.
 func (k *Keeper) bringTimesForward(r result) {
 	const clockLag = 20 * time.Millisecond // the clock of files ticks coarsely
 	var written []*state

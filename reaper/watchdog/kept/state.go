@@ -118,8 +118,8 @@ func (k *Keeper) installedAnswer(name string, uses trace.Use) (answer string) {
 
 // timeOrder collects the times of the source files that a step has asked for.
 //
-// A time differs in each working tree, and only a program such as make acts on one: it compares two files,
-// and then need not read either. So the input is the order of the times, and only if some file went unread.
+// Times differ in each working tree, so they cannot be inputs. But a program such as make compares two times, and may
+// then read neither file. So if some file was not read, the order of the times is an input.
 type timeOrder struct {
 	files     []output
 	anyUnread bool

@@ -82,7 +82,7 @@ func (l *Log) queue(rec wire.Record) {
 	l.changed.Broadcast()
 }
 
-// WriteBulk is write for sources of any size: it waits while the reader is behind.
+// WriteBulk is like Write, but waits while the reader is behind. It suits output and files of any size.
 func (l *Log) WriteBulk(rec wire.Record) {
 	l.mu.Lock()
 	for len(l.pending) > backlog && l.err == nil {
@@ -90,6 +90,21 @@ func (l *Log) WriteBulk(rec wire.Record) {
 	}
 	l.mu.Unlock()
 	l.Write(rec)
+}
+
+// SendFile logs a file, in as many records as its content needs.
+func (l *Log) SendFile(name string, kind wire.File, content io.Reader) error {
+	const pieceSize = 256 << 10
+	rec := wire.Record{Kind: wire.KindFile, Path: name, File: &kind}
+	for {
+		piece, err := io.ReadAll(io.LimitReader(content, pieceSize))
+		rec.Data = piece
+		l.WriteBulk(rec)
+		if err != nil || len(piece) < pieceSize {
+			return err
+		}
+		rec = wire.Record{Kind: wire.KindFile}
+	}
 }
 
 // Close writes the end record and waits until the whole log is out.

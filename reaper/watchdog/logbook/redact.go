@@ -39,7 +39,7 @@ type blanker struct {
 
 	held    []byte // the end of the stream so far, which may be the start of a secret
 	hidden  []bool // for each held byte, whether it is known to be part of one
-	inBlank bool   // the last byte before those was
+	inBlank bool   // the last byte before the held ones was part of a secret
 }
 
 // next takes a piece of the stream, and returns what is now safe to pass on.
@@ -87,7 +87,7 @@ func mark(hidden []bool, data, secret []byte) {
 	}
 }
 
-// unfinished returns where the longest ending of data starts that more data could turn into the secret.
+// unfinished returns the offset from which data could be the start of the secret, or len(data) if there is none.
 func unfinished(data, secret []byte) int {
 	start := max(len(data)-len(secret)+1, 0)
 	for !bytes.HasPrefix(secret, data[start:]) {

@@ -45,6 +45,25 @@ func (c *Command) AwaitOutput(limit time.Duration) {
 	}
 }
 
+// Await waits for a command's exit code, or for ctx to end, and calls onTick at each [Tick].
+// If the disk is nearly full it kills every process, as the kernel does at the memory cap, and returns [ErrDiskFull].
+func (r *Runner) Await(ctx context.Context, cmd *Command, onTick func()) (code int, err error) {
+	for ticks := time.Tick(Tick); ; {
+		select {
+		case code := <-cmd.Exited:
+			return code, err
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		case <-ticks:
+		}
+		if r.Disk.Exceeded() {
+			r.KillAll()
+			err = ErrDiskFull
+		}
+		onTick()
+	}
+}
+
 // Copier consumes one stream of a command.
 type Copier interface {
 	Copy(r io.Reader, stderr bool)
@@ -128,17 +147,12 @@ func (c *capture) Write(p []byte) (int, error) {
 
 // Ask runs a helper command and returns up to limit bytes of what it printed before it ended or ctx did.
 func (r *Runner) Ask(ctx context.Context, argv []string, input string, limit int) string {
-	stdin, feed, err := os.Pipe()
-	if err != nil {
-		return ""
-	}
+	out := &capture{limit: limit}
+	cmd, feed, err := r.StartOnPipes(wire.Step{Argv: argv}, out)
 	go func() {
 		defer feed.Close()
 		_, _ = io.WriteString(feed, input) // the helper need not read it all
 	}()
-	out := &capture{limit: limit}
-	cmd, err := r.startWith(wire.Step{Argv: argv}, stdin, out)
-	_ = stdin.Close()
 	if err != nil {
 		return ""
 	}

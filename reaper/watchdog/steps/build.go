@@ -31,14 +31,14 @@ func (l *Legs) guessedBuild(ctx context.Context, steps []wire.Step) error {
 		case found.Change == "":
 			return l.restore(found)
 		case found.OnlyEdits && l.job.Keep.BuildMayWait:
-			l.say("%s, but the build is left out for as long as the tests do not turn to its output", found.Change)
+			l.say("%s, but the build is left out for as long as the tests do not read its output", found.Change)
 			l.Stale = newStaleBuild(found, l.keeper.Tree, l.runner)
 			return l.restore(found)
 		}
 		l.say("the build runs again: %s", found.Change)
 	}
 	err := l.record(steps, func(observers ...trace.Observer) error { return l.buildAndUndo(ctx, steps, observers) })
-	if _, isOwn := errors.AsType[stepError](err); isOwn {
+	if isStepError(err) {
 		return nil
 	}
 	return err
@@ -59,7 +59,7 @@ func (l *Legs) buildAndUndo(ctx context.Context, steps []wire.Step, observers []
 	}
 	for _, step := range steps {
 		err := l.run(ctx, step, observers...)
-		if _, isOwn := errors.AsType[stepError](err); isOwn {
+		if isStepError(err) {
 			l.log.Note("%v; the tests run all the same", err)
 			failure = err
 		} else if err != nil {
@@ -83,11 +83,7 @@ func (l *Legs) ownFiles(ctx context.Context) (names []string, inGit bool) {
 	if listed != "" {
 		return strings.Split(strings.TrimSuffix(listed, "\x00"), "\x00"), true
 	}
-	files.Walk(wire.ProjectDir, l.job.Private, time.Time{}, func(dir string, _ fs.FileInfo, entries []fs.FileInfo) {
-		for _, info := range entries {
-			names = append(names, path.Join(dir, info.Name()))
-		}
-	})
+	files.Each(l.job.Private, func(name string, _ fs.FileInfo) { names = append(names, name) })
 	return names, false
 }
 
@@ -129,9 +125,9 @@ func copyFiles(names []string) (*fileCopies, error) {
 	return c, err
 }
 
-// restore puts back each file that has changed, and removes those of now that were not there.
-func (c *fileCopies) restore(now []string) error {
-	for _, name := range now {
+// restore puts back each file that the build has changed. Given the files after the build, it removes the new ones.
+func (c *fileCopies) restore(after []string) error {
+	for _, name := range after {
 		if c.files[name].info == nil {
 			if err := wire.Remove(wire.ProjectDir, name); err != nil {
 				return err

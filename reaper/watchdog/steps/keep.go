@@ -3,6 +3,7 @@
 package steps
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,6 @@ import (
 	"time"
 
 	"gsd/reaper/watchdog/kept"
-	"gsd/reaper/watchdog/logbook"
 	"gsd/reaper/watchdog/procs"
 	"gsd/reaper/watchdog/trace"
 	"gsd/reaper/watchdog/wire"
@@ -33,15 +33,14 @@ func newKeeper(job wire.Job, runner *procs.Runner) *kept.Keeper {
 		return paths
 	}
 	roots := slices.Concat(inProject("."), inProject(job.Keep.Outside...))
-	secrets := slices.Concat(job.Redact, job.Keep.Secrets)
 	return &kept.Keeper{
 		Dir: path.Join(wire.CacheDir, wire.ResultsCache), Image: job.Keep.Image, Renew: job.Keep.Renew,
-		Tree:      kept.Tree{Roots: roots, Installed: job.Private, Except: inProject(job.Keep.Tracked...)},
-		Unseen:    []string{"/proc", "/sys", "/dev", wire.CacheDir, wire.RunDir, wire.Program},
-		Private:   inProject(job.EnvFiles...),
-		NewSearch: func() kept.Search { return logbook.NewSearch(secrets) },
-		AsUser:    procs.AsUser,
-		Fits:      runner.Disk.HasRoom,
+		Tree:    kept.Tree{Roots: roots, Installed: job.Private, Except: inProject(job.Keep.Tracked...)},
+		Unseen:  []string{"/proc", "/sys", "/dev", wire.CacheDir, wire.RunDir, wire.Program},
+		Private: inProject(job.EnvFiles...),
+		Secrets: slices.Concat(job.Redact, job.Keep.Secrets),
+		AsUser:  procs.AsUser,
+		Fits:    runner.Disk.HasRoom,
 	}
 }
 
@@ -57,7 +56,7 @@ func identify(steps ...wire.Step) kept.Step {
 	return kept.Step{Command: commands, Variables: variables, Secret: secret}
 }
 
-// runAlways runs a step that is not traced. The results of later steps stand on it as on the image.
+// runAlways runs a step that is not traced. Its command becomes part of the key of every later result.
 func (l *Legs) runAlways(ctx context.Context, step wire.Step) error {
 	if l.keeper != nil {
 		l.keeper.Image += fmt.Sprintf("%q %v", step.Argv, step.Env)
@@ -89,7 +88,7 @@ func (l *Legs) restore(found *kept.Found) error {
 	return l.keeper.Restore(found)
 }
 
-// record has work run some steps under its observers, and keeps their result if it can.
+// record traces some steps while work runs them, and keeps their result if it can.
 func (l *Legs) record(steps []wire.Step, work func(...trace.Observer) error) error {
 	l.ran = true
 	if l.keeper == nil {
@@ -106,7 +105,7 @@ func (l *Legs) record(steps []wire.Step, work func(...trace.Observer) error) err
 		}
 	}
 	err := work(observer)
-	if _, isOwn := errors.AsType[stepError](err); err != nil && !isOwn {
+	if err != nil && !isStepError(err) {
 		return err
 	}
 	if err != nil {
@@ -132,16 +131,9 @@ func (l *Legs) record(steps []wire.Step, work func(...trace.Observer) error) err
 
 // send puts a result in the log, unless it is too large to travel with every run.
 func (l *Legs) send(file string) {
-	const pieceSize = 256 << 10
 	if info, err := os.Stat(file); err != nil || info.Size() > wire.MaxSentResults {
 		l.say("that result is too large to keep for a cluster")
-		return
-	}
-	content, _ := os.ReadFile(file) // with no content, nothing is sent
-	rec := wire.Record{Kind: wire.KindFile, Path: path.Base(file), File: &wire.File{Result: true}}
-	for piece := range slices.Chunk(content, pieceSize) {
-		rec.Data = piece
-		l.log.WriteBulk(rec)
-		rec = wire.Record{Kind: wire.KindFile}
+	} else if content, err := os.ReadFile(file); err == nil {
+		_ = l.log.SendFile(path.Base(file), wire.File{Result: true}, bytes.NewReader(content)) // it is in memory
 	}
 }

@@ -53,7 +53,7 @@ func (b *StaleBuild) Observer(stop func()) trace.Observer {
 	}}
 }
 
-// Needed reports, after the tests, whether they have turned to the build's output.
+// Needed reports, after the tests, whether they have used the build's output.
 // An ignored path that they did not find counts too, since a new build might have made it.
 func (b *StaleBuild) Needed(ctx context.Context) bool {
 	b.mu.Lock()

@@ -27,7 +27,7 @@ type Legs struct {
 
 	leg           string
 	out           *logbook.Output
-	ran, restored bool // whether a step of the current leg has
+	ran, restored bool // whether a step of the current leg has run, or has been restored
 
 	// Failed lists the optional steps that have failed.
 	Failed []wire.FailedStep
@@ -71,10 +71,12 @@ func (l *Legs) runEach(ctx context.Context, steps []wire.Step) error {
 	return nil
 }
 
-// stepError is a step's own failure, where the time and the disk would allow more.
+// stepError is a failure of the step itself. Running out of time or of disk is not one.
 type stepError wire.FailedStep
 
 func (e stepError) Error() string { return e.Step + " " + e.How }
+
+func isStepError(err error) bool { return errors.As(err, new(stepError)) }
 
 // run runs one command to its end.
 func (l *Legs) run(ctx context.Context, step wire.Step, observers ...trace.Observer) error {
@@ -85,8 +87,9 @@ func (l *Legs) run(ctx context.Context, step wire.Step, observers ...trace.Obser
 	if err != nil {
 		return stepError{procs.Describe(step), "did not start: " + err.Error()}
 	}
-	code, err := l.await(ctx, cmd)
+	code, err := l.runner.Await(ctx, cmd, func() {})
 	if err != nil {
+		l.runner.Terminate()
 		cmd.AwaitOutput(time.Second)
 		return fmt.Errorf("%s did not finish: %w", procs.Describe(step), err)
 	}
@@ -95,24 +98,6 @@ func (l *Legs) run(ctx context.Context, step wire.Step, observers ...trace.Obser
 		return stepError{procs.Describe(step), fmt.Sprint("exited with code ", code)}
 	}
 	return nil
-}
-
-// await returns a command's exit code, or why it had to be ended.
-func (l *Legs) await(ctx context.Context, cmd *procs.Command) (int, error) {
-	for ticks := time.Tick(procs.Tick); ; {
-		select {
-		case code := <-cmd.Exited:
-			return code, nil
-		case <-ctx.Done():
-			l.runner.Terminate()
-			return 0, ctx.Err()
-		case <-ticks:
-			if l.runner.Disk.Exceeded() {
-				l.runner.KillAll()
-				return 0, procs.ErrDiskFull
-			}
-		}
-	}
 }
 
 // say adds a line of gsd's own to the leg's output.

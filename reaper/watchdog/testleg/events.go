@@ -49,6 +49,7 @@ func openEvents(log *logbook.Log) (*events, error) {
 		return nil, err
 	}
 	e := &events{log: log, file: file, stop: make(chan struct{}), done: make(chan error, 1)}
+	e.runners.inFlight = map[[2]string]bool{}
 	e.limit.Store(math.MaxInt64)
 	go func() { e.done <- e.follow() }()
 	return e, nil
@@ -106,11 +107,9 @@ func (e *events) pass(data []byte) []byte {
 		if !json.Valid(line) {
 			line = []byte(lostEvent)
 		}
-		forClient := e.runners.note(line)
-		if !forClient {
-			continue
+		if forClient := e.runners.note(line); forClient {
+			batch = append(batch, line)
 		}
-		batch = append(batch, line)
 	}
 	if len(batch) > 0 {
 		e.total.Add(int64(len(batch)))

@@ -26,7 +26,7 @@ type hookEvent struct {
 	Leak json.RawMessage `json:"leak"`
 }
 
-// probe is a hook's word on how to inspect one of its processes.
+// probe is a hook's event that says which command prints the stack of one of its processes.
 type probe struct {
 	hookEvent
 	exitedAt time.Time
@@ -47,6 +47,7 @@ func (r *runners) note(line []byte) (forClient bool) {
 	_ = json.Unmarshal(line, &ev) // the client finds fault with what is malformed
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	test := [2]string{ev.Runner, ev.Test.ID}
 	switch ev.Type {
 	case "probe":
 		r.known = append(r.known, probe{hookEvent: ev})
@@ -56,17 +57,12 @@ func (r *runners) note(line []byte) (forClient bool) {
 		return false
 	case "linger":
 		r.lingering = append(r.lingering, ev)
-	case "test_start", "runner_start":
-		// The runner was not finished after all.
-		r.lingering = slices.DeleteFunc(r.lingering, func(old hookEvent) bool { return old.Runner == ev.Runner })
-	}
-	if r.inFlight == nil {
-		r.inFlight = map[[2]string]bool{}
-	}
-	test := [2]string{ev.Runner, ev.Test.ID}
-	switch ev.Type {
 	case "test_start":
 		r.inFlight[test] = true
+		fallthrough
+	case "runner_start":
+		// The runner was not finished after all.
+		r.lingering = slices.DeleteFunc(r.lingering, func(old hookEvent) bool { return old.Runner == ev.Runner })
 	case "test_end":
 		delete(r.inFlight, test)
 	}

@@ -49,31 +49,15 @@ func (l *Leg) runShell(ctx context.Context, end *wire.End) error {
 		}
 	}()
 
-	l.awaitShell(ctx, cmd, end)
+	if code, kill := l.await(ctx, cmd, func() *wire.Kill { return nil }); kill != nil {
+		kill.ElapsedMs, kill.Signals = kill.LimitMs, l.Runner.Terminate()
+		end.Kill = kill
+	} else if ctx.Err() == nil {
+		end.ExitCode = &code
+	}
 	l.Runner.KillAll()
 	cmd.AwaitOutput(time.Second)
 	return nil
-}
-
-// awaitShell notes in end how the shell has ended.
-func (l *Leg) awaitShell(ctx context.Context, cmd *procs.Command, end *wire.End) {
-	deadline := time.After(wire.Millis(l.Job.TestMs))
-	for ticks := time.Tick(procs.Tick); ; {
-		select {
-		case code := <-cmd.Exited:
-			end.ExitCode = &code
-			return
-		case <-deadline:
-			end.Kill = &wire.Kill{LimitMs: l.Job.TestMs, ElapsedMs: l.Job.TestMs, Signals: l.Runner.Terminate()}
-			return
-		case <-ctx.Done():
-			return
-		case <-ticks:
-			if l.Runner.Disk.Exceeded() {
-				l.Runner.KillAll()
-			}
-		}
-	}
 }
 
 // startShell starts the test command, and returns it with the file that feeds its input.

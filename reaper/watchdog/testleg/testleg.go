@@ -4,8 +4,10 @@
 package testleg
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,10 +47,7 @@ func (l *Leg) Run(ctx context.Context, end *wire.End) error {
 	if l.Job.Shell != nil {
 		return l.runShell(ctx, end)
 	}
-	if err := writeSelection(l.Job.Selection); err != nil {
-		return err
-	}
-	if err := makeReportsDir(); err != nil {
+	if err := errors.Join(writeSelection(l.Job.Selection), makeReportsDir()); err != nil {
 		return err
 	}
 	events, err := openEvents(l.Log)
@@ -67,7 +66,7 @@ func (l *Leg) Run(ctx context.Context, end *wire.End) error {
 		return events.finish()
 	}
 
-	code, kill := l.watch(ctx, cmd, events, out)
+	code, kill := l.await(ctx, cmd, l.stallCheck(cmd, events, out))
 	if kill != nil {
 		// What runners report while they die is not what the tests did.
 		events.cutOff()
@@ -96,44 +95,42 @@ func writeSelection(selection *wire.Selection) error {
 	if selection == nil {
 		return nil
 	}
-	data, err := json.Marshal(selection)
-	if err != nil {
-		return err
-	}
+	data, _ := json.Marshal(selection) // it is plain data
 	return os.WriteFile(filepath.FromSlash(wire.SelectionFile), data, 0o644)
 }
 
-// watch waits for the command's exit code, or for a limit to pass.
-func (l *Leg) watch(ctx context.Context, cmd *procs.Command, events *events, out *logbook.Output) (int, *wire.Kill) {
-	deadline := time.After(wire.Millis(l.Job.TestMs))
-	ticker := time.NewTicker(procs.Tick)
-	defer ticker.Stop()
+// await waits for the command's exit code. It returns a kill instead if the deadline passes, or if check returns one.
+func (l *Leg) await(ctx context.Context, cmd *procs.Command, check func() *wire.Kill) (code int, kill *wire.Kill) {
+	ctx, stop := context.WithTimeout(ctx, wire.Millis(l.Job.TestMs))
+	defer stop()
+	code, err := l.Runner.Await(ctx, cmd, func() {
+		if kill = cmp.Or(kill, check()); kill != nil {
+			stop()
+		}
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		kill = &wire.Kill{LimitMs: l.Job.TestMs}
+	}
+	return code, kill
+}
+
+// stallCheck returns a check for await. It asks for a kill if the tests go silent, or if a finished runner stays alive.
+func (l *Leg) stallCheck(cmd *procs.Command, events *events, out *logbook.Output) func() *wire.Kill {
 	quiet, idle := newStallClock(l.Job.QuietMs), newStallClock(l.Job.IdleMs)
 	linger := newStallClock(wire.LingerLimit.Milliseconds())
-	for {
-		select {
-		case code := <-cmd.Exited:
-			return code, nil
-		case <-ctx.Done():
-			return 0, nil
-		case <-deadline:
-			return 0, &wire.Kill{LimitMs: l.Job.TestMs}
-		case <-ticker.C:
-		}
-		if l.Runner.Disk.Exceeded() {
-			l.Runner.KillAll() // as the kernel does at the memory cap
-		}
+	return func() *wire.Kill {
 		l.noticeOrphans(events, cmd)
 		activity, testing := out.Total.Load()+events.total.Load(), events.runners.testing()
 		lingering := len(events.runners.leaks(l.Runner.Alive)) > 0
 		switch {
 		case linger.stalled(events.total.Load(), lingering && !testing):
-			return 0, &wire.Kill{Lingered: true, LimitMs: wire.LingerLimit.Milliseconds()}
+			return &wire.Kill{Lingered: true, LimitMs: wire.LingerLimit.Milliseconds()}
 		case quiet.stalled(activity, true):
-			return 0, &wire.Kill{Stalled: true, LimitMs: l.Job.QuietMs}
+			return &wire.Kill{Stalled: true, LimitMs: l.Job.QuietMs}
 		case idle.stalled(activity, testing): // history knows how long tests take, but not a compiler
-			return 0, &wire.Kill{Stalled: true, LimitMs: l.Job.IdleMs}
+			return &wire.Kill{Stalled: true, LimitMs: l.Job.IdleMs}
 		}
+		return nil
 	}
 }
 
@@ -203,11 +200,5 @@ func (l *Leg) reportLeaks(leaked []procs.Process) {
 // makeReportsDir makes the folder in which hooks have their runners write reports, and empties it.
 func makeReportsDir() error {
 	dir := filepath.FromSlash(wire.ReportsDir)
-	if err := os.RemoveAll(dir); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o777); err != nil {
-		return err
-	}
-	return os.Chmod(dir, 0o777)
+	return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o777), os.Chmod(dir, 0o777))
 }

@@ -136,7 +136,7 @@ type Step struct {
 	// Always marks a quick step of gsd's own that is not traced and not kept.
 	// What it changes must follow from its command, its variables and the steps before it.
 	Always bool `json:"always,omitempty"`
-	// TypesOnly says that the step asks after a file's status only to tell a file from a folder.
+	// TypesOnly says that the step calls stat on a file only to tell a file from a folder.
 	TypesOnly bool `json:"typesOnly,omitempty"`
 	// Secret says that Env holds a secret, so that nothing which the step makes is kept.
 	Secret bool `json:"secret,omitempty"`
@@ -156,7 +156,7 @@ type Keep struct {
 	// Send puts each new result in the log, for a bench whose caches do not last.
 	Send bool `json:"send,omitempty"`
 	// BuildMayWait lets the last result of a guessed build stand in after an edit. If the tests
-	// then turn to the build's output, the job ends with End.NeededBuild.
+	// then read the build's output, the job ends with End.NeededBuild.
 	BuildMayWait bool `json:"buildMayWait,omitempty"`
 }
 

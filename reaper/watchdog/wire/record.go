@@ -85,7 +85,7 @@ type End struct {
 	Wanted []string `json:"wanted,omitempty"`
 	// Replaced names the services on trial whose port the tests have tried to listen on, which ended the job early.
 	Replaced []string `json:"replaced,omitempty"`
-	// NeededBuild says that the build was left out, and that the tests turned to its output.
+	// NeededBuild says that the build was left out, and that the tests then used its output.
 	NeededBuild bool `json:"neededBuild,omitempty"`
 	// FailedSteps lists the optional steps that failed.
 	FailedSteps []FailedStep `json:"failedSteps,omitempty"`
