@@ -47,8 +47,9 @@ func (p *project) ofRun(runID, command string) []string {
 func (p *project) awaitNothingLeft(runID string) {
 	p.t.Helper()
 	p.awaitNoContainer(runID)
-	if left := slices.Concat(p.ofRun(runID, "network ls"), p.ofRun(runID, "volume ls")); len(left) > 0 {
-		p.t.Errorf("these networks and volumes are left: %v", left)
+	left := slices.Concat(p.ofRun(runID, "network ls"), p.ofRun(runID, "volume ls"), p.ofRun(runID, "images -a"))
+	if len(left) > 0 {
+		p.t.Errorf("these networks, volumes and images are left: %v", left)
 	}
 }
 
@@ -66,6 +67,11 @@ test('compose', async () => {
   sh('docker container prune -f && docker network prune -f && docker volume prune -af');
   assert.equal(sh('docker ps -aq; docker volume ls -q; docker network ls --format {{.Name}}'), 'bridge');
 });
+test('a build', async () => {
+  assert.equal(sh('docker build -q -t redis:own files >/dev/null && docker run --rm redis:own cat /b'), 'mounted');
+  sh('docker rmi redis:own');
+  assert.equal((await api('GET', '/images/redis:own/json')).status, 404);
+});
 test('two of a kind', async () => {
   for (const port of await Promise.all([startRedis(), startRedis()])) assert.equal(await ask(port, 'INCR n'), ':1');
 });
@@ -78,7 +84,8 @@ test('a loop is stopped', async () => {
   let answer;
   do answer = await api('POST', '/containers/create', { Image: 'redis:8' }); while (answer.status == 201);
   throw new Error(answer.body.message);
-});`).with(files{"files/a.txt": "mounted", "compose.yaml": `
+});`).with(files{"files/a.txt": "mounted", "files/Dockerfile": "FROM redis:8\nCOPY a.txt /\nRUN cp /a.txt /b",
+		"compose.yaml": `
 services:
   cache:
     image: redis:8
@@ -88,9 +95,9 @@ services:
   job: {image: "redis:8", command: redis-cli -h cache incr n, profiles: [job]}
 volumes: {data: {}}`}))
 
-	r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(3, 1, 0)
+	r := p.gsd("run").want(spec.Failed, spec.TestsFailed).wantCounts(4, 1, 0)
 	r.wantText("A request to Docker was refused: the tests may have at most 32", "The tests started containers of redis:8")
-	r.require(slices.Equal(r.cell().Containers, []string{"redis:8"}), "the result does not list the image")
+	r.require(slices.Equal(r.cell().Containers, []string{"redis:8", "redis:own"}), "the result does not list the image")
 	r.require(strings.Contains(r.log(spec.LegServices), "project-cache-1 | "), "a removed container's log was lost")
 	r.require(len(r.verdict().Attempts) == 0, "gsd started the service that the tests had started themselves")
 	p.awaitNothingLeft(r.verdict().RunID)
@@ -178,7 +185,7 @@ test('all is prepared', async () => {
 });`).with(files{
 		"gsd.toml":   "[services.cache]\n[services.mongo]",
 		"Dockerfile": "FROM redis:8\nARG KEY\nENV KEY=$KEY\nCOPY migrate.sh /\n",
-		"migrate.sh": "redis-cli -h cache set $KEY 1",
+		"migrate.sh": "test -e /tried || { touch /tried; exit 1; }; redis-cli -h cache set $KEY 1",
 		"slow.sh":    "sleep 2",
 		"compose.yaml": `
 services:
@@ -186,9 +193,10 @@ services:
   cache:
     image: redis:8
     ports: ["6379:6379"]
-    post_start: [{command: redis-cli set hooked 1}]
+    volumes: ["empty:/closed:ro"]
+    post_start: [{command: "sh -c 'touch /closed/a || redis-cli set hooked 1'", user: nobody}]
     healthcheck: {test: "redis-cli get migrated | grep 1"}
-  migrate: {build: {args: {KEY: migrated}}, command: sh /migrate.sh, depends_on: [cache]}
+  migrate: {build: {args: {KEY: migrated}}, command: sh /migrate.sh, restart: on-failure, depends_on: [cache]}
   mongo:
     image: mongo:8
     environment: {MONGO_INITDB_ROOT_USERNAME: root, MONGO_INITDB_ROOT_PASSWORD: secret}

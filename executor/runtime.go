@@ -85,12 +85,12 @@ type Sandbox struct {
 // [wire.ServiceArg] and Name, and if possible as root. The two watchdogs see to all the
 // rest: the command, its files, readiness, ports, the log, and the exit of this container.
 type Service struct {
-	Name   string
-	Image  images.Image
-	Limits spec.Limits
-	Tuning spec.Tuning
-	Tmpfs  []string // folders in memory, as FOLDER or FOLDER:OPTIONS
-	Seeds  bool     // whether it would use a lasting cache at [wire.SeedsDir]
+	Name       string
+	Image      images.Image
+	Limits     spec.Limits
+	Tuning     spec.Tuning
+	Tmpfs      []string // folders in memory, as FOLDER or FOLDER:OPTIONS
+	CachesData bool     // whether it would use a lasting cache at [wire.DataCacheDir]
 }
 
 // Stream is a watchdog's log.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
@@ -27,8 +28,17 @@ type EngineImages interface {
 	BuildService(ctx context.Context, build spec.ServiceBuild, files images.Context) (images.Image, error)
 }
 
-// serviceImage pulls or builds a service's image.
+// serviceImage returns a service's image, and refuses one that is not for the service's platform.
 func (s *setup) serviceImage(ctx context.Context, service spec.Service) (images.Image, error) {
+	image, err := s.pullOrBuild(ctx, service)
+	if err == nil && !image.IsFor(service.Platform) {
+		err = spec.WithHint(fmt.Errorf("it asks for %s, and its image here is for %s", service.Platform, image.Platform),
+			"remove its `platform`, or use a bench of that platform")
+	}
+	return image, err
+}
+
+func (s *setup) pullOrBuild(ctx context.Context, service spec.Service) (images.Image, error) {
 	engine, hasEngine := s.images.(EngineImages)
 	switch {
 	case service.Build == nil && hasEngine:

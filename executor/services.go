@@ -14,7 +14,7 @@ import (
 )
 
 // prepareServices provides the images of the chosen services. It returns their
-// containers, and what the watchdog must know of them and of the dormant ones.
+// containers, and what the watchdog must know of them and of the unstarted ones.
 func (s *setup) prepareServices(
 	ctx context.Context, tester images.Image,
 ) (containers []Service, told []wire.Service, err error) {
@@ -37,7 +37,7 @@ func (s *setup) prepareServices(
 			s.log.note("the service %s is not started, as no test has been seen to use it; "+
 				"[services.%[1]s] in gsd.toml starts it", service.Name)
 		default:
-			told = append(told, services.Dormant(service))
+			told = append(told, services.Unstarted(service))
 		}
 	}
 	return containers, told, nil
@@ -68,8 +68,8 @@ func (s *setup) provideServices(
 			s.log.note("each run must see that the tests do not serve the port of %s themselves; "+
 				"[services.%[1]s] in gsd.toml starts it at once", service.Name)
 		}
-		if launch.Seed != nil {
-			launch.Seed.Renew = s.site.run.NoCache
+		if launch.DataCache != nil {
+			launch.DataCache.Renew = s.site.run.NoCache
 		}
 		image.ID, err = s.images.Sidecar(ctx, image, tester, launch.User, writable(service, launch), launch.Dir)
 		if err != nil {
@@ -81,7 +81,7 @@ func (s *setup) provideServices(
 		limits.Pids = spec.LowerLimit(limits.Pids, service.Limits.Pids)
 		complete, told = append(complete, service), append(told, launch)
 		containers = append(containers, Service{
-			Name: service.Name, Image: image, Limits: limits, Tmpfs: service.Tmpfs, Seeds: launch.Seed != nil,
+			Name: service.Name, Image: image, Limits: limits, Tmpfs: service.Tmpfs, CachesData: launch.DataCache != nil,
 			Tuning: service.Tuning,
 		})
 	}

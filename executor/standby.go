@@ -59,7 +59,7 @@ func (s *setup) standbyKey(sandbox Sandbox, services []wire.Service) string {
 		sandbox.Image.ID, sandbox.Limits, sandbox.Project, sandbox.Caches, services,
 	}
 	for _, service := range sandbox.Services {
-		parts = append(parts, service.Name, service.Image.ID, service.Limits, service.Tuning, service.Tmpfs, service.Seeds)
+		parts = append(parts, service.Name, service.Image.ID, service.Limits, service.Tuning, service.Tmpfs, service.CachesData)
 	}
 	described, _ := json.Marshal(parts) // they are plain data
 	return home.Key(string(described))

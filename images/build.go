@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 type buildRequest struct {
 	ref, dockerfile string
 	target          string // the stage, if not the last
+	platform        string // if not the bench's
 	context         Context
 	args            map[string]*string
 	labels          map[string]string
@@ -30,7 +32,7 @@ func (s *Store) build(ctx context.Context, r buildRequest) error {
 		Tags:        []string{r.ref},
 		Dockerfile:  r.dockerfile,
 		Target:      r.target,
-		Platform:    s.Bench.Platform,
+		Platform:    cmp.Or(r.platform, s.Bench.Platform),
 		BuildArgs:   s.Bench.ProxyArgs(r.args),
 		Labels:      r.labels,
 		Remove:      true,

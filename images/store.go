@@ -149,6 +149,16 @@ func (s *Store) Service(ctx context.Context, ref string) (Image, error) {
 // ServiceFor is Service, but pulls the image for a platform, unless that is "".
 func (s *Store) ServiceFor(ctx context.Context, ref, platform string) (Image, error) {
 	image, err := s.find(ctx, ref)
+	if image.ID != "" && !image.IsFor(platform) {
+		pinned, pinErr := pinnedTo(ctx, ref, platform)
+		if pinErr != nil {
+			return image, spec.WithHint(
+				fmt.Errorf("%s on %s is for %s, and not for %s: %w", ref, s.Bench.Name, image.Platform, platform, pinErr),
+				"remove the `platform`, or pull the image for it")
+		}
+		ref = pinned
+		image, err = s.find(ctx, ref)
+	}
 	if err == nil && image.ID == "" {
 		if err := s.pullFor(ctx, ref, cmp.Or(platform, s.Bench.Platform)); err != nil {
 			return image, spec.WithHint(err, pullHint)

@@ -28,7 +28,7 @@ const (
 	// LabelServiceOf marks a service, or a container that the tests have started, with the id of the test container.
 	LabelServiceOf = Prefix + "service-of"
 	// LabelKeeper marks the one among those that has come with a Docker API. While it exists, so may the
-	// networks and volumes of that API, which have the same labels as its containers.
+	// networks, volumes and images of that API, which have the same labels as its containers.
 	LabelKeeper = Prefix + "keeper"
 	// LabelStandby marks the containers of a standby, with the time at which it is overdue unless a run has claimed it.
 	LabelStandby = Prefix + "standby"

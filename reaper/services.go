@@ -8,6 +8,7 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/api/types/volume"
 	"golang.org/x/sync/errgroup"
@@ -38,7 +39,10 @@ func RemoveServices(ctx context.Context, engine Engine, id string) error {
 	if err = errors.Join(err, removing.Wait()); err != nil || keeper < 0 {
 		return err
 	}
-	if err := errors.Join(removeNetworks(ctx, engine, id), removeVolumes(ctx, engine, id)); err != nil {
+	for _, remove := range []func(context.Context, Engine, string) error{removeNetworks, removeVolumes, removeImages} {
+		removing.Go(func() error { return remove(ctx, engine, id) })
+	}
+	if err := removing.Wait(); err != nil {
 		return err
 	}
 	return Remove(ctx, engine, all[keeper].ID)
@@ -57,6 +61,16 @@ func removeVolumes(ctx context.Context, engine Engine, id string) error {
 	all, err := engine.VolumeList(ctx, volume.ListOptions{Filters: filters.NewArgs(ServicesOf(id))})
 	for _, v := range all.Volumes {
 		err = errors.Join(err, gone(engine.VolumeRemove(ctx, v.Name, false)))
+	}
+	return err
+}
+
+// removeImages removes what the tests have built. An image takes the earlier steps of its build with it.
+func removeImages(ctx context.Context, engine Engine, id string) error {
+	all, err := engine.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(ServicesOf(id))})
+	for _, built := range all {
+		_, removeErr := engine.ImageRemove(ctx, built.ID, image.RemoveOptions{PruneChildren: true})
+		err = errors.Join(err, gone(removeErr))
 	}
 	return err
 }

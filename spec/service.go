@@ -46,6 +46,8 @@ type Service struct {
 	// Completes says that the service is a job that exits, and Restarts that it is never meant to.
 	Completes bool `json:"completes,omitempty"`
 	Restarts  bool `json:"restarts,omitempty"`
+	// Retries is how often it is started again after an error, or -1 for no limit.
+	Retries int `json:"retries,omitempty"`
 }
 
 // ServiceBuild is the build of a service's image.
@@ -53,6 +55,7 @@ type ServiceBuild struct {
 	Context    string // from the project root
 	Dockerfile string // from Context
 	Target     string
+	Platform   string `json:",omitempty"`
 	Args       map[string]*string
 }
 
@@ -93,10 +96,11 @@ type Health struct {
 
 // Mount puts a file or a folder in a service. With no Source and no Content it is an empty folder.
 type Mount struct {
-	Source  string `json:"source,omitempty"` // from the project root
-	Content string `json:"content,omitempty"`
-	Target  string `json:"target"`
-	File    bool   `json:"file,omitempty"` // it is not a folder
+	Source   string `json:"source,omitempty"` // from the project root
+	Content  string `json:"content,omitempty"`
+	Target   string `json:"target"`
+	File     bool   `json:"file,omitempty"` // it is not a folder
+	ReadOnly bool   `json:"read_only,omitempty"`
 }
 
 // ServiceConfig is a table under [services]. Its keys mean what they do in a compose file.

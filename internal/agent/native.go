@@ -173,7 +173,7 @@ func (c typed) obstacle() string {
 		program := call.Words[0]
 		if program == "docker" || program == "docker-compose" {
 			if c.buildsImage(call) {
-				return "it builds an image, which the run's own Docker API does not do"
+				return "it builds an image with the docker command, and the run's own Docker API lacks BuildKit"
 			}
 			continue
 		}

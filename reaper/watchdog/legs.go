@@ -82,9 +82,6 @@ func (w *jobRun) run(ctx context.Context, in io.Reader, synced func()) wire.End 
 	w.end.FailedSteps = w.steps.Failed
 	w.services.Stop(&w.end)
 	w.docker.Finish(&w.end)
-	if w.standby != nil {
-		w.standby.Finish()
-	}
 	w.runner.Measure(&w.end)
 	w.end.LackedHistory = lackedHistory()
 	toolchains, _ := os.ReadFile(wire.Toolchains) // an image of the user's own has no such file

@@ -1,6 +1,7 @@
 package services
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
@@ -123,7 +124,9 @@ services:
     platform: linux/amd64
     links: ["a:other"]
     depends_on: {b: {condition: service_healthy, required: false}}
-    volumes: ["${PWD}/init.sql:/init.sql"]
+    volumes: ["${PWD}/init.sql:/init.sql:ro,z", {type: tmpfs, target: /t, tmpfs: {size: 1m}}]
+    hostname: one
+    restart: on-failure:3
     post_start: [{command: touch /x, user: root, environment: [A=1]}]
     deploy: {resources: {limits: {cpus: "0.5", memory: 64m}}}
     shm_size: 2g
@@ -132,9 +135,10 @@ services:
     read_only: false
     x-note: idle`})
 	want := spec.Service{
-		Name: "db", Image: "db", Platform: "linux/amd64", Aliases: []string{"host.docker.internal"},
-		Needs: []string{"a", "b"}, NeedsStarted: []string{"a"}, Env: map[string]string{},
-		Mounts:    []spec.Mount{{Source: "init.sql", Target: "/init.sql", File: true}},
+		Name: "db", Image: "db", Platform: "linux/amd64", Aliases: []string{"host.docker.internal", "one"},
+		Needs: []string{"a", "b"}, NeedsStarted: []string{"a"}, Env: map[string]string{"HOSTNAME": "one"},
+		Retries: 3, Tmpfs: []string{"/t:size=1048576,mode=1777"},
+		Mounts:    []spec.Mount{{Source: "init.sql", Target: "/init.sql", File: true, ReadOnly: true}},
 		PostStart: []spec.ServiceCommand{{Argv: []string{"touch", "/x"}, User: "root", Env: map[string]string{"A": "1"}}},
 		Limits:    spec.Limits{Memory: 64 << 20, CPUs: 0.5},
 		Tuning: spec.Tuning{ShmSize: 2 << 30, Ulimits: map[string]spec.Ulimit{
@@ -150,12 +154,28 @@ func TestOtherKeysAreRefused(t *testing.T) {
 	for _, key := range []string{
 		"read_only: true", "sysctls: {a: 1}", "cap_drop: [ALL]", "dns: 192.0.2.1", "scale: 2", "deploy: {replicas: 2}",
 		"network_mode: none", "ulimits: {rtprio: 9}", "extra_hosts: ['a:192.0.2.1']", "security_opt: [seccomp=unconfined]",
-		"build: {context: ., secrets: [a]}", "enviroment: {A: 1}",
+		"build: {context: ., secrets: [a]}", "enviroment: {A: 1}", "post_start: [{command: a, privileged: true}]",
+		"networks: {a: {ipv6_address: '2001:db8::1'}}", "volumes: [{type: image, source: a, target: /a}]",
+		"volumes: [{type: volume, source: a, target: /a, volume: {subpath: b}}]",
+		"deploy: {resources: {reservations: {devices: [{capabilities: [gpu]}]}}}",
 	} {
 		found := mustFind(t, map[string]string{"compose.yaml": "services:\n  db:\n    image: a\n    " + key})
 		name, _, _ := strings.Cut(key, ":")
 		if refusal := found[0].Refusal; refusal == nil || !strings.Contains(refusal.Message, name) {
 			t.Errorf("%s: got %v", key, refusal)
+		}
+	}
+}
+
+// A key that is listed as honoured, and that nothing reads, would be ignored in silence.
+func TestEachHonouredKeyIsRead(t *testing.T) {
+	read := []string{"init"} // a service's first process is always one
+	for field := range reflect.TypeFor[definition]().Fields() {
+		read = append(read, cmp.Or(field.Tag.Get("yaml"), strings.ToLower(field.Name)))
+	}
+	for key := range strings.FieldsSeq(honouredKeys[""]) {
+		if !slices.Contains(read, key) {
+			t.Errorf("nothing reads %s", key)
 		}
 	}
 }

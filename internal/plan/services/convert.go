@@ -64,7 +64,7 @@ func (r *reader) withImplied(d definition) definition {
 	return d
 }
 
-// convert returns all of a service that needs no file.
+// convert returns a service without its variables and its mounts, which may need files.
 func (r *reader) convert(d definition, name string, all map[string]definition) (spec.Service, error) {
 	s := spec.Service{
 		Name:       name,
@@ -77,12 +77,12 @@ func (r *reader) convert(d definition, name string, all map[string]definition) (
 		Health:     d.health(),
 		Platform:   d.Platform,
 		Limits:     d.limits(),
-		Restarts:   d.Restart == "always" || d.Restart == "unless-stopped",
 	}
+	s.Restarts, s.Retries = d.restarts()
 	if b := d.Build; b != nil {
 		s.Build = &spec.ServiceBuild{
 			Context: b.Context, Dockerfile: path.Clean(cmp.Or(b.Dockerfile, "Dockerfile")), Target: b.Target,
-			Args: b.Args.Resolve(r.lookUp),
+			Platform: d.Platform, Args: b.Args.Resolve(r.lookUp),
 		}
 	}
 	for _, hook := range d.PostStart {
@@ -120,6 +120,7 @@ func (r *reader) convert(d definition, name string, all map[string]definition) (
 	}
 	s.Completes = s.Completes || !s.Restarts && d.isJob(name, all)
 	if s.Completes {
+		s.Restarts = false
 		s.Prepares = len(s.Needs) > 0 && len(d.Profiles) == 0
 		return s, nil
 	}
@@ -147,6 +148,19 @@ func (d definition) isJob(name string, all map[string]definition) bool {
 		}
 	}
 	return false
+}
+
+// restarts returns whether the service is started again whenever it exits, and how often after an error.
+func (d definition) restarts() (always bool, retries int) {
+	when, limit, _ := strings.Cut(d.Restart, ":")
+	retries, _ = strconv.Atoi(limit) // with no number there is no limit
+	if policy := d.Deploy.RestartPolicy; policy != nil {
+		when, retries = cmp.Or(policy.Condition, "any"), int(valueOf(policy.MaxAttempts))
+	}
+	if when == "on-failure" {
+		return false, cmp.Or(retries, -1)
+	}
+	return slices.Contains([]string{"always", "unless-stopped", "any"}, when), 0
 }
 
 func (d definition) limits() spec.Limits {
@@ -194,7 +208,7 @@ func (d definition) aliases(name string, all map[string]definition) []string {
 func (d definition) health() *spec.Health {
 	check := d.Healthcheck
 	switch {
-	case check == nil || len(check.Test) == 0 && !check.Disable:
+	case check == nil:
 		return nil
 	case check.Disable:
 		return &spec.Health{Test: []string{"NONE"}}

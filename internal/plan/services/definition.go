@@ -30,10 +30,7 @@ type definition struct {
 	ContainerName string          `yaml:"container_name"`
 	NetworkMode   string          `yaml:"network_mode"`
 	ExtraHosts    types.HostsList `yaml:"extra_hosts"`
-	Networks      map[string]struct {
-		Aliases     []string
-		IPv4Address string `yaml:"ipv4_address"`
-	}
+	Networks      map[string]struct{ Aliases []string }
 
 	MemLimit    types.UnitBytes `yaml:"mem_limit"`
 	ShmSize     types.UnitBytes `yaml:"shm_size"`
@@ -69,9 +66,15 @@ type dependency struct {
 	Required  *bool
 }
 
-type mount struct{ Type, Source, Target string }
+// mount is an entry of volumes, configs or secrets.
+type mount struct {
+	Type, Source, Target string
+	ReadOnly             bool `yaml:"read_only"`
+	Tmpfs                types.ServiceVolumeTmpfs
+	UID, GID, Mode       string
+}
 
-// decode fills v from part of a model. Interpolation leaves numbers as text, so types are taken loosely.
+// decode fills v from a piece of a model. Interpolation leaves numbers as text, so types are taken loosely.
 func decode(from, v any) error {
 	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
 		Result: v, TagName: "yaml", WeaklyTypedInput: true, DecodeHook: decodeShortForms,

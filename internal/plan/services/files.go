@@ -17,6 +17,9 @@ import (
 // addEnvironment gives a service its variables. It adds what it can, even if an env file is missing.
 func (r *reader) addEnvironment(s *spec.Service, d definition) (err error) {
 	s.Env = map[string]string{}
+	if d.Hostname != "" {
+		s.Env["HOSTNAME"] = d.Hostname // Docker gives all containers on one network the same name in the kernel
+	}
 	for _, file := range d.EnvFile {
 		vars, fileErr := r.serviceEnvFile(file)
 		maps.Copy(s.Env, vars)
@@ -105,22 +108,33 @@ func (r *reader) checkSent(name string) error {
 
 // addVolume mounts a copy of the project's files. Every other volume starts empty.
 func (r *reader) addVolume(s *spec.Service, volume mount) error {
-	target := path.Join("/", volume.Target)
+	added := spec.Mount{Target: path.Join("/", volume.Target), ReadOnly: volume.ReadOnly}
+	source := volume.Source
 	switch {
 	case volume.Type == "tmpfs":
-		s.Tmpfs = append(s.Tmpfs, target)
+		s.Tmpfs = append(s.Tmpfs, added.Target+volume.tmpfsOptions())
+		return nil
 	case volume.Type != "bind":
-		s.Mounts = append(s.Mounts, spec.Mount{Target: target})
-	case volume.Source == "/etc/localtime" || volume.Source == "/etc/timezone":
-		// The service does without the host's time zone.
-	case volume.Source == "." || inProject(volume.Source) && (r.files.Exists(volume.Source) || r.isFile(volume.Source)):
-		s.Mounts = append(s.Mounts, spec.Mount{Source: volume.Source, Target: target, File: r.isFile(volume.Source)})
-	case !inProject(volume.Source) || path.Ext(target) != "" && r.files.LeftBehind(volume.Source):
-		return r.checkSent(volume.Source)
+	case source == "/etc/localtime" || source == "/etc/timezone":
+		return nil // the service does without the host's time zone
+	case !inProject(source):
+		return r.checkSent(source)
+	case source == "." || r.files.Exists(source) || r.isFile(source):
+		added.Source, added.File = source, r.isFile(source)
+	case path.Ext(added.Target) != "" && r.files.LeftBehind(source):
+		return r.checkSent(source)
 	default: // an ignored folder, in which the service keeps its data on a workstation
-		s.Mounts = append(s.Mounts, spec.Mount{Target: target})
 	}
+	s.Mounts = append(s.Mounts, added)
 	return nil
+}
+
+func (m mount) tmpfsOptions() string {
+	options := fmt.Sprintf(":size=%d,mode=%o", m.Tmpfs.Size, cmp.Or(m.Tmpfs.Mode, 0o1777)) // the size 0 is no limit
+	if m.ReadOnly {
+		options += ",ro"
+	}
+	return options
 }
 
 // isFile reports whether a name is a file of the project, or a link that leads to one.
@@ -140,7 +154,7 @@ func (r *reader) addConfig(s *spec.Service, use mount, defined mapping, dir stri
 	}
 	added := spec.Mount{
 		Source: source.File, Content: cmp.Or(source.Content, r.vars[source.Environment]),
-		Target: cmp.Or(use.Target, use.Source), File: true,
+		Target: cmp.Or(use.Target, use.Source), File: true, ReadOnly: true,
 	}
 	if !path.IsAbs(added.Target) {
 		added.Target = path.Join(dir, added.Target)
@@ -149,6 +163,8 @@ func (r *reader) addConfig(s *spec.Service, use mount, defined mapping, dir stri
 	switch {
 	case added.Source != "":
 		return r.checkSent(added.Source)
+	case use.UID+use.GID+use.Mode != "": // Compose applies them only where there is no file
+		return spec.WithHint(fmt.Errorf("gives %s a uid, gid or mode, which gsd cannot do", use.Source), otherKeyHint)
 	case added.Content == "":
 		return spec.WithHint(fmt.Errorf("needs %s, which has no file and no content", use.Source),
 			"give it a file of the project's")

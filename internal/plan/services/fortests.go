@@ -67,7 +67,7 @@ func (r *reader) addTestServices(usual []spec.Service, usualFiles []string, name
 }
 
 // modeVariable matches the variables that tell a program where it is deployed, which is not so for its tests.
-const modeVariable = `^(HOME|CI|ENV|ENVIRONMENT|DEBUG|.*PATH|.*_(ENV|SETTINGS_MODULE|PROFILES_ACTIVE|OPTIONS))$`
+const modeVariable = `^(HOME|HOSTNAME|CI|ENV|ENVIRONMENT|DEBUG|.*PATH|.*_(ENV|SETTINGS_MODULE|PROFILES_ACTIVE|OPTIONS))$`
 
 // TestVariables returns what a compose file gives the project's own service, if that leads to another service.
 // It leaves out the variables that the suite's own env files define, since those would no longer count.

@@ -10,15 +10,38 @@ import (
 )
 
 // A key that changes a service is honoured or refused. This file has the keys that are not refused.
-const (
-	honouredKeys = `image build platform profiles entrypoint command user working_dir restart environment env_file
+
+// honouredKeys lists the keys of a service, and those below some of them. A * stands for any name.
+var honouredKeys = map[string]string{
+	"": `image build platform profiles entrypoint command user working_dir restart environment env_file
 		ports expose healthcheck depends_on links volumes configs secrets tmpfs post_start hostname container_name
-		networks network_mode extra_hosts mem_limit cpus pids_limit deploy shm_size ulimits security_opt init`
-	// idleKeys concern only how Compose shows, schedules or stops a service.
-	idleKeys = `annotations attach cpu_shares develop label_file labels logging mem_reservation mem_swappiness
-		memswap_limit oom_score_adj pre_stop pull_policy pull_refresh_after stdin_open stop_grace_period stop_signal tty`
-	honouredBuildKeys = "context dockerfile args target labels tags cache_from cache_to pull no_cache"
-)
+		networks network_mode extra_hosts mem_limit cpus pids_limit deploy shm_size ulimits security_opt init`,
+	"build.":                 "context dockerfile args target",
+	"deploy.":                "replicas resources restart_policy",
+	"deploy.resources.":      "limits reservations",
+	"deploy.restart_policy.": "condition max_attempts",
+	"networks.":              "*",
+	"networks.*.":            "aliases",
+	"post_start.":            "command user working_dir environment",
+	"volumes.":               "type source target read_only tmpfs volume",
+
+	"deploy.resources.reservations.": "",
+	"volumes.volume.":                "",
+}
+
+// idleKeys concern only how Compose shows, fetches, schedules or stops a service, so gsd passes over them.
+var idleKeys = map[string]string{
+	"": `annotations attach cpu_shares develop label_file labels logging mem_reservation mem_swappiness
+		memswap_limit oom_score_adj pre_stop pull_policy pull_refresh_after stdin_open stop_grace_period stop_signal tty`,
+	"build.":                 "labels tags cache_from cache_to pull no_cache",
+	"deploy.":                "endpoint_mode labels mode placement rollback_config update_config",
+	"deploy.restart_policy.": "delay window",
+	"networks.*.":            "priority gw_priority",
+	"volumes.":               "bind consistency",
+
+	"deploy.resources.reservations.": "cpus memory",
+	"volumes.volume.":                "labels",
+}
 
 const hostHint = "a service gets nothing of the host; remove that key, or point `compose` in " +
 	spec.ProjectFile + " at a file without it"
@@ -26,7 +49,7 @@ const hostHint = "a service gets nothing of the host; remove that key, or point 
 const otherKeyHint = "remove it, point `compose` in " + spec.ProjectFile +
 	" at a file without it, or have the tests run `docker compose up`"
 
-// checkKeys refuses a service that asks for a privilege, a part of the host, or a setting that gsd cannot give.
+// checkKeys refuses a service that asks for a privilege, something of the host, or a setting that gsd cannot give.
 func checkKeys(service mapping, d definition) error {
 	for _, key := range []string{
 		"privileged", "cap_add", "devices", "device_cgroup_rules", "gpus", "volumes_from", "use_api_socket", "provider",
@@ -40,11 +63,8 @@ func checkKeys(service mapping, d definition) error {
 			return spec.WithHint(fmt.Errorf("asks for %s: %s", key, mode), hostHint)
 		}
 	}
-	unknown := slices.Concat(
-		otherKeys("", service, honouredKeys+" "+idleKeys), otherKeys("build.", child(service, "build"), honouredBuildKeys),
-		d.otherValues())
-	if len(unknown) > 0 {
-		return spec.WithHint(fmt.Errorf("has %s, which gsd cannot give a service", unknown[0]), otherKeyHint)
+	if unknown := append(otherKeys("", service), d.otherValues()...); len(unknown) > 0 {
+		return spec.WithHint(fmt.Errorf("has %s, which gsd cannot give a service", slices.Min(unknown)), otherKeyHint)
 	}
 	return nil
 }
@@ -53,10 +73,22 @@ func isSet(value any) bool {
 	return !slices.Contains([]string{"<nil>", "", "false", "[]", "map[]"}, fmt.Sprint(value))
 }
 
-// otherKeys lists the keys of a mapping that are set and not known. An extension such as x-note is no key.
-func otherKeys(prefix string, all mapping, known string) (others []string) {
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		if isSet(all[key]) && !strings.HasPrefix(key, "x-") && !slices.Contains(strings.Fields(known), key) {
+// otherKeys lists the keys below prefix that are set and not known. An extension such as x-note is no key.
+func otherKeys(prefix string, value any) (others []string) {
+	list, _ := value.([]any)
+	for _, item := range list {
+		others = append(others, otherKeys(prefix, item)...)
+	}
+	all, _ := value.(mapping)
+	honoured, isChecked := honouredKeys[prefix]
+	for key, item := range all {
+		switch {
+		case !isChecked || !isSet(item) || strings.HasPrefix(key, "x-"):
+		case honoured == "*":
+			others = append(others, otherKeys(prefix+"*.", item)...)
+		case slices.Contains(strings.Fields(honoured), key):
+			others = append(others, otherKeys(prefix+key+".", item)...)
+		case !slices.Contains(strings.Fields(idleKeys[prefix]), key):
 			others = append(others, prefix+key)
 		}
 	}
@@ -72,7 +104,6 @@ func (d definition) otherValues() (others []string) {
 	}
 	add(d.NetworkMode == "none", "network_mode: none")
 	add(d.Deploy.Replicas != nil && *d.Deploy.Replicas != 1, "deploy.replicas")
-	add(len(valueOf(d.Deploy.Resources.Reservations).Devices) > 0, "deploy.resources.reservations.devices")
 	for _, option := range d.SecurityOpt {
 		add(!strings.HasPrefix(option, "no-new-privileges"), "security_opt: "+option)
 	}
@@ -82,13 +113,9 @@ func (d definition) otherValues() (others []string) {
 	for name, addresses := range d.ExtraHosts {
 		add(!slices.Equal(addresses, []string{hostGateway}), "an address for "+name+" in extra_hosts")
 	}
-	for _, network := range d.Networks {
-		add(network.IPv4Address != "", "ipv4_address")
+	for _, volume := range d.Volumes {
+		add(!slices.Contains([]string{"bind", "volume", "tmpfs"}, volume.Type), "volumes of the type "+volume.Type)
 	}
-	for _, hook := range d.PostStart {
-		add(hook.Privileged, "a privileged post_start")
-	}
-	slices.Sort(others)
 	return others
 }
 

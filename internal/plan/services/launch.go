@@ -35,10 +35,10 @@ func WithImage(s spec.Service, image images.Image) spec.Service {
 		}
 	}
 	s.User, s.Dir = cmp.Or(s.User, config.User), cmp.Or(s.Dir, config.WorkingDir)
-	if check := config.Healthcheck; s.Health == nil && check != nil {
+	if own, check := valueOf(s.Health), config.Healthcheck; len(own.Test) == 0 && check != nil {
 		s.Health = &spec.Health{
-			Test: check.Test, Retries: check.Retries,
-			Interval: check.Interval, Timeout: check.Timeout, StartPeriod: check.StartPeriod,
+			Test: check.Test, Retries: cmp.Or(own.Retries, check.Retries), Interval: cmp.Or(own.Interval, check.Interval),
+			Timeout: cmp.Or(own.Timeout, check.Timeout), StartPeriod: cmp.Or(own.StartPeriod, check.StartPeriod),
 		}
 	}
 	if len(s.Ports) == 0 && !s.Completes {
@@ -51,20 +51,20 @@ func WithImage(s spec.Service, image images.Image) spec.Service {
 	return s
 }
 
-// Dormant returns what the watchdog must know of a service that is not started.
-func Dormant(s spec.Service) wire.Service {
-	dormant := wire.Service{Name: s.Name, Aliases: s.Aliases, Dormant: true, WellKnown: isWellKnown(s.Image)}
+// Unstarted returns what the watchdog must know of a service that is not started.
+func Unstarted(s spec.Service) wire.Service {
+	unstarted := wire.Service{Name: s.Name, Aliases: s.Aliases, Unstarted: true, WellKnown: isWellKnown(s.Image)}
 	for _, port := range s.Ports {
-		dormant.Ports = append(dormant.Ports, wire.Port(port))
+		unstarted.Ports = append(unstarted.Ports, wire.Port(port))
 	}
-	return dormant
+	return unstarted
 }
 
 // Launch returns how the watchdog runs a service that has been through [WithImage].
 func Launch(s spec.Service, image images.Image) (wire.Service, error) {
 	launch := wire.Service{
 		Name: s.Name, Aliases: s.Aliases, Needs: s.Needs, NeedsStarted: s.NeedsStarted, User: s.User, Dir: s.Dir,
-		Argv: slices.Concat(s.Entrypoint, s.Command), Health: healthCheck(s.Health),
+		Argv: slices.Concat(s.Entrypoint, s.Command), Health: healthCheck(s.Health), Restarts: s.Restarts, Retries: s.Retries,
 	}
 	if len(launch.Argv) == 0 {
 		return launch, spec.WithHint(fmt.Errorf("the service %s has no command", s.Name), "give it one")
@@ -94,12 +94,12 @@ func Launch(s spec.Service, image images.Image) (wire.Service, error) {
 	maps.Copy(env, s.Env)
 	requirePassword(&launch, env)
 	if !launch.OneOff {
-		launch.Seed = seedOf(s, image, env)
+		launch.DataCache = dataCacheOf(s, image, env)
 	}
 	return launch, nil
 }
 
-// Vars returns variables in the order of their names.
+// Vars returns variables sorted by name.
 func Vars(env map[string]string) (vars []wire.Var) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		vars = append(vars, wire.Var{Name: name, Value: env[name]})
@@ -156,9 +156,9 @@ func after(line string, argv []string) []string {
 	return append([]string{"/bin/sh", "-c", line + `; exec "$@"`, "sh"}, argv...)
 }
 
-// seedOf says how to keep a service's first state, if it is PostgreSQL or MySQL and depends on nothing else.
+// dataCacheOf says how to keep a service's first state, if it is PostgreSQL or MySQL and depends on nothing else.
 // Those images are slow to make their data folder, and start from one that is there.
-func seedOf(s spec.Service, image images.Image, env map[string]string) *wire.Seed {
+func dataCacheOf(s spec.Service, image images.Image, env map[string]string) *wire.DataCache {
 	ownStart := !slices.Equal(s.Entrypoint, image.Config.Entrypoint) ||
 		slices.ContainsFunc(s.Command, func(word string) bool { return strings.Contains(word, "datadir") })
 	if ownStart || len(s.Needs) > 0 || s.Private || s.Build != nil || env["POSTGRES_INITDB_WALDIR"] != "" {
@@ -166,7 +166,7 @@ func seedOf(s spec.Service, image images.Image, env map[string]string) *wire.See
 	}
 	for volume := range image.Config.Volumes {
 		if volume == "/var/lib/mysql" || env["PG_MAJOR"] != "" && toolchain.Within(env["PGDATA"], volume) {
-			return &wire.Seed{Dir: volume, ImageID: image.ID}
+			return &wire.DataCache{Dir: volume, ImageID: image.ID}
 		}
 	}
 	return nil

@@ -107,8 +107,9 @@ services:
 			Ports:        []spec.Port{{Target: 5432, Published: 5434}},
 			Health:       &spec.Health{Test: []string{"CMD-SHELL", "pg_isready"}, Interval: 2e9, Retries: 5},
 			Mounts: []spec.Mount{
-				{Source: "ops/init", Target: "/docker-entrypoint-initdb.d"}, {Target: "/var/lib/postgresql/data"},
-				{Target: "/dumps"}, {Source: "key.txt", Target: "/run/secrets/key", File: true},
+				{Source: "ops/init", Target: "/docker-entrypoint-initdb.d", ReadOnly: true},
+				{Target: "/var/lib/postgresql/data"},
+				{Target: "/dumps"}, {Source: "key.txt", Target: "/run/secrets/key", File: true, ReadOnly: true},
 			},
 		},
 	}

@@ -47,8 +47,8 @@ func (r *Runtime) createServices(ctx context.Context, sandbox executor.Sandbox, 
 			Tuning:  service.Tuning,
 			Program: r.programVolume(sandbox),
 		}
-		if service.Seeds {
-			config.Volumes = []bench.Volume{images.CacheVolume(sandbox.Project, "seeds", wire.SeedsDir)}
+		if service.CachesData {
+			config.Volumes = []bench.Volume{images.CacheVolume(sandbox.Project, "databases", wire.DataCacheDir)}
 		}
 		pending.names = append(pending.names, service.Name)
 		pending.created.Go(func() (err error) {

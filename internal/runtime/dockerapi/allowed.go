@@ -53,6 +53,10 @@ func refuseHost(what string) error {
 	return refuse("the tests ask Docker for %.200s, and what they start gets no privilege and nothing of the host", what)
 }
 
+func refuseMore(limit int, things string) error {
+	return refuse("the tests may have at most %d %s at once; remove those that are done with", limit, things)
+}
+
 func isEmpty(value reflect.Value) bool {
 	switch value.Kind() {
 	case reflect.Pointer:

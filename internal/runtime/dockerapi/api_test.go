@@ -18,6 +18,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 
+	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
@@ -26,9 +27,9 @@ var limits = spec.Limits{Memory: 1 << 30, Pids: 100, CPUs: 2}
 
 // withoutEngine returns a server that panics if it turns to the engine, and the refusals that it has told of.
 func withoutEngine(t *testing.T) (http.Handler, <-chan string) {
-	s := &Server{Config: Config{Limits: limits}, ctx: t.Context(), prefix: "gsd-1-"}
-	s.networks.put("n1", defaultNetwork, &ownNetwork{id: "n1", name: defaultNetwork})
-	s.containers.put("c1", "mine", &ownContainer{id: "c1", name: "mine"})
+	s := newServer(t.Context(), Config{Limits: limits, Claim: reaper.Claim{ServiceOf: "1"}})
+	s.networks.put("n1", defaultNetwork, nil, &ownNetwork{id: "n1", name: defaultNetwork})
+	s.containers.put("c1", "mine", nil, &ownContainer{id: "c1", name: "mine"})
 	near, far := net.Pipe()
 	t.Cleanup(func() { _ = near.Close() })
 	s.news.open(near)
@@ -72,9 +73,13 @@ func TestWhatNeverReachesTheEngine(t *testing.T) {
 		{"POST /networks/create", `{"Name": "a", "Driver": "macvlan"}`, 403, "driver"},
 		{"POST /networks/create", `{"Name": "a", "Options": {"a": "b"}}`, 403, "Options"},
 		{"POST /volumes/create", `{"Name": "a", "DriverOpts": {"device": "/"}}`, 403, "DriverOpts"},
-		{"POST /build", "", 403, "cannot build"},
-		{"POST /images/a/tag", "", 403, "change"},
-		{"DELETE /images/a", "", 403, "remove"},
+		{"POST /build?networkmode=host", "", 403, "host's network"},
+		{"POST /build?remote=http://example.invalid", "", 403, "remote"},
+		{"POST /build?version=2", "", 403, "BuildKit"},
+		{"POST /build?networkmode=container:other", "", 404, "not found"},
+		{"POST /build?buildargs=[", "", 400, "invalid JSON"},
+		{"POST /images/a/push", "", 403, "push"},
+		{"POST /images/load", "", 403, "load"},
 		{"POST /images/create?fromSrc=-", "", 403, "image"},
 		{"POST /commit", "", 403, "/commit"},
 		{"POST /build/prune", "", 403, "prune"},
@@ -171,11 +176,12 @@ func TestRepackKeepsOnlyPlainFiles(t *testing.T) {
 	_ = archive.WriteHeader(&tar.Header{Name: "program", Mode: 0o4755, PAXRecords: attributes})
 	_ = archive.WriteHeader(&tar.Header{Name: "huge", Size: maxCopyBytes})
 
-	if err := repack(&got, &sent, strings.ToUpper); !errors.Is(err, errTooLarge) {
+	out := tar.NewWriter(&got)
+	if err := repack(out, &sent, func(*tar.Header) io.Writer { return out }); !errors.Is(err, errTooLarge) {
 		t.Errorf("got %v", err)
 	}
 	entry, err := tar.NewReader(&got).Next()
-	if err != nil || entry.Name != "PROGRAM" || entry.Mode != 0o755 || len(entry.PAXRecords) > 0 {
+	if err != nil || entry.Name != "program" || entry.Mode != 0o755 || len(entry.PAXRecords) > 0 {
 		t.Errorf("the first entry is %+v: %v", entry, err)
 	}
 }

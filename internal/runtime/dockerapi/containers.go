@@ -5,35 +5,16 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 
 	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"gsd/reaper/watchdog/wire"
 )
-
-// onContainer returns the handler of a request that names one of the tests' containers.
-func (s *Server) onContainer(handle func(http.ResponseWriter, *http.Request, *ownContainer) error) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		c, err := s.findContainer(r.PathValue("id"))
-		if err != nil {
-			return err
-		}
-		return handle(w, r, c)
-	}
-}
-
-func (s *Server) findContainer(ref string) (*ownContainer, error) {
-	c, ok := s.containers.find(ref)
-	if !ok {
-		return nil, failure(http.StatusNotFound, "No such container: %.200s", ref)
-	}
-	return c, nil
-}
 
 func (c *ownContainer) currentName() string {
 	c.mu.Lock()
@@ -41,51 +22,53 @@ func (c *ownContainer) currentName() string {
 	return c.name
 }
 
-func (s *Server) startContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
+func (s *Server) startContainer(r *http.Request, c *ownContainer) (any, error) {
 	started := &wire.Container{Name: c.currentName(), Image: c.image}
 	if _, err := s.news.tell(wire.DockerNews{Container: c.id, Started: started}); err != nil {
-		return err
+		return nil, err
 	}
 	before, err := s.Bench.Docker.ContainerInspect(r.Context(), c.id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if before.State.Running {
-		w.WriteHeader(http.StatusNotModified)
-		return nil
+		return http.StatusNotModified, nil
 	}
 	// Attaching first catches all the output, even of a container that is removed as soon as it exits.
 	options := container.AttachOptions{Stream: true, Stdout: true, Stderr: true}
 	output, err := s.Bench.Docker.ContainerAttach(s.ctx, c.id, options)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := s.Bench.Docker.ContainerStart(s.ctx, c.id, container.StartOptions{}); err != nil {
 		output.Close()
-		return err
+		return nil, err
 	}
-	go func() {
-		defer output.Close()
-		defer context.AfterFunc(s.ctx, output.Close)()
-		log := logWriter{&s.news, c.id}
-		if before.Config.Tty {
-			_, _ = output.Reader.WriteTo(log)
-		} else {
-			_, _ = stdcopy.StdCopy(log, log, output.Reader)
-		}
-		exited, failed := s.Bench.Docker.ContainerWait(s.ctx, c.id, container.WaitConditionNotRunning)
-		select {
-		case <-exited:
-		case <-failed:
-		}
-		_ = s.syncPorts(c) // there is nobody to tell
-	}()
+	go s.follow(c, output, before.Config.Tty)
 
 	if err := s.syncPorts(c); err != nil {
-		_ = s.Bench.Docker.ContainerKill(s.ctx, c.id, "KILL") // as Docker would not have started it
-		return err
+		_ = s.Bench.Docker.ContainerKill(s.ctx, c.id, "KILL") // Docker would not have started it
+		return nil, err
 	}
-	return done(w, nil)
+	return http.StatusNoContent, nil
+}
+
+// follow logs a container's output, and closes its ports when it has exited.
+func (s *Server) follow(c *ownContainer, output types.HijackedResponse, hasTerminal bool) {
+	defer output.Close()
+	defer context.AfterFunc(s.ctx, output.Close)()
+	log := logWriter{&s.news, c.id}
+	if hasTerminal {
+		_, _ = output.Reader.WriteTo(log)
+	} else {
+		_, _ = stdcopy.StdCopy(log, log, output.Reader)
+	}
+	exited, failed := s.Bench.Docker.ContainerWait(s.ctx, c.id, container.WaitConditionNotRunning)
+	select {
+	case <-exited:
+	case <-failed:
+	}
+	_ = s.syncPorts(c) // there is nobody to tell
 }
 
 // logWriter passes a container's output to the watchdog, which puts it in the run's log.
@@ -125,8 +108,8 @@ func (s *Server) syncPorts(c *ownContainer) error {
 }
 
 // changed answers a request that may have stopped a container, or given it another address.
-func (s *Server) changed(w http.ResponseWriter, c *ownContainer, err error) error {
-	return done(w, cmp.Or(err, s.syncPorts(c)))
+func (s *Server) changed(c *ownContainer, err error) (any, error) {
+	return http.StatusNoContent, cmp.Or(err, s.syncPorts(c))
 }
 
 func stopOptions(r *http.Request) container.StopOptions {
@@ -137,76 +120,72 @@ func stopOptions(r *http.Request) container.StopOptions {
 	return options
 }
 
-func (s *Server) stopContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
-	return s.changed(w, c, s.Bench.Docker.ContainerStop(r.Context(), c.id, stopOptions(r)))
+func (s *Server) stopContainer(r *http.Request, c *ownContainer) (any, error) {
+	return s.changed(c, s.Bench.Docker.ContainerStop(r.Context(), c.id, stopOptions(r)))
 }
 
-func (s *Server) restartContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
-	if c.asked.AutoRemove { // which a stop would remove
-		return s.changed(w, c, s.Bench.Docker.ContainerRestart(r.Context(), c.id, stopOptions(r)))
+func (s *Server) restartContainer(r *http.Request, c *ownContainer) (any, error) {
+	if c.asked.AutoRemove { // a stop would remove such a container
+		return s.changed(c, s.Bench.Docker.ContainerRestart(r.Context(), c.id, stopOptions(r)))
 	}
 	if err := s.Bench.Docker.ContainerStop(r.Context(), c.id, stopOptions(r)); err != nil {
-		return err
+		return nil, err
 	}
-	return s.startContainer(w, r, c)
+	return s.startContainer(r, c)
 }
 
-func (s *Server) killContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
-	return s.changed(w, c, s.Bench.Docker.ContainerKill(r.Context(), c.id, r.URL.Query().Get("signal")))
+func (s *Server) killContainer(r *http.Request, c *ownContainer) (any, error) {
+	return s.changed(c, s.Bench.Docker.ContainerKill(r.Context(), c.id, r.URL.Query().Get("signal")))
 }
 
-func (s *Server) pauseContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
-	return done(w, s.Bench.Docker.ContainerPause(r.Context(), c.id))
+func (s *Server) pauseContainer(r *http.Request, c *ownContainer) (any, error) {
+	return http.StatusNoContent, s.Bench.Docker.ContainerPause(r.Context(), c.id)
 }
 
-func (s *Server) unpauseContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
-	return done(w, s.Bench.Docker.ContainerUnpause(r.Context(), c.id))
+func (s *Server) unpauseContainer(r *http.Request, c *ownContainer) (any, error) {
+	return http.StatusNoContent, s.Bench.Docker.ContainerUnpause(r.Context(), c.id)
 }
 
-func (s *Server) renameContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
+func (s *Server) renameContainer(r *http.Request, c *ownContainer) (any, error) {
 	name := strings.TrimPrefix(r.URL.Query().Get("name"), "/")
 	if err := checkName(name); err != nil {
-		return err
+		return nil, err
 	}
 	if err := s.Bench.Docker.ContainerRename(r.Context(), c.id, s.prefix+name); err != nil {
-		return err
+		return nil, err
 	}
-	s.containers.put(c.id, name, c)
+	s.containers.put(c.id, name, c.labels, c)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.name = name
-	return done(w, nil)
+	return http.StatusNoContent, nil
 }
 
-func (s *Server) removeContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
+func (s *Server) removeContainer(r *http.Request, c *ownContainer) (any, error) {
 	// A volume with no name has no label either, so it would outlast the run if it were left now.
 	options := container.RemoveOptions{Force: isSet(r, "force"), RemoveVolumes: true}
 	err := s.Bench.Docker.ContainerRemove(r.Context(), c.id, options)
 	if err == nil {
 		s.containers.remove(c)
 	}
-	return s.changed(w, c, err)
+	return s.changed(c, err)
 }
 
-var waitConditions = []container.WaitCondition{container.WaitConditionNextExit, container.WaitConditionRemoved}
-
-func (s *Server) waitForContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
+func (s *Server) waitForContainer(r *http.Request, c *ownContainer) (any, error) {
 	condition := container.WaitCondition(r.URL.Query().Get("condition"))
-	if !slices.Contains(waitConditions, condition) {
-		condition = container.WaitConditionNotRunning
-	}
-	exited, failed := s.Bench.Docker.ContainerWait(r.Context(), c.id, condition)
+	exited, failed := s.Bench.Docker.ContainerWait(r.Context(), c.id, cmp.Or(condition, container.WaitConditionNotRunning))
 	if len(failed) > 0 {
-		return <-failed
+		return nil, <-failed
 	}
-	out := startStream(w, "application/json") // the headers tell the client that the wait has begun
-	var result container.WaitResponse
-	select {
-	case result = <-exited:
-	case err := <-failed:
-		result = container.WaitResponse{StatusCode: -1, Error: &container.WaitExitError{Message: s.ownName(err.Error())}}
-	}
-	_ = s.syncPorts(c) // the answer has no place for an error
-	_ = json.NewEncoder(out).Encode(result)
-	return nil
+	return stream(func(w http.ResponseWriter) {
+		out := startStream(w, "application/json") // the headers tell the client that the wait has begun
+		var result container.WaitResponse
+		select {
+		case result = <-exited:
+		case err := <-failed:
+			result = container.WaitResponse{StatusCode: -1, Error: &container.WaitExitError{Message: s.ownName(err.Error())}}
+		}
+		_ = s.syncPorts(c) // the answer has no place for an error
+		_ = json.NewEncoder(out).Encode(result)
+	}), nil
 }

@@ -18,50 +18,52 @@ import (
 	"github.com/docker/docker/api/types/container"
 )
 
-// maxCopyBytes bounds the files of one copy into a container.
+// maxCopyBytes bounds the files of one copy into a container, and those of one build.
 const maxCopyBytes = 2 << 30
 
-var errTooLarge = refuse("a copy into a container may have at most 2 GiB")
+var errTooLarge = refuse("a copy into a container or a build may have at most 2 GiB")
 
-func (s *Server) copyOut(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
+func (s *Server) copyOut(r *http.Request, c *ownContainer) (any, error) {
 	name := r.URL.Query().Get("path")
 	info, err := s.Bench.Docker.ContainerStatPath(r.Context(), c.id, name)
-	if err != nil {
-		return err
+	var archive io.ReadCloser = http.NoBody
+	if err == nil && r.Method != http.MethodHead {
+		archive, _, err = s.Bench.Docker.CopyFromContainer(r.Context(), c.id, name)
 	}
-	encoded, _ := json.Marshal(info) // it is plain data
-	w.Header().Set("X-Docker-Container-Path-Stat", base64.StdEncoding.EncodeToString(encoded))
-	if r.Method == http.MethodHead {
-		return nil
-	}
-	archive, _, err := s.Bench.Docker.CopyFromContainer(r.Context(), c.id, name)
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
-	if _, err := io.Copy(startStream(w, "application/x-tar"), archive); err != nil {
-		panic(http.ErrAbortHandler) // so that the client does not take a part for the whole
-	}
-	return nil
+	return stream(func(w http.ResponseWriter) {
+		defer archive.Close()
+		encoded, _ := json.Marshal(info) // it is plain data
+		w.Header().Set("X-Docker-Container-Path-Stat", base64.StdEncoding.EncodeToString(encoded))
+		if _, err := io.Copy(startStream(w, "application/x-tar"), archive); err != nil {
+			panic(http.ErrAbortHandler) // so that the client sees that the archive was cut short
+		}
+	}), err
 }
 
-func (s *Server) copyIn(_ http.ResponseWriter, r *http.Request, c *ownContainer) error {
-	if r.ContentLength > maxCopyBytes {
-		return errTooLarge
-	}
-	body := bufio.NewReader(r.Body)
-	var archive io.Reader = body
-	if start, _ := body.Peek(2); bytes.Equal(start, []byte{0x1f, 0x8b}) {
-		var err error
-		if archive, err = gzip.NewReader(body); err != nil {
-			return failure(http.StatusBadRequest, "invalid archive: %v", err)
-		}
+func (s *Server) copyIn(r *http.Request, c *ownContainer) (any, error) {
+	archive, err := archiveOf(r)
+	if err != nil {
+		return nil, err
 	}
 	options := container.CopyToContainerOptions{
 		AllowOverwriteDirWithFile: !isSet(r, "noOverwriteDirNonDir"), CopyUIDGID: isSet(r, "copyUIDGID"),
 	}
-	asItIs := func(name string) string { return name }
-	return s.upload(r.Context(), c.id, r.URL.Query().Get("path"), archive, options, asItIs)
+	pack := func(out *tar.Writer) error { return repack(out, archive, func(*tar.Header) io.Writer { return out }) }
+	return http.StatusOK, sendArchive(pack, func(plain io.Reader) error {
+		return s.Bench.Docker.CopyToContainer(r.Context(), c.id, r.URL.Query().Get("path"), plain, options)
+	})
+}
+
+// archiveOf returns the tar archive in a request's body, which may be compressed.
+func archiveOf(r *http.Request) (io.Reader, error) {
+	if r.ContentLength > maxCopyBytes {
+		return nil, errTooLarge
+	}
+	body := bufio.NewReader(r.Body)
+	if start, _ := body.Peek(2); bytes.Equal(start, []byte{0x1f, 0x8b}) {
+		return gzip.NewReader(body)
+	}
+	return body, nil
 }
 
 // copyBetween copies a file or a folder from one container to a path in another.
@@ -71,25 +73,38 @@ func (s *Server) copyBetween(ctx context.Context, from, source, to, target strin
 		return err
 	}
 	defer archive.Close()
-	return s.upload(ctx, to, "/", archive, container.CopyToContainerOptions{}, func(name string) string {
+	rename := func(name string) string {
 		_, below, _ := strings.Cut(name, "/")
 		return path.Join(".", target, below)
+	}
+	pack := func(out *tar.Writer) error {
+		return repack(out, archive, func(entry *tar.Header) io.Writer {
+			entry.Name = rename(entry.Name)
+			if entry.Typeflag == tar.TypeLink {
+				entry.Linkname = rename(entry.Linkname)
+			}
+			return out
+		})
+	}
+	return sendArchive(pack, func(plain io.Reader) error {
+		return s.Bench.Docker.CopyToContainer(ctx, to, "/", plain, container.CopyToContainerOptions{})
 	})
 }
 
-// upload lays an archive out in a folder of a container.
-func (s *Server) upload(
-	ctx context.Context, id, dir string, archive io.Reader, options container.CopyToContainerOptions,
-	rename func(string) string,
-) error {
+// sendArchive has send read the archive that pack writes. If both fail, it returns the error of pack.
+func sendArchive(pack func(*tar.Writer) error, send func(io.Reader) error) error {
 	r, w := io.Pipe()
 	packed := make(chan error, 1)
 	go func() {
-		err := repack(w, archive, rename)
+		out := tar.NewWriter(w)
+		err := pack(out)
+		if err == nil {
+			err = out.Close()
+		}
 		packed <- err
 		_ = w.CloseWithError(err) // never fails
 	}()
-	err := s.Bench.Docker.CopyToContainer(ctx, id, dir, r, options)
+	err := send(r)
 	_ = r.Close() // never fails
 	if packErr := <-packed; packErr != nil && !errors.Is(packErr, io.ErrClosedPipe) {
 		return packErr
@@ -98,12 +113,13 @@ func (s *Server) upload(
 }
 
 // repack writes an archive anew, so that the engine reads only a plain tar of files, folders and links.
-func repack(w io.Writer, archive io.Reader, rename func(string) string) error {
-	in, out := tar.NewReader(archive), tar.NewWriter(w)
+// Visit may rename each entry. It returns the writer for the entry's content, which must pass it on to out.
+func repack(out *tar.Writer, archive io.Reader, visit func(*tar.Header) io.Writer) error {
+	in := tar.NewReader(archive)
 	for room := int64(maxCopyBytes); ; {
 		entry, err := in.Next()
 		if errors.Is(err, io.EOF) {
-			return out.Close()
+			return nil
 		}
 		if err != nil {
 			return failure(http.StatusBadRequest, "invalid archive: %v", err)
@@ -114,15 +130,13 @@ func repack(w io.Writer, archive io.Reader, rename func(string) string) error {
 		if !slices.Contains([]byte{tar.TypeReg, tar.TypeDir, tar.TypeSymlink, tar.TypeLink}, entry.Typeflag) {
 			continue
 		}
-		if entry.Typeflag == tar.TypeLink {
-			entry.Linkname = rename(entry.Linkname)
-		}
+		content := visit(entry)
 		err = out.WriteHeader(&tar.Header{
-			Typeflag: entry.Typeflag, Name: rename(entry.Name), Linkname: entry.Linkname, Size: entry.Size,
+			Typeflag: entry.Typeflag, Name: entry.Name, Linkname: entry.Linkname, Size: entry.Size,
 			Mode: entry.Mode & 0o1777, Uid: entry.Uid, Gid: entry.Gid, ModTime: entry.ModTime,
 		})
 		if err == nil {
-			_, err = io.Copy(out, in)
+			_, err = io.Copy(content, in)
 		}
 		if err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 	"crypto/rand"
 	"maps"
 	"net/http"
-	"path"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -46,32 +46,32 @@ type creation struct {
 	copies    []mount.Mount // from the test container
 }
 
-func (s *Server) createContainer(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) createContainer(r *http.Request) (any, error) {
 	request := container.CreateRequest{Config: &container.Config{}}
 	if err := readJSON(r.Body, &request); err != nil {
-		return err
+		return nil, err
 	}
-	c, err := s.prepare(r.Context(), request, strings.TrimPrefix(r.URL.Query().Get("name"), "/"))
+	c, err := s.prepare(r.Context(), request, r.URL.Query())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := s.addContainer(c); err != nil {
-		return err
+		return nil, err
 	}
 	if err := s.complete(r.Context(), c); err != nil {
 		_ = s.Bench.Remove(s.ctx, c.id) // failing that, it goes with the run
 		s.containers.remove(c.ownContainer)
-		return err
+		return nil, err
 	}
-	return writeJSON(w, http.StatusCreated, container.CreateResponse{ID: c.id, Warnings: []string{}})
+	return created{container.CreateResponse{ID: c.id, Warnings: []string{}}}, nil
 }
 
 // prepare checks a request, and works out the container that it gets.
-func (s *Server) prepare(ctx context.Context, request container.CreateRequest, name string) (*creation, error) {
+func (s *Server) prepare(ctx context.Context, request container.CreateRequest, query url.Values) (*creation, error) {
 	asked := cmp.Or(request.HostConfig, &container.HostConfig{})
 	host, hostErr := allowedHost(asked, s.Limits)
 	mounts, mountsErr := allowedMounts(asked)
-	name = cmp.Or(name, strings.ToLower(rand.Text()[:12]))
+	name := cmp.Or(strings.TrimPrefix(query.Get("name"), "/"), strings.ToLower(rand.Text()[:12]))
 	if err := cmp.Or(hostErr, mountsErr, checkName(name)); err != nil {
 		return nil, err
 	}
@@ -84,6 +84,9 @@ func (s *Server) prepare(ctx context.Context, request container.CreateRequest, n
 	}
 
 	image, err := s.findImage(ctx, request.Image)
+	if platform := query.Get("platform"); platform != "" {
+		image, err = s.provideImage(ctx, request.Image, platform)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +102,7 @@ func (s *Server) prepare(ctx context.Context, request container.CreateRequest, n
 	c.config.Image, c.config.Labels = image.ID, s.Claim.Labels()
 	c.host.PidMode = container.PidMode("container:" + s.keeper)
 	if c.config.Healthcheck != nil && versions.LessThan(s.Bench.Docker.ClientVersion(), "1.44") {
-		c.config.Healthcheck.StartInterval = 0 // which such an engine does not know
+		c.config.Healthcheck.StartInterval = 0 // an older engine does not know the field
 	}
 	return c, s.addMounts(ctx, c, mounts)
 }
@@ -109,21 +112,11 @@ func (s *Server) addMounts(ctx context.Context, c *creation, mounts []mount.Moun
 	for _, m := range mounts {
 		switch {
 		case m.Type == mount.TypeBind:
-			info, err := s.Bench.Docker.ContainerStatPath(ctx, s.Claim.ServiceOf, m.Source)
-			if err == nil && info.LinkTarget != "" && isTestsOwn(info.LinkTarget) {
-				m.Source = info.LinkTarget
-				info, err = s.Bench.Docker.ContainerStatPath(ctx, s.Claim.ServiceOf, m.Source)
-			}
-			isMissing := cerrdefs.IsNotFound(err) // for which Docker mounts an empty folder
-			switch {
-			case err != nil && !isMissing:
+			isFile, err := s.addCopy(ctx, c, m)
+			if err != nil {
 				return err
-			case info.LinkTarget != "":
-				return refuseHost("a mount of " + info.LinkTarget)
-			case !isMissing:
-				c.copies = append(c.copies, m)
 			}
-			if !isMissing && !info.Mode.IsDir() {
+			if isFile {
 				continue
 			}
 			// An empty volume hides what the image has in the folder, as the mount would.
@@ -140,6 +133,22 @@ func (s *Server) addMounts(ctx context.Context, c *creation, mounts []mount.Moun
 	return nil
 }
 
+// addCopy notes that a container gets a copy of what it mounts from the test container.
+func (s *Server) addCopy(ctx context.Context, c *creation, m mount.Mount) (isFile bool, err error) {
+	info, err := s.Bench.Docker.ContainerStatPath(ctx, s.Claim.ServiceOf, m.Source)
+	if err == nil && info.LinkTarget != "" {
+		if m.Source = info.LinkTarget; !isTestsOwn(m.Source) {
+			return false, refuseHost("a mount of " + m.Source)
+		}
+		info, err = s.Bench.Docker.ContainerStatPath(ctx, s.Claim.ServiceOf, m.Source)
+	}
+	if cerrdefs.IsNotFound(err) {
+		return false, nil // Docker mounts an empty folder
+	}
+	c.copies = append(c.copies, m)
+	return !info.Mode.IsDir(), err
+}
+
 // addContainer creates a container on the engine, if the run has room for it.
 func (s *Server) addContainer(c *creation) error {
 	return s.create(func(ctx context.Context) error {
@@ -147,16 +156,16 @@ func (s *Server) addContainer(c *creation) error {
 			s.forgetRemoved(ctx)
 		}
 		if len(s.containers.all()) >= maxContainers {
-			return refuse("the tests may have at most %d containers at once; remove those that are done with", maxContainers)
+			return refuseMore(maxContainers, "containers")
 		}
 		networks := &network.NetworkingConfig{}
 		if len(c.endpoints) > 0 { // an older engine takes only one network here
 			networks.EndpointsConfig = map[string]*network.EndpointSettings{string(c.host.NetworkMode): c.endpoints[0].settings}
 		}
-		created, err := s.Bench.Docker.ContainerCreate(ctx, c.config, c.host, networks, nil, s.prefix+c.name)
+		made, err := s.Bench.Docker.ContainerCreate(ctx, c.config, c.host, networks, nil, s.prefix+c.name)
 		if err == nil {
-			c.id = created.ID
-			s.containers.put(c.id, c.name, c.ownContainer)
+			c.id = made.ID
+			s.containers.put(c.id, c.name, c.labels, c.ownContainer)
 		}
 		return err
 	})
@@ -167,7 +176,7 @@ func (s *Server) forgetRemoved(ctx context.Context) {
 	listed, err := reaper.ListServices(ctx, s.Bench.Docker, s.Claim.ServiceOf)
 	for _, c := range s.containers.all() {
 		if err == nil && !slices.ContainsFunc(listed, func(one container.Summary) bool { return one.ID == c.id }) {
-			s.containers.remove(c)
+			s.containers.remove(c.thing)
 		}
 	}
 }
@@ -190,12 +199,12 @@ func (s *Server) complete(ctx context.Context, c *creation) error {
 // clientImage holds the docker client and its compose plugin.
 const clientImage = "docker:28-cli"
 
-func (s *Server) client(w http.ResponseWriter, _ *http.Request) error {
+func (s *Server) client(*http.Request) (any, error) {
 	if err := s.provideClient(); err != nil {
-		return refuse("the docker client cannot be had from the image %s (%v); "+
+		return nil, refuse("the docker client cannot be had from the image %s (%v); "+
 			"pull it on the bench, or give gsd the rest of the script: gsd run -- COMMAND", clientImage, err)
 	}
-	return done(w, nil)
+	return http.StatusNoContent, nil
 }
 
 // copyClient copies the client's programs into the test container, from a container that is never started.
@@ -217,6 +226,5 @@ func (s *Server) copyClient() error {
 	if err := s.copyBetween(s.ctx, id, wire.ComposeProgram, s.Claim.ServiceOf, wire.ComposeProgram); err != nil {
 		return err
 	}
-	program := path.Join("/usr/local/bin", path.Base(wire.DockerProgram))
-	return s.copyBetween(s.ctx, id, program, s.Claim.ServiceOf, wire.DockerProgram)
+	return s.copyBetween(s.ctx, id, "/usr/local/bin/docker", s.Claim.ServiceOf, wire.DockerProgram)
 }

@@ -40,7 +40,7 @@ func (s *Server) watchMemory() {
 			total += size
 		}
 		if most := slices.Max(used); total > s.Limits.Memory && most > 0 {
-			largest := all[slices.Index(used, most)]
+			largest := all[slices.Index(used, most)].thing
 			_, _ = s.news.tell(wire.DockerNews{Refusal: fmt.Sprintf(
 				"the tests and their containers together used more than the run's %s of memory, "+
 					"so the container of %s was killed; --memory raises the cap", s.Limits.Memory, largest.image)})

@@ -35,11 +35,7 @@ func (s *Server) findNetwork(ref string) (*ownNetwork, error) {
 	if ref == network.NetworkDefault || ref == "" {
 		ref = defaultNetwork
 	}
-	n, ok := s.networks.find(ref)
-	if !ok {
-		return nil, failure(http.StatusNotFound, "network %.200s not found", ref)
-	}
-	return n, nil
+	return s.networks.find(ref)
 }
 
 // chooseNetworks works out the networks of a new container.
@@ -50,7 +46,7 @@ func (s *Server) chooseNetworks(c *creation, config *network.NetworkingConfig) e
 		return nil
 	}
 	if ref, ok := strings.CutPrefix(string(mode), "container:"); ok {
-		other, err := s.findContainer(ref)
+		other, err := s.containers.find(ref)
 		if err == nil {
 			c.host.NetworkMode = container.NetworkMode("container:" + other.id)
 		}
@@ -82,13 +78,14 @@ func (s *Server) chooseNetworks(c *creation, config *network.NetworkingConfig) e
 	return nil
 }
 
-// allowedEndpoint returns the place on a network of the container that has a name.
+// allowedEndpoint checks a request to put the container called name on the network ref.
 func (s *Server) allowedEndpoint(ref, name string, asked *network.EndpointSettings) (endpoint, error) {
 	n, err := s.findNetwork(ref)
 	if err != nil {
 		return endpoint{}, err
 	}
-	if ipam := asked.IPAMConfig; ipam != nil && ipam.IPv4Address+ipam.IPv6Address != "" || len(asked.DriverOpts) > 0 {
+	hasFixedAddress := asked.IPAMConfig != nil && asked.IPAMConfig.IPv4Address+asked.IPAMConfig.IPv6Address != ""
+	if hasFixedAddress || len(asked.DriverOpts) > 0 {
 		return endpoint{}, refuseHost("a fixed address or an option of the network's driver")
 	}
 	settings := &network.EndpointSettings{Aliases: append(asked.Aliases, name)}
@@ -99,49 +96,47 @@ func (s *Server) allowedEndpoint(ref, name string, asked *network.EndpointSettin
 	return endpoint{n, settings}, nil
 }
 
-func (s *Server) createNetwork(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) createNetwork(r *http.Request) (any, error) {
 	var asked network.CreateRequest
 	if err := readJSON(r.Body, &asked); err != nil {
-		return err
+		return nil, err
 	}
 	fields := checkFields(asked,
 		"Name", "Labels", "Driver", "Internal", "Attachable", "IPAM", "EnableIPv4", "CheckDuplicate")
 	if err := cmp.Or(fields, checkName(asked.Name)); err != nil {
-		return err
+		return nil, err
 	}
-	if asked.Driver != "" && asked.Driver != "bridge" || asked.IPAM != nil && len(asked.IPAM.Config) > 0 {
-		return refuseHost("a network with a driver or addresses of their choice")
+	hasOwnAddresses := asked.IPAM != nil && len(asked.IPAM.Config) > 0
+	if hasOwnAddresses || cmp.Or(asked.Driver, "bridge") != "bridge" {
+		return nil, refuseHost("a network with a driver or addresses of their choice")
 	}
-	n, err := s.addNetwork(&ownNetwork{name: asked.Name, labels: asked.Labels}, asked.Internal)
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusCreated, network.CreateResponse{ID: n.id})
+	n := &ownNetwork{name: asked.Name, labels: asked.Labels}
+	err := s.addNetwork(n, asked.Internal)
+	return created{network.CreateResponse{ID: n.id}}, err
 }
 
 // addNetwork creates a network on the engine, and puts the test container on it.
-func (s *Server) addNetwork(n *ownNetwork, internal bool) (*ownNetwork, error) {
-	return n, s.create(func(ctx context.Context) error {
-		all := s.networks.all()
-		if slices.ContainsFunc(all, func(other *ownNetwork) bool { return other.name == n.name }) {
+func (s *Server) addNetwork(n *ownNetwork, internal bool) error {
+	return s.create(func(ctx context.Context) error {
+		if other, _ := s.networks.find(n.name); other != nil && other.name == n.name {
 			return failure(http.StatusConflict, "network with name %s already exists", n.name)
 		}
-		if len(all) > maxNetworks {
-			return refuse("the tests may have at most %d networks at once; remove those that are done with", maxNetworks)
+		if len(s.networks.all()) > maxNetworks { // the default one does not count
+			return refuseMore(maxNetworks, "networks")
 		}
 		options := network.CreateOptions{Driver: "bridge", Internal: internal, Labels: s.Claim.Labels()}
-		created, err := s.Bench.Docker.NetworkCreate(ctx, s.prefix+n.name, options)
+		made, err := s.Bench.Docker.NetworkCreate(ctx, s.prefix+n.name, options)
 		if err != nil {
 			return err
 		}
-		n.id = created.ID
+		n.id = made.ID
 		if err := s.Bench.Docker.NetworkConnect(ctx, n.id, s.Claim.ServiceOf, nil); err != nil {
 			_ = s.Bench.Docker.NetworkRemove(ctx, n.id) // failing that, it goes with the run
 			return err
 		}
 		found, err := s.Bench.Docker.NetworkInspect(ctx, n.id, network.InspectOptions{})
 		n.tests, _, _ = strings.Cut(found.Containers[s.Claim.ServiceOf].IPv4Address, "/")
-		s.networks.put(n.id, n.name, n)
+		s.networks.put(n.id, n.name, n.labels, n)
 		return err
 	})
 }
@@ -158,84 +153,69 @@ func (s *Server) describe(ctx context.Context, n *ownNetwork) (network.Inspect, 
 	return found, err
 }
 
-func (s *Server) inspectNetwork(w http.ResponseWriter, r *http.Request) error {
-	n, err := s.findNetwork(r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	found, err := s.describe(r.Context(), n)
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, http.StatusOK, found)
+func (s *Server) inspectNetwork(r *http.Request, n *ownNetwork) (any, error) {
+	return s.describe(r.Context(), n)
 }
 
-func (s *Server) listNetworks(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) listNetworks(r *http.Request) (any, error) {
 	wanted, err := readFilters(r, "label", "name", "id")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	answer := []network.Inspect{}
 	for _, n := range s.networks.all() {
 		if !wanted.MatchKVList("label", n.labels) || !wanted.Match("name", n.name) || !wanted.FuzzyMatch("id", n.id) {
 			continue
 		}
-		if found, err := s.describe(r.Context(), n); err == nil { // it may just have been removed
+		if found, err := s.describe(r.Context(), n.thing); err == nil { // it may just have been removed
 			answer = append(answer, found)
 		}
 	}
-	return writeJSON(w, http.StatusOK, answer)
+	return answer, nil
 }
 
-func (s *Server) connect(_ http.ResponseWriter, r *http.Request) error {
+func (s *Server) connect(r *http.Request) (any, error) {
 	var asked network.ConnectOptions
 	if err := readJSON(r.Body, &asked); err != nil {
-		return err
+		return nil, err
 	}
-	c, err := s.findContainer(asked.Container)
+	c, err := s.containers.find(asked.Container)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	settings := cmp.Or(asked.EndpointConfig, &network.EndpointSettings{})
 	e, err := s.allowedEndpoint(r.PathValue("id"), c.currentName(), settings)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return cmp.Or(s.Bench.Docker.NetworkConnect(r.Context(), e.network.id, c.id, e.settings), s.syncPorts(c))
+	err = s.Bench.Docker.NetworkConnect(r.Context(), e.network.id, c.id, e.settings)
+	return http.StatusOK, cmp.Or(err, s.syncPorts(c))
 }
 
-func (s *Server) disconnect(_ http.ResponseWriter, r *http.Request) error {
+func (s *Server) disconnect(r *http.Request, n *ownNetwork) (any, error) {
 	var asked network.DisconnectOptions
 	if err := readJSON(r.Body, &asked); err != nil {
-		return err
+		return nil, err
 	}
-	c, containerErr := s.findContainer(asked.Container)
-	n, err := s.findNetwork(r.PathValue("id"))
-	if err = cmp.Or(containerErr, err); err != nil {
-		return err
+	c, err := s.containers.find(asked.Container)
+	if err != nil {
+		return nil, err
 	}
-	return cmp.Or(s.Bench.Docker.NetworkDisconnect(r.Context(), n.id, c.id, asked.Force), s.syncPorts(c))
+	err = s.Bench.Docker.NetworkDisconnect(r.Context(), n.id, c.id, asked.Force)
+	return http.StatusOK, cmp.Or(err, s.syncPorts(c))
 }
 
-func (s *Server) removeNetwork(w http.ResponseWriter, r *http.Request) error {
-	n, err := s.findNetwork(r.PathValue("id"))
+func (s *Server) removeNetwork(r *http.Request, n *ownNetwork) (any, error) {
+	found, err := s.describe(r.Context(), n)
 	if err != nil {
-		return err
-	}
-	return done(w, s.dropNetwork(r.Context(), n))
-}
-
-func (s *Server) dropNetwork(ctx context.Context, n *ownNetwork) error {
-	found, err := s.describe(ctx, n)
-	if err != nil {
-		return err
+		return nil, err
 	}
 	if n.name == defaultNetwork || len(found.Containers) > 0 {
-		return failure(http.StatusConflict, "network %s has active endpoints", n.name)
+		return nil, failure(http.StatusConflict, "network %s has active endpoints", n.name)
 	}
-	_ = s.Bench.Docker.NetworkDisconnect(ctx, n.id, s.Claim.ServiceOf, true) // if this fails, so does the removal
-	if err = s.Bench.Docker.NetworkRemove(ctx, n.id); err == nil {
+	_ = s.Bench.Docker.NetworkDisconnect(r.Context(), n.id, s.Claim.ServiceOf, true) // if this fails, so does the removal
+	if err = s.Bench.Docker.NetworkRemove(r.Context(), n.id); err == nil {
 		s.networks.remove(n)
 	}
-	return err
+	return http.StatusNoContent, err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/containerd/errdefs/pkg/errhttp"
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/filters"
 
 	"gsd/reaper/watchdog/wire"
@@ -22,8 +23,14 @@ const apiVersion = "1.44"
 // maxRequestBytes bounds the JSON of a request.
 const maxRequestBytes = 1 << 20
 
-// handler answers a request. If it returns an error, it has written nothing.
-type handler func(w http.ResponseWriter, r *http.Request) error
+// handler returns the answer to a request. [Server.writeAnswer] lists the kinds of answer.
+type handler func(r *http.Request) (answer any, err error)
+
+// created is the answer to a request that has created something.
+type created struct{ description any }
+
+// stream is an answer that writes itself.
+type stream func(w http.ResponseWriter)
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
@@ -34,56 +41,62 @@ func (s *Server) routes() http.Handler {
 		"GET /events":          s.events,
 		wire.DockerClientRoute: s.client,
 
-		"GET /images/json":      s.listImages,
-		"GET /images/{path...}": s.inspectImage,
-		"POST /images/create":   s.pullImage,
+		"POST /build":              s.build,
+		"GET /images/json":         s.listImages,
+		"POST /images/create":      s.pullImage,
+		"GET /images/{path...}":    s.inspectImage,
+		"POST /images/{path...}":   s.tagImage,
+		"DELETE /images/{path...}": s.removeImage,
 
 		"POST /containers/create":       s.createContainer,
 		"GET /containers/json":          s.listContainers,
-		"GET /containers/{id}/json":     s.onContainer(s.inspectContainer),
-		"POST /containers/{id}/start":   s.onContainer(s.startContainer),
-		"POST /containers/{id}/restart": s.onContainer(s.restartContainer),
-		"POST /containers/{id}/stop":    s.onContainer(s.stopContainer),
-		"POST /containers/{id}/kill":    s.onContainer(s.killContainer),
-		"POST /containers/{id}/pause":   s.onContainer(s.pauseContainer),
-		"POST /containers/{id}/unpause": s.onContainer(s.unpauseContainer),
-		"POST /containers/{id}/rename":  s.onContainer(s.renameContainer),
-		"POST /containers/{id}/wait":    s.onContainer(s.waitForContainer),
-		"DELETE /containers/{id}":       s.onContainer(s.removeContainer),
-		"GET /containers/{id}/logs":     s.onContainer(s.logs),
-		"POST /containers/{id}/attach":  s.onContainer(s.attach),
-		"POST /containers/{id}/resize":  s.onContainer(s.resize),
-		"GET /containers/{id}/archive":  s.onContainer(s.copyOut),
-		"PUT /containers/{id}/archive":  s.onContainer(s.copyIn),
-		"POST /containers/{id}/exec":    s.onContainer(s.createExec),
-		"POST /exec/{id}/start":         s.onExec(s.startExec),
-		"POST /exec/{id}/resize":        s.onExec(s.resizeExec),
-		"GET /exec/{id}/json":           s.onExec(s.inspectExec),
+		"GET /containers/{id}/json":     s.containers.on(s.inspectContainer),
+		"POST /containers/{id}/start":   s.containers.on(s.startContainer),
+		"POST /containers/{id}/restart": s.containers.on(s.restartContainer),
+		"POST /containers/{id}/stop":    s.containers.on(s.stopContainer),
+		"POST /containers/{id}/kill":    s.containers.on(s.killContainer),
+		"POST /containers/{id}/pause":   s.containers.on(s.pauseContainer),
+		"POST /containers/{id}/unpause": s.containers.on(s.unpauseContainer),
+		"POST /containers/{id}/rename":  s.containers.on(s.renameContainer),
+		"POST /containers/{id}/wait":    s.containers.on(s.waitForContainer),
+		"DELETE /containers/{id}":       s.containers.on(s.removeContainer),
+		"GET /containers/{id}/logs":     s.containers.on(s.logs),
+		"POST /containers/{id}/attach":  s.containers.on(s.attach),
+		"POST /containers/{id}/resize":  s.containers.on(s.resize),
+		"GET /containers/{id}/archive":  s.containers.on(s.copyOut),
+		"PUT /containers/{id}/archive":  s.containers.on(s.copyIn),
+		"POST /containers/{id}/exec":    s.containers.on(s.createExec),
+		"POST /exec/{id}/start":         s.execs.on(s.startExec),
+		"POST /exec/{id}/resize":        s.execs.on(s.resizeExec),
+		"GET /exec/{id}/json":           s.execs.on(s.inspectExec),
 
 		"POST /networks/create":          s.createNetwork,
 		"GET /networks":                  s.listNetworks,
 		"GET /networks/{$}":              s.listNetworks,
-		"GET /networks/{id}":             s.inspectNetwork,
+		"GET /networks/{id}":             s.networks.on(s.inspectNetwork),
 		"POST /networks/{id}/connect":    s.connect,
-		"POST /networks/{id}/disconnect": s.disconnect,
-		"DELETE /networks/{id}":          s.removeNetwork,
+		"POST /networks/{id}/disconnect": s.networks.on(s.disconnect),
+		"DELETE /networks/{id}":          s.networks.on(s.removeNetwork),
 
 		"POST /volumes/create": s.createVolume,
 		"GET /volumes":         s.listVolumes,
-		"GET /volumes/{id}":    s.inspectVolume,
-		"DELETE /volumes/{id}": s.removeVolume,
+		"GET /volumes/{id}":    s.volumes.on(inspectVolume),
+		"DELETE /volumes/{id}": s.volumes.on(s.removeVolume),
 
-		"POST /containers/prune": s.prune("Containers"),
-		"POST /networks/prune":   s.prune("Networks"),
-		"POST /volumes/prune":    s.prune("Volumes"),
-		"POST /images/prune":     s.prune("Images"),
+		"POST /containers/prune": s.containers.prune("ContainersDeleted", s.removeContainer),
+		"POST /networks/prune":   s.networks.prune("NetworksDeleted", s.removeNetwork),
+		"POST /volumes/prune":    s.volumes.prune("VolumesDeleted", s.removeVolume),
+		"POST /images/prune":     pruneImages,
 
 		"/": notOffered,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if err := handle(w, r); err != nil {
+			answer, err := handle(r)
+			if err != nil {
 				s.writeError(w, err)
+				return
 			}
+			s.writeAnswer(w, r, answer)
 		})
 	}
 	version := regexp.MustCompile(`^/v[0-9.]+/+`)
@@ -91,15 +104,31 @@ func (s *Server) routes() http.Handler {
 		r.URL.Path, r.URL.RawPath = version.ReplaceAllString(r.URL.Path, "/"), ""
 		w.Header().Set("Api-Version", apiVersion)
 		w.Header().Set("Ostype", "linux")
+		w.Header().Set("Builder-Version", "1") // the classic builder
 		mux.ServeHTTP(w, r)
 	})
 }
 
-func notOffered(_ http.ResponseWriter, r *http.Request) error {
-	if r.URL.Path == "/build" || r.URL.Path == "/session" || strings.HasPrefix(r.URL.Path, "/images/") {
-		return refuse("the tests cannot build, change or remove an image, since other runs share the images")
+func notOffered(r *http.Request) (any, error) {
+	return nil, refuse("the run's Docker API does not offer %.20s %.100s", r.Method, r.URL.Path)
+}
+
+func (s *Server) writeAnswer(w http.ResponseWriter, r *http.Request, answer any) {
+	switch answer := answer.(type) {
+	case int: // a status with no body
+		w.WriteHeader(answer)
+	case stream:
+		answer(w)
+	case io.ReadCloser: // a container's log
+		defer answer.Close()
+		_, _ = io.Copy(startStream(w, types.MediaTypeRawStream), answer) // either side may end it
+	case types.HijackedResponse:
+		s.join(w, r, answer)
+	case created:
+		writeJSON(w, http.StatusCreated, answer.description)
+	default:
+		writeJSON(w, http.StatusOK, answer)
 	}
-	return refuse("the run's Docker API does not offer %.20s %.100s", r.Method, r.URL.Path)
 }
 
 // apiError is an error that has its own HTTP status.
@@ -122,26 +151,16 @@ func (s *Server) writeError(w http.ResponseWriter, err error) {
 	if !isOurs {
 		ours = apiError{errhttp.ToHTTP(err), s.ownName(strings.TrimPrefix(err.Error(), "Error response from daemon: "))}
 	} else if ours.status == http.StatusForbidden {
-		_, _ = s.news.tell(wire.DockerNews{Refusal: ours.message}) // without the line, the run fails anyway
+		_, _ = s.news.tell(wire.DockerNews{Refusal: ours.message}) // if the watchdog is cut off, the run fails anyway
 		ours.message = "gsd: " + ours.message
 	}
-	_ = writeJSON(w, ours.status, map[string]string{"message": ours.message})
+	writeJSON(w, ours.status, map[string]string{"message": ours.message})
 }
 
-// writeJSON writes a whole answer. It returns nil, so that a handler can end with it.
-func writeJSON(w http.ResponseWriter, status int, answer any) error {
+func writeJSON(w http.ResponseWriter, status int, answer any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(answer) // the client may have gone
-	return nil
-}
-
-// done gives the answer with no content, unless there is an error to return.
-func done(w http.ResponseWriter, err error) error {
-	if err == nil {
-		w.WriteHeader(http.StatusNoContent)
-	}
-	return err
 }
 
 // readJSON decodes a request's body.

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/docker/docker/api/types/volume"
 	"golang.org/x/sync/errgroup"
 
 	"gsd/images"
@@ -47,7 +48,7 @@ type Server struct {
 	Config
 	ctx    context.Context // ends when the server is closed
 	cancel context.CancelFunc
-	keeper string // the id of the container whose end is the end of all the others
+	keeper string // the id of the container whose process namespace the tests' containers share
 	prefix string // starts the engine's name for each thing that the tests name
 
 	news          newsLine
@@ -58,18 +59,31 @@ type Server struct {
 
 	containers table[*ownContainer]
 	networks   table[*ownNetwork]
-	volumes    table[*ownVolume]
-	execs      sync.Map // the ids of those that this server has made
-	imageIDs   sync.Map // those of the images that the tests have asked for by name
+	volumes    table[*volume.Volume]
+	execs      table[string]
+
+	imageIDs   sync.Map // the ids of the images that the tests have built, or have asked for by name
+	imageNames sync.Map // the id for each name that the tests have given. The engine never hears these names.
+
+	building sync.Mutex
+	built    map[string]bool // the ids of the images that the tests have built; guarded by building
+}
+
+func newServer(ctx context.Context, config Config) *Server {
+	s := &Server{Config: config, prefix: fmt.Sprintf("gsd-%.12s-", config.Claim.ServiceOf), built: map[string]bool{}}
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.provideClient = sync.OnceValue(s.copyClient)
+	s.containers.notFound = "No such container: %.200s"
+	s.networks.notFound = "network %.200s not found"
+	s.volumes.notFound = "get %.200s: no such volume"
+	s.execs.notFound = "No such exec instance: %.200s"
+	return s
 }
 
 // Start starts the keeper and the sandbox's own network, and serves the API in the background.
 // Whether or not it fails, [reaper.RemoveServices] removes all that it has made.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{Config: config, prefix: fmt.Sprintf("gsd-%.12s-", config.Claim.ServiceOf)}
-	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	s.provideClient = sync.OnceValue(s.copyClient)
-
+	s := newServer(ctx, config)
 	var err error
 	if s.keeper, err = s.Bench.CreateKeeper(ctx, s.prefix+"_keeper", s.Claim, s.Limits); err != nil {
 		return nil, err
@@ -84,10 +98,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		}
 		return err
 	})
-	starting.Go(func() error {
-		_, err := s.addNetwork(&ownNetwork{name: defaultNetwork}, false)
-		return err
-	})
+	starting.Go(func() error { return s.addNetwork(&ownNetwork{name: defaultNetwork}, false) })
 	if err := starting.Wait(); err != nil {
 		s.Close()
 		return nil, err

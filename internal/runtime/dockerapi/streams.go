@@ -28,38 +28,28 @@ func (f flushingWriter) Write(data []byte) (int, error) {
 	return n, err
 }
 
-func (s *Server) logs(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
+func (s *Server) logs(r *http.Request, c *ownContainer) (any, error) {
 	query := r.URL.Query()
-	logs, err := s.Bench.Docker.ContainerLogs(r.Context(), c.id, container.LogsOptions{
+	return s.Bench.Docker.ContainerLogs(r.Context(), c.id, container.LogsOptions{
 		ShowStdout: isSet(r, "stdout"), ShowStderr: isSet(r, "stderr"), Follow: isSet(r, "follow"),
 		Timestamps: isSet(r, "timestamps"), Since: query.Get("since"), Until: query.Get("until"), Tail: query.Get("tail"),
 	})
-	if err != nil {
-		return err
-	}
-	defer logs.Close()
-	_, _ = io.Copy(startStream(w, types.MediaTypeRawStream), logs) // either side may end it
-	return nil
 }
 
-func (s *Server) attach(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
-	attached, err := s.Bench.Docker.ContainerAttach(r.Context(), c.id, container.AttachOptions{
+func (s *Server) attach(r *http.Request, c *ownContainer) (any, error) {
+	return s.Bench.Docker.ContainerAttach(r.Context(), c.id, container.AttachOptions{
 		Stream: isSet(r, "stream"), Logs: isSet(r, "logs"),
 		Stdin: isSet(r, "stdin"), Stdout: isSet(r, "stdout"), Stderr: isSet(r, "stderr"),
 	})
-	if err != nil {
-		return err
-	}
-	return s.join(w, r, attached)
 }
 
 // join takes a request's connection over, and joins it to a process's input and output.
-func (s *Server) join(w http.ResponseWriter, r *http.Request, process types.HijackedResponse) error {
+func (s *Server) join(w http.ResponseWriter, r *http.Request, process types.HijackedResponse) {
 	defer process.Close()
 	defer context.AfterFunc(s.ctx, process.Close)()
 	conn, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		return err
+		return // the client has gone
 	}
 	defer conn.Close()
 	status := "200 OK"
@@ -72,7 +62,6 @@ func (s *Server) join(w http.ResponseWriter, r *http.Request, process types.Hija
 		_ = process.CloseWrite()
 	}()
 	_, _ = io.Copy(conn, process.Reader)
-	return nil
 }
 
 func sizeOf(r *http.Request) container.ResizeOptions {
@@ -81,68 +70,50 @@ func sizeOf(r *http.Request) container.ResizeOptions {
 	return container.ResizeOptions{Height: uint(height), Width: uint(width)}
 }
 
-func (s *Server) resize(_ http.ResponseWriter, r *http.Request, c *ownContainer) error {
-	return s.Bench.Docker.ContainerResize(r.Context(), c.id, sizeOf(r))
+func (s *Server) resize(r *http.Request, c *ownContainer) (any, error) {
+	return http.StatusOK, s.Bench.Docker.ContainerResize(r.Context(), c.id, sizeOf(r))
 }
 
-func (s *Server) createExec(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
+func (s *Server) createExec(r *http.Request, c *ownContainer) (any, error) {
 	var asked container.ExecOptions
 	if err := readJSON(r.Body, &asked); err != nil {
-		return err
+		return nil, err
 	}
 	if asked.Privileged {
-		return refuseHost("a privileged exec")
+		return nil, refuseHost("a privileged exec")
 	}
-	created, err := s.Bench.Docker.ContainerExecCreate(r.Context(), c.id, container.ExecOptions{
+	exec, err := s.Bench.Docker.ContainerExecCreate(r.Context(), c.id, container.ExecOptions{
 		Cmd: asked.Cmd, Env: asked.Env, User: asked.User, WorkingDir: asked.WorkingDir, Tty: asked.Tty,
 		AttachStdin: asked.AttachStdin, AttachStdout: asked.AttachStdout, AttachStderr: asked.AttachStderr,
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		s.execs.put(exec.ID, exec.ID, nil, exec.ID)
 	}
-	s.execs.Store(created.ID, true)
-	return writeJSON(w, http.StatusCreated, created)
+	return created{exec}, err
 }
 
-// onExec returns the handler of a request that names one of the tests' execs.
-func (s *Server) onExec(handle handler) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		if _, isOwn := s.execs.Load(r.PathValue("id")); !isOwn {
-			return failure(http.StatusNotFound, "No such exec instance: %.200s", r.PathValue("id"))
-		}
-		return handle(w, r)
-	}
-}
-
-func (s *Server) startExec(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) startExec(r *http.Request, id string) (any, error) {
 	var asked container.ExecStartOptions
 	if err := readJSON(r.Body, &asked); err != nil {
-		return err
+		return nil, err
 	}
 	options := container.ExecStartOptions{Detach: asked.Detach, Tty: asked.Tty}
 	if asked.Detach {
-		return s.Bench.Docker.ContainerExecStart(r.Context(), r.PathValue("id"), options)
+		return http.StatusOK, s.Bench.Docker.ContainerExecStart(r.Context(), id, options)
 	}
-	attached, err := s.Bench.Docker.ContainerExecAttach(s.ctx, r.PathValue("id"), options)
-	if err != nil {
-		return err
-	}
-	return s.join(w, r, attached)
+	return s.Bench.Docker.ContainerExecAttach(s.ctx, id, options)
 }
 
-func (s *Server) resizeExec(_ http.ResponseWriter, r *http.Request) error {
-	return s.Bench.Docker.ContainerExecResize(r.Context(), r.PathValue("id"), sizeOf(r))
+func (s *Server) resizeExec(r *http.Request, id string) (any, error) {
+	return http.StatusOK, s.Bench.Docker.ContainerExecResize(r.Context(), id, sizeOf(r))
 }
 
-func (s *Server) inspectExec(w http.ResponseWriter, r *http.Request) error {
-	found, err := s.Bench.Docker.ContainerExecInspect(r.Context(), r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	answer := map[string]any{"ID": r.PathValue("id"), "ContainerID": found.ContainerID, "Running": found.Running}
-	answer["ExitCode"] = nil
-	if hasBegun := found.Pid != 0 || found.ExitCode != 0; hasBegun && !found.Running {
+func (s *Server) inspectExec(r *http.Request, id string) (any, error) {
+	found, err := s.Bench.Docker.ContainerExecInspect(r.Context(), id)
+	answer := map[string]any{"ID": id, "ContainerID": found.ContainerID, "Running": found.Running, "ExitCode": nil}
+	hasBegun := found.Pid != 0 || found.ExitCode != 0
+	if hasBegun && !found.Running {
 		answer["ExitCode"] = found.ExitCode
 	}
-	return writeJSON(w, http.StatusOK, answer)
+	return answer, err
 }

@@ -2,10 +2,10 @@ package dockerapi
 
 import (
 	"encoding/json"
+	"io"
 	"maps"
 	"net/http"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -26,28 +26,27 @@ import (
 // anyAddress is where Docker says that a port is published by default. Libraries take it to mean localhost.
 const anyAddress = "0.0.0.0"
 
-func ping(w http.ResponseWriter, _ *http.Request) error {
-	_, _ = w.Write([]byte("OK"))
-	return nil
+func ping(*http.Request) (any, error) {
+	return stream(func(w http.ResponseWriter) { _, _ = io.WriteString(w, "OK") }), nil
 }
 
-func (s *Server) version(w http.ResponseWriter, _ *http.Request) error {
+func (s *Server) version(*http.Request) (any, error) {
 	_, arch, _ := strings.Cut(s.Bench.NativePlatform(), "/")
-	return writeJSON(w, http.StatusOK, types.Version{
+	return types.Version{
 		Version: s.Bench.Info.ServerVersion, APIVersion: apiVersion, MinAPIVersion: "1.24",
 		Os: "linux", Arch: arch, KernelVersion: s.Bench.Info.KernelVersion, GoVersion: runtime.Version(),
-	})
+	}, nil
 }
 
-func (s *Server) info(w http.ResponseWriter, _ *http.Request) error {
+func (s *Server) info(*http.Request) (any, error) {
 	engine := s.Bench.Info
-	return writeJSON(w, http.StatusOK, system.Info{
+	return system.Info{
 		ID: s.keeper, Name: "gsd", OperatingSystem: "gsd", OSType: "linux", Architecture: engine.Architecture,
 		ServerVersion: engine.ServerVersion, KernelVersion: engine.KernelVersion, Driver: engine.Driver,
 		NCPU: engine.NCPU, MemTotal: int64(s.Limits.Memory), Containers: len(s.containers.all()),
 		IndexServerAddress: engine.IndexServerAddress, Labels: []string{}, SecurityOptions: []string{},
 		Runtimes: map[string]system.RuntimeWithStatus{},
-	})
+	}, nil
 }
 
 func (c *ownContainer) publishedPorts() []wire.Port {
@@ -56,10 +55,10 @@ func (c *ownContainer) publishedPorts() []wire.Port {
 	return c.published
 }
 
-func (s *Server) inspectContainer(w http.ResponseWriter, r *http.Request, c *ownContainer) error {
+func (s *Server) inspectContainer(r *http.Request, c *ownContainer) (any, error) {
 	found, err := s.Bench.Docker.ContainerInspect(r.Context(), c.id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	found.Config.Image, found.Config.Labels = c.image, c.labels
 	settings := found.NetworkSettings
@@ -76,14 +75,14 @@ func (s *Server) inspectContainer(w http.ResponseWriter, r *http.Request, c *own
 		place := nat.PortBinding{HostIP: anyAddress, HostPort: strconv.Itoa(port.Published)}
 		settings.Ports[key] = append(settings.Ports[key], place)
 	}
-	return writeJSON(w, http.StatusOK, container.InspectResponse{
+	return container.InspectResponse{
 		ContainerJSONBase: &container.ContainerJSONBase{
 			ID: c.id, Name: "/" + c.currentName(), Created: found.Created, Path: found.Path, Args: found.Args,
 			State: found.State, Image: found.Image, RestartCount: found.RestartCount, Platform: found.Platform,
 			HostConfig: c.asked,
 		},
 		Config: found.Config, NetworkSettings: settings, Mounts: s.ownMounts(found.Mounts),
-	})
+	}, nil
 }
 
 func (s *Server) ownEndpoints(all map[string]*network.EndpointSettings) map[string]*network.EndpointSettings {
@@ -106,20 +105,21 @@ func (s *Server) ownMounts(all []container.MountPoint) []container.MountPoint {
 	return own
 }
 
-func (s *Server) listContainers(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) listContainers(r *http.Request) (any, error) {
 	wanted, err := readFilters(r, "label", "name", "id", "status", "ancestor", "network")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	listed, err := reaper.ListServices(r.Context(), s.Bench.Docker, s.Claim.ServiceOf)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	showsAll := isSet(r, "all") || wanted.Contains("status")
 	answer := []container.Summary{}
 	for _, one := range listed {
-		c, isOwn := s.containers.find(one.ID)
-		if !isOwn || !showsAll && one.State != container.StateRunning && one.State != container.StatePaused {
+		c, err := s.containers.find(one.ID)
+		isLive := one.State == container.StateRunning || one.State == container.StatePaused
+		if err != nil || !showsAll && !isLive {
 			continue
 		}
 		one.Names, one.Image, one.Labels = []string{"/" + c.currentName()}, c.image, c.labels
@@ -135,7 +135,7 @@ func (s *Server) listContainers(w http.ResponseWriter, r *http.Request) error {
 			answer = append(answer, one)
 		}
 	}
-	return writeJSON(w, http.StatusOK, answer)
+	return answer, nil
 }
 
 func matches(wanted filters.Args, c container.Summary) bool {
@@ -149,39 +149,45 @@ func matches(wanted filters.Args, c container.Summary) bool {
 }
 
 // events passes on what happens to the tests' containers from now on.
-func (s *Server) events(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) events(r *http.Request) (any, error) {
 	wanted, err := readFilters(r, "type", "label", "container", "event")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	query := r.URL.Query()
 	messages, failed := s.Bench.Docker.Events(r.Context(), events.ListOptions{
 		Since: query.Get("since"), Until: query.Get("until"),
 		Filters: filters.NewArgs(filters.Arg("type", "container"), reaper.ServicesOf(s.Claim.ServiceOf)),
 	})
-	out := json.NewEncoder(startStream(w, "application/json"))
-	for {
-		var message events.Message
-		select {
-		case message = <-messages:
-		case <-failed:
-			return nil
+	return stream(func(w http.ResponseWriter) {
+		out := json.NewEncoder(startStream(w, "application/json"))
+		for {
+			select {
+			case message := <-messages:
+				if s.rewriteEvent(&message, wanted) {
+					_ = out.Encode(message) // if the client has gone, the request's context ends
+				}
+			case <-failed:
+				return
+			}
 		}
-		c, isOwn := s.containers.find(message.Actor.ID)
-		if !isOwn {
-			continue
-		}
-		attributes := maps.Clone(c.labels)
-		attributes["name"], attributes["image"] = c.currentName(), c.image
-		if code, ok := message.Actor.Attributes["exitCode"]; ok {
-			attributes["exitCode"] = code
-		}
-		message.Actor.Attributes = attributes
-		action, _, _ := strings.Cut(string(message.Action), ":")
-		isIt := func(ref string) bool { return wanted.ExactMatch("container", ref) }
-		if wanted.ExactMatch("type", "container") && wanted.ExactMatch("event", action) &&
-			wanted.MatchKVList("label", attributes) && slices.ContainsFunc([]string{c.id, c.currentName()}, isIt) {
-			_ = out.Encode(message) // if the client has gone, the request's context ends
-		}
+	}), nil
+}
+
+// rewriteEvent gives an event the tests' names and labels, and reports whether they want it.
+func (s *Server) rewriteEvent(message *events.Message, wanted filters.Args) bool {
+	c, err := s.containers.find(message.Actor.ID)
+	if err != nil {
+		return false
 	}
+	attributes := maps.Clone(c.labels)
+	attributes["name"], attributes["image"] = c.currentName(), c.image
+	if code, ok := message.Actor.Attributes["exitCode"]; ok {
+		attributes["exitCode"] = code
+	}
+	message.Actor.Attributes = attributes
+	action, _, _ := strings.Cut(string(message.Action), ":")
+	isContainer := wanted.ExactMatch("container", c.id) || wanted.ExactMatch("container", c.currentName())
+	return isContainer && wanted.ExactMatch("type", "container") && wanted.ExactMatch("event", action) &&
+		wanted.MatchKVList("label", attributes)
 }

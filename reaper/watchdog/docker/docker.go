@@ -46,6 +46,7 @@ type API struct {
 	lost       bool
 	use        wire.DockerUse
 	containers map[string]*container
+	last       []*container // the latest to start
 }
 
 // Listen opens the API, and returns the variables that lead the tests to it. A nil config gives them none.
@@ -158,7 +159,10 @@ func (a *API) Finish(end *wire.End) {
 	a.output.Close()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	end.Docker = a.summary()
+	end.Docker = new(a.use)
+	for _, c := range a.last {
+		end.Docker.Last = append(end.Docker.Last, c.Container)
+	}
 	if a.lost {
 		end.FailedLeg, end.Message, end.TimedOut, end.ExitCode = wire.LegServices, errLost.Error(), false, nil
 	}

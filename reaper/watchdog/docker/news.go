@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -30,7 +29,6 @@ const (
 // container is one that the tests have started.
 type container struct {
 	wire.Container
-	number  int    // in the order in which they were started
 	partial []byte // the line of its log that has no end yet
 
 	address   atomic.Value // a netip.Addr
@@ -65,7 +63,9 @@ func (a *API) take(news wire.DockerNews) (reply wire.DockerReply, lines []byte) 
 			a.use.Refusals = append(a.use.Refusals, news.Refusal)
 		}
 	case news.Started != nil && c == nil:
-		a.containers[news.Container] = &container{Container: *news.Started, number: len(a.containers)}
+		c = &container{Container: *news.Started}
+		a.containers[news.Container] = c
+		a.last = append(a.last[max(len(a.last)+1-maxLast, 0):], c)
 		if !slices.Contains(a.use.Images, news.Started.Image) {
 			a.use.Images = append(a.use.Images, news.Started.Image)
 		}
@@ -134,14 +134,4 @@ func (c *container) closePorts() {
 		_ = listener.Close()
 	}
 	c.listeners, c.ports = nil, nil
-}
-
-// summary returns what the end record tells. The caller holds the lock.
-func (a *API) summary() *wire.DockerUse {
-	use := a.use
-	all := slices.SortedFunc(maps.Values(a.containers), func(a, b *container) int { return a.number - b.number })
-	for _, c := range all[max(len(all)-maxLast, 0):] {
-		use.Last = append(use.Last, c.Container)
-	}
-	return &use
 }

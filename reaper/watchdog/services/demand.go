@@ -3,6 +3,7 @@
 package services
 
 import (
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -13,14 +14,16 @@ import (
 	"gsd/reaper/watchdog/wire"
 )
 
-// ownServerLimit is how long the tests may call at a service's port before their own server listens there.
-const ownServerLimit = 10 * time.Second
+// patience is how long the tests may call a port where nothing listens before the user is told.
+const patience = 10 * time.Second
 
-// demand learns from the tests' sockets which services they need. A dormant service
+// demand learns from the tests' sockets which services they need. An unstarted service
 // is wanted if they connect to its port, and do not listen on that port themselves.
+// Their own server may be slow to start, so as a rule only the end of the tests shows that there is none.
 type demand struct {
 	all   []wire.Service
-	alarm func()
+	alarm func() // ends the tests at once
+	note  func(text string)
 
 	listening sync.WaitGroup
 
@@ -57,17 +60,18 @@ func (d *demand) connect(to netip.AddrPort) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, c := range d.calls(to) {
-		if !c.service.Dormant || d.bound[c.localPort] || slices.Contains(d.called, c) {
+		if !c.service.Unstarted || d.bound[c.localPort] || slices.Contains(d.called, c) {
 			continue
 		}
 		d.called = append(d.called, c)
-		if c.service.WellKnown || c.localPort == 0 {
+		if c.service.WellKnown || c.localPort == 0 { // no server of the tests' own is meant
 			d.alarm()
 			continue
 		}
-		time.AfterFunc(ownServerLimit, func() {
-			if len(d.wanted()) > 0 {
-				d.alarm()
+		time.AfterFunc(patience, func() {
+			if slices.Contains(d.wanted(), c.service.Name) {
+				d.note(fmt.Sprintf("the tests call the port %d, and may yet serve it themselves; if they need "+
+					"the service %s, [services.%[2]s] in gsd.toml starts it at once", c.localPort, c.service.Name))
 			}
 		})
 	}
@@ -96,15 +100,15 @@ func (d *demand) wanted() (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// observers returns what a command must run under, which is nothing if every service is settled.
+// observers returns what a command must run under. That is nothing if the project has asked for every service.
 func (d *demand) observers() []trace.Observer {
-	if !slices.ContainsFunc(d.all, func(s wire.Service) bool { return s.Dormant || s.OnTrial }) {
+	if !slices.ContainsFunc(d.all, func(s wire.Service) bool { return s.Unstarted || s.OnTrial }) {
 		return nil
 	}
 	return []trace.Observer{{Connect: d.connect, Bind: d.bind, Lost: d.listen}}
 }
 
-// listen serves where the kernel cannot trace. It takes the first connection at each dormant service's addresses.
+// listen stands in for a kernel that cannot trace. It takes the first connection at each unstarted service's addresses.
 func (d *demand) listen() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -114,7 +118,7 @@ func (d *demand) listen() {
 				at(wire.ServiceAddress(i), port.Target), at(localhost[0], port.Published), at(localhost[1], port.Published),
 			}
 			for _, place := range places {
-				if service.Dormant && place.Port() != 0 {
+				if service.Unstarted && place.Port() != 0 {
 					d.listenAt(place)
 				}
 			}
@@ -138,7 +142,7 @@ func (d *demand) listenAt(place netip.AddrPort) {
 	})
 }
 
-// finish returns the dormant services that were wanted, and those on trial that the tests have replaced.
+// finish returns the unstarted services that were wanted, and the running ones whose ports the tests took.
 func (d *demand) finish() (wanted, replaced []string) {
 	d.mu.Lock()
 	for _, listener := range d.listeners {

@@ -20,33 +20,42 @@ import (
 func packMounts(w io.Writer, root string, mounts []wire.Mount) error {
 	archive := tar.NewWriter(w)
 	for _, mount := range mounts {
-		var err error
-		switch {
-		case mount.Source != "":
-			err = packTree(archive, filepath.Join(root, mount.Source), mount.Target, shareWithAll)
-		case mount.Content != "":
-			err = archive.WriteHeader(&tar.Header{Name: mount.Target, Mode: 0o644, Size: int64(len(mount.Content))})
-			if err == nil {
-				_, err = io.WriteString(archive, mount.Content)
+		share := func(entry *tar.Header) { shareWithAll(entry, mount.ReadOnly) }
+		if mount.Source != "" {
+			if err := packTree(archive, filepath.Join(root, mount.Source), mount.Target, share); err != nil {
+				return err
 			}
-		default:
-			err = archive.WriteHeader(&tar.Header{Name: mount.Target, Typeflag: tar.TypeDir, Mode: 0o777})
+			continue
 		}
-		if err != nil {
+		entry := &tar.Header{Name: mount.Target, Size: int64(len(mount.Content))}
+		if mount.Content == "" {
+			entry.Typeflag = tar.TypeDir
+		}
+		share(entry)
+		if err := archive.WriteHeader(entry); err != nil {
+			return err
+		}
+		if _, err := io.WriteString(archive, mount.Content); err != nil {
 			return err
 		}
 	}
 	return archive.Close()
 }
 
-// shareWithAll takes an entry's owner and times away. Servers pass over settings
-// that everyone may change, so files stay read-only.
-func shareWithAll(entry *tar.Header) {
+// writeBits are the permissions that a read-only mount lacks.
+const writeBits = 0o222
+
+// shareWithAll takes an entry's owner and times away. Anyone may write in a folder, but not to a file,
+// since servers ignore settings that anyone could have changed.
+func shareWithAll(entry *tar.Header, readOnly bool) {
 	mode := int64(0o644)
 	if entry.Typeflag == tar.TypeDir {
 		mode = 0o777
 	} else if entry.Mode&0o100 != 0 {
 		mode = 0o755
+	}
+	if readOnly {
+		mode &^= writeBits
 	}
 	*entry = tar.Header{
 		Name: entry.Name, Typeflag: entry.Typeflag, Linkname: entry.Linkname, Size: entry.Size, Mode: mode,
@@ -84,7 +93,7 @@ func packTree(archive *tar.Writer, source, target string, adjust func(*tar.Heade
 }
 
 // unpackTree lays out an archive whose names are absolute. A folder that is
-// already there keeps its owner and mode, unless exact is set.
+// already there keeps its owner and mode, unless exact is set or it is to be read-only.
 func unpackTree(r io.Reader, exact bool) error {
 	for archive := tar.NewReader(r); ; {
 		entry, err := archive.Next()
@@ -93,6 +102,10 @@ func unpackTree(r io.Reader, exact bool) error {
 		}
 		if err != nil {
 			return err
+		}
+		if entry.Typeflag == tar.TypeDir && entry.Mode&writeBits == 0 {
+			defer os.Chmod(entry.Name, 0o555) //nolint:errcheck // a folder that is another user's is closed already
+			entry.Mode = 0o755                // until it is filled
 		}
 		if info, err := os.Stat(entry.Name); err == nil && info.IsDir() && !exact {
 			continue

@@ -50,7 +50,7 @@ func accepts(address netip.AddrPort) bool {
 func publishPorts(all []wire.Service) error {
 	for i, service := range all {
 		for _, port := range service.Ports {
-			if service.Dormant || port.Published == 0 {
+			if service.Unstarted || port.Published == 0 {
 				continue
 			}
 			target := at(wire.ServiceAddress(i), port.Target)

@@ -1,7 +1,6 @@
 package services
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,21 +24,18 @@ const (
 // errNotYet means that a wait has reached its limit.
 var errNotYet = errors.New("not ready")
 
-// startUntilListening starts the service and waits until it listens or, for a one-off job, has exited.
+// startUntilListening starts the service and waits until it listens, if it has a port.
 func (s *sidecar) startUntilListening() (*procs.Command, error) {
 	server, err := s.start(s.Argv, nil, s.log)
 	if err != nil {
 		return nil, fmt.Errorf("cannot be started: %w", err)
-	}
-	if s.OneOff {
-		return server, cmp.Or(s.postStart(), awaitOneOff(server))
 	}
 	return server, s.awaitPorts(server)
 }
 
 func (s *sidecar) log(line string) { s.send(serviceMessage{Line: line}) }
 
-// postStart runs the service's further commands, each to its end.
+// postStart runs the service's further commands, each to its end. As in Compose, a restart does not repeat them.
 func (s *sidecar) postStart() error {
 	for _, command := range s.PostStart {
 		one := &sidecar{procs: s.procs, Service: wire.Service{User: command.User, Dir: command.Dir, Env: s.Env}}
@@ -56,6 +52,7 @@ func (s *sidecar) postStart() error {
 			return fmt.Errorf("has a post_start that exited with code %d", code)
 		}
 	}
+	s.PostStart = nil
 	return nil
 }
 
@@ -63,7 +60,7 @@ func awaitOneOff(job *procs.Command) error {
 	select {
 	case code := <-job.Exited:
 		if code != 0 {
-			return exitFailure(job, code)
+			return exitOf(job, code)
 		}
 		job.AwaitOutput(time.Second)
 		return nil
@@ -75,7 +72,7 @@ func awaitOneOff(job *procs.Command) error {
 // awaitPorts comes before the health check, since a database's image first runs a server for its init scripts.
 // That server passes such a check, but listens only on localhost or not on TCP at all.
 func (s *sidecar) awaitPorts(server *procs.Command) error {
-	if len(s.Ports) == 0 {
+	if len(s.Ports) == 0 || s.OneOff {
 		return nil
 	}
 	limit := listenLimit
@@ -153,7 +150,7 @@ func poll(server *procs.Command, limit, pause time.Duration, done func() bool) e
 		}
 		select {
 		case code := <-server.Exited:
-			return exitFailure(server, code)
+			return exitOf(server, code)
 		case <-time.After(pause):
 		}
 	}

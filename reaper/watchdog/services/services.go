@@ -31,6 +31,8 @@ const (
 	departureLimit = time.Second
 	// quotedBytes is how much of its log goes with a service's failure. A verdict has room for little more.
 	quotedBytes = 550
+	// maxWaitingLines is how much a service may print before there is a log to take it.
+	maxWaitingLines = 10_000
 )
 
 // serviceMessage is what a service's container sends. The first has only the Name.
@@ -47,7 +49,8 @@ type serviceMessage struct {
 
 // Set is the test container's side of a job's services.
 type Set struct {
-	log     *logbook.Log
+	// log waits until there is a job's log. A standby's services start before there is one.
+	log     func() *logbook.Log
 	root    string // of the files that they mount
 	all     []wire.Service
 	running []*service
@@ -62,7 +65,7 @@ type Set struct {
 	stopping bool
 }
 
-// service is one that is not dormant.
+// service is one that runs.
 type service struct {
 	wire.Service
 	arrived  chan struct{} // closed when conn is set
@@ -79,11 +82,15 @@ type service struct {
 
 // New returns the services of a job, none of which has begun.
 func New(log *logbook.Log, all []wire.Service) *Set {
+	return newSet(func() *logbook.Log { return log }, all)
+}
+
+func newSet(log func() *logbook.Log, all []wire.Service) *Set {
 	s := &Set{log: log, root: wire.ProjectDir, all: all, Trouble: make(chan struct{})}
 	s.alarm = sync.OnceFunc(func() { close(s.Trouble) })
-	s.demand = &demand{all: all, alarm: s.alarm, bound: map[int]bool{}}
+	s.demand = &demand{all: all, alarm: s.alarm, note: s.note, bound: map[int]bool{}}
 	for i, config := range all {
-		if !config.Dormant {
+		if !config.Unstarted {
 			config.Address = wire.ServiceAddress(i)
 			s.running = append(s.running, &service{
 				Service: config, arrived: make(chan struct{}), ready: make(chan struct{}), gone: make(chan struct{}),
@@ -140,9 +147,11 @@ func (s *Set) admit(listener *net.UnixListener) {
 func (s *Set) launch(one *service) {
 	<-one.arrived
 	for _, other := range s.running {
-		if slices.Contains(one.NeedsStarted, other.Name) && slices.Contains(one.Needs, other.Name) {
-			<-other.started
-		} else if slices.Contains(one.Needs, other.Name) {
+		if !slices.Contains(one.Needs, other.Name) {
+			continue
+		}
+		<-other.started
+		if !slices.Contains(one.NeedsStarted, other.Name) {
 			<-other.ready
 		}
 	}
@@ -160,9 +169,9 @@ func (s *Set) launch(one *service) {
 
 // listen logs a service's output and follows its state, until its container exits.
 func (s *Set) listen(one *service, messages *json.Decoder) {
-	defer close(one.gone)
-	out := logbook.NewOutput(s.log, wire.LegServices, true)
-	defer out.Close()
+	lines := make(chan string, maxWaitingLines)
+	defer close(lines)
+	go s.logOutput(one, lines)
 	markAnswered := sync.OnceFunc(func() { close(one.answered) })
 	markStarted := sync.OnceFunc(func() { close(one.started) })
 	markReady := sync.OnceFunc(func() { close(one.ready) })
@@ -185,13 +194,24 @@ func (s *Set) listen(one *service, messages *json.Decoder) {
 		case message.Failure != "":
 			s.fail(one, message.Failure)
 		case message.Note != "":
-			s.log.Write(wire.Record{Kind: wire.KindNote, Text: "the service " + one.Name + " " + message.Note})
+			go s.note("the service " + one.Name + " " + message.Note)
 		default:
-			out.Add(fmt.Appendf(nil, "%s | %s\n", one.Name, message.Line), false)
+			lines <- message.Line
 			one.remember(message.Line)
 		}
 	}
 }
+
+func (s *Set) logOutput(one *service, lines <-chan string) {
+	defer close(one.gone)
+	out := logbook.NewOutput(s.log(), wire.LegServices, true)
+	defer out.Close()
+	for line := range lines {
+		out.Add(fmt.Appendf(nil, "%s | %s\n", one.Name, line), false)
+	}
+}
+
+func (s *Set) note(text string) { s.log().Write(wire.Record{Kind: wire.KindNote, Text: text}) }
 
 func (one *service) remember(line string) {
 	one.mu.Lock()

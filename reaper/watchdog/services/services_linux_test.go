@@ -11,8 +11,8 @@ import (
 
 func TestDemand(t *testing.T) {
 	all := []wire.Service{
-		{Name: "db", Dormant: true, WellKnown: true, Ports: []wire.Port{{Target: 5432, Published: 15432}}},
-		{Name: "api", Dormant: true, Ports: []wire.Port{{Target: 80, Published: 8080}}},
+		{Name: "db", Unstarted: true, WellKnown: true, Ports: []wire.Port{{Target: 5432, Published: 15432}}},
+		{Name: "api", Unstarted: true, Ports: []wire.Port{{Target: 80, Published: 8080}}},
 		{Name: "web", OnTrial: true, Ports: []wire.Port{{Target: 3000, Published: 3000}}},
 		{Name: "declared", Ports: []wire.Port{{Target: 9000, Published: 9000}}},
 	}
@@ -49,7 +49,7 @@ func TestWithoutATraceNoConnectionIsMissed(t *testing.T) {
 		}
 		port := listener.Addr().(*net.TCPAddr).Port
 		_ = listener.Close()
-		d := New(nil, []wire.Service{{Name: "db", Dormant: true, Ports: []wire.Port{{Target: port, Published: port}}}}).demand
+		d := New(nil, []wire.Service{{Name: "db", Unstarted: true, Ports: []wire.Port{{Target: port, Published: port}}}}).demand
 		d.observers()[0].Lost()
 		if connects && !accepts(at(localhost[0], port)) {
 			t.Fatal("nothing listens")

@@ -25,12 +25,21 @@ import (
 // maxLine is where a longer line of a service's output is broken.
 const maxLine = 16 << 10
 
+// As in Docker, the pause before a restart doubles, unless the service has run steadily.
+// Docker goes on for ever, but gsd gives up after the last pause, so that a broken service is reported.
+const (
+	firstPause  = 100 * time.Millisecond
+	lastPause   = 64 * firstPause
+	steadyAfter = 10 * time.Second
+)
+
 // sidecar is the first process of a service's container.
 type sidecar struct {
 	wire.Service
 	procs      *procs.Supervisor
 	env        []string
 	credential *syscall.Credential // nil to stay the container's user
+	wasReady   bool
 
 	mu       sync.Mutex
 	messages *json.Encoder
@@ -69,9 +78,11 @@ func Run(name string) error {
 		if err != nil {
 			err = fmt.Errorf("did not get its files: %w", err)
 		} else {
-			err = s.run(findSeed(s.Service, mountsSum.Sum(nil)))
+			err = s.run(findDataCache(s.Service, mountsSum.Sum(nil)))
 		}
-		if err != nil {
+		if s.wasReady && errors.Is(err, exitError{0}) {
+			s.send(serviceMessage{Note: "has shut down"}) // a test may ask for that
+		} else if err != nil {
 			s.send(serviceMessage{Failure: err.Error()})
 		}
 	}()
@@ -97,23 +108,42 @@ func (s *sidecar) send(message serviceMessage) {
 }
 
 // run runs the service to its end. Its error completes a sentence that starts with the service's name.
-func (s *sidecar) run(seed *seed) error {
+func (s *sidecar) run(cache *dataCache) error {
 	if err := s.settleUser(); err != nil {
 		return fmt.Errorf("cannot run as %s: %w", s.User, err)
 	}
-	restored, err := seed.restore()
-	if err != nil {
-		return fmt.Errorf("did not get its kept data: %w", err)
+	if err := s.prepareData(cache); err != nil {
+		return err
 	}
-	server, err := s.startUntilListening()
-	if err == nil && seed != nil && !restored {
-		if stop(server) {
-			seed.save()
+	pause := firstPause
+	for restarts := 0; ; restarts++ {
+		began := time.Now()
+		err := s.runOnce()
+		if time.Since(began) > steadyAfter {
+			pause = firstPause
 		}
-		server, err = s.startUntilListening()
+		exit, hasExited := errors.AsType[exitError](err)
+		isRetried := hasExited && exit.code != 0 && restarts != s.Retries
+		if !hasExited || !isRetried && !s.Restarts || pause > lastPause {
+			return err
+		}
+		s.send(serviceMessage{Note: err.Error() + ", and starts again as its `restart` says"})
+		if os.Getpid() == 1 {
+			_ = syscall.Kill(-1, syscall.SIGKILL) // whatever it left running would end with its container
+		}
+		time.Sleep(pause)
+		pause *= 2
 	}
-	if err == nil && !s.OneOff {
+}
+
+// runOnce starts the service, and returns when it has exited. Only a job that succeeds returns nil.
+func (s *sidecar) runOnce() error {
+	server, err := s.startUntilListening()
+	if err == nil {
 		err = s.postStart()
+	}
+	if err == nil && s.OneOff {
+		err = awaitOneOff(server)
 	}
 	if err != nil {
 		return err
@@ -126,22 +156,25 @@ func (s *sidecar) run(seed *seed) error {
 	if s.OneOff {
 		return nil
 	}
-	code := <-server.Exited
-	if code != 0 {
-		return exitFailure(server, code)
-	}
-	s.send(serviceMessage{Note: "has shut down"}) // a test may ask for that
-	return nil
+	s.wasReady = true
+	return exitOf(server, <-server.Exited)
 }
 
-func exitFailure(server *procs.Command, code int) error {
-	server.AwaitOutput(time.Second)
+// exitError says that the service's own process has exited.
+type exitError struct{ code int }
+
+func (e exitError) Error() string {
 	var usage wire.End
 	new(procs.Supervisor).Measure(&usage)
 	if usage.OOMKills > 0 {
-		return errors.New("ran out of memory")
+		return "ran out of memory"
 	}
-	return fmt.Errorf("exited with code %d", code)
+	return fmt.Sprintf("exited with code %d", e.code)
+}
+
+func exitOf(server *procs.Command, code int) error {
+	server.AwaitOutput(time.Second)
+	return exitError{code}
 }
 
 // settleUser works out who the service runs as, and its environment.
@@ -205,16 +238,4 @@ func (s *sidecar) start(argv []string, extra []wire.Var, onLine func(string)) (*
 		Sys: &syscall.SysProcAttr{Setsid: true, Credential: s.credential},
 	})
 	return cmd, err
-}
-
-// stop asks a server to shut down, and reports whether it did so cleanly.
-func stop(server *procs.Command) bool {
-	_ = syscall.Kill(server.PID, syscall.SIGTERM) // if it is gone, its exit code says how
-	select {
-	case code := <-server.Exited:
-		return code == 0
-	case <-time.After(30 * time.Second):
-		_ = syscall.Kill(-1, syscall.SIGKILL)
-		return false
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"sync"
 	"time"
 
 	"gsd/reaper/watchdog/logbook"
@@ -21,9 +22,8 @@ import (
 // Standby is what a watchdog has started before its job came.
 type Standby struct {
 	Set *Set
-	// servicesLog is read only once the job is accepted, since until then nobody may be listening.
-	servicesLog *io.PipeReader
-	relayed     chan struct{} // closed when all of it is in the job's log; nil until the job is accepted
+	// jobLog brings the services their log once a job has come. Until then nobody may be reading it.
+	jobLog chan *logbook.Log
 }
 
 // StandBy starts the services of the standby file, and returns when a job is arriving on in.
@@ -33,17 +33,17 @@ func StandBy(ctx context.Context, in *bufio.Reader, failsafe *time.Timer) (*Stan
 		return nil, err
 	}
 	defer file.Close()
-	order := bufio.NewReader(file)
-	job, err := wire.ReadJob(order)
+	settings := bufio.NewReader(file)
+	job, err := wire.ReadJob(settings)
 	if err != nil {
 		return nil, err
 	}
 	failsafe.Reset(wire.Millis(job.SetupMs))
 
-	logReader, logWriter := io.Pipe()
-	s := &Standby{Set: New(logbook.New(logWriter, nil), job.Services), servicesLog: logReader}
+	s := &Standby{jobLog: make(chan *logbook.Log, 1)}
+	s.Set = newSet(sync.OnceValue(func() *logbook.Log { return <-s.jobLog }), job.Services)
 	if job.ArchiveBytes > 0 {
-		if s.Set.root, err = unpackAside(order); err != nil {
+		if s.Set.root, err = unpackAside(settings); err != nil {
 			return nil, err
 		}
 	}
@@ -79,6 +79,7 @@ func unpackAside(archive io.Reader) (dir string, err error) {
 
 // Accept takes on a job whose sources are in place, if its services are those that have been started.
 func (s *Standby) Accept(job wire.Job, log *logbook.Log) error {
+	defer func() { s.jobLog <- log }()
 	if !reflect.DeepEqual(job.Services, s.Set.all) {
 		return errors.New("the standby has other services")
 	}
@@ -97,8 +98,6 @@ func (s *Standby) Accept(job wire.Job, log *logbook.Log) error {
 		return err
 	}
 	log.Write(wire.Record{Kind: wire.KindAccepted, Text: job.Claim})
-	s.relayed = make(chan struct{})
-	go s.relayLog(log)
 	return nil
 }
 
@@ -121,7 +120,7 @@ func (s *Standby) checkAnswers() error {
 	return nil
 }
 
-// mountsSum stands for all the files that the services get from a project at root.
+// mountsSum is a hash of all the files that the services get from a project at root.
 func (s *Standby) mountsSum(root string) ([]byte, error) {
 	sum := sha256.New()
 	for _, one := range s.Set.running {
@@ -130,27 +129,4 @@ func (s *Standby) mountsSum(root string) ([]byte, error) {
 		}
 	}
 	return sum.Sum(nil), nil
-}
-
-// relayLog copies the services' records to the job's log.
-func (s *Standby) relayLog(log *logbook.Log) {
-	defer close(s.relayed)
-	records := wire.NewReader(s.servicesLog)
-	for {
-		rec, err := records.Next()
-		if err != nil || rec.Kind == wire.KindEnd {
-			return
-		}
-		if rec.Kind != wire.KindBeat {
-			log.WriteBulk(rec)
-		}
-	}
-}
-
-// Finish waits until the job's log has all that the services have said.
-func (s *Standby) Finish() {
-	if s.relayed != nil {
-		s.Set.log.Write(wire.Record{Kind: wire.KindEnd})
-		<-s.relayed
-	}
 }

@@ -81,7 +81,7 @@ type End struct {
 	ExitCode *int  `json:"exitCode,omitempty"` // of the test command; 128+N for signal N
 	Kill     *Kill `json:"kill,omitempty"`
 
-	// Wanted names the dormant services that something connected to, which ended the job early.
+	// Wanted names the unstarted services that something connected to, which ended the job early.
 	Wanted []string `json:"wanted,omitempty"`
 	// Replaced names the services on trial whose port the tests have tried to listen on, which ended the job early.
 	Replaced []string `json:"replaced,omitempty"`

@@ -14,8 +14,8 @@ import (
 const (
 	// ServiceArg is the first argument of the watchdog in a service's container.
 	ServiceArg = "service"
-	// SeedsDir, if a service's container has it, keeps newly made databases between runs.
-	SeedsDir = "/opt/gsd/seeds"
+	// DataCacheDir, if a service's container has it, keeps newly made databases between runs.
+	DataCacheDir = "/opt/gsd/databases"
 )
 
 // ArrivalLimit is how long the containers of a sandbox wait for each other to start.
@@ -26,8 +26,8 @@ type Service struct {
 	Name    string   `json:"name"`
 	Aliases []string `json:"aliases,omitempty"`
 	Ports   []Port   `json:"ports,omitempty"`
-	// Dormant says that the service is not running. A connection to it ends the job, with its name in End.Wanted.
-	Dormant bool `json:"dormant,omitempty"`
+	// Unstarted says that the service is not running. A connection to it ends the job, with its name in End.Wanted.
+	Unstarted bool `json:"unstarted,omitempty"`
 	// WellKnown says that it is a server such as a database, which no project's tests would start from their own sources.
 	WellKnown bool `json:"wellKnown,omitempty"`
 	// OnTrial says that it runs only because the tests were seen to connect to it.
@@ -47,9 +47,12 @@ type Service struct {
 	Mounts []Mount  `json:"mounts,omitempty"`
 
 	// OneOff says that the service is ready when it has exited with code 0.
-	OneOff bool    `json:"oneOff,omitempty"`
-	Health *Health `json:"health,omitempty"`
-	Seed   *Seed   `json:"seed,omitempty"`
+	OneOff    bool       `json:"oneOff,omitempty"`
+	Health    *Health    `json:"health,omitempty"`
+	DataCache *DataCache `json:"dataCache,omitempty"`
+	// Restarts has it started again whenever it exits. Retries has that done so often after an error, where -1 is no limit.
+	Restarts bool `json:"restarts,omitempty"`
+	Retries  int  `json:"retries,omitempty"`
 }
 
 // ServiceCommand is a command that runs in a service's container once the service listens.
@@ -83,10 +86,11 @@ type Port struct {
 
 // Mount is a file or a folder that is copied into a service. With no Source and no Content it is an empty folder.
 type Mount struct {
-	Source  string `json:"source,omitempty"` // relative to the project root
-	Content string `json:"content,omitempty"`
-	Target  string `json:"target"`
-	File    bool   `json:"file,omitempty"` // it is not a folder
+	Source   string `json:"source,omitempty"` // relative to the project root
+	Content  string `json:"content,omitempty"`
+	Target   string `json:"target"`
+	File     bool   `json:"file,omitempty"` // it is not a folder
+	ReadOnly bool   `json:"readOnly,omitempty"`
 }
 
 // Health is a command that succeeds once a service is ready.
@@ -97,8 +101,8 @@ type Health struct {
 	LimitMs   int64    `json:"limitMs"`   // for all tries
 }
 
-// Seed says how to keep a database as its first start leaves it, so that later runs start from a copy.
-type Seed struct {
+// DataCache says how to keep a database as its first start leaves it, so that later runs start from a copy.
+type DataCache struct {
 	Dir     string `json:"dir"`
 	ImageID string `json:"imageId"`
 	Renew   bool   `json:"renew,omitempty"`
