@@ -1,13 +1,11 @@
 package executor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -18,7 +16,7 @@ import (
 	"gsd/internal/plan"
 	"gsd/internal/plan/memory"
 	"gsd/internal/run/store"
-	"gsd/internal/source/snapshot"
+	"gsd/internal/source/archive"
 	"gsd/internal/sys/home"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -27,7 +25,7 @@ import (
 const (
 	// retryLayerAfter is how long an install that needed the sources is not tried without them.
 	retryLayerAfter = time.Hour
-	// maxDepth is how many layers may be made one from another, before one is made afresh.
+	// maxDepth is the longest chain of layers that are each made from the one before.
 	maxDepth = 8
 )
 
@@ -112,6 +110,7 @@ func (p *packages) mayLeaveForLater() bool {
 	})
 }
 
+// leaveForLater asks for the layer to be made after the run. The request holds none of the project's own steps.
 func (p *packages) leaveForLater() {
 	p.provisional = true
 	p.known.Awaited = p.layer.Key
@@ -129,7 +128,8 @@ func (p *packages) leaveForLater() {
 func (p *packages) lastLayer(ctx context.Context) images.Image {
 	lines := p.lines()
 	isGone := func(line string) bool { return !slices.Contains(lines, line) }
-	if p.known.Last == "" || p.known.Last == p.layer.Key || slices.ContainsFunc(p.known.Lines, isGone) {
+	hasEarlier := p.known.Last != "" && p.known.Last != p.layer.Key
+	if !hasEarlier || slices.ContainsFunc(p.known.Lines, isGone) {
 		return p.tester
 	}
 	last := images.Layer{Kind: images.KindDeps, Key: p.known.Last, Project: p.layer.Project}
@@ -139,7 +139,8 @@ func (p *packages) lastLayer(ctx context.Context) images.Image {
 	return p.tester
 }
 
-// lines returns digests of the lines that a later layer must have too, to start from this one.
+// lines returns a digest of each line in the install's files and commands, for an installer that only adds packages.
+// A later layer may start from this one only if it still has all of those lines.
 func (p *packages) lines() (digests []string) {
 	if !p.deps.OnlyAdds {
 		return nil
@@ -163,7 +164,7 @@ func (p *packages) ensure(ctx context.Context) (image images.Image, cached bool,
 	for _, step := range p.deps.Steps {
 		variables = append(variables, step.Env)
 	}
-	// A package that is there already is not built again for the sake of a variable.
+	// An installer does not build a package again when a variable changes. So an earlier layer needs the same ones.
 	settings := home.Key(fmt.Sprint(variables), p.site.run.SecretsKey)
 	layer := p.layer
 	if p.known.Settings == settings && p.site.bench.Describe().Caches {
@@ -176,13 +177,9 @@ func (p *packages) ensure(ctx context.Context) (image images.Image, cached bool,
 		if err != nil {
 			return err
 		}
-		var archive bytes.Buffer
-		if err := snapshot.Pack(&archive, p.deps.Files, p.deps.Modes); err != nil {
-			return err
-		}
 		discard := slices.AppendSeq(slices.Clone(p.deps.Discard), maps.Keys(p.deps.Files))
 		job := wire.Job{Install: steps, Discard: discard, Redact: secrets}
-		input := io.NewSectionReader(bytes.NewReader(archive.Bytes()), 0, int64(archive.Len()))
+		input := archive.Pack(p.deps.Files, p.deps.Modes)
 		return p.fill(ctx, spec.LegInstall, layer.Base(p.tester), p.cell.Steps.AllCaches(), job, input, save)
 	})
 

@@ -15,7 +15,7 @@ type DockerRuntime interface {
 	ServeDocker(ctx context.Context, claim reaper.Claim, limits spec.Limits) error
 }
 
-// docker returns the test container's Docker API. One that is refused still notices the tests that call it.
+// docker describes the test container's Docker API. Where there can be none, each call gets a refusal, which is noted.
 func (s *setup) docker() *wire.Docker {
 	_, isAble := s.site.bench.(DockerRuntime)
 	network := s.log.info.Limits.Network

@@ -27,10 +27,10 @@ type Executor struct {
 	CacheDir string
 	FilesDir string // takes the files that come back, in a folder for each cell
 
-	queue         queue
-	tasks         tasks
-	layerRequests sync.Map // by cell
-	requests      sync.Map // by cell: the function that writes its StandbyRequest
+	queue           queue
+	tasks           tasks
+	layerRequests   sync.Map // by cell
+	standbyRequests sync.Map // by cell: the function that writes its StandbyRequest
 }
 
 // Shell is an interactive command's terminal, and its input as lines of [wire.Input].

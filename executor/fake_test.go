@@ -91,8 +91,7 @@ func (b *fakeBench) Remove(_ context.Context, id string) error {
 
 type fakeStream struct{ io.Reader }
 
-func (fakeStream) Stderr() string { return "" }
-func (fakeStream) Close()         {}
+func (fakeStream) Close() {}
 
 // fakeImages has every Tester Image. The bench saves no layers, so the rest is never called.
 type fakeImages struct{ ImageSource }

@@ -53,24 +53,22 @@ func (s *site) follow(ctx context.Context, box *container, handle func(wire.Reco
 	}
 }
 
-// lost accounts for a log that stopped short of its end record.
+// lost finds out why a log has stopped short of its end record.
 func (s *site) lost(ctx context.Context, box *container, cause error) error {
 	_, ours := errors.AsType[*spec.LegError](cause)
 	if ours || ctx.Err() != nil || errors.Is(cause, wire.ErrDamaged) {
 		return cause
 	}
 	running, err := s.bench.Running(ctx, box.id)
-	if err != nil || running && !errors.Is(cause, errWedged) {
+	wedged := errors.Is(cause, errWedged)
+	if err != nil || running && !wedged {
 		err = spec.WithHint(fmt.Errorf("lost the connection to bench %s", s.bench.Describe().Name),
 			"check the link and the bench with `gsd doctor`; an --async run survives a lost link")
 		if box.async {
 			return outOfReachError{err}
 		}
-		box.ended = true // or soon will have, as its stdin has closed; there is no reaching it to make sure
+		box.ended = true // its stdin has closed, so it ends by itself; it cannot be reached to be removed
 		return spec.LegConnect.Fail(err)
-	}
-	if box.records == 0 && box.stream != nil && box.stream.Stderr() != "" {
-		return spec.LegStart.Fail(fmt.Errorf("the watchdog did not start: %s", box.stream.Stderr()))
 	}
 
 	kill := &spec.Kill{
@@ -80,7 +78,7 @@ func (s *site) lost(ctx context.Context, box *container, cause error) error {
 	if !box.testStart.IsZero() {
 		kill.ElapsedMs = time.Since(box.testStart).Milliseconds()
 	}
-	if errors.Is(cause, errWedged) {
+	if wedged {
 		s.log.note("%v, so gsd removed the container", cause)
 	} else {
 		kill.Cause = s.bench.WhyStopped(box.id)

@@ -41,10 +41,7 @@ func (e *Executor) imageRefs(cell plan.Cell, source ImageSource) []string {
 func (s *setup) sources(
 	ctx context.Context, parent images.Image,
 ) (image images.Image, archive []*io.SectionReader, err error) {
-	base, err := s.executor.Sources.Base()
-	if err != nil {
-		return image, nil, spec.LegSync.Fail(err)
-	}
+	base := s.executor.Sources.Base()
 	whole := []*io.SectionReader{base, s.executor.Sources.Delta()}
 	if base.Size() == 0 || !s.site.bench.Describe().Layers {
 		return parent, whole, nil
@@ -61,7 +58,7 @@ func (s *setup) sources(
 		})
 		return cached, err
 	})
-	return image, []*io.SectionReader{s.executor.Sources.Delta()}, err
+	return image, whole[1:], err
 }
 
 // existing returns a layer if the bench has it, or once another process has finished it.

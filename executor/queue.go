@@ -42,7 +42,8 @@ func (q *queue) assign(ctx context.Context, runID string, benches []Runtime, war
 	return chosen
 }
 
-// best falls back on a bench that does not answer, whose failure is then dealt with when the cell uses it.
+// best returns the warmest bench that has room, and of those the emptiest. If none has room but one does not answer,
+// it returns that one, so that the cell finds out whether the bench is lost.
 func (q *queue) best(ctx context.Context, runID string, benches []Runtime, warmth map[Runtime]int) Runtime {
 	var offers []offer
 	var silent Runtime

@@ -56,7 +56,7 @@ func (r *reader) canReadAgain(ctx context.Context) bool {
 	return r.box.async && !r.box.ended && ctx.Err() == nil
 }
 
-// explain accounts for a log that could not be read to its end.
+// explain finds out why a log could not be read to its end.
 func (r *reader) explain(ctx context.Context, cause error) error {
 	beforeTests := r.box.resumed && !r.site.log.testsBegan()
 	if beforeTests && ctx.Err() == nil && !errors.Is(cause, errWedged) {
@@ -144,8 +144,8 @@ func (r *reader) read(ctx context.Context) error {
 	return nil
 }
 
-// lostItsClient reports whether the container failed since the process that sent its sources,
-// or that started its services, died.
+// lostItsClient reports whether the container failed only because gsd's earlier process died,
+// before it had sent all the sources or had started the services.
 func (r *reader) lostItsClient(end *wire.End) bool {
 	if end.FailedLeg == wire.LegServices {
 		return end.ServiceStuck && !r.site.log.testsBegan()

@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"bytes"
 	"io"
 	"io/fs"
 	"os"
@@ -9,11 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"gsd/internal/lang/toolchain"
 	"gsd/internal/plan"
-	"gsd/internal/source/snapshot"
+	"gsd/internal/source/archive"
 	"gsd/internal/sys/home"
 	"gsd/reaper/watchdog/wire"
 )
@@ -38,12 +36,6 @@ func (s *setup) keep() *wire.Keep {
 	return &keep
 }
 
-const (
-	// resultsFolder, in the workstation's cache, holds the results of steps for benches whose caches do not last.
-	resultsFolder = "step-results"
-	resultsLife   = 7 * 24 * time.Hour
-)
-
 // results carries the results of one cell's steps from run to run. The workstation never looks into them.
 type results struct {
 	dir, prefix string
@@ -54,7 +46,7 @@ type results struct {
 
 func (e *Executor) resultsOf(cell plan.Cell) *results {
 	prefix := home.Key(e.Plan.Project, cell.Suite.Name, cell.Recipe.Name) + "."
-	return &results{dir: filepath.Join(e.CacheDir, resultsFolder), prefix: prefix}
+	return &results{dir: filepath.Join(e.CacheDir, home.StepResults), prefix: prefix}
 }
 
 // archive returns the newest results, to be laid where the watchdog looks.
@@ -81,9 +73,7 @@ func (r *results) archive(renew bool) *io.SectionReader {
 			files[name] = content
 		}
 	}
-	var archive bytes.Buffer
-	_ = snapshot.Pack(&archive, files, nil) // it is in memory, and within the limits
-	return io.NewSectionReader(bytes.NewReader(archive.Bytes()), 0, int64(archive.Len()))
+	return archive.Pack(files, nil)
 }
 
 // add takes a record of the log, and reports whether it is a piece of a result.
@@ -105,9 +95,4 @@ func (r *results) add(rec wire.Record) bool {
 		r.content = append(r.content, rec.Data...)
 	}
 	return true
-}
-
-// Prune removes the executor's outdated records from the workstation's cache.
-func Prune(cacheDir string) {
-	home.RemoveOlder(filepath.Join(cacheDir, resultsFolder), resultsLife, nil)
 }

@@ -96,8 +96,6 @@ type Service struct {
 // Stream is a watchdog's log.
 type Stream interface {
 	io.Reader
-	// Stderr returns what the container said if the watchdog could not start.
-	Stderr() string
 	// Close unblocks Read, and ends a sandbox that is not async.
 	Close()
 }
@@ -112,8 +110,8 @@ type ImageSource interface {
 	Count(ctx context.Context, refs ...string) int
 	// Tester returns a recipe's image, and whether it was already there.
 	Tester(ctx context.Context, recipe images.Recipe) (images.Image, bool, error)
-	// Service returns a service's image, with its Config.
-	Service(ctx context.Context, ref string) (images.Image, error)
+	// Service returns a service's image, with its Config. An engine pulls it for platform, unless that is "".
+	Service(ctx context.Context, ref, platform string) (images.Image, error)
 	// Sidecar returns the id of the image that a service runs from, beside a sandbox of tester. A
 	// runtime that cannot run it as root must run it as user, and let it write dir and the mounts.
 	Sidecar(

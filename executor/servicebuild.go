@@ -1,29 +1,21 @@
 package executor
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"slices"
-	"strings"
 
 	"gsd/images"
 	"gsd/internal/lang/toolchain"
-	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
 // maxBuildFolder bounds the folder that a service is built from, whether or not its Dockerfile copies all of it.
 const maxBuildFolder = 512 << 20
 
-// EngineImages is an image source that has a Docker engine. The images of a cluster have its nodes' platform.
-type EngineImages interface {
-	// ServiceFor is [ImageSource.Service], but pulls the image for a platform, unless that is "".
-	ServiceFor(ctx context.Context, ref, platform string) (images.Image, error)
+// ServiceBuilder is an image source that has a Docker engine to build with.
+type ServiceBuilder interface {
 	// BuildService returns the image of a service that has `build`.
 	BuildService(ctx context.Context, build spec.ServiceBuild, files images.Context) (images.Image, error)
 }
@@ -39,20 +31,19 @@ func (s *setup) serviceImage(ctx context.Context, service spec.Service) (images.
 }
 
 func (s *setup) pullOrBuild(ctx context.Context, service spec.Service) (images.Image, error) {
-	engine, hasEngine := s.images.(EngineImages)
-	switch {
-	case service.Build == nil && hasEngine:
-		return engine.ServiceFor(ctx, service.Image, service.Platform)
-	case service.Build == nil:
-		return s.images.Service(ctx, service.Image)
-	case !hasEngine:
+	if service.Build == nil {
+		return s.images.Service(ctx, service.Image, service.Platform)
+	}
+	engine, hasEngine := s.images.(ServiceBuilder)
+	if !hasEngine {
 		return images.Image{}, spec.WithHint(errors.New("it is built from a Dockerfile, which a cluster cannot do"),
 			"name an image for it in %s: [services.%s] image = \"...\"", spec.ProjectFile, service.Name)
 	}
-	folder, err := s.readFolder(service.Build.Context)
+	contents, modes, err := s.executor.Sources.Folder(service.Build.Context, maxBuildFolder)
 	if err != nil {
 		return images.Image{}, err
 	}
+	folder := folderTree{contents, modes, toolchain.MapTree(contents).Paths()}
 	files, err := images.ReadContext(toolchain.Source{Tree: folder, Dir: "."}, service.Build.Dockerfile)
 	if err != nil {
 		return images.Image{}, err
@@ -74,35 +65,4 @@ func (t folderTree) IsLink(name string) bool { return t.modes[name]&fs.ModeSymli
 func (t folderTree) Entry(name string) ([]byte, fs.FileMode, error) {
 	data, err := t.Read(name)
 	return data, t.modes[name], err
-}
-
-// readFolder returns a folder of the snapshot, less the env files that no image may hold.
-func (s *setup) readFolder(dir string) (folderTree, error) {
-	sources := s.executor.Sources
-	archive, err := sources.Part(func(name string) bool {
-		isOutside := strings.HasPrefix(name, "../") || toolchain.Within(name, ".git")
-		return toolchain.Within(name, dir) && !isOutside && !slices.Contains(sources.EnvFiles, name)
-	}, maxBuildFolder)
-	tree := folderTree{MapTree: toolchain.MapTree{}, modes: map[string]fs.FileMode{}}
-	if err != nil {
-		return tree, err
-	}
-	for entries := tar.NewReader(bytes.NewReader(archive)); ; {
-		entry, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			tree.paths = tree.MapTree.Paths()
-			return tree, nil
-		}
-		if err != nil {
-			return tree, err
-		}
-		name := strings.TrimPrefix(entry.Name, dir+"/")
-		switch entry.Typeflag {
-		case wire.TypeRemove:
-			delete(tree.MapTree, name)
-		case tar.TypeReg, tar.TypeSymlink:
-			content, _ := io.ReadAll(entries)
-			tree.MapTree[name], tree.modes[name] = string(content)+entry.Linkname, entry.FileInfo().Mode()
-		}
-	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // prepareServices provides the images of the chosen services. It returns their
-// containers, and what the watchdog must know of them and of the unstarted ones.
+// containers, and what the watchdog must know of them and of those that are not started.
 func (s *setup) prepareServices(
 	ctx context.Context, tester images.Image,
 ) (containers []Service, told []wire.Service, err error) {
@@ -31,9 +31,9 @@ func (s *setup) prepareServices(
 		switch {
 		case service.Prepares && service.Refusal != nil && services.IsDue(service, s.services):
 			s.log.note("%s, so it has not run", service.Refusal.Message)
-		case slices.Contains(s.log.info.Services, service.Name) || len(service.Ports) == 0:
-		case slices.Contains(s.cell.Needs.Replaced, service.Name):
-		case s.executor.Shell != nil: // which cannot be started again
+		case slices.Contains(s.log.info.Services, service.Name): // it is started
+		case len(service.Ports) == 0 || slices.Contains(s.cell.Needs.Replaced, service.Name): // it has no port to watch
+		case s.executor.Shell != nil: // a shell cannot start again with the service
 			s.log.note("the service %s is not started, as no test has been seen to use it; "+
 				"[services.%[1]s] in gsd.toml starts it", service.Name)
 		default:

@@ -22,7 +22,7 @@ type setup struct {
 	images   ImageSource
 	services []spec.Service // those that this attempt starts
 
-	keptOn string // what the results of steps stand on, or "" to keep none
+	keptOn string // identifies the image in the key of each step's result, or is "" to keep none
 	// provisional says that the test container stands on an image which the next run will not use.
 	provisional bool
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -171,9 +172,9 @@ func (s *site) input(job wire.Job, archive []*io.SectionReader) (io.Reader, erro
 
 	var line bytes.Buffer
 	input := []io.Reader{&line}
-	for _, part := range archive {
-		job.ArchiveBytes += part.Size()
-		input = append(input, io.NewSectionReader(part, 0, part.Size())) // a standby may have read it before
+	for _, section := range archive {
+		job.ArchiveBytes += section.Size()
+		input = append(input, io.NewSectionReader(section, 0, section.Size())) // a standby may have read it before
 	}
 	if job.Shell != nil {
 		input = append(input, s.shell.Input)
@@ -185,19 +186,11 @@ func (s *site) input(job wire.Job, archive []*io.SectionReader) (io.Reader, erro
 
 // containerName returns gsd-<branch>-<cell>-<id8>, in the characters that Docker allows.
 func containerName(branch, cell, runID string) string {
-	branch = strings.Trim(strings.Map(func(r rune) rune {
-		if !strings.ContainsRune("0123456789abcdefghijklmnopqrstuvwxyz_", r) {
-			return '-'
-		}
-		return r
-	}, strings.ToLower(branch)), "-")
-	if branch == "" {
-		branch = "nobranch"
-	}
-	return fmt.Sprintf("gsd-%.40s-%s-%.8s", branch, cell, runID)
+	branch = regexp.MustCompile(`\W`).ReplaceAllString(strings.ToLower(branch), "-")
+	return fmt.Sprintf("gsd-%.40s-%s-%.8s", cmp.Or(strings.Trim(branch, "-"), "nobranch"), cell, runID)
 }
 
-// dispose sees to it that a container goes.
+// dispose closes a container's log, and removes the container unless it is about to exit by itself.
 func (s *site) dispose(ctx context.Context, box *container) {
 	if box.stream != nil {
 		box.stream.Close()
@@ -208,5 +201,5 @@ func (s *site) dispose(ctx context.Context, box *container) {
 		remove()
 	case box.async || box.hasDocker:
 		s.tasks.running.Go(remove)
-	} // any other exits as its stdin closes, and the engine removes it
+	} // any other container exits as its stdin closes, and the engine removes it
 }

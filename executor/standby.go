@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"gsd/images"
 	"gsd/internal/lang/toolchain"
 	"gsd/internal/sys/home"
 	"gsd/reaper"
@@ -51,17 +52,18 @@ func (s *setup) usesStandby() bool {
 	return able && isWanted && s.cell.Recipe.OS != spec.Windows
 }
 
-// standbyKey stands for all that is fixed once a sandbox has started, but for the files
-// that its services mount. The watchdog compares those, as only it sees them as a service does.
+// standbyKey is a digest of all that cannot change once a sandbox has started.
+// It leaves out the files that the services mount, which the watchdog compares itself.
 func (s *setup) standbyKey(sandbox Sandbox, services []wire.Service) string {
-	parts := []any{
+	fixed := []any{
 		s.site.bench.Describe().Key, s.cell.Target, s.site.run.Async,
 		sandbox.Image.ID, sandbox.Limits, sandbox.Project, sandbox.Caches, services,
 	}
 	for _, service := range sandbox.Services {
-		parts = append(parts, service.Name, service.Image.ID, service.Limits, service.Tuning, service.Tmpfs, service.CachesData)
+		service.Image = images.Image{ID: service.Image.ID} // the rest changes with each use
+		fixed = append(fixed, service)
 	}
-	described, _ := json.Marshal(parts) // they are plain data
+	described, _ := json.Marshal(fixed) // they are plain data
 	return home.Key(string(described))
 }
 
@@ -144,7 +146,7 @@ func (s *setup) requestStandby(sandbox Sandbox, services []wire.Service) {
 	sandbox.Claim = reaper.Claim{Target: s.cell.Target, Branch: s.site.run.Branch, Async: s.site.run.Async}
 	bench := s.site.bench.Describe()
 	config := s.benchConfig()
-	s.executor.requests.Store(s.cell.Name, func() (StandbyRequest, error) {
+	s.executor.standbyRequests.Store(s.cell.Name, func() (StandbyRequest, error) {
 		file, err := s.standbyFile(services)
 		return StandbyRequest{
 			Bench: config, Sandbox: sandbox, File: file,
@@ -159,7 +161,7 @@ func (s *setup) requestStandby(sandbox Sandbox, services []wire.Service) {
 
 // StandbyRequests returns, once the cells have ended, the requests for the next run's sandboxes.
 func (e *Executor) StandbyRequests() (requests []StandbyRequest) {
-	for _, write := range e.requests.Range {
+	for _, write := range e.standbyRequests.Range {
 		request, err := write.(func() (StandbyRequest, error))()
 		if err == nil { // otherwise the next run starts its own sandbox
 			requests = append(requests, request)
@@ -184,7 +186,7 @@ func (s *setup) standbyFile(services []wire.Service) ([]byte, error) {
 			return slices.ContainsFunc(sources, func(source string) bool { return toolchain.Within(name, source) })
 		}
 		var err error
-		if archive, err = s.executor.Sources.Part(mounted, maxStandbyFiles); err != nil {
+		if archive, err = s.executor.Sources.Subset(mounted, maxStandbyFiles); err != nil {
 			return nil, err
 		}
 	}

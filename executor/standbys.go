@@ -3,7 +3,6 @@ package executor
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -42,9 +41,8 @@ func (all Standbys) Waiting() (waiting []Standby) {
 	entries, _ := os.ReadDir(all.Dir) // there may never have been one
 	for _, entry := range entries {
 		var s Standby
-		data, _ := os.ReadFile(filepath.Join(all.Dir, entry.Name())) // it may just have been taken
-		if filepath.Ext(entry.Name()) != ".json" || json.Unmarshal(data, &s) != nil {
-			continue
+		if filepath.Ext(entry.Name()) != ".json" || home.ReadJSON(filepath.Join(all.Dir, entry.Name()), &s) != nil {
+			continue // it may just have been taken
 		}
 		if time.Now().Before(s.Until) {
 			waiting = append(waiting, s)
@@ -102,8 +100,7 @@ func (all Standbys) startOne(ctx context.Context, bench StandbyRuntime, request 
 		return err
 	}
 	if err = bench.StartStandby(ctx, record.ID, request.File); err == nil {
-		data, _ := json.Marshal(record) // it is plain data
-		err = home.WriteFile(all.file(record.Name), data)
+		err = home.WriteJSON(all.file(record.Name), record)
 	}
 	if err != nil {
 		return errors.Join(err, bench.Remove(ctx, record.ID))

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"gsd/internal/source/archive"
+
 	"github.com/docker/cli/cli/config"
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/registry"
@@ -23,10 +25,6 @@ type buildRequest struct {
 
 // build makes an image. The images that it needs should be on the bench: BuildKit can pull only for the docker command.
 func (s *Store) build(ctx context.Context, r buildRequest) error {
-	archive, err := r.context.archive()
-	if err != nil {
-		return err
-	}
 	options := build.ImageBuildOptions{
 		Version:     build.BuilderV1,
 		Tags:        []string{r.ref},
@@ -45,7 +43,7 @@ func (s *Store) build(ctx context.Context, r buildRequest) error {
 	} else if r.fromProject {
 		options.AuthConfigs = allCredentials()
 	}
-	response, err := s.Bench.Docker.ImageBuild(ctx, archive, options)
+	response, err := s.Bench.Docker.ImageBuild(ctx, archive.Pack(r.context.Files, r.context.Modes), options)
 	if err == nil {
 		err = s.logProgress(response.Body)
 	}

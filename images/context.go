@@ -1,8 +1,6 @@
 package images
 
 import (
-	"archive/tar"
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -141,29 +139,4 @@ func applyIgnoreFile(text string, names []string) (kept []string, err error) {
 		}
 	}
 	return kept, nil
-}
-
-// archive packs the files for the builder.
-func (c Context) archive() (*bytes.Buffer, error) {
-	var buf bytes.Buffer
-	archive := tar.NewWriter(&buf)
-	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
-		content, mode := c.Files[name], c.Modes[name]
-		header := &tar.Header{Name: name, Mode: int64(mode.Perm())}
-		switch {
-		case mode.IsDir():
-			header.Typeflag = tar.TypeDir
-		case mode&fs.ModeSymlink != 0:
-			header.Typeflag, header.Linkname = tar.TypeSymlink, string(content)
-			content = nil
-		}
-		header.Size = int64(len(content))
-		if err := archive.WriteHeader(header); err != nil {
-			return nil, err
-		}
-		if _, err := archive.Write(content); err != nil {
-			return nil, err
-		}
-	}
-	return &buf, archive.Close()
 }

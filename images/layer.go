@@ -29,9 +29,8 @@ type Layer struct {
 	From Image
 }
 
-// Ref returns the name of the layer on top of the image that has the name
-// parent. Names can be worked out before any image is looked up; a layer's
-// label then says whether it was made from that very image.
+// Ref returns the layer's name, given its parent's. A name needs no look-up, so all of a cell's images can be
+// looked up at once. The parent's name may have moved to a newer image since, which [Layer.Problem] notices.
 func (l Layer) Ref(parent string) string {
 	return namespace + string(l.Kind) + ":" + home.Key(parent, l.Key)
 }
@@ -129,7 +128,7 @@ func (s *Store) carryOver(ctx context.Context, layer Layer, parent Image) error 
 		return errors.Join(err, errors.New("there is no earlier layer"))
 	}
 	labels := labelInstruction(layer.CarriedLabels(parent, earlier))
-	text := fmt.Sprintf("FROM %s AS tools\nFROM %s\n%s%s\n", parent.Ref, earlier.Ref, dockerfilePart("tester"), labels)
+	text := fmt.Sprintf("FROM %s AS tools\nFROM %s\n%s%s\n", parent.Ref, earlier.Ref, fragment("tester"), labels)
 	files := newContext(map[string][]byte{"Dockerfile": []byte(text)}, map[string]fs.FileMode{"Dockerfile": 0o644})
 	return s.build(ctx, buildRequest{ref: layer.Ref(parent.Ref), dockerfile: "Dockerfile", context: files})
 }

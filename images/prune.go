@@ -148,8 +148,8 @@ func (s *Store) remove(ctx context.Context, c *Cache) error {
 	if c.Kind == KindCache {
 		return s.Bench.Docker.VolumeRemove(ctx, c.Name, false)
 	}
-	// One of its names is removed by way of the id. If the image has gained
-	// a child, that is refused, whereas a removal by name would take the name away.
+	// The last removal goes by the id, which the engine refuses if the image has gained a child meanwhile.
+	// A removal by name would succeed, and leave the image with no name.
 	refs := []string{c.id}
 	if len(c.tags) > 1 {
 		refs = slices.Concat(c.tags[1:], refs)

@@ -75,7 +75,7 @@ type AddedToolchain struct {
 
 // NeedsLibraries reports whether the toolchain must bring system libraries with it into another image.
 func (t AddedToolchain) NeedsLibraries() bool {
-	return strings.Contains(dockerfilePart("added/"+t.Toolchain), "install-packages.sh")
+	return strings.Contains(fragment("added/"+t.Toolchain), "install-packages.sh")
 }
 
 // Stock reports whether the image is one of gsd's own, which no project has changed.
@@ -135,47 +135,47 @@ func (r Recipe) base() string {
 	return namespace + string(KindCustom) + ":" + home.Key(r.Dockerfile, r.Context.Digest)
 }
 
-// dockerfile joins the parts that Dockerfiles/README.md describes. Tools names the one that provides gsd's programs.
+// dockerfile joins the files that Dockerfiles/README.md describes. Tools names the one that provides gsd's programs.
 func (r Recipe) dockerfile(tools string) []byte {
-	return []byte(r.part(tools) + r.toolchainParts() + r.part("tester"))
+	return []byte(r.fragment(tools) + r.toolchainSteps() + r.fragment("tester"))
 }
 
-// toolchainParts returns the instructions that come before gsd's own files are added.
-func (r Recipe) toolchainParts() string {
-	text := r.part(r.Toolchain)
+// toolchainSteps returns the instructions that come before gsd's own files are added.
+func (r Recipe) toolchainSteps() string {
+	text := r.fragment(r.Toolchain)
 	if r.Custom {
-		text = r.part("custom")
+		text = r.fragment("custom")
 	}
 	for _, other := range r.Added {
-		text += strings.ReplaceAll(dockerfilePart("added/"+other.Toolchain), "${IMAGE}", other.Base)
-		text += strings.TrimPrefix(dockerfilePart(other.Toolchain), "FROM ${BASE}\n")
+		text += strings.ReplaceAll(fragment("added/"+other.Toolchain), "${IMAGE}", other.Base)
+		text += strings.TrimPrefix(fragment(other.Toolchain), "FROM ${BASE}\n")
 	}
 	if len(r.Packages) > 0 {
-		text += r.part("packages")
+		text += r.fragment("packages")
 	}
 	return text
 }
 
 // toolchainKey stands for those instructions, and for the files and the arguments that they use.
 func (r Recipe) toolchainKey() string {
-	inputs, _ := readBuildInputs([]byte(r.toolchainParts())) // the build finds fault with a bad one
-	parts := append([]string{r.toolchainParts()}, r.Packages...)
+	inputs, _ := readBuildInputs([]byte(r.toolchainSteps())) // the build finds fault with a bad one
+	texts := append([]string{r.toolchainSteps()}, r.Packages...)
 	for _, name := range inputs.sources {
-		parts = append(parts, string(embedded().Files[name]))
+		texts = append(texts, string(embedded().Files[name]))
 	}
-	return home.Key(parts...)
+	return home.Key(texts...)
 }
 
-// part returns a file of Dockerfiles/ for the recipe's system.
-func (r Recipe) part(name string) string {
+// fragment returns a file of Dockerfiles/ for the recipe's system.
+func (r Recipe) fragment(name string) string {
 	if r.OS == spec.Windows {
 		name = "windows/" + name
 	}
-	return dockerfilePart(name)
+	return fragment(name)
 }
 
-// dockerfilePart returns a file of Dockerfiles/, or "" if there is none. A test checks that each toolchain has one.
-func dockerfilePart(name string) string {
+// fragment returns a file of Dockerfiles/, or "" if there is none. A test checks that each toolchain has one.
+func fragment(name string) string {
 	data, _ := gsd.Recipes.ReadFile("Dockerfiles/" + name + ".Dockerfile")
 	return string(data)
 }

@@ -57,11 +57,7 @@ func pinnedTo(ctx context.Context, ref, platform string) (string, error) {
 // BuildService returns the image of a service that has `build`. It builds one only if something in it has changed.
 func (s *Store) BuildService(ctx context.Context, build spec.ServiceBuild, files Context) (Image, error) {
 	recipe := Recipe{Dockerfile: build.Dockerfile, Context: files}
-	var unavailable error
-	for _, base := range recipe.ownImages() {
-		_, err := s.provide(ctx, base, false) // a stage that is never built may do without its image
-		unavailable = errors.Join(unavailable, err)
-	}
+	unavailable := s.provideOwnImages(ctx, recipe)
 	settings, _ := json.Marshal(build) // it is plain data
 	ref := namespace + string(KindCustom) + ":" + home.Key(string(settings), files.Digest, s.ownImagesKey(ctx, recipe))
 

@@ -141,13 +141,8 @@ func (s *Store) ensure(
 	return image, false, err
 }
 
-// Service returns the image of a service, which it pulls if the bench does not have it.
-func (s *Store) Service(ctx context.Context, ref string) (Image, error) {
-	return s.ServiceFor(ctx, ref, "")
-}
-
-// ServiceFor is Service, but pulls the image for a platform, unless that is "".
-func (s *Store) ServiceFor(ctx context.Context, ref, platform string) (Image, error) {
+// Service returns the image of a service. If the bench lacks it, Service pulls it: for platform, unless that is "".
+func (s *Store) Service(ctx context.Context, ref, platform string) (Image, error) {
 	image, err := s.find(ctx, ref)
 	if image.ID != "" && !image.IsFor(platform) {
 		pinned, pinErr := pinnedTo(ctx, ref, platform)
@@ -160,7 +155,7 @@ func (s *Store) ServiceFor(ctx context.Context, ref, platform string) (Image, er
 		image, err = s.find(ctx, ref)
 	}
 	if err == nil && image.ID == "" {
-		if err := s.pullFor(ctx, ref, cmp.Or(platform, s.Bench.Platform)); err != nil {
+		if err := s.pull(ctx, ref, platform); err != nil {
 			return image, spec.WithHint(err, pullHint)
 		}
 		image, err = s.find(ctx, ref)

@@ -82,7 +82,7 @@ func (s *Store) Tester(ctx context.Context, r Recipe) (image Image, cached bool,
 	produce := func(problem string) error {
 		if r.Pulled() {
 			s.announce("pulling", ref, problem)
-			return s.pull(ctx, ref)
+			return s.pull(ctx, ref, "")
 		}
 		s.announce("building", ref, problem)
 		return s.buildTester(ctx, r, ref)
@@ -111,7 +111,7 @@ func (s *Store) pullBases(ctx context.Context, r Recipe) error {
 		names = []string{r.Base}
 	}
 	for _, name := range names {
-		if err := s.pull(ctx, name); err != nil {
+		if err := s.pull(ctx, name, ""); err != nil {
 			return err
 		}
 	}
@@ -190,13 +190,19 @@ func toolsContext(r Recipe, platform string) Context {
 	return files
 }
 
-// buildOwn builds the project's Dockerfile.
-func (s *Store) buildOwn(ctx context.Context, r Recipe) error {
-	var unavailable error
+// provideOwnImages provides the images that a project's Dockerfile uses.
+// Its error matters only if the build fails, since a stage that is never built can do without its image.
+func (s *Store) provideOwnImages(ctx context.Context, r Recipe) (unavailable error) {
 	for _, name := range r.ownImages() {
-		_, err := s.provide(ctx, name, false) // a stage that is never built may do without its image
+		_, err := s.provide(ctx, name, false)
 		unavailable = errors.Join(unavailable, err)
 	}
+	return unavailable
+}
+
+// buildOwn builds the project's Dockerfile.
+func (s *Store) buildOwn(ctx context.Context, r Recipe) error {
+	unavailable := s.provideOwnImages(ctx, r)
 	err := s.build(ctx, buildRequest{
 		ref: r.base(), dockerfile: r.Dockerfile, context: r.Context, fromProject: true,
 		labels: map[string]string{labelKind: string(KindCustom)},

@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,8 +20,8 @@ import (
 const maxBaseAge = 30 * 24 * time.Hour
 
 // provide returns an image that a build needs, and pulls it if the bench has none for its configured platform.
-// Where a registry answers, an official one is also pulled if it is old or for another processor.
-// The user's own is not, since it may have been built on the bench.
+// It also tries to pull an official image that is old, or that is for another processor.
+// It never replaces the user's own image, which may have been built on the bench.
 func (s *Store) provide(ctx context.Context, ref string, official bool) (Image, error) {
 	found, err := s.find(ctx, ref)
 	if err != nil {
@@ -32,7 +33,7 @@ func (s *Store) provide(ctx context.Context, ref string, official bool) (Image, 
 	if usable && (fresh || !official) {
 		return found, nil
 	}
-	err = s.pull(ctx, ref)
+	err = s.pull(ctx, ref, "")
 	switch {
 	case err == nil:
 		return s.find(ctx, ref)
@@ -45,11 +46,9 @@ func (s *Store) provide(ctx context.Context, ref string, official bool) (Image, 
 
 const pullHint = "check the image's name and the bench's way to its registry; a private one needs `docker login` here"
 
-func (s *Store) pull(ctx context.Context, ref string) error {
-	return s.pullFor(ctx, ref, s.Bench.Platform)
-}
-
-func (s *Store) pullFor(ctx context.Context, ref, platform string) error {
+// pull fetches an image for a platform or, given "", for the bench's.
+func (s *Store) pull(ctx context.Context, ref, platform string) error {
+	platform = cmp.Or(platform, s.Bench.Platform)
 	return s.transfer("pull", ref, func(auth string) (io.ReadCloser, error) {
 		return s.Bench.Docker.ImagePull(ctx, ref, image.PullOptions{RegistryAuth: auth, Platform: platform})
 	})

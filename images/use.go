@@ -11,9 +11,6 @@ import (
 	"gsd/internal/sys/home"
 )
 
-// usesFolder has an empty file for each image and volume. Its time is that of this workstation's last use.
-const usesFolder = "uses"
-
 // Touch records that images and volumes are in use. Labels never change, so it
 // tags each image again: every client can read when that was. Podman and the
 // containerd store do not note it, so the workstation keeps a record too.
@@ -31,12 +28,7 @@ func (s *Store) Touch(ctx context.Context, images []Image, volumes []string) {
 }
 
 func (s *Store) useFile(name string) string {
-	return filepath.Join(s.Dir, usesFolder, home.Key(s.Bench.Key(), name))
-}
-
-// ForgetOldUses removes the outdated records of use from the workstation's cache.
-func ForgetOldUses(cacheDir string) {
-	home.RemoveOlder(filepath.Join(cacheDir, usesFolder), 90*24*time.Hour, nil)
+	return filepath.Join(s.Dir, home.Uses, home.Key(s.Bench.Key(), name))
 }
 
 // findLastUses finds out when each cache was last used. The engine keeps no such record

@@ -10,7 +10,7 @@ import (
 // WindowsBase is what gsd's Windows image starts from, since Node has no official one.
 const WindowsBase = "mcr.microsoft.com/windows/servercore:ltsc2022"
 
-// Buildable returns what keeps the parts in Dockerfiles/ from making the recipe's image, or nil.
+// Buildable returns what keeps the files in Dockerfiles/ from making the recipe's image, or nil.
 func (r Recipe) Buildable() error {
 	switch {
 	case r.OS != spec.Windows:

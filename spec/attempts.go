@@ -23,8 +23,9 @@ type DiscardedAttempt struct {
 //  2. Text is no evidence. A connection, a bind, a read or a test's result is.
 //  3. The verdict lists each discarded attempt, and why.
 //
-// A failure can stop a command early. So that something did not happen is evidence only from a cell that
-// [CellTally.ranThrough], or a flaky failure would earn itself a second chance.
+// Some attempts are repeated because something did not happen, as when a chosen test gave no result. That counts
+// only in a cell that [CellTally.ranThrough]. A failure can stop a command early, so a flaky one would otherwise
+// earn itself a second chance.
 func (t *Tally) NextAttempts() []Event {
 	var events []Event
 	for _, c := range t.cells {
@@ -70,19 +71,13 @@ func (c *CellTally) nextAttempt() (Event, bool) {
 			"later runs build first", c.unit.Suite.Name)
 	}
 
-	replaced := slices.DeleteFunc(slices.Clone(c.Exit().Replaced), func(service string) bool {
-		return slices.Contains(next.Needs.Replaced, service)
-	})
-	if len(replaced) > 0 {
+	if replaced := without(c.Exit().Replaced, next.Needs.Replaced); len(replaced) > 0 {
 		next.Needs.Replaced = slices.Concat(next.Needs.Replaced, replaced)
 		return retry("the tests of %s listen on the port of the service %s, so they start again without it",
 			c.unit.Suite.Name, strings.Join(replaced, " and "))
 	}
 
-	wanted := slices.DeleteFunc(slices.Clone(c.Exit().Wanted), func(service string) bool {
-		return slices.Contains(next.Needs.Services, service)
-	})
-	if len(wanted) > 0 {
+	if wanted := without(c.Exit().Wanted, next.Needs.Services); len(wanted) > 0 {
 		next.Needs.Services = slices.Concat(next.Needs.Services, wanted)
 		return retry("the tests of %s connect to the service %s, so they start again with it",
 			c.unit.Suite.Name, strings.Join(wanted, " and "))
@@ -98,7 +93,13 @@ func (c *CellTally) nextAttempt() (Event, bool) {
 	return Event{}, false
 }
 
-// splitFault says why the shards that begin with first cannot stand for a run of the whole suite, or returns "".
+// without returns the names that are not among others.
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+}
+
+// splitFault says why a suite's shards do not add up to a run of the whole suite, or returns "".
+// It answers only for the first shard, so that each suite is asked once.
 func (t *Tally) splitFault(first *CellTally) string {
 	if !first.unit.Shard.IsFirst() {
 		return ""
@@ -154,7 +155,7 @@ func ranTwice(shards []CellResult) (TestRef, bool) {
 	return TestRef{}, false
 }
 
-// listFault checks that the files which the first shard found and left are the ones that the others ran.
+// listFault compares the files that the first shard found and left to the others with those that the others ran.
 // Go's hook leaves a package, so a folder stands for the files in it.
 func listFault(shards []*CellTally) string {
 	left, taken := shards[0].left, map[string]bool{}

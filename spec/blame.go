@@ -9,7 +9,7 @@ import (
 
 // runningTests lists the tests in flight, longest-running first.
 func (c *CellTally) runningTests() []runningTest {
-	return slices.SortedFunc(maps.Values(c.inFlight), func(a, b runningTest) int { return a.order - b.order })
+	return slices.SortedFunc(maps.Values(c.inFlight), func(a, b runningTest) int { return a.number - b.number })
 }
 
 // innermost lists the tests in flight, without those that are only waiting for a subtest.
@@ -60,18 +60,12 @@ func (c *CellTally) blame(kill Kill, probes []Probe) *Kill {
 	}
 
 	inFile := func(f Frame) bool { return f.File == suspect.File }
+	// The best probe has a frame in the suspect's file. Failing that it is the suspect's runner, or has any stack.
 	relevance := func(p Probe) (score int) {
-		// Each of these outweighs all that follow it.
-		signs := []bool{
-			slices.ContainsFunc(p.Frames, inFile),
-			p.Runner == suspect.runner,
-			len(p.Frames) > 0,
-			p.Stack != "",
-		}
-		for _, sign := range signs {
-			score *= 2
-			if sign {
-				score++
+		signs := []bool{p.Stack != "", len(p.Frames) > 0, p.Runner == suspect.runner, slices.ContainsFunc(p.Frames, inFile)}
+		for rank, holds := range signs {
+			if holds {
+				score += 1 << rank
 			}
 		}
 		return score

@@ -101,28 +101,19 @@ func ParseConfig(name string, r io.Reader) (Config, error) {
 	if len(c.Benches) == 0 {
 		c.Benches = []Bench{{Name: Local, Host: Local}}
 	}
-	for i := range c.Benches {
-		key, err := c.Benches[i].normalise(c.Benches[:i])
-		if err == nil {
-			key, err = c.Benches[i].checkCluster(c.Images.Repository, c.Images.Mirror)
-		}
-		if err != nil {
-			return Config{}, doc.ErrorAt(fmt.Sprintf("benches.%d.%s", i, key), err)
-		}
-	}
-	if c.Defaults.Targets, err = normaliseTargets(c.Defaults.Targets); err != nil {
-		return Config{}, doc.ErrorAt("defaults.targets", err)
-	}
-	if c.Versions, err = byTarget(doc, "versions", c.Versions, checkVersion); err != nil {
-		return Config{}, err
-	}
-	if c.Node, err = byTarget(doc, "node", c.Node, normaliseMajors); err != nil {
-		return Config{}, err
-	}
-	if c.Storage.KeepLastRuns < 1 {
-		return Config{}, doc.ErrorAt("storage.keep_last_runs", WithHint(errors.New("less than 1"), "the default is 50"))
-	}
 	checks := checker{doc: doc}
+	for i := range c.Benches {
+		fault := func(key string, err error) { checks.fault(fmt.Sprintf("benches.%d.%s", i, key), err) }
+		fault(c.Benches[i].normalise(c.Benches[:i]))
+		fault(c.Benches[i].checkCluster(c.Images.Repository, c.Images.Mirror))
+	}
+	c.Defaults.Targets, err = normaliseTargets(c.Defaults.Targets)
+	checks.fault("defaults.targets", err)
+	c.Versions = byTarget(&checks, "versions", c.Versions, checkVersion)
+	c.Node = byTarget(&checks, "node", c.Node, normaliseMajors)
+	if c.Storage.KeepLastRuns < 1 {
+		checks.fault("storage.keep_last_runs", WithHint(errors.New("less than 1"), "the default is 50"))
+	}
 	checks.fault("defaults.pin", c.CheckBenchNames(c.Defaults.Pin))
 	checks.fault("defaults.exclude", c.CheckBenchNames(c.Defaults.Exclude...))
 	_, err = parseCommand(c.Testing.Command)
@@ -146,13 +137,14 @@ func (c *checker) fault(key string, err error) {
 
 // normalise checks a bench against those before it, and returns the key at fault.
 func (b *Bench) normalise(earlier []Bench) (key string, err error) {
+	looksLikeOption := strings.HasPrefix(strings.TrimPrefix(b.Host, "ssh://"), "-") || strings.Contains(b.Host, "@-")
 	switch {
 	case b.Name == "" || !hasOnly(b.Name, "._-"):
 		return "name", WithHint(fmt.Errorf("%q is not a bench's name", b.Name),
 			"give each bench a name of letters, digits, . _ and -")
 	case slices.ContainsFunc(earlier, func(e Bench) bool { return e.Name == b.Name }):
 		return "name", WithHint(fmt.Errorf("two benches are named %q", b.Name), "rename one of them")
-	case b.Host == "" || strings.HasPrefix(strings.TrimPrefix(b.Host, "ssh://"), "-") || strings.Contains(b.Host, "@-"):
+	case b.Host == "" || looksLikeOption:
 		return "host", WithHint(fmt.Errorf("%q is not a host", b.Host),
 			`give an SSH host or alias, "local", or a Docker URL; none starts with -`)
 	case b.Capacity < 0:
@@ -176,20 +168,15 @@ func checkVersion(version string) (string, error) {
 }
 
 // byTarget normalises the keys and the values of a table that has an entry for each target.
-func byTarget[V any](
-	doc decode.Document, table string, entries map[string]V, normalise func(V) (V, error),
-) (map[string]V, error) {
+func byTarget[V any](checks *checker, table string, entries map[string]V, normalise func(V) (V, error)) map[string]V {
 	result := map[string]V{}
 	for key, value := range entries {
 		target, err := normaliseTarget(key)
-		if err == nil {
-			result[target], err = normalise(value)
-		}
-		if err != nil {
-			return nil, doc.ErrorAt(table+"."+key, err)
-		}
+		checks.fault(table+"."+key, err)
+		result[target], err = normalise(value)
+		checks.fault(table+"."+key, err)
 	}
-	return result, nil
+	return result
 }
 
 // CheckBenchNames refuses a name that is neither empty nor that of a bench.

@@ -45,7 +45,7 @@ const (
 	EventGate        EventType = "gate"         // Text: a check that was skipped under a selection
 	EventTestStart   EventType = "test_start"   // Runner, Test
 	EventTestEnd     EventType = "test_end"     // Runner, Test
-	EventProgress    EventType = "progress"     // Counts: more tests that a report will tell of; only for display
+	EventProgress    EventType = "progress"     // Counts: more tests whose results will come in a report; only for display
 	EventLeak        EventType = "leak"         // Leak
 	EventLost        EventType = "lost"         // stands in for an event that could not be read
 )
@@ -194,7 +194,7 @@ type Exit struct {
 	Wanted []string `json:"wanted,omitempty"`
 	// Replaced names the services that the tests were given unasked, and on whose port they tried to listen.
 	Replaced []string `json:"replaced,omitempty"`
-	// NeededBuild says that a guessed build was left out, and that the tests turned to its output.
+	// NeededBuild says that a guessed build was left out, and that the tests then used its output.
 	NeededBuild bool `json:"needed_build,omitempty"`
 	// FailedSteps lists the set-up steps that failed, and that did not stop the tests.
 	FailedSteps []Omission `json:"failed_steps,omitempty"`

@@ -8,9 +8,9 @@ import (
 // FilesFault says why the files that came back from the shards of a suite may not add up to the tree that one
 // container would have left. It returns "" if they do. The outcomes of the shards have no say.
 //
-// Two things add up: a file that one shard changed and no other wrote, and a file that every shard deleted.
-// Even equal changes do not, as when each shard appends the same line. And a shard that alone deletes a file may
-// have taken it for unused only because the tests that use it ran elsewhere.
+// A changed file must be written by only one shard. Even equal changes do not add up: each shard may have appended
+// the same line. A deleted file must be deleted by every shard. Otherwise one shard may have taken it for unused,
+// only because the tests that use it ran in another.
 func FilesFault(shards []CellResult) string {
 	writers, deleters := map[string]int{}, map[string]int{}
 	for _, shard := range shards {

@@ -94,7 +94,7 @@ func (c *CellTally) judge(e evidence) (Outcome, Reason) {
 	mayBeEmpty := c.rules.AllowNoTests || c.unit.MayBeEmpty || c.unit.Shard != nil
 	switch {
 	case code != 0 && len(c.unit.Select.Paths) > 0:
-		return Failed, CommandFailed // a runner that a selection leaves with nothing exits 0
+		return Failed, CommandFailed // the hooks make a runner exit 0 if none of its tests was chosen
 	case code == 0 && e.omitted && !c.rules.AllowNoTests:
 		return InfraError, NotRun
 	case empty && !mayBeEmpty:

@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// Nested marks a unit whose tests the command of another suite may run, as a workspace's root script runs
-// those of its packages. The events decide whether it did. The unit counts only if it did not.
+// Nested marks a unit whose tests another suite's command may run. For example, a workspace's root script may run
+// the tests of its packages. The events show whether it did. If it did not, the unit runs as a suite of its own.
 type Nested struct {
 	// Outer names those other suites.
 	Outer []string `json:"outer"`
-	// Waits says that the unit starts only once they have ended without its tests.
-	// It is false if an earlier run has shown that they do.
+	// Waits holds the unit back until the outer suites have ended.
+	// It is false if an earlier run has shown that they do not run its tests.
 	Waits bool `json:"waits,omitempty"`
 	// Workspace names the suite whose image and install the unit uses, or is "" if it has its own.
 	Workspace string `json:"workspace,omitempty"`
@@ -57,7 +57,8 @@ func (t *Tally) reachOf(nested Unit) reach {
 	return missed
 }
 
-// reachAll reports whether some cells got to all that was chosen of a nested unit or, with no choice, to any of it.
+// reachAll reports whether some cells have run a nested unit's tests. If paths were chosen in it, they must have
+// reached each of those. Otherwise any one of its files is enough.
 func reachAll(cells []*CellTally, nested Unit) bool {
 	if len(nested.Select.Paths) == 0 {
 		return slices.ContainsFunc(cells, func(c *CellTally) bool { return c.reachedFileOf(nested) })
@@ -116,7 +117,7 @@ func (t *Tally) nestedAttempts() (events []Event) {
 	return events
 }
 
-// moveCell moves the named cell from one list to another, with no attempt.
+// moveCell moves the named cell from one list to another, and forgets its attempt.
 func moveCell(name string, from, to *[]*CellTally) {
 	if i := slices.IndexFunc(*from, func(c *CellTally) bool { return c.unit.Name == name }); i >= 0 {
 		c := (*from)[i]

@@ -77,8 +77,8 @@ func (c *CellTally) runsHere(file string) bool {
 	return shard == nil || slices.Contains(shard.Files, file) != shard.IsFirst()
 }
 
-// fallsShort reports whether a test has not run, or fewer of its name have than before.
-// A failure of its file explains that, and so does not count.
+// fallsShort reports whether a test has not run. If several tests share its name, as many must run as did before.
+// It is false for a file that failed to load, since that failure is reported already.
 func (c *CellTally) fallsShort(test TestRef, before Earlier) bool {
 	return c.reached.ran[test] < max(before.Runs[test.Name], 1) && !c.reached.broken[test.File]
 }
@@ -99,8 +99,8 @@ func (c *CellTally) MissingNames() []TestRef {
 }
 
 // skippedFailures returns the earlier failures that were skipped, though all of their file was run.
-// A name that gave no result has been changed or removed, unless more of the file is skipped than before:
-// then it may be inside a skipped suite.
+// A test that gave no result at all is taken to be renamed or removed. But if the file now has more skipped
+// tests than before, the test may be inside a skipped suite, and so it counts as skipped.
 func (c *CellTally) skippedFailures() []Omission {
 	var list []Omission
 	for _, expected := range c.unit.Expect {
@@ -148,7 +148,7 @@ func (c *CellTally) silentPaths() []Omission {
 
 // omissions lists what the cell was meant to run and has no result for,
 // and reports whether any of that keeps it from passing.
-func (c *CellTally) omissions() (list []Omission, asked bool) {
+func (c *CellTally) omissions() (list []Omission, blocksPass bool) {
 	canSelect := slices.ContainsFunc(c.hooked, func(framework string) bool { return framework != AnyRunner })
 	why := "the test command ended without running it"
 	switch {
@@ -191,7 +191,9 @@ func (c *CellTally) omissions() (list []Omission, asked bool) {
 		lacking = append(lacking, Omission{"a request to Docker", refusals[0]})
 	}
 	parsed := value(c.parsed)
-	if c.cell.Skipped+parsed.Skipped > 0 || c.ran+parsed.Total == 0 && !parsed.Uncounted {
+	anySkipped := c.cell.Skipped+parsed.Skipped > 0
+	noneRan := c.ran+parsed.Total == 0 && !parsed.Uncounted
+	if anySkipped || noneRan {
 		list = append(list, lacking...)
 	} else {
 		optional = append(optional, lacking...)

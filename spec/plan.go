@@ -50,7 +50,7 @@ type Suite struct {
 	Framework string   `json:"framework,omitempty"`
 }
 
-// Unit is the work of one cell: a suite, or a part of it, on one target with one version of its toolchain.
+// Unit is the work of one cell: a suite, or some of its tests, on one target with one version of its toolchain.
 type Unit struct {
 	Name string `json:"name"` // of its cell
 	// Group, if set, is the name that several cells have together, as repeats and shards do.
@@ -128,5 +128,5 @@ type Needs struct {
 // ServicesWith returns the services that this run or earlier ones have needed, less those that have been replaced.
 func (n Needs) ServicesWith(remembered Needs) []string {
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.Services, remembered.Services))))
-	return slices.DeleteFunc(all, func(service string) bool { return slices.Contains(n.Replaced, service) })
+	return without(all, n.Replaced)
 }

@@ -115,10 +115,6 @@ func ParseProject(r io.Reader) (ProjectConfig, error) {
 	if _, isBool := p.Discover.(bool); !isBool && p.Discover != nil && p.Discover != OnlyScripts {
 		checks.fault("discover", WithHint(errors.New("not a choice"), "give true, false or %q", OnlyScripts))
 	}
-	p.Limits.check(checks.fault)
-	for _, suite := range p.Suites {
-		suite.Limits.check(checks.fault)
-	}
 	if checks.first != nil {
 		return ProjectConfig{}, checks.first
 	}
@@ -163,6 +159,7 @@ func (p *Settings) check(fault func(key string, err error)) {
 			fault(key, err)
 		}
 	}
+	p.Limits.check(fault)
 	p.checkServices(fault)
 	p.checkSources(fault)
 	fault("env", checkEnvSize(p.Env))
@@ -190,17 +187,13 @@ const (
 	maxVariableBytes = 100 << 10 // Linux starts no program with one past 128 KiB
 )
 
-func tooComplex(pattern string) bool {
+// CheckPattern refuses a glob that would take too long to match.
+func CheckPattern(pattern string) error {
 	choices := 1
 	for _, group := range strings.Split(pattern, "{")[1:] {
 		choices = min(choices*(1+strings.Count(group, ",")), maxChoices+1)
 	}
-	return len(pattern) > maxPattern || choices > maxChoices || strings.Count(pattern, "**") > maxDoubleStars
-}
-
-// CheckPattern refuses a glob that would take too long to match.
-func CheckPattern(pattern string) error {
-	if !tooComplex(pattern) {
+	if len(pattern) <= maxPattern && choices <= maxChoices && strings.Count(pattern, "**") <= maxDoubleStars {
 		return nil
 	}
 	return WithHint(fmt.Errorf("%.80q is too intricate a pattern", pattern),
@@ -227,19 +220,17 @@ func checkEnvSize(env map[string]string) error {
 // to the project root, and refuses one that reaches out of the project or into .git.
 func CleanPattern(dir, pattern string) (string, error) {
 	clean := path.Join(dir, pattern)
-	parts := strings.FieldsFunc(strings.ToLower(clean), func(r rune) bool { return r == '/' || r == '\\' })
+	segments := strings.FieldsFunc(strings.ToLower(clean), func(r rune) bool { return r == '/' || r == '\\' })
 	switch {
 	case pattern == "" || !doublestar.ValidatePattern(clean):
 		return "", WithHint(fmt.Errorf("%q is not a valid pattern", pattern), `write it like "coverage/**"`)
-	case tooComplex(clean):
-		return "", CheckPattern(clean)
-	case path.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") || slices.Contains(parts, ".."):
+	case path.IsAbs(pattern) || strings.HasPrefix(pattern, "~/") || slices.Contains(segments, ".."):
 		return "", WithHint(fmt.Errorf("%q is outside the project", pattern),
 			"give a path inside the project, relative to it")
-	case slices.Contains(parts, ".git"):
+	case slices.Contains(segments, ".git"):
 		return "", WithHint(fmt.Errorf("%q reaches into .git", pattern), "remove it; the tests get a repository of their own")
 	}
-	return clean, nil
+	return clean, CheckPattern(clean)
 }
 
 // ResolveLimits fills the budget and the limits of s from the two files. MaxLimits holds the project's

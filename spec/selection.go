@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Selection is the part of a suite to run. Its zero value is the whole suite.
+// Selection says which tests of a suite to run. Its zero value is the whole suite.
 type Selection struct {
 	// Paths maps each chosen file or folder, from the project root, to the exact
 	// names of its chosen tests. With no names, all of its tests are chosen.

@@ -60,8 +60,8 @@ func (s *Shard) IsFirst() bool { return s != nil && s.Index == 1 }
 
 func (s *Shard) index() int { return value(s).Index }
 
-// SharesWholeSuite reports whether the cell is a shard of a suite from which the user chose no part.
-// A check that such a shard skips must still be made.
+// SharesWholeSuite reports whether the cell is a shard of a whole suite.
+// If such a shard skips a check, such as a coverage threshold, the suite must run again unsplit.
 func (c *CellTally) SharesWholeSuite() bool {
 	return c != nil && c.unit.Shard != nil && c.unit.Select.IsWhole()
 }

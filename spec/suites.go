@@ -70,34 +70,22 @@ func (s SuiteConfig) Merge(top Settings) Settings {
 	if s.Image != "" || s.Dockerfile != "" {
 		p.Image, p.Dockerfile = s.Image, s.Dockerfile
 	}
-	if s.Workflow != nil {
-		p.Workflow = s.Workflow
-	}
+	p.Test = s.Test
+	p.Packages = slices.Concat(top.Packages, s.Packages)
+	p.Workflow = cmp.Or(s.Workflow, top.Workflow)
+	p.Install = cmp.Or(s.Install, top.Install)
+	p.Build = cmp.Or(s.Build, top.Build)
+	p.Shards = cmp.Or(s.Shards, top.Shards)
+	p.Docker = cmp.Or(s.Docker, top.Docker)
+	p.Compose = cmp.Or(s.Compose, top.Compose)
 	if s.Toolchains != nil {
 		p.Toolchains = s.Toolchains
-	}
-	p.Packages = slices.Concat(top.Packages, s.Packages)
-	p.Test = s.Test
-	if s.Install != nil {
-		p.Install = s.Install
-	}
-	if s.Build != nil {
-		p.Build = s.Build
 	}
 	if s.Setup != nil {
 		p.Setup = s.Setup
 	}
 	if s.Reports != nil {
 		p.Reports = s.Reports
-	}
-	if s.Shards != nil {
-		p.Shards = s.Shards
-	}
-	if s.Docker != nil {
-		p.Docker = s.Docker
-	}
-	if s.Compose != nil {
-		p.Compose = s.Compose
 	}
 	p.Services = map[string]ServiceConfig{}
 	maps.Copy(p.Services, top.Services)

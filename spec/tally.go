@@ -161,7 +161,7 @@ type CellTally struct {
 	sawRunner   bool
 	hooked      []string // the frameworks whose hooks have reported
 	inFlight    map[runningKey]runningTest
-	announced   Counts // of the tests that reports will tell of
+	announced   Counts // of the tests whose results will come later, in a report
 	starts      int
 	ran         int // tests, rather than files or suites, that passed or failed
 	testEvents  int
@@ -176,7 +176,7 @@ type runningKey struct{ runner, id string }
 type runningTest struct {
 	TestRef
 	runner string
-	order  int
+	number int // counts the starts of tests
 	since  time.Time
 }
 
@@ -283,7 +283,7 @@ func value[T any](p *T) (v T) {
 	return v
 }
 
-// addLegTime sums a leg that runs in parts, as an install does in its layer and in the test container.
+// addLegTime sums the times of a leg that runs twice, as an install does in its layer and in the test container.
 func (c *CellTally) addLegTime(t LegTime) {
 	i := slices.IndexFunc(c.cell.Legs, func(l LegTime) bool { return l.Name == t.Name })
 	if i < 0 {

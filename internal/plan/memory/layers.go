@@ -1,8 +1,6 @@
 package memory
 
 import (
-	"encoding/json"
-	"os"
 	"time"
 
 	"gsd/internal/sys/home"
@@ -23,13 +21,11 @@ type Layers struct {
 
 // Layers returns what is known of a family.
 func (s Store) Layers(family string) (known Layers) {
-	data, _ := os.ReadFile(s.file + "-" + family)
-	_ = json.Unmarshal(data, &known) // what cannot be read is learned again
+	_ = home.ReadJSON(s.file+"-"+family, &known) // what cannot be read is learned again
 	return known
 }
 
 // SetLayers replaces what is known of a family.
 func (s Store) SetLayers(family string, known Layers) {
-	data, _ := json.Marshal(known)              // it is plain data
-	_ = home.WriteFile(s.file+"-"+family, data) // without it the next run installs more
+	_ = home.WriteJSON(s.file+"-"+family, known) // without it the next run installs more
 }

@@ -3,9 +3,7 @@
 package memory
 
 import (
-	"encoding/json"
 	"math"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -14,10 +12,6 @@ import (
 )
 
 const (
-	// folder, in the workstation's cache, holds a file for each project.
-	folder = "memory"
-	// fileLife is how long the file of a project that learns nothing is kept.
-	fileLife = 30 * 24 * time.Hour
 	// lessonLife is how long a lesson is trusted. A service that the tests have stopped using is then dropped.
 	lessonLife = 7 * 24 * time.Hour
 	// leastTimedMs is the least time that a suite's tests must take for their times to matter to a split.
@@ -35,10 +29,10 @@ type Suite struct {
 	FileMs map[string]float64 `json:"file_ms,omitempty"`
 }
 
-// Lessons spare a later run an attempt.
+// Lessons are what a discarded attempt has shown. With them, a later run needs no such attempt.
 type Lessons struct {
 	Needs spec.Needs `json:"needs,omitzero"`
-	// Unsplit says that a split of the suite did not hold.
+	// Unsplit says that the suite's shards did not add up to a whole run.
 	Unsplit bool `json:"unsplit,omitempty"`
 	// Missed says that the suites around this one do not run its tests.
 	Missed bool `json:"missed,omitempty"`
@@ -48,16 +42,14 @@ type Lessons struct {
 type Store struct{ file string }
 
 // Open returns the store of the project that has a key.
-func Open(cacheDir, project string) Store { return Store{filepath.Join(cacheDir, folder, project)} }
-
-// Prune removes the memory of projects that are no longer tested.
-func Prune(cacheDir string) { home.RemoveOlder(filepath.Join(cacheDir, folder), fileLife, nil) }
+func Open(cacheDir, project string) Store {
+	return Store{filepath.Join(cacheDir, home.Memory, project)}
+}
 
 // Recall returns what is known, less the lessons that are too old.
 func (s Store) Recall() Project {
 	var saved Project
-	data, _ := os.ReadFile(s.file)
-	_ = json.Unmarshal(data, &saved) // what cannot be read is learned again
+	_ = home.ReadJSON(s.file, &saved) // what cannot be read is learned again
 	known := Project{}
 	for name, suite := range saved {
 		if time.Since(suite.LearnedAt) > lessonLife {
@@ -73,11 +65,10 @@ func (s Store) update(name string, change func(*Suite)) {
 	suite := known[name]
 	change(&suite)
 	known[name] = suite
-	data, _ := json.Marshal(known)   // it is plain data
-	_ = home.WriteFile(s.file, data) // without it the next run learns the same
+	_ = home.WriteJSON(s.file, known) // without it the next run learns the same
 }
 
-// Learn keeps the reason for an event of [spec.Tally.NextAttempts].
+// Learn remembers why [spec.Tally.NextAttempts] has started a cell again.
 func (s Store) Learn(unit spec.Unit, ev spec.Event) {
 	s.update(unit.Suite.Name, func(suite *Suite) {
 		suite.LearnedAt = time.Now()

@@ -2,7 +2,6 @@
 package artifact
 
 import (
-	"encoding/json"
 	"errors"
 
 	"gsd/internal/sys/home"
@@ -21,16 +20,8 @@ func Write(result spec.Result) error {
 	failures := result.Failures()
 	junit, err := JUnit(result)
 	return errors.Join(err,
-		writeJSON(result.Artifacts.ResultJSON, result),
-		writeJSON(result.Artifacts.FailuresJSON, failuresDocument{spec.SchemaVersion, result.RunID, failures}),
+		home.WriteJSON(result.Artifacts.ResultJSON, result),
+		home.WriteJSON(result.Artifacts.FailuresJSON, failuresDocument{spec.SchemaVersion, result.RunID, failures}),
 		home.WriteFile(result.Artifacts.FailuresMD, Markdown(result, failures)),
 		home.WriteFile(result.Artifacts.JUnitXML, junit))
-}
-
-func writeJSON(name string, v any) error {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	return home.WriteFile(name, append(data, '\n'))
 }

@@ -4,7 +4,6 @@ package census
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
 
@@ -44,12 +43,11 @@ type test struct {
 	Skipped bool   `json:"s,omitempty"`
 }
 
-// Update stores a whole run's tests in a file, and returns how they fall
-// short of those that it held, or nil if they do not. Root and branch are the working tree's.
+// Update stores a whole run's tests in a file. It returns the tests that the file held before and that are now
+// gone or skipped, or nil if there are none. Root and branch are the working tree's.
 func Update(file, root, branch string, result spec.Result) *spec.SinceLast {
 	var last census
-	data, err := os.ReadFile(file)
-	if err != nil || json.Unmarshal(data, &last) != nil || last.Version != version || !last.leadsTo(root, branch) {
+	if home.ReadJSON(file, &last) != nil || last.Version != version || !last.leadsTo(root, branch) {
 		last = census{}
 	}
 	now := census{Version: version, RunID: result.RunID, Branch: branch, Tests: testsOf(result)}
@@ -75,8 +73,7 @@ func Update(file, root, branch string, result spec.Result) *spec.SinceLast {
 		since.Removed++
 		since.RemovedTests = append(since.RemovedTests, spec.TestRef{File: t.File, Name: t.Name})
 	}
-	data, _ = json.Marshal(now)
-	_ = home.WriteFile(file, data) // without it the next run is compared with an earlier one
+	_ = home.WriteJSON(file, now) // without it the next run is compared with an earlier one
 	if since.Removed+since.NewlySkipped == 0 {
 		return nil
 	}

@@ -5,15 +5,12 @@ package history
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/rogpeppe/go-internal/robustio"
 
 	"gsd/internal/sys/home"
 	"gsd/internal/sys/plain"
@@ -82,12 +79,9 @@ func Load(project string) (*History, error) {
 	}}
 	for _, state := range home.StateDirs() {
 		name := fileOf(state, project)
-		data, err := robustio.ReadFile(name)
+		err := home.ReadJSON(name, h)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		}
-		if err == nil {
-			err = json.Unmarshal(data, h)
 		}
 		if err != nil {
 			return &History{}, spec.WithHint(fmt.Errorf("%s is damaged: %w", name, err), "delete it; the history starts again")
@@ -138,11 +132,7 @@ func update(ctx context.Context, project string, change func(*History)) error {
 		return err
 	}
 	change(h)
-	data, err := json.Marshal(h)
-	if err != nil {
-		return err
-	}
-	return home.WriteFile(fileOf(state, project), data)
+	return home.WriteJSON(fileOf(state, project), h)
 }
 
 func (h *History) add(selection, conditions string, result spec.Result, now time.Time) {

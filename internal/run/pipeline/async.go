@@ -92,7 +92,7 @@ func Work(ctx context.Context, id string) error {
 	if locked, err := run.Lock(time.Second); !locked {
 		return err
 	}
-	s := &session{run: run, view: NopView{}}
+	s := &session{run: run, view: NopView{}, describe: func() {}}
 	defer s.close()
 	if run.Finished() {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"gsd/internal/plan/project"
@@ -28,7 +29,8 @@ type preparation struct {
 }
 
 func newPreparation(req Request, view View) *preparation {
-	p := &preparation{Request: req, session: session{view: view, shell: req.Shell}, started: time.Now()}
+	p := &preparation{Request: req, started: time.Now()}
+	p.session = session{view: view, shell: req.Shell, describe: func() {}}
 	switch {
 	case req.Shell != nil:
 		p.meta.Purpose = "shell"
@@ -220,9 +222,9 @@ func (p *preparation) describeLater(unmerged *spec.Tested) {
 		p.sources.Tested() // wait for it now, since it reads the merged tree, which is about to be removed
 		describe = func() spec.Tested { return *unmerged }
 	}
-	p.describeSnapshot = func() {
+	p.describe = sync.OnceFunc(func() {
 		from := describe()
 		p.run.TreeDigest = from.Digest
 		p.run.Tested = spec.Tested{Commit: from.Commit, Dirty: from.Dirty, Digest: p.sources.Digest, Base: p.meta.Tested.Base}
-	}
+	})
 }

@@ -44,9 +44,9 @@ type session struct {
 	configFile string
 	pool       *pool.Pool
 
-	describeSnapshot func() // if set, fills in the run's description of its snapshot
-	described        sync.Once
-	// treeChanged, once it is set, gives the answer of the latest check of the working tree.
+	// describe fills in the run's description of its snapshot, which may take a wait for git.
+	describe func()
+	// treeChanged, once it is set, waits for the latest check of the working tree.
 	treeChanged atomic.Pointer[func() bool]
 }
 
@@ -160,12 +160,6 @@ func (s *session) checkTree() {
 	})
 	s.treeChanged.Store(&changed)
 	go changed()
-}
-
-func (s *session) describe() {
-	if s.describeSnapshot != nil {
-		s.described.Do(s.describeSnapshot)
-	}
 }
 
 // finish judges the run, stores its artifacts and ends the view. A store that

@@ -33,7 +33,7 @@ func Find(ctx context.Context, id, folder string) (*store.Run, error) {
 }
 
 // FindToWait returns the run that a bare `gsd wait` means, and the tree's other uncollected runs.
-// That is the latest, but a blocking run never displaces an async one whose result nobody has collected.
+// That is the latest run. But if the latest was a blocking one, an async run that nobody has waited for comes first.
 func FindToWait(ctx context.Context, folder string) (run *store.Run, others []*store.Run, err error) {
 	run, err = Find(ctx, "", folder)
 	if err != nil {

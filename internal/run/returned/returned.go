@@ -39,7 +39,7 @@ type Files struct {
 // New returns a Files that saves in dir. It deletes what an earlier attempt saved there.
 func New(dir string) *Files {
 	_ = os.RemoveAll(dir) // whatever is left is written over or never named
-	return &Files{dir: dir}
+	return &Files{dir: dir, files: map[string]wire.File{}, folders: map[string][]byte{}}
 }
 
 // Add takes the next file record of the log.
@@ -62,9 +62,6 @@ func (r *Files) Add(rec wire.Record) (err error) {
 
 func (r *Files) begin(name string, file wire.File) (err error) {
 	r.endFile()
-	if r.files == nil {
-		r.files, r.folders = map[string]wire.File{}, map[string][]byte{}
-	}
 	switch {
 	case file.Folder:
 		r.listing = name
@@ -149,7 +146,8 @@ func (r *Files) compare(sources *snapshot.Snapshot) (map[string]spec.ChangedFile
 	listed := r.listedPaths()
 	originals, err := sources.Entries(func(name string) bool {
 		_, sent := r.files[name]
-		return sent || r.missingPath(name, listed) != "" && !oneWay(name) && utf8.ValidString(name)
+		mayBeDeleted := !oneWay(name) && utf8.ValidString(name)
+		return sent || mayBeDeleted && r.missingPath(name, listed) != ""
 	})
 	if err != nil {
 		return nil, err
@@ -188,8 +186,9 @@ func (r *Files) compare(sources *snapshot.Snapshot) (map[string]spec.ChangedFile
 			file.ModeChanged = existed && file.Executable != original.Executable
 		}
 		switch {
-		case oneWay(name) && (slices.Contains(sources.EnvFiles, name) || !sent.Collected):
-		case sent.Ignored && !displaced[sums[name]]:
+		case slices.Contains(sources.EnvFiles, name):
+		case oneWay(name) && !sent.Collected: // an ignored input comes back only if it is asked for
+		case sent.Ignored && !displaced[sums[name]]: // an ignored file matters only if one of the project's was moved there
 		case sums[name] != original.Sum || file.ModeChanged || sent.Collected:
 			files[name] = file
 		default:
@@ -220,10 +219,10 @@ func (r *Files) listedPaths() map[string]bool {
 // missingPath returns the file, or the folder above it, that the container no longer has. It is "" if there is none.
 func (r *Files) missingPath(name string, listed map[string]bool) string {
 	suffix := ""
-	for part := name; part != "." && part != "/"; part = path.Dir(part) {
-		_, changed := r.folders[path.Dir(part)]
-		if changed && !listed[part+suffix] {
-			return part
+	for ; name != "." && name != "/"; name = path.Dir(name) {
+		_, changed := r.folders[path.Dir(name)]
+		if changed && !listed[name+suffix] {
+			return name
 		}
 		suffix = "/"
 	}

@@ -77,7 +77,8 @@ func (l *leftBehind) wantedBy(a Attempt) (spec.Diagnosis, bool) {
 func runs(a Attempt, file string) bool {
 	cell := a.Cell
 	t, known := catalog.ToolchainNamed(cell.Suite.Toolchain)
-	if known && !slices.Contains(t.Extensions, path.Ext(file)) || !toolchain.Within(file, cell.Suite.Dir) {
+	inOtherLanguage := known && !slices.Contains(t.Extensions, path.Ext(file))
+	if inOtherLanguage || !toolchain.Within(file, cell.Suite.Dir) {
 		return false
 	}
 	if !toolchain.IsNamedLikeTest(file) {

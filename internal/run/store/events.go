@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 
 	"gsd/spec"
@@ -30,10 +31,7 @@ func (er *EventReader) Drain(visit func(spec.Event)) error {
 		return err
 	}
 	defer file.Close()
-	if _, err := file.Seek(er.offset, io.SeekStart); err != nil {
-		return err
-	}
-	lines := bufio.NewReader(file)
+	lines := bufio.NewReader(io.NewSectionReader(file, er.offset, math.MaxInt64-er.offset))
 	for {
 		line, err := lines.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
@@ -65,14 +63,11 @@ func (r *Run) AppendEvents(replay func(spec.Event)) (*EventWriter, error) {
 	if err := saved.Drain(replay); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(r.Path(eventsFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(r.Path(eventsFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if _, err = file.Seek(saved.offset, io.SeekStart); err == nil {
-		err = file.Truncate(saved.offset)
-	}
-	if err != nil {
+	if err := os.Truncate(file.Name(), saved.offset); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	w := &EventWriter{file: file, buf: bufio.NewWriterSize(file, 64<<10)}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/rogpeppe/go-internal/robustio"
 
 	"gsd/internal/plan/workstation"
 	"gsd/internal/source/snapshot"
@@ -120,11 +118,7 @@ func (r *Run) Artifacts() spec.Artifacts {
 
 // ReadJSON reads a file of the run.
 func (r *Run) ReadJSON(name string, v any) error {
-	data, err := robustio.ReadFile(r.Path(name))
-	if err == nil {
-		err = json.Unmarshal(data, v)
-	}
-	if err != nil {
+	if err := home.ReadJSON(r.Path(name), v); err != nil {
 		return r.damaged(name, err)
 	}
 	return nil
@@ -136,13 +130,7 @@ func (r *Run) damaged(name string, err error) error {
 }
 
 // WriteJSON replaces a file of the run.
-func (r *Run) WriteJSON(name string, v any) error {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	return home.WriteFile(r.Path(name), append(data, '\n'))
-}
+func (r *Run) WriteJSON(name string, v any) error { return home.WriteJSON(r.Path(name), v) }
 
 // SaveMeta stores changes to the run's Meta.
 func (r *Run) SaveMeta() error { return r.WriteJSON(metaFile, r.Meta) }
@@ -206,27 +194,24 @@ func (r *Run) Finish(verdict spec.Summary) error {
 func (r *Run) Finished() bool { return r.has(verdictFile) }
 
 // Verdict returns the summary of a finished run.
-func (r *Run) Verdict() (spec.Summary, error) {
-	var verdict spec.Summary
-	if err := r.ReadJSON(verdictFile, &verdict); err != nil {
-		return verdict, err
-	}
-	if verdict.RunID != r.ID || verdict.Outcome == "" {
-		return verdict, r.damaged(verdictFile, errors.New("it is not this run's verdict"))
-	}
-	return verdict, nil
+func (r *Run) Verdict() (verdict spec.Summary, err error) {
+	err = r.readResult(verdictFile, &verdict, &verdict)
+	return verdict, err
 }
 
 // Result returns the envelope of a finished run.
-func (r *Run) Result() (spec.Result, error) {
-	var result spec.Result
-	if err := r.ReadJSON(ResultFile, &result); err != nil {
-		return result, err
+func (r *Run) Result() (result spec.Result, err error) {
+	err = r.readResult(ResultFile, &result, &result.Summary)
+	return result, err
+}
+
+// readResult reads a file into v, and checks that the summary in v is this run's.
+func (r *Run) readResult(name string, v any, summary *spec.Summary) error {
+	err := r.ReadJSON(name, v)
+	if err == nil && (summary.RunID != r.ID || summary.Outcome == "") {
+		return r.damaged(name, errors.New("it is not this run's result"))
 	}
-	if result.RunID != r.ID || result.Outcome == "" {
-		return result, r.damaged(ResultFile, errors.New("it is not this run's result"))
-	}
-	return result, nil
+	return err
 }
 
 // TreeChanged reports whether the working tree is no longer the one that the run tested.

@@ -67,6 +67,9 @@ func Create(meta Meta) (*Run, error) {
 
 // locate returns the folder of the run with exactly this id, or "".
 func locate(id string) string {
+	if spec.CheckRunID(id) != nil {
+		return ""
+	}
 	for _, state := range home.StateDirs() {
 		dir := filepath.Join(state, runsFolder, id)
 		if _, err := os.Stat(dir); err == nil {
@@ -100,18 +103,20 @@ func Find(id string) (*Run, error) {
 // IsDone reports whether the run with exactly this id is known to have no more use
 // for its containers: it has its result, or it was tied to a process that is gone.
 func IsDone(id string) bool {
-	if spec.CheckRunID(id) != nil || locate(id) == "" {
+	dir := locate(id)
+	if dir == "" {
 		return false
 	}
 	// The lock is checked before Meta is read, since a run becomes async before its first process unlocks it.
-	locked := (&Run{Dir: locate(id)}).IsLocked()
-	r, err := open(locate(id))
+	locked := (&Run{Dir: dir}).IsLocked()
+	r, err := open(dir)
 	return err == nil && (r.Finished() || !r.Async && !locked)
 }
 
 // IsPending reports whether the run with exactly this id is stored here, and has no result yet.
 func IsPending(id string) bool {
-	return spec.CheckRunID(id) == nil && locate(id) != "" && !(&Run{Dir: locate(id)}).Finished()
+	r := Run{Dir: locate(id)}
+	return r.Dir != "" && !r.Finished()
 }
 
 // folders lists the folder of every run.
@@ -139,6 +144,8 @@ func List() ([]*Run, error) {
 			damaged = errors.Join(damaged, err)
 		}
 	}
-	slices.SortFunc(runs, func(a, b *Run) int { return b.Created.Compare(a.Created) })
+	slices.SortFunc(runs, newestFirst)
 	return runs, damaged
 }
+
+func newestFirst(a, b *Run) int { return b.Created.Compare(a.Created) }

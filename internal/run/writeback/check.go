@@ -75,11 +75,12 @@ func (c checker) decide(ch *change) (action string, err error) {
 		}
 	}
 
-	// Output that was asked for replaces that of an earlier run, which was ignored and so not in the snapshot.
+	// A collected file, such as a coverage report, may replace an earlier run's. That one was ignored, and so not sent.
 	stale := ch.Collected && ch.Original == "" && ch.current != nil && ch.current.ModTime().Before(c.since)
 	edited := hex.EncodeToString([]byte(ch.sum)) != ch.Original
+	sameMode := ch.current == nil || ch.Link != "" || ch.mode() == ch.current.Mode().Perm()
 	switch {
-	case ch.sum == wanted && (ch.current == nil || ch.Link != "" || ch.mode() == ch.current.Mode().Perm()):
+	case ch.sum == wanted && sameMode:
 		return Unchanged, nil
 	case edited && ch.sum != wanted && !stale && !c.force:
 		return "", errors.New("it was edited since the snapshot")
@@ -118,9 +119,9 @@ func (c checker) inspect(ch *change) error {
 
 // isReachable reports whether the way to a file leads through folders only. Anything else must be about to be deleted.
 func (c checker) isReachable(ch *change) (bool, error) {
-	parts := strings.Split(ch.Path, "/")
-	for i := 1; i < len(parts); i++ {
-		dir := path.Join(parts[:i]...)
+	names := strings.Split(ch.Path, "/")
+	for i := 1; i < len(names); i++ {
+		dir := path.Join(names[:i]...)
 		info, err := c.tree.Lstat(dir)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

@@ -18,7 +18,7 @@ var snapshotPath = regexp.MustCompile(`(^|[/-])_*snapshots_*/|\.snap(shot|\.new)
 var emptyInline = []byte("InlineSnapshot()")
 
 // newSnapshots lists the files in which the tests wrote snapshots for the first time, and changed none.
-// Were they lost, the next run would write them again, and pass whatever the values had become.
+// If they were lost, the next run would write them again, and pass whatever the values had become.
 func newSnapshots(run *store.Run, result spec.Result) returned {
 	cells := slices.DeleteFunc(slices.Clone(result.Cells), func(cell spec.CellResult) bool {
 		return isCutShort(cell) || checkShards(result, []spec.CellResult{cell}, false) != nil
@@ -34,7 +34,8 @@ func newSnapshots(run *store.Run, result spec.Result) returned {
 		}
 		before, _ := os.ReadFile(filepath.Join(run.Tree.Root, file.Path)) // if it is gone, it is refused as edited
 		after, err := os.ReadFile(back.sources[file.Path])
-		return err != nil || !isSnapshot && !bytes.Contains(before, emptyInline) || !onlyAdds(before, after)
+		holdsSnapshots := isSnapshot || bytes.Contains(before, emptyInline)
+		return err != nil || !holdsSnapshots || !onlyAdds(before, after)
 	})
 	return back
 }

@@ -79,36 +79,34 @@ func (t *transaction) keep(ch *change, name string) error {
 		}
 		return os.Symlink(target, name)
 	}
-	in, err := t.tree.Open(ch.Path)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, ch.current.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close())
+	return copyFile(t.tree.Open, ch.Path, os.OpenFile, name, ch.current.Mode().Perm())
 }
 
 func (t *transaction) stage(ch *change, name string) error {
 	if ch.Link != "" {
 		return t.tree.Symlink(ch.Link, name)
 	}
-	in, err := os.Open(ch.source)
+	if err := copyFile(os.Open, ch.source, t.tree.OpenFile, name, ch.mode()); err != nil || !ch.overwrites() {
+		return err
+	}
+	return t.tree.Chmod(name, ch.mode()) // whatever the umask is
+}
+
+// copyFile makes a new file with the content of another. Either may be in the tree or outside it.
+func copyFile(
+	open func(string) (*os.File, error), from string,
+	create func(string, int, fs.FileMode) (*os.File, error), to string, mode fs.FileMode,
+) error {
+	in, err := open(from)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	out, err := t.tree.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, ch.mode())
+	out, err := create(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(out, in)
-	if ch.overwrites() {
-		err = errors.Join(err, out.Chmod(ch.mode())) // whatever the umask is
-	}
 	return errors.Join(err, out.Close())
 }
 

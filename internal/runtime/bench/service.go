@@ -47,8 +47,8 @@ func (b *Bench) CreateKeeper(ctx context.Context, name string, claim reaper.Clai
 	return id, err
 }
 
-// CreateService creates a container on the network of a test container, and returns its id.
-func (b *Bench) CreateService(ctx context.Context, c ServiceConfig) (string, error) {
+// CreateService creates a container on the network of a test container, and returns a function that starts it.
+func (b *Bench) CreateService(ctx context.Context, c ServiceConfig) (start func(context.Context) error, err error) {
 	config, host := b.configure(c.ContainerConfig)
 	config.Entrypoint = []string{wire.Program, wire.ServiceArg, c.Service}
 	config.OpenStdin, config.StdinOnce = false, false
@@ -74,18 +74,10 @@ func (b *Bench) CreateService(ctx context.Context, c ServiceConfig) (string, err
 		host.Tmpfs[folder] = options
 	}
 	id, _, err := b.create(ctx, c.ContainerConfig, config, host) // its warnings are those of the test container
-	return id, err
-}
-
-// StartService starts a service's container. Its test container must be running.
-func (b *Bench) StartService(ctx context.Context, id string) error {
-	if err := b.Docker.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
-		return fmt.Errorf("start its container on %s: %w", b.Name, err)
-	}
-	return nil
-}
-
-// RemoveServices removes the services of a test container, even after ctx has been cancelled.
-func (b *Bench) RemoveServices(ctx context.Context, id string) error {
-	return reaper.RemoveServices(ctx, b.Docker, id)
+	return func(ctx context.Context) error {
+		if err := b.Docker.ContainerStart(ctx, id, container.StartOptions{}); err != nil {
+			return fmt.Errorf("start its container on %s: %w", b.Name, err)
+		}
+		return nil
+	}, err
 }

@@ -1,26 +1,24 @@
 package bench
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 
 	"github.com/docker/docker/api/types/container"
 
+	"gsd/internal/source/archive"
 	"gsd/reaper/watchdog/wire"
 )
 
 // StartStandby gives a container its [wire.StandbyFile] and starts it.
 // Nothing is attached, so its stdin stays open for the run that claims it.
 func (b *Bench) StartStandby(ctx context.Context, id string, content []byte) error {
-	archive, err := archiveOf(path.Base(wire.StandbyFile), content)
-	if err != nil {
-		return err
-	}
-	err = b.Docker.CopyToContainer(ctx, id, path.Dir(wire.StandbyFile), archive, container.CopyToContainerOptions{})
+	dir, name := path.Split(wire.StandbyFile)
+	packed := archive.Pack(map[string][]byte{name: content}, map[string]fs.FileMode{name: 0o600})
+	err := b.Docker.CopyToContainer(ctx, id, dir, packed, container.CopyToContainerOptions{})
 	if err == nil {
 		err = b.Docker.ContainerStart(ctx, id, container.StartOptions{})
 	}
@@ -28,19 +26,6 @@ func (b *Bench) StartStandby(ctx context.Context, id string, content []byte) err
 		return fmt.Errorf("start a standby on %s: %w", b.Name, err)
 	}
 	return nil
-}
-
-// archiveOf returns a tar of one file, which only its owner can read.
-func archiveOf(name string, content []byte) (io.Reader, error) {
-	var buffer bytes.Buffer
-	archive := tar.NewWriter(&buffer)
-	if err := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(content))}); err != nil {
-		return nil, err
-	}
-	if _, err := archive.Write(content); err != nil {
-		return nil, err
-	}
-	return &buffer, archive.Close()
 }
 
 // ClaimStandby attaches to the standby that has a name, and renames it. It returns

@@ -1,35 +1,32 @@
 package bench
 
 import (
+	"fmt"
 	"io"
 	"strings"
-	"sync"
 
 	"github.com/docker/docker/pkg/stdcopy"
+
+	"gsd/spec"
 )
 
-// Stream is a container's stdout.
+// Stream is a container's stdout. If the container wrote only to stderr, the watchdog did not start, and Read says so.
 type Stream struct {
 	*io.PipeReader
-	conn   io.Closer
-	stderr headBuffer
+	conn io.Closer
 }
 
 func newStream(multiplexed io.Reader, conn io.Closer) *Stream {
 	r, w := io.Pipe()
-	s := &Stream{PipeReader: r, conn: conn}
 	go func() {
-		_, err := stdcopy.StdCopy(w, &s.stderr, multiplexed)
+		var stderr head
+		written, err := stdcopy.StdCopy(w, &stderr, multiplexed)
+		if text := strings.TrimSpace(string(stderr.data)); text != "" && written == stderr.total {
+			err = spec.LegStart.Fail(fmt.Errorf("the watchdog did not start: %s", text))
+		}
 		_ = w.CloseWithError(err) // never fails
 	}()
-	return s
-}
-
-// Stderr returns the start of the container's stderr, which has only the reason why it could not start.
-func (s *Stream) Stderr() string {
-	s.stderr.mu.Lock()
-	defer s.stderr.mu.Unlock()
-	return strings.TrimSpace(string(s.stderr.data))
+	return &Stream{PipeReader: r, conn: conn}
 }
 
 // Close ends the stream, and with it a container that is not async. It unblocks Read.
@@ -38,19 +35,15 @@ func (s *Stream) Close() {
 	_ = s.conn.Close()       // nothing is lost with a connection that is no longer wanted
 }
 
-// headBytes is how much a headBuffer keeps.
-const headBytes = 2000
-
-// headBuffer keeps the first bytes written to it.
-type headBuffer struct {
-	mu   sync.Mutex
-	data []byte
+// head keeps the first bytes written to it.
+type head struct {
+	data  []byte
+	total int64
 }
 
-func (h *headBuffer) Write(p []byte) (int, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	room := headBytes - len(h.data)
-	h.data = append(h.data, p[:min(len(p), room)]...)
+func (h *head) Write(p []byte) (int, error) {
+	const limit = 2000
+	h.data = append(h.data, p[:min(len(p), limit-len(h.data))]...)
+	h.total += int64(len(p))
 	return len(p), nil
 }

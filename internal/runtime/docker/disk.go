@@ -43,7 +43,7 @@ func FreeDisk(ctx context.Context, b *bench.Bench, imageID string) (int64, error
 	for {
 		rec, err := log.Next()
 		if err != nil {
-			return 0, fmt.Errorf("the watchdog did not answer: %w %s", err, stream.Stderr())
+			return 0, fmt.Errorf("the watchdog did not answer: %w", err)
 		}
 		if rec.End != nil {
 			return rec.End.DiskFree, nil

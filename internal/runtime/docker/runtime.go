@@ -92,11 +92,9 @@ func (r *Runtime) Start(ctx context.Context, id string, input io.Reader) (execut
 	if err != nil {
 		return nil, err
 	}
-	if pending, ok := r.pending.LoadAndDelete(id); ok {
-		if err := r.startServices(ctx, pending.(*pendingServices)); err != nil {
-			stream.Close()
-			return nil, err
-		}
+	if err := r.startServices(ctx, id); err != nil {
+		stream.Close()
+		return nil, err
 	}
 	return stream, nil
 }
@@ -109,13 +107,13 @@ func (r *Runtime) Remove(ctx context.Context, id string) error {
 	if api, ok := r.apis.LoadAndDelete(id); ok {
 		api.(*dockerapi.Server).Close()
 	}
-	return errors.Join(r.Bench.Remove(ctx, id), r.RemoveServices(ctx, id))
+	return errors.Join(r.Bench.Remove(ctx, id), reaper.RemoveServices(ctx, r.Docker, id))
 }
 
 // ServeDocker implements [executor.DockerRuntime].
 func (r *Runtime) ServeDocker(ctx context.Context, claim reaper.Claim, limits spec.Limits) error {
-	store := &images.Store{Bench: r.Bench, Dir: r.cacheDir, Log: io.Discard, Note: func(string) {}}
-	config := dockerapi.Config{Bench: r.Bench, Claim: claim, Limits: limits, Pull: store.ServiceFor}
+	pull := r.Images(io.Discard, func(string) {}).Service
+	config := dockerapi.Config{Bench: r.Bench, Claim: claim, Limits: limits, Pull: pull}
 	api, err := dockerapi.Start(ctx, config)
 	if err == nil {
 		r.apis.Store(claim.ServiceOf, api)

@@ -23,14 +23,15 @@ func (r *Runtime) programVolume(sandbox executor.Sandbox) bench.Volume {
 
 // pendingServices holds the services of a sandbox that has been created and not started.
 type pendingServices struct {
-	names, ids []string
-	created    errgroup.Group
+	names   []string
+	starts  []func(context.Context) error
+	created errgroup.Group
 }
 
 // createServices starts to create the containers of a sandbox's services. That goes on
 // while the test container starts, which is the slower of the two.
 func (r *Runtime) createServices(ctx context.Context, sandbox executor.Sandbox, id string) *pendingServices {
-	pending := &pendingServices{ids: make([]string, len(sandbox.Services))}
+	pending := &pendingServices{starts: make([]func(context.Context) error, len(sandbox.Services))}
 	claim := sandbox.Claim
 	claim.ServiceOf = id
 	claim.Async = false // a service's output is in the test container's log
@@ -52,21 +53,26 @@ func (r *Runtime) createServices(ctx context.Context, sandbox executor.Sandbox, 
 		}
 		pending.names = append(pending.names, service.Name)
 		pending.created.Go(func() (err error) {
-			pending.ids[i], err = r.CreateService(ctx, config)
+			pending.starts[i], err = r.CreateService(ctx, config)
 			return serviceFailure(service.Name, err)
 		})
 	}
 	return pending
 }
 
-// startServices starts the services in parallel. The watchdog holds each back until those that it needs are ready.
-func (r *Runtime) startServices(ctx context.Context, pending *pendingServices) error {
+// startServices starts a sandbox's services at once. The watchdog holds each back until those that it needs are ready.
+func (r *Runtime) startServices(ctx context.Context, id string) error {
+	found, ok := r.pending.LoadAndDelete(id)
+	if !ok {
+		return nil
+	}
+	pending := found.(*pendingServices)
 	if err := pending.created.Wait(); err != nil {
 		return err
 	}
 	var starting errgroup.Group
-	for i, id := range pending.ids {
-		starting.Go(func() error { return serviceFailure(pending.names[i], r.StartService(ctx, id)) })
+	for i, start := range pending.starts {
+		starting.Go(func() error { return serviceFailure(pending.names[i], start(ctx)) })
 	}
 	return starting.Wait()
 }

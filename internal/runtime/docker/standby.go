@@ -15,10 +15,7 @@ func (r *Runtime) StartStandby(ctx context.Context, id string, content []byte) e
 	if err := r.Bench.StartStandby(ctx, id, content); err != nil {
 		return err
 	}
-	if pending, ok := r.pending.LoadAndDelete(id); ok {
-		return r.startServices(ctx, pending.(*pendingServices))
-	}
-	return nil
+	return r.startServices(ctx, id)
 }
 
 // ClaimStandby implements [executor.StandbyRuntime].

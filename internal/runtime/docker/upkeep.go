@@ -3,9 +3,7 @@ package docker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -16,25 +14,16 @@ import (
 	"gsd/internal/sys/home"
 )
 
-// scansFolder, in the workstation's cache, holds the last volumeScan of each bench.
-const scansFolder = "surveys"
-
 const (
 	// scanEvery is how often a bench's volumes are measured, which is too slow for every run.
 	scanEvery = time.Hour
-	// scanOverdue is how long short runs may keep cutting a scan off before one waits for it.
+	// scanOverdue is how long a bench may go with no finished scan. A short run cuts a scan off, until it is this late.
 	scanOverdue = 24 * time.Hour
 
 	// How long a task may go on once the cells have ended.
 	shortGrace = 50 * time.Millisecond
 	longGrace  = 10 * time.Second
 )
-
-// Prune removes outdated records of the benches from the workstation's cache.
-func Prune(cacheDir string) {
-	home.RemoveOlder(filepath.Join(cacheDir, scansFolder), 30*24*time.Hour, nil)
-	images.ForgetOldUses(cacheDir)
-}
 
 // volumeScan is what the workstation remembers of a bench's volumes.
 type volumeScan struct {
@@ -47,17 +36,13 @@ type volumeScan struct {
 }
 
 func lastScan(cacheDir string, b *bench.Bench) volumeScan {
-	scan := volumeScan{Finished: time.Now(), file: filepath.Join(cacheDir, scansFolder, home.Key(b.Key()))}
-	data, err := os.ReadFile(scan.file)
-	if err == nil {
-		_ = json.Unmarshal(data, &scan) // a damaged one is made again
-	}
+	scan := volumeScan{Finished: time.Now(), file: filepath.Join(cacheDir, home.VolumeScans, home.Key(b.Key()))}
+	_ = home.ReadJSON(scan.file, &scan) // one that is missing or damaged is made again
 	return scan
 }
 
 func (v volumeScan) save() {
-	data, _ := json.Marshal(v)
-	_ = home.WriteFile(v.file, data) // without it the next run scans again
+	_ = home.WriteJSON(v.file, v) // without it the next run scans again
 }
 
 // Upkeep marks what a cell uses as recent. If the cell has added an image or a scan is

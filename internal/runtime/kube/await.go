@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/watch"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -88,7 +90,7 @@ type eventLog struct {
 	seen    []*corev1.Event
 }
 
-// watch starts to watch the Pod's events, or the Job's while there is no Pod, unless it has already.
+// watch starts to pass on the Pod's events, earlier ones first. While there is no Pod, it takes the Job's.
 func (l *eventLog) watch(ctx context.Context, name string, pod *corev1.Pod) {
 	if pod != nil {
 		name = pod.Name
@@ -99,30 +101,15 @@ func (l *eventLog) watch(ctx context.Context, name string, pod *corev1.Pod) {
 	l.watched = append(l.watched, name)
 	go func() {
 		for live := true; live; live = pause(ctx, 5*retryPause) {
-			l.watchOnce(ctx, name)
+			request := l.cluster.request(http.MethodGet, "events").Param("fieldSelector", "involvedObject.name="+name)
+			watchEach(ctx, request, func(event *corev1.Event, _ watch.EventType) {
+				select {
+				case l.news <- event:
+				case <-ctx.Done():
+				}
+			})
 		}
 	}()
-}
-
-// watchOnce passes on an object's events, earlier ones first, until the watch breaks.
-func (l *eventLog) watchOnce(ctx context.Context, name string) {
-	request := l.cluster.request(http.MethodGet, "events").Param("fieldSelector", "involvedObject.name="+name)
-	watcher, err := request.Param("watch", "true").Watch(ctx)
-	if err != nil {
-		return // the wait is only explained less well
-	}
-	defer watcher.Stop()
-	for change := range watcher.ResultChan() {
-		event, ok := change.Object.(*corev1.Event)
-		if !ok {
-			return
-		}
-		select {
-		case l.news <- event:
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 // lastEvent returns the message of the last event that has one of these reasons, or "".

@@ -79,7 +79,7 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 		return spec.WithHint(err, "fix that context in your kubeconfig")
 	}
 
-	c.pods = newPodTracker(c)
+	c.pods = &podTracker{cluster: c, jobs: map[string]jobState{}, changed: make(chan struct{})}
 	version, err := c.pods.list(ctx)
 	if err != nil {
 		return c.explain(err)

@@ -5,6 +5,9 @@ import (
 	"net/http"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -14,8 +17,7 @@ import (
 
 // podTracker follows this user's Pods over one watch, however many there are.
 type podTracker struct {
-	cluster  *Cluster
-	selector string
+	cluster *Cluster
 
 	mu      sync.Mutex
 	jobs    map[string]jobState // by the Job's name
@@ -29,13 +31,6 @@ type jobState struct {
 	gone  bool        // the Pod no longer exists, or this process has removed the Job
 	// logEnded means that the relay has said that the watchdog's log will grow no more.
 	logEnded bool
-}
-
-func newPodTracker(c *Cluster) *podTracker {
-	return &podTracker{
-		cluster: c, selector: reaper.LabelOwner + "=" + labelValue(reaper.Owner()),
-		jobs: map[string]jobState{}, changed: make(chan struct{}),
-	}
 }
 
 // state returns what is known of a Job, and a channel that is closed when that may have changed.
@@ -56,10 +51,15 @@ func (t *podTracker) update(job string, change func(*jobState)) {
 	t.changed = make(chan struct{})
 }
 
-func (t *podTracker) see(pod *corev1.Pod, deleted bool) {
+func (t *podTracker) request() *rest.Request {
+	owned := reaper.LabelOwner + "=" + labelValue(reaper.Owner())
+	return t.cluster.request(http.MethodGet, "pods").Param("labelSelector", owned)
+}
+
+func (t *podTracker) see(pod *corev1.Pod, change watch.EventType) {
 	t.update(pod.Labels[batchv1.JobNameLabel], func(state *jobState) {
 		state.runID, state.pod = pod.Annotations[reaper.LabelRunID], pod
-		state.gone = state.gone || deleted
+		state.gone = state.gone || change == watch.Deleted
 	})
 }
 
@@ -79,12 +79,11 @@ func (t *podTracker) busy(except string) (count int) {
 func (t *podTracker) list(ctx context.Context) (version string, err error) {
 	missing := t.jobsWithPods()
 	var pods corev1.PodList
-	request := t.cluster.request(http.MethodGet, "pods").Param("labelSelector", t.selector)
-	if err := request.Timeout(requestTimeout).Do(ctx).Into(&pods); err != nil {
+	if err := t.request().Timeout(requestTimeout).Do(ctx).Into(&pods); err != nil {
 		return "", err
 	}
 	for i, pod := range pods.Items {
-		t.see(&pods.Items[i], false)
+		t.see(&pods.Items[i], watch.Added)
 		delete(missing, pod.Labels[batchv1.JobNameLabel])
 	}
 	for job := range missing {
@@ -109,7 +108,7 @@ func (t *podTracker) jobsWithPods() map[string]bool {
 func (t *podTracker) follow(ctx context.Context, version string) {
 	for {
 		if version != "" {
-			t.watchFrom(ctx, version)
+			watchEach(ctx, t.request().Param("resourceVersion", version), t.see)
 		}
 		if !pause(ctx, retryPause) {
 			return
@@ -118,18 +117,18 @@ func (t *podTracker) follow(ctx context.Context, version string) {
 	}
 }
 
-func (t *podTracker) watchFrom(ctx context.Context, version string) {
-	request := t.cluster.request(http.MethodGet, "pods").Param("labelSelector", t.selector)
-	watcher, err := request.Param("watch", "true").Param("resourceVersion", version).Watch(ctx)
+// watchEach hands visit each change to the objects that a request lists, until the watch breaks.
+func watchEach[T runtime.Object](ctx context.Context, request *rest.Request, visit func(T, watch.EventType)) {
+	watcher, err := request.Param("watch", "true").Watch(ctx)
 	if err != nil {
-		return
+		return // the caller tries again
 	}
 	defer watcher.Stop()
-	for event := range watcher.ResultChan() {
-		pod, ok := event.Object.(*corev1.Pod)
+	for change := range watcher.ResultChan() {
+		object, ok := change.Object.(T)
 		if !ok {
 			return
 		}
-		t.see(pod, event.Type == watch.Deleted)
+		visit(object, change.Type)
 	}
 }

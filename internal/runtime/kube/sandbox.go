@@ -27,7 +27,7 @@ func (c *Cluster) Create(ctx context.Context, sandbox executor.Sandbox) (id stri
 	}
 	job := c.newJob(sandbox)
 	err = outlastOutage(ctx, func() error {
-		// Were the call abandoned, a Job could appear that nobody knows of.
+		// If the call were cancelled, a Job could appear that nobody knows of.
 		request := c.request(http.MethodPost, "jobs").Body(job).Timeout(requestTimeout)
 		return request.Do(context.WithoutCancel(ctx)).Error()
 	})
@@ -45,40 +45,37 @@ func (c *Cluster) Create(ctx context.Context, sandbox executor.Sandbox) (id stri
 
 // Start implements [executor.Runtime]. The Pod is running already, and its watchdog waits for the input.
 func (c *Cluster) Start(ctx context.Context, id string, input io.Reader) (executor.Stream, error) {
-	s, err := c.open(ctx, id, wire.FrameResume, input)
-	if err != nil {
-		return nil, err
-	}
-	state, _ := c.pods.state(id)
-	if state.pod.Annotations[reaper.LabelAsync] != "true" {
-		s.closed = func() {
+	return c.open(ctx, id, wire.FrameResume, input, func() {
+		if state, _ := c.pods.state(id); state.pod.Annotations[reaper.LabelAsync] != "true" {
 			c.removals.Go(func() { _ = c.Remove(ctx, id) }) // failing that, the relay ends the Pod
 		}
-	}
-	return s, nil
+	})
 }
 
 // Replay implements [executor.Runtime].
 func (c *Cluster) Replay(ctx context.Context, id string) (executor.Stream, error) {
-	s, err := c.open(ctx, id, wire.FrameAdopt, nil)
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
+	return c.open(ctx, id, wire.FrameAdopt, nil, nil)
 }
 
-// open starts to read the log of a Job's Pod from its beginning.
-func (c *Cluster) open(ctx context.Context, id string, greeting wire.FrameKind, input io.Reader) (*stream, error) {
+// open starts to read the log of a Job's Pod from its beginning. Closing the stream calls closed, unless that is nil.
+func (c *Cluster) open(
+	ctx context.Context, id string, greeting wire.FrameKind, input io.Reader, closed func(),
+) (executor.Stream, error) {
 	state, _ := c.pods.state(id)
 	if !state.hasRelay() {
 		return nil, fmt.Errorf("the Job %s has no running Pod", id)
 	}
-	return openStream(ctx, podRelay{c, id, state.pod.Name}, greeting, input)
+	s, err := openStream(ctx, podRelay{c, id, state.pod.Name}, greeting, input)
+	if err != nil {
+		return nil, err
+	}
+	s.closed = closed
+	return s, nil
 }
 
 // export writes the layer that a Pod's watchdog has packed. It follows the end of the log.
 func (c *Cluster) export(ctx context.Context, id string, w io.Writer) error {
-	s, err := c.open(ctx, id, wire.FrameResume, nil)
+	s, err := c.open(ctx, id, wire.FrameResume, nil, nil)
 	if err != nil {
 		return err
 	}

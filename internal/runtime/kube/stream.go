@@ -87,9 +87,6 @@ func openStream(ctx context.Context, r relay, greeting wire.FrameKind, input io.
 	}
 }
 
-// Stderr implements [executor.Stream]. What a watchdog said as it failed is in its Pod's status.
-func (s *stream) Stderr() string { return "" }
-
 // Close implements [executor.Stream].
 func (s *stream) Close() {
 	s.closing.Do(func() {

@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"gsd/images"
+	"gsd/internal/sys/home"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
@@ -181,7 +182,7 @@ type spool struct{ name string }
 // write makes the file in the workstation's cache, since the system's temporary folder may be in memory.
 func (s *spool) write(cacheDir string, fill func(io.Writer) error) error {
 	s.remove()
-	dir := filepath.Join(cacheDir, cacheFolder)
+	dir := filepath.Join(cacheDir, home.Registry)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -196,7 +197,7 @@ func (s *spool) write(cacheDir string, fill func(io.Writer) error) error {
 
 func (s *spool) remove() {
 	if s.name != "" {
-		_ = os.Remove(s.name) // Prune removes one that is left
+		_ = os.Remove(s.name) // pruning removes one that is left
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -23,17 +22,8 @@ import (
 	"gsd/spec"
 )
 
-const (
-	// lookupTimeout bounds one look-up, with its login and its retries.
-	lookupTimeout = 30 * time.Second
-	// cacheFolder, in the workstation's cache, holds what is known of images, and the recipes that wait for a build.
-	cacheFolder = "registry"
-)
-
-// Prune removes the outdated records of registries from the workstation's cache.
-func Prune(cacheDir string) {
-	home.RemoveOlder(filepath.Join(cacheDir, cacheFolder), 7*24*time.Hour, nil)
-}
+// lookupTimeout bounds one look-up, with its login and its retries.
+const lookupTimeout = 30 * time.Second
 
 // locate says where an image is: a layer in the repository, and an image of Docker Hub at the mirror if there is one.
 func (s *Store) locate(ref string) (name.Reference, error) {
@@ -133,8 +123,7 @@ func (s *Store) lookUp(ctx context.Context, location name.Reference) (record, er
 
 	pinned := location.Context().Digest(head.Digest.String())
 	var known record
-	data, err := os.ReadFile(s.recordFile(pinned))
-	if err == nil && json.Unmarshal(data, &known) == nil {
+	if home.ReadJSON(s.recordFile(pinned), &known) == nil {
 		return known, nil
 	}
 	image, err := s.open(ctx, pinned)
@@ -178,7 +167,7 @@ func (r record) image(ref string) images.Image {
 }
 
 func (s *Store) recordFile(pinned name.Digest) string {
-	return filepath.Join(s.Dir, cacheFolder, home.Key(pinned.Name(), s.platform()))
+	return filepath.Join(s.Dir, home.Registry, home.Key(pinned.Name(), s.platform()))
 }
 
 // remember describes the image that pinned leads to, and keeps the description. Pinned may name an index.
@@ -208,8 +197,7 @@ func (s *Store) remember(pinned name.Digest, image v1.Image) (record, error) {
 	for _, layer := range manifest.Layers {
 		described.Size += layer.Size
 	}
-	data, _ = json.Marshal(described)              // it came as JSON
-	_ = home.WriteFile(s.recordFile(pinned), data) // without the file, the next look-up is only slower
+	_ = home.WriteJSON(s.recordFile(pinned), described) // without the file, the next look-up is only slower
 	return described, nil
 }
 

@@ -29,7 +29,7 @@ func (f *fixture) database() images.Image {
 		file{name: "var/"},
 		file{name: "var/run", link: "../run"},
 	))
-	service, err := f.store(nil).Service(f.Context(), "postgres:17")
+	service, err := f.store(nil).Service(f.Context(), "postgres:17", "")
 	f.must(err)
 	return service
 }

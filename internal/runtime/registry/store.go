@@ -63,8 +63,8 @@ func (s *Store) find(ctx context.Context, ref string) (images.Image, error) {
 	return s.lookups.Find(ctx, s.inspect, ref)
 }
 
-// Service returns the image of a service, as its own registry has it now.
-func (s *Store) Service(ctx context.Context, ref string) (images.Image, error) {
+// Service returns the image of a service, as its own registry has it now. Its platform is always the nodes'.
+func (s *Store) Service(ctx context.Context, ref, _ string) (images.Image, error) {
 	image, err := s.find(ctx, ref)
 	if err != nil {
 		return image, err

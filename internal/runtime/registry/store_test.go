@@ -30,6 +30,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"gsd/images"
+	"gsd/internal/sys/home"
 	"gsd/reaper"
 	"gsd/spec"
 )
@@ -200,7 +201,7 @@ func TestProjectsOwnRecipeIsSavedForPublishing(t *testing.T) {
 	f.tester() // the stock image must not be taken for it
 	f.recipe.Packages = []string{"jq"}
 	_, _, err := f.store(nil).Tester(t.Context(), f.recipe)
-	saved, _ := filepath.Glob(filepath.Join(f.dir, cacheFolder, "recipe-*"))
+	saved, _ := filepath.Glob(filepath.Join(f.dir, home.Registry, "recipe-*"))
 	if len(saved) != 1 {
 		t.Fatalf("the saved recipes are %q", saved)
 	}
@@ -265,7 +266,7 @@ func TestLayerIsMadeOnceAndShared(t *testing.T) {
 	if config.Labels[images.LabelRecipe] != f.recipe.Digest() || layer.ParentID() != tester.ID || !layer.IsLayer() {
 		t.Errorf("the image has the labels %v", config.Labels)
 	}
-	_, err = f.store(nil).Service(t.Context(), layer.ID)
+	_, err = f.store(nil).Service(t.Context(), layer.ID, "")
 	f.wantError(err, "one of gsd's cache images", "ordinary image")
 }
 
@@ -368,7 +369,7 @@ func TestBadLayerIsNeverPushed(t *testing.T) {
 	if f.store(nil).Count(t.Context(), tester.Ref, deps.Ref(tester.Ref)) != 1 {
 		t.Error("the repository should have the Tester Image and no layer")
 	}
-	left, _ := filepath.Glob(filepath.Join(f.dir, cacheFolder, "layer-*"))
+	left, _ := filepath.Glob(filepath.Join(f.dir, home.Registry, "layer-*"))
 	if len(left) > 0 {
 		t.Errorf("files were left: %q", left)
 	}
@@ -387,7 +388,7 @@ func TestServiceComesThroughTheMirrorForTheBenchsPlatform(t *testing.T) {
 	for platform, want := range map[string]string{"": "amd64", "linux/arm64": "arm64"} {
 		store := f.store(nil)
 		store.Platform = platform
-		service, err := store.Service(t.Context(), "postgres:17")
+		service, err := store.Service(t.Context(), "postgres:17", "")
 		f.must(err)
 		pulled, _ := f.pull(service.ID)
 		if service.Config.Cmd[0] != want || pulled.Cmd[0] != want {
@@ -395,9 +396,9 @@ func TestServiceComesThroughTheMirrorForTheBenchsPlatform(t *testing.T) {
 		}
 	}
 
-	_, err := f.store(nil).Service(t.Context(), "postgres:71")
+	_, err := f.store(nil).Service(t.Context(), "postgres:71", "")
 	f.wantError(err, "no registry has the image postgres:71", "check its name")
 	f.publish(f.host+"/team/queue", f.image("arm64", v1.Config{}))
-	_, err = f.store(nil).Service(t.Context(), f.host+"/team/queue")
+	_, err = f.store(nil).Service(t.Context(), f.host+"/team/queue", "")
 	f.wantError(err, "is for linux/arm64, not linux/amd64", "platform")
 }

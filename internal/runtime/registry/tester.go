@@ -2,9 +2,9 @@ package registry
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -50,10 +50,9 @@ func (s *Store) PublishCommand(recipe images.Recipe) string {
 	if recipe.Stock() && !strings.Contains(recipe.Name, "-") {
 		return command + " " + recipe.Name
 	}
-	file := filepath.Join(s.Dir, cacheFolder, "recipe-"+home.Key(recipe.PublishedRef())+".json")
-	data, _ := json.Marshal(recipe) // it holds only text and numbers
+	file := filepath.Join(s.Dir, home.Registry, "recipe-"+home.Key(recipe.PublishedRef())+".json")
 	quoted, err := syntax.Quote(file, syntax.LangBash)
-	if err != nil || home.WriteFile(file, data) != nil {
+	if err != nil || home.WriteJSON(file, recipe) != nil {
 		return command // in the project's folder, this publishes the image of a plain `gsd run`
 	}
 	return command + " --recipe " + quoted
@@ -61,14 +60,14 @@ func (s *Store) PublishCommand(recipe images.Recipe) string {
 
 // ReadRecipe reads a file that [Store.PublishCommand] has saved.
 func ReadRecipe(file string) (images.Recipe, error) {
-	const hint = "give the file that a run on a cluster has named; running it again writes the file anew"
 	var recipe images.Recipe
-	data, err := os.ReadFile(file)
+	err := home.ReadJSON(file, &recipe)
+	_, unread := errors.AsType[*fs.PathError](err)
+	if !unread && (err != nil || recipe.Name == "" || recipe.Version == "") {
+		err = fmt.Errorf("%s is not the recipe of an image", file)
+	}
 	if err != nil {
-		return recipe, spec.WithHint(err, hint)
+		err = spec.WithHint(err, "give the file that a run on a cluster has named; running it again writes the file anew")
 	}
-	if json.Unmarshal(data, &recipe) != nil || recipe.Name == "" || recipe.Version == "" {
-		return recipe, spec.WithHint(fmt.Errorf("%s is not the recipe of an image", file), hint)
-	}
-	return recipe, nil
+	return recipe, err
 }

@@ -3,13 +3,18 @@ package archive
 
 import (
 	"archive/tar"
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -98,10 +103,10 @@ func (a *Writer) AddText(name, text string) { a.Add(Entry{Path: name, Mode: Plai
 // Add adds an entry with its content or, for a link, its target.
 func (a *Writer) Add(e Entry, data []byte) {
 	header := e.header()
-	switch e.Mode {
-	case Folder:
+	switch e.Mode.Type() {
+	case fs.ModeDir:
 		header.Typeflag, data = tar.TypeDir, nil
-	case Link:
+	case fs.ModeSymlink:
 		header.Typeflag, header.Linkname, data = tar.TypeSymlink, string(data), nil
 	}
 	a.write(header, data)
@@ -141,6 +146,22 @@ func (a *Writer) Flush() error {
 		return a.err
 	}
 	return a.tar.Flush()
+}
+
+// Pack returns a whole archive of files, by path. A file with no mode is plain. The same files give the same bytes.
+func Pack(files map[string][]byte, modes map[string]fs.FileMode) *io.SectionReader {
+	var packed bytes.Buffer
+	a := NewWriter(&packed, math.MaxInt64)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		a.Add(Entry{Path: name, Mode: cmp.Or(modes[name], Plain)}, files[name])
+	}
+	_ = a.tar.Close() // it is in memory
+	return Of(packed.Bytes())
+}
+
+// Of returns a reader of an archive that is in memory.
+func Of(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 }
 
 // Sum returns the SHA-256 of what r holds, as raw bytes.

@@ -105,7 +105,7 @@ func (r *Repo) bases(ctx context.Context) []string {
 		if name != "HEAD~1" && name != "@{upstream}" && !strings.Contains(r.refs, "/"+name+" ") {
 			continue
 		}
-		// This prints both ends and then, after a ^, where they part. It fails for a ref that does not exist.
+		// This prints both ends and then, after a ^, where they diverge. It fails for a ref that does not exist.
 		out, err := git.Run(ctx, r.dir, "rev-parse", name+"..."+r.Commit, "--")
 		if err == nil {
 			bases = append(bases, strings.Fields(strings.NewReplacer("^", "", "--", "").Replace(out))...)

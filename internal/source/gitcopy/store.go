@@ -21,7 +21,8 @@ type store struct{ dir string }
 
 // openStore makes the temporary repository under scratch. The caller removes its folder.
 func (r *Repo) openStore(scratch string) (store, error) {
-	dir, err := os.MkdirTemp(scratch, ".pack")
+	_ = os.MkdirAll(scratch, 0o700) // if this fails, so does the next line
+	dir, err := os.MkdirTemp(scratch, "pack")
 	if err != nil {
 		return store{}, err
 	}

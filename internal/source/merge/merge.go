@@ -13,7 +13,6 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"gsd/internal/source/git"
 	"gsd/internal/source/snapshot"
@@ -21,12 +20,6 @@ import (
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
-
-// folder holds the copies, under the cache folder.
-const folder = "merges"
-
-// Prune removes the copies that killed runs left.
-func Prune(cacheDir string) { home.RemoveOlder(filepath.Join(cacheDir, folder), time.Hour, nil) }
 
 // Refs says what to merge.
 type Refs struct {
@@ -112,7 +105,7 @@ func (p Refs) Apply(
 	ctx context.Context, work *snapshot.Snapshot, repos map[string]string, cacheDir string,
 ) (dir string, release func(), err error) {
 	// The folder's name stays the same, so that a large tree keeps its base from one merge to the next.
-	dir = filepath.Join(cacheDir, folder, home.Key(p.root))
+	dir = filepath.Join(cacheDir, home.Merges, home.Key(p.root))
 	unlock, err := home.Lock(ctx, cacheDir, "merge", dir, nil)
 	if err != nil {
 		return "", nil, err
@@ -136,11 +129,10 @@ func (p Refs) Apply(
 
 // copyTree unpacks a snapshot, and lets its repositories read the history in the user's.
 func copyTree(ctx context.Context, dir string, work *snapshot.Snapshot, repos map[string]string) error {
-	base, err := work.Base()
-	if err = errors.Join(err, os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
 	}
-	if err := wire.Extract(io.MultiReader(base, work.Delta()), dir); err != nil {
+	if err := wire.Extract(io.MultiReader(work.Base(), work.Delta()), dir); err != nil {
 		return err
 	}
 	for prefix, gitDir := range repos {

@@ -27,15 +27,12 @@ type baseIndex struct {
 	Repos   map[string]string // from prefix to state
 }
 
-// cache is the folder with one working tree's base: its index, and the archive
-// and the description of its repositories, which are named for its digest. Whatever is missing or
-// damaged there only costs a new base.
+// cache is the folder that holds one working tree's base. It has an index, an archive of the files, and a description
+// of the repositories. If any of them is missing or damaged, the next snapshot makes a new base.
 type cache struct{ dir, scratch string }
 
-const basesFolder = "bases"
-
 func baseCache(cacheDir, root string) cache {
-	return cache{dir: filepath.Join(cacheDir, basesFolder, home.Key(root)), scratch: cacheDir}
+	return cache{dir: filepath.Join(cacheDir, home.Bases, home.Key(root)), scratch: filepath.Join(cacheDir, home.Scratch)}
 }
 
 func (c cache) path(name string) string { return filepath.Join(c.dir, name) }
@@ -64,7 +61,7 @@ func (c cache) open(exclude []string) (*baseIndex, *os.File) {
 		_ = archive.Close() // only opened
 		return &baseIndex{}, nil
 	}
-	_ = os.Chtimes(c.dir, time.Time{}, time.Now()) // tells Prune that the base is in use
+	_ = os.Chtimes(c.dir, time.Time{}, time.Now()) // tells pruning that the base is in use
 	return base, archive
 }
 
@@ -131,13 +128,6 @@ func (c cache) replace(base *baseIndex, repos map[string]gitcopy.Copy, write fun
 		return name != "index" && !strings.HasPrefix(name, base.Digest)
 	})
 	return archive, nil
-}
-
-// Prune removes the bases that no run has used for a while, and what killed runs left.
-func Prune(cacheDir string, unused time.Duration) {
-	home.RemoveOlder(filepath.Join(cacheDir, searchesFolder), unused, nil)
-	home.RemoveOlder(filepath.Join(cacheDir, basesFolder), unused, nil)
-	home.RemoveOlder(cacheDir, time.Hour, func(name string) bool { return strings.HasPrefix(name, ".pack") })
 }
 
 func readGob(name string, v any) error {

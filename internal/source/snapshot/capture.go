@@ -84,7 +84,7 @@ func (c *capturer) capture(ctx context.Context) (*Snapshot, error) {
 	if err == nil {
 		err = c.addUnlayered(ctx, s)
 	}
-	s.BaseDigest, s.base = base.Digest, baseArchive
+	s.BaseDigest, s.baseBytes, s.base = base.Digest, base.Bytes, baseArchive
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -110,39 +110,33 @@ func (c *capturer) capture(ctx context.Context) (*Snapshot, error) {
 	return s, nil
 }
 
-// compare pairs the tree with a base. It copies the sum of each file whose stamp is unchanged,
-// and returns the index in the base of each file (-1 for a new one) and the paths that are gone.
-func (c *capturer) compare(base *baseIndex) (pairs []int, gone []string) {
-	pairs = make([]int, len(c.files))
-	j := 0
+// compare pairs the tree with a base, and copies the sum of each file whose stamp is unchanged.
+// It returns the base's entry for each file, which is nil for a new one, and the paths that are gone.
+func (c *capturer) compare(base *baseIndex) (olds []*file, gone []string) {
+	olds = make([]*file, len(c.files))
+	rest := base.Files // both lists are in order
 	for i := range c.files {
 		f := &c.files[i]
-		if f.sentEachRun() {
-			pairs[i] = -1
+		for ; len(rest) > 0 && rest[0].Path < f.Path; rest = rest[1:] {
+			gone = append(gone, rest[0].Path)
+		}
+		if f.sentEachRun() || len(rest) == 0 || rest[0].Path != f.Path {
 			continue
 		}
-		for ; j < len(base.Files) && base.Files[j].Path < f.Path; j++ {
-			gone = append(gone, base.Files[j].Path)
-		}
-		pairs[i] = -1
-		if j == len(base.Files) || base.Files[j].Path != f.Path {
-			continue
-		}
-		if old := base.Files[j]; old.Stamp == f.Stamp && f.Stamp.trusted() {
+		olds[i], rest = &rest[0], rest[1:]
+		if old := olds[i]; old.Stamp == f.Stamp && f.Stamp.trusted() {
 			f.Sum, f.Pointer = old.Sum, old.Pointer
 		}
-		pairs[i] = j
-		j++
 	}
-	for _, old := range base.Files[j:] {
+	for _, old := range rest {
 		gone = append(gone, old.Path)
 	}
-	return pairs, gone
+	return olds, gone
 }
 
 // difference sets the snapshot's delta to what turns the base into the tree.
 func (c *capturer) difference(ctx context.Context, s *Snapshot, base *baseIndex) error {
-	pairs, gone := c.compare(base)
+	olds, gone := c.compare(base)
 	var baseBytes int64
 	for _, old := range base.Files {
 		baseBytes += old.Stamp.Size
@@ -150,7 +144,7 @@ func (c *capturer) difference(ctx context.Context, s *Snapshot, base *baseIndex)
 	var delta bytes.Buffer
 	room := min(max(deltaBytes, baseBytes/20), maxDeltaBytes)
 	a := archive.NewWriter(&delta, room)
-	spare := max(deltaFiles, len(base.Files)/20) - len(gone)
+	spare := max(deltaFiles, len(base.Files)/20) - len(gone) // how many more files the delta may hold
 
 	for prefix := range base.Repos {
 		if !slices.ContainsFunc(c.repos, func(r *gitcopy.Repo) bool { return r.Prefix == prefix }) {
@@ -161,39 +155,28 @@ func (c *capturer) difference(ctx context.Context, s *Snapshot, base *baseIndex)
 		a.Remove(name)
 	}
 	restamped := 0
-	for i := range c.files {
-		f := &c.files[i]
-		if f.sentEachRun() {
-			continue
-		}
-		if j := pairs[i]; j >= 0 && base.Files[j].Mode == f.Mode {
-			old := &base.Files[j]
-			if f.Sum == "" && old.Stamp.Size == f.Stamp.Size {
-				if err := c.read(ctx, f, nil); err != nil {
-					return err
-				}
+	for i := 0; i < len(c.files) && spare >= 0; i++ {
+		f, old := &c.files[i], olds[i]
+		same, err := c.isSame(ctx, f, old)
+		switch {
+		case err != nil || f.sentEachRun():
+		case !same:
+			if old != nil && old.Mode != f.Mode {
+				a.Remove(f.Path)
 			}
-			if f.Sum == old.Sum {
-				if old.Stamp.Modified != f.Stamp.Modified {
-					// The base's stamp must go on saying which time its archive holds.
-					if c.Inputs && f.Mode != archive.Link {
-						a.Touch(f.entry())
-						spare--
-					}
-				} else if old.Stamp != f.Stamp && f.Stamp.trusted() {
-					old.Stamp = f.Stamp
-					restamped++
-				}
-				continue
+			spare--
+			err = c.read(ctx, f, a)
+		case old.Stamp.Modified != f.Stamp.Modified:
+			// The base keeps its stamp, which says what time its archive holds.
+			if c.Inputs && f.Mode != archive.Link {
+				a.Touch(f.entry())
+				spare--
 			}
-		} else if j >= 0 {
-			a.Remove(f.Path)
+		case old.Stamp != f.Stamp && f.Stamp.trusted():
+			old.Stamp = f.Stamp
+			restamped++
 		}
-		spare--
-		if spare < 0 {
-			return archive.ErrOverflow
-		}
-		if err := c.read(ctx, f, a); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -211,6 +194,17 @@ func (c *capturer) difference(ctx context.Context, s *Snapshot, base *baseIndex)
 		_ = c.cache.save(base) // only spares the next snapshot from reading those files again
 	}
 	return nil
+}
+
+// isSame reports whether a file has the mode and the content of its entry in the base, which may be nil.
+func (c *capturer) isSame(ctx context.Context, f, old *file) (same bool, err error) {
+	if old == nil || old.Mode != f.Mode {
+		return false, nil
+	}
+	if f.Sum == "" && old.Stamp.Size == f.Stamp.Size {
+		err = c.read(ctx, f, nil)
+	}
+	return f.Sum == old.Sum, err
 }
 
 // addRepos appends to a delta what brings the base's repositories up to date.

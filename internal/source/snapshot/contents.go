@@ -3,13 +3,13 @@ package snapshot
 import (
 	"archive/tar"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 
 	"gsd/internal/source/archive"
 	"gsd/internal/source/private"
@@ -19,11 +19,7 @@ import (
 
 // each visits the entries whose paths are wanted: those of the base, and then those of the delta.
 func (s *Snapshot) each(wanted func(name string) bool, visit func(*tar.Header, io.Reader) error) error {
-	base, err := s.Base()
-	if err != nil {
-		return err
-	}
-	for _, entries := range []*tar.Reader{tar.NewReader(base), tar.NewReader(s.Delta())} {
+	for _, entries := range []*tar.Reader{tar.NewReader(s.Base()), tar.NewReader(s.Delta())} {
 		for {
 			header, err := entries.Next()
 			if errors.Is(err, io.EOF) {
@@ -40,12 +36,12 @@ func (s *Snapshot) each(wanted func(name string) bool, visit func(*tar.Header, i
 	return nil
 }
 
-// Part returns an archive of the entries whose paths are wanted. It fails if their content is over limit bytes.
-func (s *Snapshot) Part(wanted func(name string) bool, limit int64) ([]byte, error) {
-	var part bytes.Buffer
-	out := tar.NewWriter(&part)
+// Subset returns an archive of the entries whose paths are wanted. It fails if their content is over limit bytes.
+func (s *Snapshot) Subset(wanted func(name string) bool, limit int64) ([]byte, error) {
+	var subset bytes.Buffer
+	out := tar.NewWriter(&subset)
 	err := s.each(wanted, func(header *tar.Header, content io.Reader) error {
-		if int64(part.Len())+header.Size > limit {
+		if int64(subset.Len())+header.Size > limit {
 			return fmt.Errorf("the files hold more than %d bytes", limit)
 		}
 		if err := out.WriteHeader(header); err != nil {
@@ -57,7 +53,24 @@ func (s *Snapshot) Part(wanted func(name string) bool, limit int64) ([]byte, err
 	if err == nil {
 		err = out.Close()
 	}
-	return part.Bytes(), err
+	return subset.Bytes(), err
+}
+
+// readEach returns what read makes of each wanted file or link, as the snapshot finally has it.
+func readEach[T any](
+	s *Snapshot, wanted func(name string) bool, read func(*tar.Header, io.Reader) (T, error),
+) (map[string]T, error) {
+	values := map[string]T{}
+	err := s.each(wanted, func(header *tar.Header, content io.Reader) (err error) {
+		switch header.Typeflag {
+		case wire.TypeRemove:
+			delete(values, header.Name)
+		case tar.TypeReg, tar.TypeSymlink:
+			values[header.Name], err = read(header, content)
+		}
+		return err
+	})
+	return values, err
 }
 
 // Entry is a file or a link in a snapshot.
@@ -68,37 +81,44 @@ type Entry struct {
 
 // Entries returns the files and links of the project whose paths are wanted.
 func (s *Snapshot) Entries(wanted func(name string) bool) (map[string]Entry, error) {
-	entries := map[string]Entry{}
 	inProject := func(name string) bool { return wanted(name) && safepath.InProject(name) }
-	err := s.each(inProject, func(header *tar.Header, content io.Reader) error {
-		switch header.Typeflag {
-		case wire.TypeRemove:
-			delete(entries, header.Name)
-		case tar.TypeSymlink:
-			entries[header.Name] = Entry{Sum: archive.LinkSum(header.Linkname)}
-		case tar.TypeReg:
-			sum, err := archive.Sum(content)
-			entries[header.Name] = Entry{Sum: sum, Executable: header.Mode&0o100 != 0}
-			return err
+	return readEach(s, inProject, func(header *tar.Header, content io.Reader) (Entry, error) {
+		if header.Typeflag == tar.TypeSymlink {
+			return Entry{Sum: archive.LinkSum(header.Linkname)}, nil
 		}
-		return nil
+		sum, err := archive.Sum(content)
+		return Entry{Sum: sum, Executable: header.Mode&0o100 != 0}, err
 	})
-	return entries, err
 }
 
-// Contents returns the first limit bytes of each regular file whose path is wanted.
+// Contents returns the first limit bytes of each file whose path is wanted. A link is empty.
 func (s *Snapshot) Contents(wanted func(name string) bool, limit int64) (map[string][]byte, error) {
-	files := map[string][]byte{}
-	err := s.each(wanted, func(header *tar.Header, content io.Reader) (err error) {
-		switch header.Typeflag {
-		case tar.TypeReg:
-			files[header.Name], err = io.ReadAll(io.LimitReader(content, limit))
-		case wire.TypeRemove:
-			delete(files, header.Name)
-		}
-		return err
+	return readEach(s, wanted, func(_ *tar.Header, content io.Reader) ([]byte, error) {
+		return io.ReadAll(io.LimitReader(content, limit))
 	})
-	return files, err
+}
+
+// Folder returns a folder of the project, by paths from there, less the env files that no image may hold.
+// A link's content is its target. Folder fails if the files hold more than limit bytes.
+func (s *Snapshot) Folder(dir string, limit int64) (files map[string]string, modes map[string]fs.FileMode, err error) {
+	files, modes = map[string]string{}, map[string]fs.FileMode{}
+	wanted := func(name string) bool {
+		isInside := dir == "." || strings.HasPrefix(name, dir+"/")
+		return isInside && safepath.InProject(name) && !slices.Contains(s.EnvFiles, name)
+	}
+	room := limit
+	found, err := readEach(s, wanted, func(header *tar.Header, content io.Reader) (string, error) {
+		if room -= header.Size; room < 0 {
+			return "", fmt.Errorf("the files hold more than %d bytes", limit)
+		}
+		modes[strings.TrimPrefix(header.Name, dir+"/")] = header.FileInfo().Mode()
+		data, err := io.ReadAll(content)
+		return string(data) + header.Linkname, err
+	})
+	for name, content := range found {
+		files[strings.TrimPrefix(name, dir+"/")] = content
+	}
+	return files, modes, err
 }
 
 // EnvSecrets returns the texts in the snapshot's EnvFiles that may be secrets, each with its file.
@@ -118,24 +138,15 @@ func (s *Snapshot) EnvSecrets() (map[string]string, error) {
 
 // Unpublished returns those of some texts that are in none of the project's own files. Ignored files do not count.
 func (s *Snapshot) Unpublished(texts []string) ([]string, error) {
-	texts = slices.Clone(texts)
 	wanted := func(name string) bool {
 		_, oneWay := slices.BinarySearch(s.OneWay, name)
-		return len(texts) > 0 && !oneWay && safepath.InProject(name)
+		return !oneWay && safepath.InProject(name)
 	}
-	err := s.each(wanted, func(_ *tar.Header, content io.Reader) error {
+	held, err := readEach(s, wanted, func(_ *tar.Header, content io.Reader) ([]string, error) {
 		data, err := io.ReadAll(io.LimitReader(content, maxManifestBytes))
-		texts = slices.DeleteFunc(texts, func(text string) bool { return bytes.Contains(data, []byte(text)) })
-		return err
+		isAbsent := func(text string) bool { return !bytes.Contains(data, []byte(text)) }
+		return slices.DeleteFunc(slices.Clone(texts), isAbsent), err
 	})
-	return texts, err
-}
-
-// Pack writes files, by path, as an archive for the watchdog. The same files give the same bytes.
-func Pack(w io.Writer, files map[string][]byte, modes map[string]fs.FileMode) error {
-	a := archive.NewWriter(w, maxBytes)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		a.Add(archive.Entry{Path: name, Mode: cmp.Or(modes[name], archive.Plain)}, files[name])
-	}
-	return a.Flush()
+	published := slices.Concat(slices.Collect(maps.Values(held))...)
+	return slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return slices.Contains(published, text) }), err
 }

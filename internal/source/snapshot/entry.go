@@ -1,8 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
-	"encoding/gob"
 	"io/fs"
 	"maps"
 	"os"
@@ -30,9 +28,6 @@ func (t *Tree) IsLink(name string) bool {
 	return ok && t.files[i].Mode == archive.Link
 }
 
-// searchesFolder holds the findings of Search, in the workstation's cache.
-const searchesFolder = "searches"
-
 // searched is what a search found in a file while it had a stamp.
 type searched struct {
 	Stamp   stamp
@@ -44,10 +39,8 @@ type searched struct {
 func (t *Tree) Search(suffix string, pattern *regexp.Regexp) (names []string) {
 	before, now := map[string]searched{}, map[string]searched{}
 	cacheDir, noCache := home.Cache()
-	record := filepath.Join(cacheDir, searchesFolder, home.Key(t.Root, suffix, pattern.String()))
-	if data, err := os.ReadFile(record); noCache == nil && err == nil {
-		_ = gob.NewDecoder(bytes.NewReader(data)).Decode(&before) // what cannot be read is made again
-	}
+	record := filepath.Join(cacheDir, home.Searches, home.Key(t.Root, suffix, pattern.String()))
+	_ = readGob(record, &before) // what cannot be read is made again
 
 	for _, f := range t.files {
 		if !strings.HasSuffix(f.Path, suffix) {
@@ -64,9 +57,8 @@ func (t *Tree) Search(suffix string, pattern *regexp.Regexp) (names []string) {
 		}
 	}
 
-	var encoded bytes.Buffer
-	if noCache == nil && !maps.Equal(before, now) && gob.NewEncoder(&encoded).Encode(now) == nil {
-		_ = home.WriteFile(record, encoded.Bytes()) // without it the next search is only slower
+	if noCache == nil && !maps.Equal(before, now) {
+		_ = writeGob(record, now) // without it the next search is only slower
 	}
 	return names
 }

@@ -36,22 +36,19 @@ func (t *Tree) VariablesLeftBehind() map[string]string {
 
 // Mentions returns, for each wanted source file, those of the variables that it names.
 func (s *Snapshot) Mentions(variables map[string]string, wanted func(name string) bool) (map[string][]string, error) {
-	mentions := map[string][]string{}
 	if len(variables) == 0 {
-		return mentions, nil
+		return nil, nil
 	}
 	isWanted := func(name string) bool { return wanted(name) && sourceFile.MatchString(name) }
-	err := s.each(isWanted, func(header *tar.Header, content io.Reader) error {
-		delete(mentions, header.Name) // the delta's entry replaces the base's
+	return readEach(s, isWanted, func(_ *tar.Header, content io.Reader) (named []string, err error) {
 		data, err := io.ReadAll(io.LimitReader(content, streamSize))
 		for word := range strings.FieldsFuncSeq(string(data), endsWord) {
-			if variables[word] != "" && !slices.Contains(mentions[header.Name], word) {
-				mentions[header.Name] = append(mentions[header.Name], strings.Clone(word))
+			if variables[word] != "" && !slices.Contains(named, word) {
+				named = append(named, strings.Clone(word))
 			}
 		}
-		return err
+		return named, err
 	})
-	return mentions, err
 }
 
 func endsWord(c rune) bool {

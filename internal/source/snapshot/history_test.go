@@ -18,7 +18,7 @@ func unpack(t *testing.T, opts Options, cache string) (*Snapshot, string) {
 	s := must(must(List(t.Context(), opts)).Capture(t.Context(), cache))
 	t.Cleanup(func() { _ = s.Close() })
 	copied := filepath.Join(t.TempDir(), "project")
-	must(0, wire.ExtractAll(io.MultiReader(must(s.Base()), s.Delta()), copied))
+	must(0, wire.ExtractAll(io.MultiReader(s.Base(), s.Delta()), copied))
 	return s, copied
 }
 

@@ -92,11 +92,14 @@ func (s *diskScan) enterListed(ctx context.Context, dir string) {
 // enterUnlisted scans a folder that holds no listed file. With whole, all of it is an input.
 func (s *diskScan) enterUnlisted(ctx context.Context, dir string, whole bool) {
 	base := path.Base(dir)
-	built := isOutside(dir) && slices.Contains(s.tree.With, path.Dir(dir)) && slices.Contains(builtFolders, base)
+	built := slices.Contains(s.tree.With, path.Dir(dir)) && slices.Contains(builtFolders, base)
 	whole = whole || built || s.tree.Inputs && s.embedded(dir)
 	hidden := strings.HasPrefix(base, ".") && base != ".cargo" && !generatedFolder.MatchString(base)
 	isOutput := hidden || slices.Contains(outputFolders, base)
-	if base == "node_modules" || isOutput && !whole && s.holdsFiles(dir) {
+	if base == "node_modules" {
+		return
+	}
+	if isOutput && !whole && s.holdsFiles(dir) { // an empty one goes along, as the tests may write there
 		return
 	}
 	entries := s.readUnlisted(dir, whole)
@@ -145,7 +148,7 @@ func (s *diskScan) readUnlisted(dir string, whole bool) []fs.DirEntry {
 	return entries
 }
 
-// holdsFiles reports whether there is anything but folders in a folder, or may be.
+// holdsFiles reports whether a folder holds a file at any depth. One that is too large to search counts as doing so.
 func (s *diskScan) holdsFiles(dir string) bool {
 	entries := s.readUnlisted(dir, false)
 	if s.entries < 0 || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() }) {
@@ -227,9 +230,9 @@ func (s *diskScan) embedded(name string) bool {
 
 // overlaps reports whether a pattern matches a path, a folder above it, or something below it.
 func overlaps(pattern, name string) bool {
-	patternParts, nameParts := strings.Split(pattern, "/"), strings.Split(name, "/")
-	for i := range min(len(patternParts), len(nameParts)) {
-		if ok, _ := path.Match(patternParts[i], nameParts[i]); !ok {
+	globs, names := strings.Split(pattern, "/"), strings.Split(name, "/")
+	for i := range min(len(globs), len(names)) {
+		if ok, _ := path.Match(globs[i], names[i]); !ok {
 			return false
 		}
 	}

@@ -42,8 +42,8 @@ type stamp struct {
 // trusted reports whether an equal stamp proves equal content.
 func (s stamp) trusted() bool { return s.Changed != 0 }
 
-// stampOf distrusts a file that changed just now, since a second change within
-// the same tick of the file system's clock would leave no trace.
+// stampOf returns a file's stamp. That of a file which has only just changed is not trusted,
+// since a second change within the same tick of the file system's clock would leave no trace.
 func stampOf(info fs.FileInfo, now time.Time) stamp {
 	s := stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}
 	s.Changed, s.Inode = changeTime(info)

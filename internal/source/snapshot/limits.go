@@ -35,79 +35,62 @@ func checkManifest(f file) error {
 }
 
 func checkCount(found []candidate) error {
-	if len(found) <= maxFiles {
-		return nil
-	}
-	var all []part
-	for _, c := range found {
-		all = append(all, part{c.path, 1})
-	}
-	return tooLarge(all, int64(len(found)), maxFiles, func(n int64) string { return fmt.Sprintf("%d files", n) })
+	weigh := func(c candidate) load { return load{c.path, 1} }
+	return checkLimit(found, weigh, maxFiles, func(n int64) string { return fmt.Sprintf("%d files", n) })
 }
 
 func checkSize(files []file) error {
-	var total int64
-	for _, f := range files {
-		total += f.Stamp.Size
-	}
-	if total <= maxBytes {
-		return nil
-	}
-	var all []part
-	for _, f := range files {
-		all = append(all, part{f.Path, f.Stamp.Size})
-	}
-	return tooLarge(all, total, maxBytes, func(n int64) string { return spec.Size(n).String() })
+	weigh := func(f file) load { return load{f.Path, f.Stamp.Size} }
+	return checkLimit(files, weigh, maxBytes, func(n int64) string { return spec.Size(n).String() })
 }
 
-// tooLarge returns the error for files whose total weight is past a limit.
-// It names the heaviest parts, and says how to exclude enough of them.
-func tooLarge(all []part, total, limit int64, format func(int64) string) error {
+// load is what a file, or a folder with all below it, counts towards a limit.
+type load struct {
+	path   string
+	weight int64
+}
+
+// checkLimit refuses files whose total weight is past a limit.
+// The error names the heaviest folders, and says how to exclude enough of them.
+func checkLimit[T any](files []T, weigh func(T) load, limit int64, format func(int64) string) error {
+	var total int64
+	for _, f := range files {
+		total += weigh(f).weight
+	}
+	if total <= limit {
+		return nil
+	}
+	// within returns what is directly in a folder, heaviest first. The prefix is "" or ends in a slash.
+	within := func(prefix string) (loads []load) {
+		sums := map[string]int64{}
+		for _, f := range files {
+			if rest, ok := strings.CutPrefix(weigh(f).path, prefix); ok && weigh(f).weight > 0 {
+				top, _, _ := strings.Cut(rest, "/")
+				sums[top] += weigh(f).weight
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(sums)) {
+			loads = append(loads, load{prefix + name, sums[name]})
+		}
+		slices.SortStableFunc(loads, func(a, b load) int { return cmp.Compare(b.weight, a.weight) })
+		return loads
+	}
+
 	var named, patterns []string
-	parts := partsOf("", all)
-	for _, p := range parts[:min(len(parts), 3)] {
-		p = p.narrow(all)
-		named = append(named, fmt.Sprintf("%s (%s)", p.path, format(p.weight)))
+	top := within("")
+	for _, heavy := range top[:min(len(top), 3)] {
+		// Name the deepest folder that has most of the weight, so that excluding it spares the code around it.
+		most := heavy.weight * 3 / 4
+		for inner := within(heavy.path + "/"); len(inner) > 0 && inner[0].weight > most; inner = within(heavy.path + "/") {
+			heavy = inner[0]
+		}
+		named = append(named, fmt.Sprintf("%s (%s)", heavy.path, format(heavy.weight)))
 		if total > limit {
-			total -= p.weight
-			patterns = append(patterns, strconv.Quote(spec.QuoteGlob(p.path)))
+			total -= heavy.weight
+			patterns = append(patterns, strconv.Quote(spec.QuoteGlob(heavy.path)))
 		}
 	}
 	err := fmt.Errorf("the project has more than %s; the most is in %s", format(limit), strings.Join(named, ", "))
 	return spec.WithHint(err, "leave out what the tests do not need, in .gitignore or with exclude = [%s] in gsd.toml",
 		strings.Join(patterns, ", "))
-}
-
-// part is a file, or a folder with all below it.
-type part struct {
-	path   string
-	weight int64 // what it counts towards a limit
-}
-
-// partsOf returns what is directly in a folder, heaviest first. The prefix is "" or ends in a slash.
-func partsOf(prefix string, all []part) (parts []part) {
-	sums := map[string]int64{}
-	for _, file := range all {
-		if rest, ok := strings.CutPrefix(file.path, prefix); ok && file.weight > 0 {
-			top, _, _ := strings.Cut(rest, "/")
-			sums[top] += file.weight
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(sums)) {
-		parts = append(parts, part{prefix + name, sums[name]})
-	}
-	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.weight, a.weight) })
-	return parts
-}
-
-// narrow narrows a part to the deepest one that has most of its weight, so that excluding it spares the code around it.
-func (p part) narrow(all []part) part {
-	most := p.weight * 3 / 4
-	for {
-		inner := partsOf(p.path+"/", all)
-		if len(inner) == 0 || inner[0].weight <= most {
-			return p
-		}
-		p = inner[0]
-	}
 }

@@ -87,7 +87,7 @@ func (o Options) linkTarget(name, target string) string {
 	return filepath.ToSlash(fromRoot)
 }
 
-// portableTarget respells a link that reaches the sent files by way of the workstation's own folders.
+// portableTarget returns a link's target for the container. One such as /home/me/project/a becomes relative.
 func (o Options) portableTarget(name, target string) string {
 	fromRoot := o.linkTarget(name, target)
 	if !filepath.IsAbs(target) && o.Sends(fromRoot) {
@@ -102,7 +102,7 @@ func (o Options) portableTarget(name, target string) string {
 	return filepath.ToSlash(relative)
 }
 
-// shortest respells a path that leaves the project and comes back by the name of its folder.
+// shortest turns a path that leaves the project and comes back, such as ../project/a, into a.
 func (o Options) shortest(name string) string {
 	short, _ := filepath.Rel(o.origin(), filepath.Join(o.origin(), name)) // both are absolute
 	return filepath.ToSlash(short)

@@ -1,13 +1,12 @@
 package snapshot
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 
+	"gsd/internal/source/archive"
 	"gsd/internal/sys/home"
 	"gsd/spec"
 )
@@ -25,14 +24,15 @@ type Snapshot struct {
 	OneWay []string `json:"one_way,omitempty"`
 	// EnvFiles lists, in order, its env files that git does not track. No layer, cache or stored run may hold one.
 	EnvFiles []string `json:"env_files,omitempty"`
-	// Ignored lists the topmost paths that were on disk but that git did not list, as it does not an ignored or
-	// excluded one. Those of their files that went along are in OneWay.
+	// Ignored lists the topmost files and folders on disk that are ignored or excluded, such as "node_modules".
+	// Some of their files may have been sent all the same. Those are in OneWay.
 	Ignored []string `json:"ignored,omitempty"`
 
-	paths []string
-	dirty func() bool
-	base  *os.File
-	delta []byte
+	paths     []string
+	dirty     func() bool
+	base      *os.File
+	baseBytes int64
+	delta     []byte
 }
 
 // Tested identifies the snapshot in a result.
@@ -44,21 +44,10 @@ func (s *Snapshot) Tested() spec.Tested {
 func (s *Snapshot) Paths() []string { return s.paths }
 
 // Base returns the archive of the base, which is empty for a small tree.
-func (s *Snapshot) Base() (*io.SectionReader, error) {
-	if s.base == nil {
-		return io.NewSectionReader(bytes.NewReader(nil), 0, 0), nil
-	}
-	info, err := s.base.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return io.NewSectionReader(s.base, 0, info.Size()), nil
-}
+func (s *Snapshot) Base() *io.SectionReader { return io.NewSectionReader(s.base, 0, s.baseBytes) }
 
 // Delta returns the archive to lay over the base.
-func (s *Snapshot) Delta() *io.SectionReader {
-	return io.NewSectionReader(bytes.NewReader(s.delta), 0, int64(len(s.delta)))
-}
+func (s *Snapshot) Delta() *io.SectionReader { return archive.Of(s.delta) }
 
 // Close releases the snapshot.
 func (s *Snapshot) Close() error {
@@ -91,39 +80,31 @@ func (s *Snapshot) Save(dir string) error {
 			return err
 		}
 	}
-	data, err := json.Marshal(saved{s, s.dirty(), s.paths})
-	if err != nil {
-		return err
-	}
-	return home.WriteFile(filepath.Join(dir, savedFile), data)
+	return home.WriteJSON(filepath.Join(dir, savedFile), saved{s, s.dirty(), s.paths})
 }
 
 func (s *Snapshot) copyBase(name string) error {
-	base, err := s.Base()
-	if err != nil {
-		return err
-	}
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, base)
+	_, err = io.Copy(file, s.Base())
 	return errors.Join(err, file.Close())
 }
 
 // Load opens a snapshot that Save wrote.
 func Load(dir string) (*Snapshot, error) {
-	data, err := os.ReadFile(filepath.Join(dir, savedFile))
+	s := saved{Snapshot: &Snapshot{}}
+	err := home.ReadJSON(filepath.Join(dir, savedFile), &s)
 	if err != nil {
 		return nil, err
 	}
-	s := saved{Snapshot: &Snapshot{}}
-	if err := json.Unmarshal(data, &s); err != nil {
-		return nil, err
-	}
 	s.paths, s.dirty = s.Paths, func() bool { return s.Dirty }
-	if s.delta, err = os.ReadFile(filepath.Join(dir, deltaFile)); err == nil && s.BaseDigest != "" {
-		s.base, err = os.Open(filepath.Join(dir, baseFile))
+	if s.delta, err = os.ReadFile(filepath.Join(dir, deltaFile)); err != nil || s.BaseDigest == "" {
+		return s.Snapshot, err
+	}
+	if s.base, err = os.Open(filepath.Join(dir, baseFile)); err == nil {
+		s.baseBytes, err = s.base.Seek(0, io.SeekEnd)
 	}
 	return s.Snapshot, err
 }

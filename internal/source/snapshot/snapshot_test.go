@@ -105,7 +105,7 @@ func TestSnapshotsFollowRandomEdits(t *testing.T) {
 		saved, copied := t.TempDir(), t.TempDir()
 		must(0, s.Save(saved))
 		loaded := must(Load(saved))
-		must(0, wire.Extract(io.MultiReader(must(loaded.Base()), loaded.Delta()), copied))
+		must(0, wire.Extract(io.MultiReader(loaded.Base(), loaded.Delta()), copied))
 		if !maps.Equal(contents(copied), contents(root)) {
 			t.Fatalf("round %d: the files differ", round)
 		}
@@ -216,10 +216,10 @@ func TestDamagedBaseIsMadeAgain(t *testing.T) {
 		"cut":     func(archive string) error { return os.Truncate(archive, 1024) },
 	} {
 		first := must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), cache))
-		whole := must(first.Base()).Size()
+		whole := first.Base().Size()
 		must(0, errors.Join(first.Close(), damage(first.base.Name())))
 		second := must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), cache))
-		if size := must(second.Base()).Size(); size != whole {
+		if size := second.Base().Size(); size != whole {
 			t.Errorf("%s: the base has %d of %d bytes", name, size, whole)
 		}
 		must(0, second.Close())
@@ -241,7 +241,7 @@ func TestRenameOfCaseAloneInALargeTree(t *testing.T) {
 	must(0, os.Rename(filepath.Join(root, "Dir/File"), filepath.Join(root, "Dir/file")))
 	must(0, os.Rename(filepath.Join(root, "Dir"), filepath.Join(root, "dir")))
 	s := must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), cache))
-	must(0, errors.Join(wire.Extract(io.MultiReader(must(s.Base()), s.Delta()), copied), s.Close()))
+	must(0, errors.Join(wire.Extract(io.MultiReader(s.Base(), s.Delta()), copied), s.Close()))
 	if !maps.Equal(contents(copied), contents(root)) || s.Delta().Size() == 0 {
 		t.Error("the delta does not bring the spelling that is on disk")
 	}

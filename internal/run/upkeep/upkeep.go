@@ -1,8 +1,8 @@
+// Package upkeep does the work between runs: it prunes the workstation, and starts standbys.
 package upkeep
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -13,17 +13,25 @@ import (
 	"gsd/internal/runtime/pool"
 	"gsd/internal/sys/home"
 	"gsd/internal/sys/proc"
+	"gsd/reaper"
+	"gsd/spec"
 )
 
 // Command is the hidden command of gsd's that calls [CarryOut].
 const Command = "prepare-next-run"
 
-const (
-	// requestsFolder, in the workstation's cache, holds each run's requests until a process has read them.
-	requestsFolder = "requests"
-	// requestsLimit is how long that process may take to read them, and to start standbys.
-	requestsLimit = 2 * time.Minute
-)
+// standbysLimit is how long that command may take to start standbys.
+const standbysLimit = 2 * time.Minute
+
+// Prune removes from the workstation the runs that storage no longer keeps, and returns their number.
+// It also removes the caches that are old or, with all, merely unused.
+func Prune(storage spec.Storage, cacheDir string, all bool) int {
+	home.PruneCache(cacheDir, all)
+	return store.Prune(storage, time.Now())
+}
+
+// SweepPolicy returns the policy of a sweep that knows this workstation's runs.
+func SweepPolicy() reaper.Policy { return reaper.Policy{Over: store.IsDone, Awaited: store.IsPending} }
 
 // Standbys returns this user's standbys. Where gsd can keep no state, there are none.
 func Standbys() executor.Standbys {
@@ -46,21 +54,16 @@ func Leave(cacheDir string, run *store.Run, requests Requests) {
 	if len(requests.Standbys)+len(requests.Layers) == 0 {
 		return
 	}
-	file := filepath.Join(cacheDir, requestsFolder, home.Key(run.Dir))
-	data, _ := json.Marshal(requests) // they are plain data
-	if home.WriteFile(file, data) == nil {
+	file := filepath.Join(cacheDir, home.Requests, home.Key(run.Dir))
+	if home.WriteJSON(file, requests) == nil {
 		_, _ = proc.StartSelf(cacheDir, Command, file)
 	}
 }
 
 // CarryOut carries out the requests that a run has left in a file.
 func CarryOut(ctx context.Context, file string) error {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return err
-	}
 	var requests Requests
-	if err := errors.Join(os.Remove(file), json.Unmarshal(data, &requests)); err != nil {
+	if err := errors.Join(home.ReadJSON(file, &requests), os.Remove(file)); err != nil {
 		return err
 	}
 	cacheDir, err := home.Cache()
@@ -70,7 +73,7 @@ func CarryOut(ctx context.Context, file string) error {
 	benches := pool.New(ctx, pool.Options{CacheDir: cacheDir, Policy: SweepPolicy()})
 	defer benches.Close()
 
-	starting, cancel := context.WithTimeout(ctx, requestsLimit)
+	starting, cancel := context.WithTimeout(ctx, standbysLimit)
 	defer cancel()
 	err = Standbys().Start(starting, benches, requests.Standbys)
 	for _, request := range requests.Layers {
