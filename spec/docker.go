@@ -29,5 +29,8 @@ type StartedContainer struct {
 	Tail  []string `json:"tail,omitempty"` // the last lines of its log
 }
 
-// ContainerLog is the kind of the diagnosis whose evidence is the end of such a container's log.
-const ContainerLog = "container-log"
+// The kinds of diagnosis whose evidence is the end of a log, which the user is shown.
+const (
+	ContainerLog = "container-log"
+	StepFailed   = "step-failed"
+)

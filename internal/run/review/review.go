@@ -76,9 +76,10 @@ func (r *Reviewer) Explain(a Attempt) (events []spec.Event) {
 		events = append(events, spec.Event{Type: spec.EventLeftBehind, Cell: a.Cell.Name})
 	}
 	if a.Result.Outcome != spec.Passed && a.Result.Reason != spec.Cancelled {
-		diagnoses = slices.Concat(diagnoses, dockerRefusals(a.Exit.Docker), r.diagnose(a), containerLogs(a.Exit.Docker))
+		diagnoses = slices.Concat(
+			diagnoses, r.failedStep(a), dockerRefusals(a.Exit.Docker), r.diagnose(a), containerLogs(a.Exit.Docker))
 	}
-	if a.Result.Reason == spec.NotRun && len(a.Exit.Docker.Refusals) == 0 {
+	if a.Result.Reason == spec.NotRun && len(a.Exit.Docker.Refusals)+len(a.Exit.FailedSteps) == 0 {
 		diagnoses = append(diagnoses, r.adviseOnNotRun(a.Cell, a.Result))
 	}
 	if a.Result.Reason == spec.CommandFailed && a.Cell.Shard != nil {
