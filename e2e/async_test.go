@@ -123,9 +123,9 @@ func TestFlakyTestIsNoticed(t *testing.T) {
 	p.gsd("run", "--env", "CHANCE=0").wantCode(1)
 	first := p.gsd("run", "--env", "CHANCE=0.5").code
 	r := p.gsd("stats").wantText("Slowest")
-	r.require(!strings.Contains(r.stdout, "Flipped"), "a steady test was called flaky")
+	r.require(!strings.Contains(r.stdout, "Both passed"), "a steady test was called flaky")
 
 	eventually(t, "the test flips", func() bool { return p.gsd("run", "--env", "CHANCE=0.5").code != first })
 	p.sh("git worktree add -q ../other")
-	p.in("../other").gsd("stats").wantText("Flipped on an unchanged snapshot\n      1×  a.test.js · fickle")
+	p.in("../other").gsd("stats").wantText("Both passed and failed on the same files\n      1×  a.test.js · fickle")
 }

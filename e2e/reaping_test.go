@@ -26,7 +26,7 @@ test('stubborn', () => new Promise(() => require('net').createServer().listen(0)
 	r.require(strings.Contains(strings.Join(kill.Handles, " "), "TCP"), "the open handles are %v", kill.Handles)
 	r.require(strings.Count(r.stdout, "\n") == 2, "there is more than the envelope and the verdict")
 	p.awaitNoContainer(r.verdict().RunID)
-	p.gsd("stats").wantText("Tripped the reaper", "stubborn")
+	p.gsd("stats").wantText("Killed for running too long", "stubborn")
 }
 
 func TestStallAndHardCap(t *testing.T) {

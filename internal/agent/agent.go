@@ -25,13 +25,14 @@ type Agent struct {
 	// deny and annotate make the replies that refuse a command, and that add a note to its output.
 	deny     func(reason string) any
 	annotate func(c call, note string) any
-	// replace makes the reply that swaps the command for line without approving
-	// it, and readRules reads the user's deny and ask rules. An agent has both or neither.
+	// replace makes the reply that swaps the command for line, without approving it. readRules reads the user's deny and
+	// ask rules, which a swap must not bypass. So an agent has both functions or neither.
 	replace   func(c call, line string) object
 	readRules func(dir, home string) ([]rule, error)
-	// warn adds a note to the reply before a command, which may be nil. Without it, the note follows the command.
+	// warn adds a note to a reply that is given before a command. That reply may be nil. An agent with no warn gets the
+	// note after the command.
 	warn func(reply object, note string) object
-	// recognises reports whether a payload for Claude Code's hook comes from this agent.
+	// recognises reports whether this agent sent a payload. Some agents also run the hooks of Claude Code.
 	recognises func(payload) bool
 
 	layout func(Scope) layout
@@ -95,10 +96,9 @@ func (s Scope) folder(rel, variable string) string {
 // sharedSkills is where every agent but Claude Code looks for skills.
 func (s Scope) sharedSkills() string { return s.path(".agents/skills") }
 
-// hookEntry is the entry for an event in a settings file. format is its JSON,
-// with %q for the command. That command succeeds and says nothing when gsd is
-// missing or broken, since some agents block the tool call otherwise. It is one
-// simple command, since Cursor passes the payload in a heredoc that it appends.
+// hookEntry is the entry for an event in a settings file. format is its JSON, with %q for the command. If gsd is
+// missing or broken, the command succeeds silently, because some agents would otherwise block the tool call. It is
+// wrapped in sh -c because Cursor appends the payload to it as a heredoc.
 func hookEntry(path, agent, event, format string) settings.Item {
 	call := "gsd hook " + agent
 	command := "sh -c '" + call + " 2>/dev/null || true'"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func claude() Agent {
 func replaceClaude(c call, line string) object {
 	all, _ := allClaudeSettings(c.dir, c.home) // they have just been read for their rules
 	for _, s := range all {
-		// An exclusion from the sandbox matches only the bare word: not after `command`, and not in quotes.
+		// Claude Code's sandbox exclusion "gsd *" matches only a line that starts with the bare word gsd.
 		if slices.ContainsFunc(s.Sandbox.ExcludedCommands, func(p string) bool { return strings.HasPrefix(p, "gsd") }) {
 			line = strings.ReplaceAll(line, "command gsd run --as-typed", "gsd run --as-typed")
 		}
@@ -121,7 +122,7 @@ func claudeRules(dir, home string) (rules []rule, err error) {
 	all, err := allClaudeSettings(dir, home)
 	for _, s := range all {
 		for _, text := range slices.Concat(s.Permissions.Deny, s.Permissions.Ask) {
-			// A rule on the whole tool covers the new command as well.
+			// The rules Bash and Bash(*) are left out, since they also cover the rewritten command.
 			if pattern, ok := strings.CutPrefix(text, "Bash("); ok && pattern != "*)" {
 				rules = append(rules, claudeRule(strings.TrimSuffix(pattern, ")")))
 			}
@@ -137,24 +138,13 @@ func claudeRule(pattern string) rule {
 	if prefix, ok := strings.CutSuffix(pattern, ":*"); ok {
 		pattern = prefix + "*"
 	}
-	return func(argv []string) bool {
-		command := strings.Join(argv, " ")
-		return matchStars(pattern, command) || matchStars(strings.TrimSuffix(pattern, " *"), command)
+	pattern, takesArguments := strings.CutSuffix(pattern, " *")
+	expression := strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")
+	if takesArguments {
+		expression += "( .*)?"
 	}
-}
-
-func matchStars(pattern, text string) bool {
-	parts := strings.Split(pattern, "*")
-	text, ok := strings.CutPrefix(text, parts[0])
-	if len(parts) == 1 {
-		return ok && text == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if ok {
-			_, text, ok = strings.Cut(text, part)
-		}
-	}
-	return ok && strings.HasSuffix(text, parts[len(parts)-1])
+	matcher := regexp.MustCompile("(?s)^" + expression + "$")
+	return func(argv []string) bool { return matcher.MatchString(strings.Join(argv, " ")) }
 }
 
 // bashGroup is an entry in Claude Code's hook format, which Codex shares.

@@ -36,7 +36,8 @@ func allCodexRules(dir, home string) ([]rule, error) {
 			rules = append(rules, more...)
 		}
 	}
-	// Codex matches its rules against "command", so a rewrite would bypass a rule on gsd itself.
+	// A rewritten line starts with "command gsd run", which a rule on "gsd run" does not match. So if the user has only
+	// that rule, no command may be rewritten.
 	guards := func(argv ...string) bool { return slices.ContainsFunc(rules, func(r rule) bool { return r(argv) }) }
 	if guards("gsd", "run") && !guards("command", "gsd", "run") {
 		rules = append(rules, prefixRule(nil))
@@ -44,8 +45,8 @@ func allCodexRules(dir, home string) ([]rule, error) {
 	return rules, nil
 }
 
-// prefixRule matches a command that starts with one choice from each place in
-// pattern. A place with no choices matches any word.
+// prefixRule matches a command by its first words. pattern lists the choices for each word, as in [["npm", "pnpm"],
+// ["test"]]. An empty list of choices matches any word.
 func prefixRule(pattern [][]string) rule {
 	return func(argv []string) bool {
 		for i, choices := range pattern {
@@ -57,8 +58,8 @@ func prefixRule(pattern [][]string) rule {
 	}
 }
 
-// codexRules reads the prompt and forbidden rules of a Starlark file. It runs
-// none of it, so whatever is computed is taken to match.
+// codexRules reads the "prompt" and "forbidden" rules of a Starlark file. It does not run the file, so it assumes that
+// any computed value matches.
 func codexRules(path string) ([]rule, error) {
 	content, err := settings.Read(path)
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 	"gsd/internal/agent/settings"
 )
 
-// cursor denies and does not rewrite: it takes new input only beside "allow",
-// which may skip the user's approval. To it, printing nothing is no opinion.
+// cursor denies a test command, and does not rewrite it. Cursor accepts a new command only together with "allow", which
+// may skip the user's approval.
 func cursor() Agent {
 	return Agent{
 		Name: "cursor", Title: "Cursor",

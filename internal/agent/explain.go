@@ -2,7 +2,6 @@ package agent
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"gsd/internal/agent/rewrite"
@@ -32,8 +31,8 @@ func explainFailure(c call) string {
 	return strings.TrimSpace(note.String())
 }
 
-// testsFailed stands in for an exit code that the agent does not give. It
-// asks about the command too, since cat can print a failed run as well.
+// testsFailed reports whether a test command printed a failed run. It serves agents that give no exit code. The output
+// alone is not enough, since cat can print a failed run too.
 func testsFailed(c call) bool {
 	if line := rewrite.Line(c.command, c.dir, "", rewrite.ByName); len(line.Routed)+len(line.Native) == 0 {
 		return false
@@ -48,9 +47,8 @@ func numberAfter(text, marker string) *int {
 	if i < 0 {
 		return nil
 	}
-	rest := text[i+len(marker):]
-	n, err := strconv.Atoi(strings.TrimSuffix(rest, strings.TrimLeft(rest, "-0123456789")))
-	if err != nil {
+	var n int
+	if _, err := fmt.Sscanf(text[i+len(marker):], "%d", &n); err != nil {
 		return nil
 	}
 	return &n

@@ -6,8 +6,8 @@ import (
 	"gsd/internal/agent/settings"
 )
 
-// gemini denies and does not rewrite: it asks again about a test command after
-// a build file was edited, going by the command's name, which a rewrite hides.
+// gemini denies a test command, and does not rewrite it. After a build file was edited, Gemini asks the user again
+// before a test command. It knows such a command by its name, which a rewrite would hide.
 func gemini() Agent {
 	return Agent{
 		Name: "gemini", Title: "Gemini CLI",

@@ -67,7 +67,7 @@ func (a Agent) Answer(in io.Reader, home string) any {
 	return nil
 }
 
-// sender finds the agent behind a payload for Claude Code's hook, which others run too.
+// sender returns the agent that sent a payload to Claude Code's hook. Cursor and Copilot run that hook too.
 func sender(p payload) Agent {
 	for _, a := range All() {
 		if a.recognises != nil && a.recognises(p) {
@@ -77,14 +77,14 @@ func sender(p payload) Agent {
 	return claude()
 }
 
-// plan works out what is to become of the tests in a command.
+// plan decides which of the tests in a command go to gsd, and which stay native.
 func (a Agent) plan(c call) rewrite.Result {
 	result := rewrite.Line(c.command, c.dir, c.home, inspectFrom(c.dir))
 	if len(result.Routed) == 0 || a.readRules == nil || c.denyOnly {
 		return result
 	}
-	// The agent checks its rules against the new command, which they would not match.
-	// So a command that a rule covers stays as it is, and the agent applies the rule.
+	// The user's rules name the original command, and would not match the rewritten one. So a command that a rule covers
+	// stays as it is, and the agent then applies that rule.
 	rules, err := a.readRules(c.dir, c.home)
 	forms := slices.Concat(result.Routed, [][]string{{c.command}})
 	native := rewrite.NativeTest{Command: "the test command"}
@@ -105,7 +105,8 @@ func (a Agent) route(c call) any {
 	if result.Joined {
 		note = "gsd: the database is prepared in the tests' container, so the one on this machine is unchanged."
 	}
-	canReplace := a.replace != nil && !c.denyOnly && (!result.Anchored || !c.dirUncertain)
+	mayBeInWrongFolder := result.Anchored && c.dirUncertain
+	canReplace := a.replace != nil && !c.denyOnly && !mayBeInWrongFolder
 	if len(result.Routed) > 0 && !canReplace {
 		where := ""
 		if result.Anchored {
@@ -132,7 +133,7 @@ func nativeNote(tests []rewrite.NativeTest) string {
 	if len(tests) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("gsd: not in a container: %s runs on this machine, as %s.",
+	return fmt.Sprintf("gsd: not in a container: %s runs on this machine, because %s.",
 		plain.Line(tests[0].Command, 80), plain.Line(tests[0].Why, 200))
 }
 

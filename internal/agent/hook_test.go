@@ -220,7 +220,7 @@ func TestANativeTestIsSaidAndCounted(t *testing.T) {
 	s := sandbox(t, nil)
 	const (
 		input = `"cwd":"DIR","tool_input":{"command":"pytest --pdb --token=secret"}`
-		note  = `"gsd: not in a container: pytest runs on this machine, as it waits for a person."`
+		note  = `"gsd: not in a container: pytest runs on this machine, because it waits for a person."`
 	)
 	// Claude Code is told before the command. Codex takes no note then, so it is told afterwards.
 	for _, c := range []struct{ agent, event, want string }{

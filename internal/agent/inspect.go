@@ -62,7 +62,7 @@ func (a Agent) faults(scope Scope, batch *settings.Batch) []Fault {
 		if has, err := batch.Has(item); err != nil {
 			add(faultOf(err))
 		} else if !has {
-			add(&Fault{"gsd's part of " + item.File() + " is missing or out of date", reinstall})
+			add(&Fault{"gsd's entry in " + item.File() + " is missing or out of date", reinstall})
 		}
 	}
 	if l.fault != nil {

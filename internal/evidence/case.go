@@ -54,8 +54,8 @@ func newSourceIndex(files []string) sourceIndex {
 	return index
 }
 
-// find returns the file whose path, with or without its extension, ends in name.
-// Of several, it returns the one whose path begins most like near, and then the shortest.
+// find returns the file whose path ends in name, with or without its extension. If several do, it prefers the one that
+// shares the most folders with near, and then the shortest.
 func (s sourceIndex) find(name, near string) string {
 	name = "/" + strings.TrimPrefix(path.Clean(name), "/")
 	best, bestShared := "", -1
@@ -69,14 +69,14 @@ func (s sourceIndex) find(name, near string) string {
 				shared = len(dir)
 			}
 		}
-		if shared > bestShared || shared == bestShared && len(file) < len(best) {
+		if shared > bestShared || (shared == bestShared && len(file) < len(best)) {
 			best, bestShared = file, shared
 		}
 	}
 	return best
 }
 
-// place returns the path from the project root of a file that a report names, whose runner ran in dir.
+// place turns a file name from a report into a path from the project root. The runner ran in dir.
 func (s sourceIndex) place(name, dir string) string {
 	if inProject := Relative(name); inProject != name || name == "" || path.IsAbs(name) {
 		return inProject

@@ -40,8 +40,8 @@ func (h *hookedTests) add(t spec.Test) {
 	h.tests = append(h.tests, hookedTest{file: t.File, failed: t.Status == spec.StatusFailed})
 }
 
-// take reports whether a hook has reported a case. Taken holds the tests that
-// other cases of the same report have matched. A failure that no hook saw always counts.
+// take reports whether a hook has already reported a case, so that it must not be counted again. taken holds the hooked
+// tests that earlier cases of this report have matched. A failure that no hook saw matches nothing.
 func (h *hookedTests) take(c reportCase, file string, taken map[int]bool) bool {
 	stem := func(file string) string { return withoutExtension(path.Base(file)) }
 	for _, name := range []string{strings.Join(c.suites, "") + c.Name, c.class + c.Name, c.Name} {

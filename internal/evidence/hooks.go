@@ -119,7 +119,7 @@ func dockerUse(told *wire.DockerUse) (use spec.DockerUse) {
 	return use
 }
 
-// KillEvent returns the event for a kill by the watchdog. AtDeadline is its reason if the time was up.
+// KillEvent returns the event for a kill by the watchdog. atDeadline is the reason to give if the time ran out.
 func (m Translator) KillEvent(kill *wire.Kill, atDeadline spec.Reason) spec.Event {
 	ev := spec.Event{Type: spec.EventKill, Kill: &spec.Kill{
 		Reason:              atDeadline,

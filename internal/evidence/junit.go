@@ -39,7 +39,8 @@ func readJUnit(data []byte) ([]reportCase, error) {
 	}
 	data = controlReference().ReplaceAll(data, []byte(escapeMark))
 	data = bytes.Map(func(r rune) rune {
-		if r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF {
+		isControl := r < ' ' && r != '\t' && r != '\n' && r != '\r'
+		if isControl || r == 0xFFFE || r == 0xFFFF {
 			return []rune(escapeMark)[0]
 		}
 		return r
@@ -121,7 +122,8 @@ func (r *junitReader) start(element xml.StartElement) {
 
 func (r *junitReader) end(element xml.EndElement) {
 	r.open, r.text = r.open[:len(r.open)-1], nil
-	if element.Name.Local == "testcase" || r.current != nil && r.current.Scope == spec.ScopeSuite {
+	endsFailureOfSuite := r.current != nil && r.current.Scope == spec.ScopeSuite
+	if element.Name.Local == "testcase" || endsFailureOfSuite {
 		r.endCase()
 	}
 }
@@ -145,7 +147,7 @@ func (r *junitReader) startCase(element xml.StartElement) {
 		if inFile {
 			c.suites = append(c.suites, attr(suite, "name"))
 		}
-		inFile = inFile || c.File != "" && attr(suite, "name") == c.File
+		inFile = inFile || (c.File != "" && attr(suite, "name") == c.File)
 	}
 	r.current = &c
 }

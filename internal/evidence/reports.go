@@ -12,9 +12,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"gsd/internal/sys/plain"
 	"gsd/reaper/watchdog/wire"
@@ -47,7 +44,7 @@ type Reports struct {
 type origin struct {
 	path      string // in the container
 	framework string
-	dir       string // that its paths start from
+	dir       string // the folder that the report's paths start from
 	testFile  string // if it is the report of one file
 	wanted    bool   // it matched a glob, so a hook may have reported the same tests
 }
@@ -69,7 +66,8 @@ func (r *Reports) Events(rec wire.Record) (events []spec.Event, isReport bool) {
 	}
 	if rec.Kind == wire.KindFile && r.open != nil {
 		r.data = append(r.data, rec.Data...)
-		if rec.File != nil && rec.File.TooLarge || len(r.data) > wire.MaxReport {
+		wasRefused := rec.File != nil && rec.File.TooLarge
+		if wasRefused || len(r.data) > wire.MaxReport {
 			r.fault(*r.open, errTooLarge)
 			r.open, r.data = nil, nil
 		}
@@ -86,8 +84,8 @@ func (r *Reports) Events(rec wire.Record) (events []spec.Event, isReport bool) {
 	return events, false
 }
 
-// takeNotice notes a hook's event that matters only at the end: that its runner will write
-// a report, or that a download failed. It returns false for any other event.
+// takeNotice keeps the two hook events that matter only when the tests end: the promise of a report, and a failed
+// download. It returns false for any other event.
 func (r *Reports) takeNotice(raw json.RawMessage) bool {
 	if !bytes.Contains(raw, []byte(`"type":"report"`)) && !bytes.Contains(raw, []byte(`"type":"download_failed"`)) {
 		return false
@@ -171,11 +169,8 @@ func (r *Reports) read() []spec.Event {
 }
 
 func readReport(data []byte) ([]reportCase, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	data = bytes.TrimLeft(data, "\r\n")
+	data = bytes.TrimLeft([]byte(plain.Decode(data)), "\r\n")
 	switch {
-	case err != nil:
-		return nil, err
 	case len(data) == 0:
 		return nil, errors.New("it is empty")
 	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("<")):
@@ -200,7 +195,7 @@ func (r *Reports) fault(from origin, cause error) {
 	r.faults = append(r.faults, spec.Test{
 		TestRef: spec.TestRef{Name: name, File: Relative(from.testFile)},
 		Scope:   spec.ScopeSuite, Status: spec.StatusFailed,
-		Problem: &spec.Problem{Class: spec.ClassUnknown, Message: "its report is not whole: " + cause.Error()},
+		Problem: &spec.Problem{Class: spec.ClassUnknown, Message: "its report is incomplete: " + cause.Error()},
 	})
 }
 

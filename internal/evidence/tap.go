@@ -210,12 +210,12 @@ func (b *tapBlock) flatten(suites []string, cases *[]reportCase) error {
 		*cases = append(*cases, c)
 	}
 	if b.pending != nil {
-		_ = b.pending.flatten(suites, cases) // it is cut, whatever else is wrong with it
+		_ = b.pending.flatten(suites, cases) // check reports that it was cut short
 	}
 	return cmp.Or(fault, b.check())
 }
 
-// excuse turns the failures in a subtest into skips, as a directive on the point that closes it asks.
+// excuse turns the failures in a subtest into skips. That is what SKIP or TODO on the subtest's closing point means.
 func excuse(cases []reportCase) {
 	for i := range cases {
 		if cases[i].failed() {

@@ -9,8 +9,8 @@ import (
 	"gsd/spec"
 )
 
-// FromText returns what a test leg's output says of the runners that no hook has reported on,
-// or nil if it says nothing. Only the frameworks of the cell's toolchain are looked for.
+// FromText reads the tests of unhooked runners from a test leg's output. It returns nil if it finds none. It looks only
+// for the frameworks of the cell's toolchain.
 func FromText(log io.Reader, toolchain string, cell spec.Progress, exitCode int) *spec.Parsed {
 	if slices.Contains(cell.Hooked, spec.AnyRunner) {
 		return nil // the text tells of the same tests as the reports
@@ -19,7 +19,7 @@ func FromText(log io.Reader, toolchain string, cell spec.Progress, exitCode int)
 	for _, f := range catalog.FrameworksOf(toolchain) {
 		reported := cell.SawTests && slices.Contains(cell.Hooked, f.Name)
 		unexpected := !cell.SawTests && cell.Framework != "" && cell.Framework != f.Name
-		// Beside a hooked runner, a lookalike may well be that runner's own output.
+		// Other runners print lines like mocha's and node:test's. Such lines may come from the runner that was hooked.
 		lookalike := cell.SawTests && f.Lookalikes
 		if !reported && !unexpected && !lookalike {
 			candidates = append(candidates, f)
@@ -38,7 +38,8 @@ func FromText(log io.Reader, toolchain string, cell spec.Progress, exitCode int)
 	if isEmpty && slices.Contains(cell.Hooked, summary.Framework) {
 		return nil // like its hook, it tells of no test
 	}
-	if cell.SawTests && (!summary.Complete || failed && exitCode == 0) {
+	contradictsExitCode := failed && exitCode == 0
+	if cell.SawTests && (!summary.Complete || contradictsExitCode) {
 		return nil // a test printed it
 	}
 	if cell.Framework == "" && !summary.Complete && !failed && catalog.HasLookalikes(summary.Framework) {

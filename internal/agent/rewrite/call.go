@@ -12,7 +12,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// call notes one simple command, if it runs tests or prepares their database.
+// call records a simple command as a step, if it runs tests or prepares their database.
 func (r *router) call(call *syntax.CallExpr, sh *shellState, io streams) {
 	if len(call.Args) == 0 {
 		for _, a := range call.Assigns {
@@ -61,7 +61,7 @@ func (r *router) call(call *syntax.CallExpr, sh *shellState, io streams) {
 	r.steps = append(r.steps, s)
 }
 
-// nameOf names a command by its words up to the runner's first option, since a value may be secret.
+// nameOf returns a command's words up to the runner's first option. It leaves out values, which may be secret.
 func nameOf(inv *catalog.Invocation) string {
 	end := max(inv.Args, 1)
 	for end < len(inv.Argv) && !strings.HasPrefix(inv.Argv[end], "-") {
@@ -95,7 +95,8 @@ func (r *router) script(c *command, call *syntax.CallExpr, sh *shellState, io st
 	}
 }
 
-// forms returns the forms of a command that a permission rule could match. starts counts from c.first.
+// forms returns the spellings of a command that a permission rule could match. For `CI=1 env npx jest`, those include
+// the whole of it, `npx jest` and `jest`. starts holds the index of each launcher, counted from c.first.
 func (c *command) forms(call *syntax.CallExpr, line string, starts []int) (forms [][]string) {
 	var assigns, written []string
 	for _, a := range call.Assigns {

@@ -21,7 +21,7 @@ const workstationOnly = "PATH HOME TMPDIR XDG_CACHE_HOME GOROOT GOPATH GOCACHE G
 	"CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME VIRTUAL_ENV UV_CACHE_DIR NVM_DIR npm_config_cache " +
 	"GRADLE_USER_HOME GSD_DISABLE"
 
-// handoff works out the gsd run that does the job of one command.
+// handoff builds the gsd run command that takes the place of one test command.
 type handoff struct {
 	*command
 	inv    *catalog.Invocation
@@ -42,12 +42,12 @@ const namesHostPath = "it names a path outside the project"
 func (h *handoff) translate() string {
 	h.there = h.runnerFolder()
 	if slices.ContainsFunc(h.inv.Outputs(), func(file string) bool { return strings.ContainsAny(file, "$`") }) {
-		return "it writes to a path that gsd cannot foresee"
+		return "the shell computes a path that it writes to"
 	}
 	return cmp.Or(h.translateArguments(), h.passEnv())
 }
 
-// sharedFlags returns the flags of gsd run that hold even if other commands join this one.
+// sharedFlags returns the flags of gsd run that also apply when several commands share one container.
 func (h *handoff) sharedFlags(io streams) []string {
 	flags := append([]string{"--as-typed"}, h.exportedFlags...)
 	if io.isCaptured {
@@ -76,7 +76,8 @@ func (h *handoff) editsAlone(line string, io streams) []edit {
 	return edits
 }
 
-// namesOneFile reports whether the runner is given a single test file. People debug one by printing.
+// namesOneFile reports whether the runner is given a single test file. People debug one file by printing, so its own
+// output is then shown.
 func (h *handoff) namesOneFile() bool {
 	files := 0
 	for _, arg := range h.inv.Operands() {
@@ -172,8 +173,8 @@ func (h *handoff) checkServers(text string) string {
 	return ""
 }
 
-// onPath returns the name that the container has on PATH for a program that
-// the workstation keeps elsewhere: in a virtualenv or outside the project.
+// onPath returns the bare name of a program that the container has on its PATH, although the command names it by a
+// path. Examples are .venv/bin/pytest and /usr/local/go/bin/go.
 func (f folder) onPath(program word) (string, bool) {
 	name, dir := program.name(), path.Dir(program.text)
 	_, inProject := f.below(program.text)
@@ -183,8 +184,10 @@ func (f folder) onPath(program word) (string, bool) {
 	case catalog.IsPython(name) || isOneOf(name, "pytest py.test") || strings.HasSuffix(dir, "venv/bin"):
 		return name, path.Base(dir) == "bin" && path.Dir(dir) != "."
 	}
-	outside := filepath.IsAbs(program.text) && !inProject || strings.HasPrefix(program.text, placeholder)
-	return name, outside && !strings.Contains(program.text, "vendor/") && path.Ext(name) == ""
+	isOutside := filepath.IsAbs(program.text) && !inProject
+	isComputed := strings.HasPrefix(program.text, placeholder) // as in $GOROOT/bin/go
+	isInstalledTool := !strings.Contains(program.text, "vendor/") && path.Ext(name) == ""
+	return name, (isOutside || isComputed) && isInstalledTool
 }
 
 // passEnv makes the flags for the command's variables. It returns an obstacle, or "".
@@ -199,7 +202,7 @@ func (h *handoff) passEnv() string {
 			h.moved = h.moved || !v.exported
 			continue
 		}
-		// A path stays absolute, since tests change folder: go test does for each package.
+		// A path in a variable stays absolute, because tests may change their folder. go test does so for each package.
 		text, ok := h.here.translate(v.value, h.here.inContainer)
 		if !ok {
 			return namesHostPath
@@ -228,7 +231,8 @@ func (h *handoff) passEnv() string {
 func addsProjectTools(list string, here folder) bool {
 	return slices.ContainsFunc(strings.Split(list, ":"), func(dir string) bool {
 		_, inProject := here.below(dir)
-		local := inProject || dir != "" && !filepath.IsAbs(dir) && !strings.HasPrefix(dir, placeholder)
-		return local && !strings.HasSuffix(dir, "node_modules/.bin") && !strings.HasSuffix(dir, "venv/bin")
+		isRelative := dir != "" && !filepath.IsAbs(dir) && !strings.HasPrefix(dir, placeholder)
+		containerHasIt := strings.HasSuffix(dir, "node_modules/.bin") || strings.HasSuffix(dir, "venv/bin")
+		return (inProject || isRelative) && !containerHasIt
 	})
 }

@@ -32,7 +32,8 @@ func exists(path string) bool {
 // folder that cannot be known.
 type folder struct{ dir, root string }
 
-// folderAt finds the project as gsd run will, and keeps dir's spelling of it where links allow.
+// folderAt finds the project's root as gsd run will. If dir goes through a symlink, it keeps that spelling where it
+// can.
 func folderAt(dir string) folder {
 	if !filepath.IsAbs(dir) {
 		return folder{}
@@ -107,9 +108,9 @@ func (f folder) translate(w word, move func(string) (string, bool)) (string, boo
 	return out.String(), true
 }
 
-// isHostPath reports whether text, as it is, is a path that means nothing in a
-// container. It need not exist, since the line or the tests may make it, but
-// one whose first folder does not is taken for a pattern, such as /api/users.
+// isHostPath reports whether text is a path on this machine that the container would lack. The path need not exist,
+// since the tests may create it. But if its first folder does not exist either, it is taken for a pattern, such as
+// /api/users.
 func (f folder) isHostPath(text string) bool {
 	known, _, _ := strings.Cut(text, placeholder)
 	switch {
@@ -127,11 +128,12 @@ func (f folder) isHostPath(text string) bool {
 	return strings.HasPrefix(text, "-") && strings.Contains(text, f.root) // -I/project
 }
 
-// cutPiece cuts text at the first place where another path could start. The
-// project's own path may hold any character, and may also follow a space.
+// cutPiece cuts text at the first "=", ":" or ",", since a path may follow any of them. It also cuts at a space that
+// the project's root follows. It never cuts inside the root, whose name may hold those characters.
 func (f folder) cutPiece(text string) (piece, separator, rest string) {
 	for i := len(text) - len(strings.TrimPrefix(text, f.root)); i < len(text); i++ {
-		if strings.IndexByte("=:,", text[i]) >= 0 || text[i] == ' ' && f.root != "" && strings.HasPrefix(text[i+1:], f.root) {
+		isSpaceBeforeRoot := text[i] == ' ' && f.root != "" && strings.HasPrefix(text[i+1:], f.root)
+		if strings.IndexByte("=:,", text[i]) >= 0 || isSpaceBeforeRoot {
 			return text[:i], text[i : i+1], text[i+1:]
 		}
 	}

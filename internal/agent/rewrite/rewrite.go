@@ -26,9 +26,8 @@ const (
 type Result struct {
 	// Line is the line to run. It is the original when Routed is empty.
 	Line string
-	// Routed holds each command that now goes through gsd, as it was: once
-	// whole, and again from each of its wrappers and launchers on. These are
-	// the forms that a permission rule could have matched.
+	// Routed holds each command that now goes through gsd, in every spelling that a permission rule could have matched:
+	// whole, and from each of its wrappers and launchers on.
 	Routed [][]string
 	// Native lists the tests that stay as they are.
 	Native []NativeTest
@@ -134,13 +133,13 @@ func (r *router) walk(node syntax.Node, sh *shellState, io streams) {
 			r.stmt(n, sh, io)
 		case *syntax.DblQuoted:
 			for _, part := range n.Parts {
-				// Backquotes in a quoted string are Markdown in a message.
+				// Backquotes inside a quoted string are usually Markdown, as in a commit message.
 				if sub, ok := part.(*syntax.CmdSubst); !ok || !sub.Backquotes {
 					r.walk(part, sh, io)
 				}
 			}
 		case *syntax.CmdSubst:
-			// Backquotes give a backslash a second meaning.
+			// Inside backquotes the shell removes backslashes first, so such a command cannot be edited safely.
 			if !n.Backquotes || !strings.Contains(sourceOf(sh.line, n), `\`) {
 				r.subshell(n.Stmts, sh, streams{isCaptured: true})
 			}
@@ -164,7 +163,7 @@ func (r *router) stmt(s *syntax.Stmt, sh *shellState, io streams) {
 	if s.Background {
 		outer, before := sh, len(r.steps)
 		defer func() {
-			if len(r.steps) == before { // it is no test, so it may be a server
+			if len(r.steps) == before { // the job is not a test, so it may be a server
 				outer.obstacle = "it follows a background job, which a container could not reach"
 			}
 		}()

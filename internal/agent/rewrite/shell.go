@@ -102,7 +102,7 @@ func (sh *shellState) builtin(words []word) {
 		sh.obstacle = loadsVariables
 	case "set":
 		exportsAll := func(arg string) bool {
-			return arg == "allexport" || strings.HasPrefix(arg, "-") && strings.Contains(arg, "a")
+			return arg == "allexport" || (strings.HasPrefix(arg, "-") && strings.Contains(arg, "a"))
 		}
 		if slices.ContainsFunc(texts(args), exportsAll) {
 			sh.obstacle = loadsVariables
@@ -117,7 +117,7 @@ func (sh *shellState) builtin(words []word) {
 
 const (
 	loadsVariables = "the line loads variables that gsd cannot see"
-	picksVersion   = "the line picks a version of its own"
+	picksVersion   = "the line chooses its own version of the language"
 )
 
 // setsUpToolchain reports whether a sourced script only puts tools on PATH,

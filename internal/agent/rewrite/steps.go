@@ -18,14 +18,15 @@ type step struct {
 	anchored   bool
 
 	alone []edit // the edits that give it a gsd run of its own
-	// A step that can join others in one container keeps its text, but for the edits in paths.
+	// canJoin says that the step can share a container with others. It then keeps its text, except for the edits in
+	// paths.
 	canJoin bool
 	paths   []edit
 	shared  []string // the flags of that run
 }
 
-// settle decides what becomes of each test, and returns the edits.
-// Tests must meet the database that the line prepares: both go into one container, or both stay native.
+// settle decides what becomes of each test, and returns the edits. In `alembic upgrade head && pytest`, the tests must
+// meet the database that was migrated. So both commands go into one container, or both stay native.
 func (r *router) settle(line string) (edits []edit) {
 	for i, s := range r.steps {
 		switch {
@@ -58,7 +59,7 @@ func (r *router) settleTogether(line string, steps []step) []edit {
 	if len(r.Native) > 0 || !canJoin(line, steps) {
 		for _, s := range steps {
 			if s.isTest {
-				why := "it needs the database that " + first.name + " prepares here"
+				why := "it needs the database that " + first.name + " prepares on this machine"
 				r.Native = append(r.Native, NativeTest{s.name, cmp.Or(s.obstacle, why)})
 			}
 		}
@@ -80,7 +81,10 @@ func canJoin(line string, steps []step) bool {
 		return false
 	}
 	for i, s := range steps {
-		if !s.canJoin || i > 0 && strings.Trim(line[steps[i-1].end:s.start], " \t\n\\") != "&&" {
+		if !s.canJoin {
+			return false
+		}
+		if i > 0 && strings.Trim(line[steps[i-1].end:s.start], " \t\n\\") != "&&" {
 			return false
 		}
 	}

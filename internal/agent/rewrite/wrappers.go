@@ -75,9 +75,9 @@ func (sh *shellState) unwrap(call *syntax.CallExpr, words []word) (*command, boo
 	return nil, false
 }
 
-// addVariables adds the variables that are assigned at places, and reports whether any
-// assignment stays in the line. They stay if one is computed: it may depend on
-// another, or be a secret, which an argument would show to every user of the machine.
+// addVariables adds the variables that are assigned at places, and reports whether any assignment stays in the line.
+// Plain values move into --env flags. If any value is computed, as in TOKEN=$T, the assignments stay and are passed by
+// name. Such a value may depend on another, or be a secret that the list of processes must not show.
 func (c *command) addVariables(own []variable, places []word) (stays bool) {
 	computed := slices.ContainsFunc(own, func(v variable) bool { return v.value.computed() })
 	for i, v := range own {
@@ -154,11 +154,10 @@ func (c *command) readTimeout() bool {
 
 // disabled reports whether the command is marked to run natively.
 func (c *command) disabled() bool {
-	off := false
-	for _, v := range c.env {
+	for _, v := range slices.Backward(c.env) {
 		if v.name == "GSD_DISABLE" {
-			off = v.value.text == "1"
+			return v.value.text == "1"
 		}
 	}
-	return off
+	return false
 }

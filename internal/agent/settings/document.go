@@ -2,6 +2,7 @@ package settings
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -92,12 +93,7 @@ func insert(f *file, keys []string, kind hujson.Kind, name, value string) error 
 		f.record.Spacing[wholeFile] = string(f.after)
 	}
 
-	nl, unit := newline(f.after), "  "
-	if top := childStarts(&doc.root); len(top) > 0 {
-		if _, line := lastLine(top[0].BeforeExtra); strings.Trim(line, "\r\n") != "" {
-			unit = strings.Trim(line, "\r\n")
-		}
-	}
+	nl, unit := newline(f.after), doc.indentUnit()
 	outer := strings.Repeat(unit, len(keys))
 	indent := outer + unit
 	siblings, closing := childStarts(container), beforeClose(container)
@@ -143,6 +139,15 @@ func insert(f *file, keys []string, kind hujson.Kind, name, value string) error 
 	}
 	f.after = doc.pack()
 	return nil
+}
+
+// indentUnit returns the indent of the document's first key, or two spaces if it has none.
+func (d *document) indentUnit() string {
+	line := ""
+	if top := childStarts(&d.root); len(top) > 0 {
+		_, line = lastLine(top[0].BeforeExtra)
+	}
+	return cmp.Or(strings.Trim(line, "\r\n"), "  ")
 }
 
 // cut removes a container's child, and keeps the comments around it.

@@ -17,8 +17,8 @@ type Member struct {
 	Path  string
 	Keys  []string // from the top of the file down to the member
 	Value string   // JSON
-	// Required marks a member that the file needs whatever else it holds. It
-	// outlives our other items unless the file is known to have done without it.
+	// Required marks a member that the file needs for its other entries too, such as "version". If the user has other
+	// entries, an uninstall leaves it, unless the file is known to have existed without it.
 	Required bool
 }
 
@@ -48,7 +48,9 @@ func (m Member) remove(f *file) error {
 		return err
 	}
 	i := indexOf(object, name)
-	if i < 0 || m.Required && len(children(object)) > 1 && (f.record.Created || !f.recorded) {
+	wasAddedToOldFile := f.recorded && !f.record.Created
+	isStillNeeded := m.Required && len(children(object)) > 1 && !wasAddedToOldFile
+	if i < 0 || isStillNeeded {
 		return nil
 	}
 	var have, want any

@@ -1,9 +1,9 @@
 // Package settings makes additions to other programs' configuration files, and
 // takes them out again so that each file is byte for byte what it was.
 //
-// Edits gather in a Batch, and nothing is written until all of them have
-// worked. A manifest records what was added. It may come with a repository,
-// so it is only ever asked about a path, and never supplies one.
+// Edits gather in a Batch, and nothing is written until all of them have worked. A manifest records what was added. A
+// stranger's repository may supply that manifest, so gsd only looks paths up in it, and never opens a path that it
+// names.
 package settings
 
 import (
@@ -195,7 +195,8 @@ func (b *Batch) Commit(dryRun bool) ([]Change, error) {
 	if dryRun {
 		return changes, nil
 	}
-	// A growing manifest goes first, so that a killed install can be uninstalled.
+	// An install writes the manifest first and an uninstall writes it last. So after a kill, an uninstall can finish the
+	// job.
 	if len(b.manifestFile.after) > len(b.manifestFile.before) {
 		slices.Reverse(writes)
 	}

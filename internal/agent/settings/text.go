@@ -13,8 +13,8 @@ import (
 	"gsd/spec"
 )
 
-// Whole is a file that is ours from end to end. Once the user has changed it,
-// or if the user had one of that name, it is neither replaced nor removed.
+// Whole is a file that gsd writes in full. If the user has changed it, or already had a file of that name, gsd neither
+// replaces nor removes it.
 type Whole struct{ Path, Content string }
 
 // File implements Item.
@@ -85,7 +85,7 @@ func (t Table) add(f *file) error {
 	}
 	f.after = slices.Concat(f.after, []byte(text))
 	if _, err := t.present(f); err != nil {
-		return spec.WithHint(fmt.Errorf("%s has no room for a [%s] table", f.name, t.Name),
+		return spec.WithHint(fmt.Errorf("cannot add a [%s] table to %s", t.Name, f.name),
 			"turn the inline table that would hold it into a [table]; nothing was changed")
 	}
 	return nil

@@ -9,7 +9,7 @@ const (
 	clueContext = 2048
 )
 
-// clueFilter saves the parts of a long log that a signature may need.
+// clueFilter saves the lines from the middle of a long log that a signature may need.
 type clueFilter struct {
 	out  *strings.Builder
 	left map[string]int

@@ -58,7 +58,8 @@ type scan struct {
 func (q *scan) linesWithClues() iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		for i, line := range q.lines {
-			if slices.ContainsFunc(q.clues, func(word string) bool { return strings.Contains(line, word) }) && !yield(i, line) {
+			hasClue := slices.ContainsFunc(q.clues, func(word string) bool { return strings.Contains(line, word) })
+			if hasClue && !yield(i, line) {
 				return
 			}
 		}

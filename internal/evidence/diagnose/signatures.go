@@ -17,8 +17,8 @@ import (
 type signature struct {
 	kind  string
 	match func(*scan) finding
-	// clues are words of which every matching line has one. A line with none
-	// is not tried against the patterns, and Relevant need not keep it.
+	// clues are words that make the search fast. Every line that can match holds one of them. So other lines are not
+	// tried against the patterns, and Relevant need not keep them.
 	clues []string
 }
 
@@ -61,6 +61,12 @@ func signatures() []signature {
 			"ECONNREFUSED", "onnection refused", "Couldn't connect", "Connect call failed",
 		}},
 	}
+}
+
+// simple makes a signature whose summary and advice never vary. Its evidence is any line that matches a pattern.
+func simple(summary, advice string, patterns ...string) func(*scan) finding {
+	pattern := lazy.Regexp(patterns...)
+	return func(q *scan) finding { return finding{summary, advice, q.grep(pattern)} }
 }
 
 // quotation matches lines that only mention an error: the titles of tests,
@@ -123,20 +129,14 @@ func windowsSpawn(q *scan) finding {
 	return finding{}
 }
 
-var socketDenied = lazy.Regexp(
+var dockerSocket = simple(
+	"Access to the Docker socket was denied, as an agent's sandbox does. This is not a failed assertion.",
+	"Ask the user to approve running gsd outside the sandbox, since access to Docker is access to the host. "+
+		"With no sandbox, check the socket's permissions with `gsd doctor`.",
 	`(?i)(?:docker\.sock|docker_engine).*(?:operation not permitted|permission denied|access is denied)`,
 	`(?i)permission denied while trying to connect to the docker`,
 	`connect (?:EPERM|EACCES) \S*docker\.sock`,
 )
-
-func dockerSocket(q *scan) finding {
-	return finding{
-		"Access to the Docker socket was denied, as an agent's sandbox does. This is not a failed assertion.",
-		"Ask the user to approve running gsd outside the sandbox, since access to Docker is access to the host. " +
-			"With no sandbox, check the socket's permissions with `gsd doctor`.",
-		q.grep(socketDenied),
-	}
-}
 
 var (
 	memoryRefused = lazy.Regexp(
@@ -261,7 +261,10 @@ func missingTool(q *scan) finding {
 	}
 }
 
-var foreignBinary = lazy.Regexp(
+var wrongPlatform = simple(
+	"A binary was built for another operating system or processor.",
+	"Build or install it in the container: keep the workstation's copy out (exclude in gsd.toml, "+
+		"or .gitignore) and make it in the install or build step. If it is a script, give it a #! line.",
 	`(?:: |\] )(?i:exec format error)`,
 	`Exec format error.*\(Errno::ENOEXEC\)`,
 	`: (?:invalid ELF header|wrong ELF class)`,
@@ -270,15 +273,6 @@ var foreignBinary = lazy.Regexp(
 	`mach-o file, but is an incompatible architecture`,
 	`You installed esbuild for another platform`,
 )
-
-func wrongPlatform(q *scan) finding {
-	return finding{
-		"A binary was built for another operating system or processor.",
-		"Build or install it in the container: keep the workstation's copy out (exclude in gsd.toml, " +
-			"or .gitignore) and make it in the install or build step. If it is a script, give it a #! line.",
-		q.grep(foreignBinary),
-	}
-}
 
 // crShebang matches a carriage return as shells and env spell it. A raw one
 // ends the line, which leaves the rest of the message at the start of the next.
@@ -291,14 +285,15 @@ var crShebang = lazy.Regexp(
 
 var envCutShort = lazy.Regexp(`\benv: ['‘]?[\w.+-]+$`)
 
-// scriptAbsent matches a script that is called missing, as it is when only its interpreter is.
+// scriptAbsent matches a "not found" error for a script. The system gives that error if the script's interpreter is
+// missing, too.
 var scriptAbsent = lazy.Regexp(
 	`: (\S*/\S+): (?:cannot execute: required file )?not found$`,
 	`\bspawn(?:Sync)? (\S*/\S+) ENOENT\b`,
 	`fork/exec (\S+): no such file`,
 )
 
-// crlfScripts returns the lines that call a script missing whose #! line ends in a carriage return.
+// crlfScripts returns the "not found" errors for scripts whose #! line ends in a carriage return.
 func (q *scan) crlfScripts() []string {
 	if q.FirstLine == nil {
 		return nil
@@ -331,23 +326,17 @@ func crlfShebang(q *scan) finding {
 	}
 }
 
-// offline leaves out a name that does not exist (ENOTFOUND, no such host): a resolver had to answer for that.
-var offline = lazy.Regexp(
+// noNetwork leaves out a name that does not exist (ENOTFOUND, no such host): a resolver had to answer for that.
+var noNetwork = simple(
+	"The network could not be reached.",
+	"If the tests need it, check --network and limits.network in your config, and the bench's own connection and DNS. "+
+		"Otherwise replace the remote service with a local stand-in.",
 	`\bgetaddrinfo EAI_AGAIN\b`,
 	`\bconnect ENETUNREACH\b`,
 	`(?:: |\] |\(|message: ")(?i:network is unreachable|temporary failure in name resolution)`,
 	`Temporary failure resolving '`,
 	`\blookup \S+ on \S+:53: .*(?:connection refused|i/o timeout)`,
 )
-
-func noNetwork(q *scan) finding {
-	return finding{
-		"The network could not be reached.",
-		"If the tests need it, check --network and limits.network in your config, and the bench's own connection and DNS. " +
-			"Otherwise replace the remote service with a local stand-in.",
-		q.grep(offline),
-	}
-}
 
 const loopback = `(?:localhost|127\.0\.0\.1|\[?::1\]?)`
 

@@ -58,8 +58,8 @@ type Counter struct {
 	scratch            FailedTest
 }
 
-// Begin reports a runner's banner. Until the run ends, no other framework sees
-// the lines. A banner inside a run is taken for the output of a test.
+// Begin reports a runner's banner. Until the run ends, no other framework's parser sees the lines. A banner inside a
+// run must have been printed by a test, so it begins a nested run that does not count.
 func (t *Counter) Begin() {
 	if t.nested > 0 || t.Open() {
 		t.nested++
@@ -78,8 +78,8 @@ func (t *Counter) Open() bool { return t.cur.open && !t.cur.ended }
 // Nested reports whether the lines are those of a run that a test started.
 func (t *Counter) Nested() bool { return t.nested > 0 }
 
-// Saw reports that the runner is at work, with any results that it showed.
-// They stand in for a closing summary that never comes.
+// Saw reports that the runner is at work, with any results that the line showed. If the closing summary never comes,
+// these results are the run's counts.
 func (t *Counter) Saw(c Totals) {
 	if t.advance() {
 		t.cur.open = true
@@ -87,7 +87,8 @@ func (t *Counter) Saw(c Totals) {
 	}
 }
 
-// Mark is Saw for a line that the runner prints without fail, once for each unit that End claims.
+// Mark is like Saw, for a line that the runner always prints once for each test or file. End compares the number of
+// marks with the closing summary, to tell a real summary from one that a test printed.
 func (t *Counter) Mark(c Totals) {
 	t.Saw(c)
 	if t.nested == 0 {
@@ -104,8 +105,8 @@ func (t *Counter) Dots(c Totals) {
 	}
 }
 
-// advance makes cur the run that new results belong to, if they count at all.
-// An unconfirmed summary with results after it was printed by a test.
+// advance prepares cur for a new result, and reports whether that result counts. If results follow a summary that was
+// never confirmed, a test printed that summary, and so the run is open again.
 func (t *Counter) advance() bool {
 	if t.nested > 0 {
 		return false
@@ -143,8 +144,8 @@ func (t *Counter) Fail(name string) *FailedTest {
 // Listed reports whether the latest run lists a failure under name.
 func (t *Counter) Listed(name string) bool { return len(t.cur.byName[name]) > 0 }
 
-// Claim returns a failure that the runner named before and now says more about,
-// or nil if it is new. Namesakes are claimed in order, each once.
+// Claim returns a failure that the runner has named before, so that details can be added. It returns nil if the name is
+// new. Failures with the same name are claimed in order, each once.
 func (t *Counter) Claim(name string) *FailedTest {
 	r := &t.cur
 	if same := r.byName[name]; len(same) > 0 && t.nested == 0 {
@@ -227,7 +228,8 @@ func (t *Counter) finishRun() {
 	if r.counts.faults() == 0 {
 		// A clean summary does not undo the failures that went before it.
 		r.counts.Errors = r.listed
-		r.cutOff = r.cutOff || r.listed == 0 && r.seen.Failed > 0
+		sawUnnamedFailure := r.listed == 0 && r.seen.Failed > 0
+		r.cutOff = r.cutOff || sawUnnamedFailure
 	}
 	if len(t.recent) == keptRuns {
 		t.fold()
@@ -247,10 +249,12 @@ func (t *Counter) fold() {
 	t.recent = t.recent[:0]
 }
 
-// retract drops what lay inside another framework's run, and dots that were that run's own.
+// retract drops what this counter saw while another framework's run was open. It also drops progress dots that turn out
+// to belong to that run.
 func (t *Counter) retract(other *run) {
 	line := other.start
-	if t.cur.start >= line || t.cur.dots > 0 && !t.cur.isCredible() && other.confirmed() {
+	hasOthersDots := t.cur.dots > 0 && !t.cur.isCredible() && other.confirmed()
+	if t.cur.start >= line || hasOthersDots {
 		t.cur, t.nested = run{}, 0
 	}
 	if n := len(t.recent); n > 0 && t.recent[n-1].start >= line {

@@ -112,8 +112,8 @@ func (s *stream) closed(t *Counter) {
 	}
 }
 
-// sumRuns sums the runs that count, and names the framework that ran most tests. A summary with no run
-// before it counts only in a text that holds nothing better, and then the last framework to print one wins.
+// sumRuns adds up the runs, and names the framework that ran the most tests. A bare summary with no results before it
+// is doubtful. It counts only if the text has no credible run, and then the last such summary wins.
 func (rd *reading) sumRuns() (total run, framework string) {
 	var lead, lastDoubtful run
 	var lastDoubtfulName string

@@ -9,7 +9,7 @@ func cutTask(line string) (prefix, rest string) {
 	for end < len(line) && inPackageName(line[end]) {
 		end++
 	}
-	if end == 0 || end == len(line) || line[end] != ':' && line[end] != ' ' {
+	if end == 0 || end == len(line) || (line[end] != ':' && line[end] != ' ') {
 		return "", line
 	}
 	if 'A' <= line[0] && line[0] <= 'Z' && !strings.Contains(line[:end], "/") {

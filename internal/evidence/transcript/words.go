@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -109,7 +110,7 @@ func (f *FailedTest) Frame(s string) {
 
 // Detail takes a line of a JavaScript error: its message, or a frame of its stack.
 func (f *FailedTest) Detail(text string) {
-	if f == nil || f.Line > 0 && f.Message != "" {
+	if f == nil || (f.Line > 0 && f.Message != "") {
 		return
 	}
 	if frame, ok := strings.CutPrefix(text, "at "); ok {
@@ -119,17 +120,12 @@ func (f *FailedTest) Detail(text string) {
 	}
 }
 
-var foreignParts = []string{
+var foreignMarks = []string{
 	"node:", "node_modules", "<", "/site-packages/", "/lib/python", "/gems/", "vendor/", "/usr/share/php/",
 	"/rustc/", "/src/testing/", "/src/runtime/", "/pkg/mod/",
 }
 
 // isForeign reports whether a file belongs to a toolchain or a dependency.
 func isForeign(file string) bool {
-	for _, part := range foreignParts {
-		if strings.Contains(file, part) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(foreignMarks, func(mark string) bool { return strings.Contains(file, mark) })
 }

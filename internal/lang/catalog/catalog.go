@@ -28,11 +28,11 @@ type Framework struct {
 	Name string
 	// Toolchain is the name of its language.
 	Toolchain string
-	// Direct is the command that runs the files which follow it, whatever the project's script would run.
+	// Direct is a command that runs exactly the files that are added to it, without the project's test script.
 	Direct string
 	// Text makes a parser for the framework's ordinary output. It is nil for one that is read only by its hook or reports.
 	Text func() transcript.Parser
-	// Lookalikes says that other runners print passed tests as it does, so only its summary shows that it ran.
+	// Lookalikes says that other runners print passed tests in the same way. Only its summary then shows that it ran.
 	Lookalikes bool
 }
 
@@ -53,7 +53,7 @@ var frameworks = withNodeRunners([]Framework{
 	{Name: "gradle", Toolchain: "gradle"},
 })
 
-// withNodeRunners adds a row for each of the Node toolchain's runners that has no text parser to list.
+// withNodeRunners adds a row for each JavaScript runner that has none yet. Those have no text parser.
 func withNodeRunners(rows []Framework) []Framework {
 	for _, runner := range jsrunner.Runners() {
 		if !slices.ContainsFunc(rows, func(f Framework) bool { return f.Name == runner.Name }) {
@@ -123,7 +123,7 @@ func ParseAmong(r io.Reader, rows []Framework, maxFailures int) (transcript.Summ
 	return transcript.Read(r, formats, maxFailures)
 }
 
-// HasLookalikes reports the Lookalikes of a framework.
+// HasLookalikes reports whether other runners print passed tests as the named framework does.
 func HasLookalikes(name string) bool {
 	row, _ := Lookup(name) // an unknown one has none
 	return row.Lookalikes

@@ -96,8 +96,8 @@ func (inv *Invocation) Outputs() []string {
 // Filters reports whether an option narrows the tests.
 func (inv *Invocation) Filters() bool { return inv.filters || inv.has(inv.runner.filters) }
 
-// Operands returns the runner's arguments that are no option, nor the value of one. They choose tests.
-// The value of an option that gsd does not know is among them.
+// Operands returns the runner's arguments that choose tests: those that are neither an option nor an option's value.
+// The value of an option that gsd does not know is wrongly among them.
 func (inv *Invocation) Operands() []string {
 	if inv.Args == 0 || inv.runner.takesTasks {
 		return nil

@@ -17,7 +17,7 @@ func (inv *Invocation) at(i int) string {
 	return ""
 }
 
-// found notes the row of optionsOf that applies to the words from args on.
+// found records that a runner's arguments start at the index args, and which row of optionsOf describes them.
 func (inv *Invocation) found(row string, args int) bool {
 	inv.runner, inv.Args = optionsOf[row], args
 	return true
@@ -50,7 +50,7 @@ func (inv *Invocation) skip(i int, valued, chdir string) int {
 	return i
 }
 
-// program follows the command that starts at the word i.
+// program follows the command that starts at word i, and reports whether it leads to a runner or a task.
 func (inv *Invocation) program(i int) bool {
 	if i >= len(inv.Argv) {
 		return false
@@ -80,7 +80,8 @@ func (inv *Invocation) program(i int) bool {
 	case "tox", "nox":
 		inv.Obstacle = name + " chooses interpreters of its own"
 		session := inv.at(inv.skip(i+1, "", ""))
-		return (session == "" || strings.HasPrefix(session, "py") || IsNamedForTests(session)) && inv.found("make", i+1)
+		runsTests := session == "" || strings.HasPrefix(session, "py") || IsNamedForTests(session)
+		return runsTests && inv.found("make", i+1)
 	case "uv":
 		const valued = "--with --extra --group --package --project --python -p --env-file"
 		i = inv.skip(i+1, valued, "--directory")
@@ -89,13 +90,18 @@ func (inv *Invocation) program(i int) bool {
 		i = inv.skip(i+1, "", "-C --directory")
 		if inv.at(i) == "run" {
 			i++
-			return inv.program(i) || inv.at(i) == "test" && inv.task("make", i)
+			if inv.program(i) {
+				return true
+			}
 		}
 		return inv.at(i) == "test" && inv.task("make", i)
 
 	case "go":
 		i = inv.skip(i+1, "", "-C")
-		return inv.at(i) == "test" && inv.found("go", i+1) || inv.at(i) == "tool" && inv.program(i+1)
+		if inv.at(i) == "tool" {
+			return inv.program(i + 1)
+		}
+		return inv.at(i) == "test" && inv.found("go", i+1)
 	case "gotestsum":
 		return inv.found("go", i+1)
 	case "cargo":
@@ -275,12 +281,12 @@ func (inv *Invocation) buildTool(row string, args int) bool {
 		project, task := path.Split(strings.ReplaceAll(inv.Argv[i], ":", "/")) // as in :cart:test
 		switch {
 		case isOneOf(task, "clean cleanTest compile report jacocoTestReport"):
-		case isOneOf(task, "test verify integration-test integrationTest") || task == "check" && row == "gradle":
+		case isOneOf(task, "test verify integration-test integrationTest"), task == "check" && row == "gradle":
 			runsTests = true
-			inv.filters = inv.filters || row == "gradle" && len(project) > 1
+			inv.filters = inv.filters || (row == "gradle" && len(project) > 1)
 		default:
 			runsTests = runsTests || isOneOf(task, "package install deploy build")
-			inv.Obstacle = "it also builds what you may want to keep"
+			inv.Obstacle = "it also builds files that you may want to keep"
 		}
 	}
 	return runsTests && inv.found(row, args)

@@ -41,8 +41,8 @@ type Choice struct {
 	toolchain.Detection
 }
 
-// Choose picks a project's toolchain: the one of the framework or the command
-// that the user gave, or else the one that leads in the project's files.
+// Choose picks a project's toolchain. The framework or the command that the user gave decides it. Without those, the
+// project's files do.
 func Choose(p toolchain.Source, framework string, command []string) (Choice, error) {
 	candidates := slices.Clone(Toolchains())
 	if framework != "" {

@@ -8,7 +8,7 @@ import (
 	"gsd/internal/lang/toolchain"
 )
 
-// IsSystemTool reports whether a program is one that every Tester Image has, and that is no launcher.
+// IsSystemTool reports whether a program is a basic tool that every Tester Image has, such as grep.
 func IsSystemTool(program string) bool {
 	return isOneOf(program, `git cc c++ gcc g++ perl awk sed grep egrep find xargs diff cmp tar gzip ps kill which
 		[ basename cat cd chmod cp cut date dirname echo env expr false head id ln ls mkdir mktemp mv nproc printenv
@@ -25,11 +25,12 @@ func ImageHas(program string) bool {
 	isLauncher := slices.ContainsFunc(toolchains(), func(t toolchain.Toolchain) bool {
 		return slices.Contains(t.Launchers, program)
 	})
-	return IsSystemTool(program) || isOneOf(program, others) || isLauncher && !isOneOf(program, fromProject)
+	comesWithLanguage := isLauncher && !isOneOf(program, fromProject)
+	return IsSystemTool(program) || isOneOf(program, others) || comesWithLanguage
 }
 
-// databaseVerbs holds, for each tool that changes a database, the words of which its command then has one.
-// A tool with no words always may. Django is not listed, since its tests make a database of their own.
+// databaseVerbs lists the tools that change a database. A command does so if it has one of the tool's words, as in
+// `alembic upgrade`, or always if the tool has none. Django is not listed, since its tests make their own database.
 var databaseVerbs = map[string]string{
 	"alembic": "upgrade downgrade", "flask": "upgrade downgrade", "aerich": "upgrade",
 	"prisma": "deploy reset push seed dev", "drizzle-kit": "push migrate", "knex": "migrate seed",

@@ -47,9 +47,9 @@ var (
 	unreleased     = lazy.Regexp(`(?i)dev|nightly|alpha|beta|rc|head|tip|canary|pypy|graal|jruby|truffle|-ea|\dt$`)
 )
 
-// Release returns the release line, such as "3.12", that a version such as "3.12.1" or "^3.12" names. It is the
-// oldest that has an image, if that one has none. It is "" for the default, which "stable" and "3.x" stand for.
-// Released is false for a preview, and for another implementation of the language.
+// Release returns the release line of a version: "3.12" for "3.12.1" or "^3.12". A line that is too old to have an
+// image becomes the oldest that has one. The line is "" for a version such as "stable" or "3.x", which means the
+// default. released is false for a preview, and for another implementation such as PyPy.
 func Release(name, version string) (line string, released bool) {
 	r := releasesOf[name]
 	numbers := strings.Split(versionNumbers().FindString(version), ".")
@@ -57,8 +57,11 @@ func Release(name, version string) (line string, released bool) {
 		numbers = numbers[1:] // as in 1.8
 	}
 	length := strings.Count(r.oldest, ".") + 1
-	if unreleased().MatchString(version) || numbers[0] == "" || len(numbers) < length {
-		return "", !unreleased().MatchString(version)
+	if unreleased().MatchString(version) {
+		return "", false
+	}
+	if numbers[0] == "" || len(numbers) < length {
+		return "", true
 	}
 	line = strings.Join(numbers[:length], ".")
 	if CompareReleases(name, line, r.oldest) < 0 {

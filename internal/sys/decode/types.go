@@ -17,7 +17,7 @@ func keysOf(t reflect.Type, tag, prefix string) []string {
 	}
 	var keys []string
 	for _, field := range reflect.VisibleFields(t) {
-		name, _, _ := strings.Cut(field.Tag.Get(tag), ",")
+		name := keyOf(field, tag)
 		if name != "" && name != "-" {
 			keys = append(keys, prefix+name)
 			keys = append(keys, keysOf(field.Type, tag, prefix+name+".")...)
@@ -40,7 +40,7 @@ func typeAt(t reflect.Type, key string) reflect.Type {
 			return nil
 		}
 		fields := reflect.VisibleFields(t)
-		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return keyOf(f) == part })
+		i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return keyOf(f, "toml") == part })
 		if i < 0 {
 			return nil
 		}
@@ -81,8 +81,8 @@ func kindOf(t reflect.Type) string {
 	}
 }
 
-// keyOf returns the TOML key of a struct's field.
-func keyOf(field reflect.StructField) string {
-	key, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+// keyOf returns the key that a tag, "toml" or "json", gives to a struct's field.
+func keyOf(field reflect.StructField, tag string) string {
+	key, _, _ := strings.Cut(field.Tag.Get(tag), ",")
 	return key
 }

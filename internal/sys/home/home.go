@@ -39,7 +39,7 @@ func ConfigFile() string {
 // UsualState returns the folder for what must be kept, or "" if there is no home.
 func UsualState() string { return xdg("XDG_STATE_HOME", ".local/state") }
 
-// State returns UsualState or, where that cannot be written, as in an agent's sandbox, a folder that stands in for it.
+// State returns UsualState. If that cannot be written, as in an agent's sandbox, it returns a temporary folder.
 func State() (string, error) { return firstWritable(withSpare(UsualState(), "state")) }
 
 // StateDirs returns the folders that State may have returned.

@@ -17,7 +17,7 @@ func Lock(ctx context.Context, dir, kind, name string, waiting func()) (unlock f
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	// A bounded set of files serves all names of a kind, since a lock's file can never be safely deleted.
+	// A lock's file can never be deleted safely. So names share 4,096 files, by the start of their hash.
 	lock := flock.New(filepath.Join(dir, kind+"-"+Key(name)[:3]))
 	locked, err := lock.TryLock()
 	if err == nil && !locked {

@@ -60,12 +60,12 @@ func Line(s string, maxBytes int) string {
 func safePrefix(s string) int {
 	for i := 0; i < len(s); {
 		c := s[i]
-		if ' ' <= c && c <= '~' || c == '\n' || c == '\t' {
+		if (' ' <= c && c <= '~') || c == '\n' || c == '\t' {
 			i++
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(s[i:])
-		reorders := '\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
+		reorders := ('\u202a' <= r && r <= '\u202e') || ('\u2066' <= r && r <= '\u2069')
 		if r == utf8.RuneError || unicode.IsControl(r) || reorders {
 			return i
 		}

@@ -1,3 +1,4 @@
+// Package proc starts processes that do not belong to the caller's terminal.
 package proc
 
 import (

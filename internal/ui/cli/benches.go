@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -18,34 +19,33 @@ import (
 	"gsd/spec"
 )
 
-// onEngines is onBenches for what only a Docker engine has. It passes over clusters.
-func (a *app) onEngines(
-	ctx context.Context, name string, act func(spec.Config, *bench.Bench) error,
-) (map[string][]reaper.Reaped, error) {
-	return a.onBenches(ctx, name, upkeep.SweepPolicy(), func(config spec.Config, b pool.Connection) error {
+// configFor loads the user's configuration. If name is not empty, only the bench of that name stays in it.
+func (a *app) configFor(name string) (spec.Config, error) {
+	config, err := userconfig.Load(a.configFile)
+	if err != nil {
+		return config, err
+	}
+	err = config.CheckBenchNames(name)
+	config.Benches = slices.DeleteFunc(config.Benches, func(b spec.Bench) bool { return name != "" && b.Name != name })
+	return config, err
+}
+
+// onEngines is like onBenches, but calls act only for Docker engines, and not for clusters.
+func (a *app) onEngines(ctx context.Context, benches []spec.Bench, act func(*bench.Bench) error) error {
+	_, err := a.onBenches(ctx, benches, upkeep.SweepPolicy(), func(b pool.Connection) error {
 		if engine, ok := b.(*docker.Runtime); ok {
-			return act(config, engine.Bench)
+			return act(engine.Bench)
 		}
 		return nil
 	})
+	return err
 }
 
-// onBenches connects to the configured benches, or to the one named, and calls act for each in turn.
-// It prints each error and goes on. It returns what the sweep removed from each bench.
+// onBenches connects to the benches, and calls act for each in turn. It prints each error and goes on.
+// Connecting sweeps a bench, and the result lists the containers that were removed from each.
 func (a *app) onBenches(
-	ctx context.Context, name string, policy reaper.Policy, act func(spec.Config, pool.Connection) error,
+	ctx context.Context, benches []spec.Bench, policy reaper.Policy, act func(pool.Connection) error,
 ) (map[string][]reaper.Reaped, error) {
-	config, err := userconfig.Load(a.configFile)
-	if err != nil {
-		return nil, err
-	}
-	if err := config.CheckBenchNames(name); err != nil {
-		return nil, err
-	}
-	benches := slices.DeleteFunc(slices.Clone(config.Benches), func(b spec.Bench) bool {
-		return name != "" && b.Name != name
-	})
-
 	var mu sync.Mutex
 	swept := map[string][]reaper.Reaped{}
 	var failed error
@@ -70,7 +70,7 @@ func (a *app) onBenches(
 	for _, wanted := range benches {
 		b, err := connections.Get(wanted)
 		if err == nil {
-			err = act(config, b)
+			err = act(b)
 		}
 		if err != nil {
 			fail(err)
@@ -89,8 +89,12 @@ func (a *app) reapCommand() *cobra.Command {
 		Example: "  gsd reap\n  gsd reap --all   # all of your containers, running or not",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := a.configFor(name)
+			if err != nil {
+				return err
+			}
 			var names []string
-			swept, err := a.onBenches(cmd.Context(), name, policy, func(_ spec.Config, b pool.Connection) error {
+			swept, err := a.onBenches(cmd.Context(), config.Benches, policy, func(b pool.Connection) error {
 				names = append(names, b.Describe().Name)
 				return nil
 			})
@@ -111,8 +115,8 @@ func (a *app) reapCommand() *cobra.Command {
 					}
 				}
 			}
-			if a.json && swept != nil {
-				return firstError(a.printJSON(map[string]any{"reaped": entries}), err)
+			if a.json {
+				return cmp.Or(a.printJSON(map[string]any{"reaped": entries}), err)
 			}
 			return err
 		},

@@ -36,7 +36,7 @@ type app struct {
 
 var errUnknownCommand = errors.New("unknown command")
 
-// exitError ends a command that has already said all there is to say.
+// exitError is the exit code of a command that has already printed its own message.
 type exitError int
 
 func (e exitError) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
@@ -46,16 +46,6 @@ func exitWith(code int) error {
 		return nil
 	}
 	return exitError(code)
-}
-
-// firstError returns the first error that is not nil. A command ends with only one, since that decides its exit code.
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Main runs one command line and returns the exit code of the process.
@@ -83,7 +73,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if spec.HintOf(err) == "" {
 		err = spec.WithHint(err, "see `%s --help`", cmd.CommandPath())
 	}
-	if cmd.Annotations["verdict"] != "" || cmd.Name() == "submit" && slices.Contains(args, "--execute") {
+	executesSpec := cmd.Name() == "submit" && slices.Contains(args, "--execute")
+	if cmd.Annotations["verdict"] != "" || executesSpec {
 		return a.refuse(ctx, cmd, args, err)
 	}
 	a.printError(err)
@@ -117,7 +108,7 @@ func (a *app) printError(err error) {
 	}
 }
 
-// refuse gives the verdict of a command line that could not be acted on.
+// refuse prints the verdict for a command line that is wrong, and returns the exit code.
 func (a *app) refuse(ctx context.Context, cmd *cobra.Command, args []string, err error) int {
 	display := spec.Display{Mode: spec.ModeQuiet}
 	if raw, _ := cmd.Flags().GetBool("raw"); raw {
@@ -125,10 +116,10 @@ func (a *app) refuse(ctx context.Context, cmd *cobra.Command, args []string, err
 	}
 	view := report.New(a.stdout, a.stderr, display)
 	if cmd.Name() == "wait" || errors.Is(err, errUnknownCommand) {
-		// No run was asked for, so none takes the place of the tree's latest.
+		// The user did not ask for a new run, so this error must not be stored as the tree's latest run.
 		pipeline.Unstored("", spec.Event{Type: spec.EventError, Reason: spec.Usage, Error: spec.LegConfig.Fail(err)}, view)
 	} else {
-		// The line could not be parsed as a whole, so it is searched for the one flag that says which tree is meant.
+		// The error is stored as a run of the tree that --source names. The line is invalid, so only that flag is read.
 		lenient := pflag.NewFlagSet("", pflag.ContinueOnError)
 		lenient.ParseErrorsAllowlist.UnknownFlags = true
 		source := lenient.String("source", ".", "")

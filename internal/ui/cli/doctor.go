@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				}
 			}
 			if a.json {
-				return firstError(a.printJSON(map[string]any{"ok": code == 0, "checks": checks}), exitWith(code))
+				return cmp.Or(a.printJSON(map[string]any{"ok": code == 0, "checks": checks}), exitWith(code))
 			}
 			subject := ""
 			for _, check := range checks {

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,28 +35,26 @@ func (a *app) explainCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(map[string][]spec.Diagnosis{"diagnoses": diagnoses})
 			}
-			_, err = io.WriteString(a.stdout, describeDiagnoses(diagnoses, evidence.ExitCode != nil))
-			return err
+			printDiagnoses(a.stdout, diagnoses, evidence.ExitCode != nil)
+			return nil
 		},
 	}
 	cmd.Flags().IntVar(&code, "exit-code", 0, `the command's exit code (default: from "[exit code: N]" in the text)`)
 	return cmd
 }
 
-func describeDiagnoses(diagnoses []spec.Diagnosis, codeGiven bool) string {
-	var b strings.Builder
+func printDiagnoses(w io.Writer, diagnoses []spec.Diagnosis, codeGiven bool) {
 	for _, d := range diagnoses {
-		fmt.Fprintf(&b, "%s: %s\n", d.Kind, d.Summary)
+		fmt.Fprintf(w, "%s: %s\n", d.Kind, d.Summary)
 		for _, line := range d.Evidence {
-			fmt.Fprintf(&b, "  | %s\n", line)
+			fmt.Fprintf(w, "  | %s\n", line)
 		}
-		fmt.Fprintf(&b, "  advice: %s\n", d.Advice)
+		fmt.Fprintf(w, "  advice: %s\n", d.Advice)
 	}
 	if len(diagnoses) == 0 {
-		b.WriteString("no diagnosis: the evidence is not conclusive\n")
+		fmt.Fprintln(w, "no diagnosis: the evidence is not conclusive")
 		if !codeGiven {
-			b.WriteString("hint: only a failed command is diagnosed; give its --exit-code\n")
+			fmt.Fprintln(w, "hint: only a failed command is diagnosed; give its --exit-code")
 		}
 	}
-	return b.String()
 }

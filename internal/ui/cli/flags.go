@@ -35,7 +35,7 @@ type displayFlags struct {
 
 func (f *displayFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.verbose, "verbose", false, "show the legs' output as well (or set GSD_TEST_VERBOSE=1)")
+	flags.BoolVar(&f.verbose, "verbose", false, "show all of the output (or set GSD_TEST_VERBOSE=1)")
 	flags.BoolVar(&f.quiet, "quiet", false, "print only the verdict or, with --raw, only the command's output")
 	flags.BoolVar(&f.events, "json-events", false, "print each event as JSON, then the verdict")
 	flags.BoolVar(&f.raw, "raw", false, "pass the command's own output and exit code through; the verdict goes to stderr")
@@ -96,11 +96,11 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.BoolVar(&f.async, "async", false, "return as soon as the snapshot is taken; \"gsd wait\" gives the result")
 	flags.StringVarP(&s.TestNamePattern, "name", "t", "",
-		"run the tests whose name matches the framework's kind of `pattern`")
-	flags.BoolVar(&s.Failed, "failed", false, "run only the last run's failures, under its conditions")
+		"run the tests whose names match this `pattern`, as the framework reads it")
+	flags.BoolVar(&s.Failed, "failed", false, "run only the last run's failures, with that run's settings")
 	flags.StringSliceVar(&s.Suites, "suite", nil, "run only these `suites`; \"gsd detect\" lists them")
 	flags.Var(textFlag{&s.Shards, "N"}, "shards",
-		"split each suite over N containers, or with auto over as many as pay off")
+		"split each suite over N containers; auto chooses N from the last run's time")
 	flags.IntVar(&s.Repeat, "repeat", 0, "run the tests `N` times in fresh containers, and give each one's failure rate")
 	flags.BoolVar(&s.Triage, "triage", false, "then say whether each failure is new, preexisting or flaky")
 	flags.StringVar(&s.Framework, "framework", "", "use this `framework`: "+strings.Join(catalog.Names(), ", "))
@@ -145,7 +145,7 @@ func (f *runFlags) register(cmd *cobra.Command) {
 }
 
 func (f *runFlags) request(cmd *cobra.Command, args []string, a *app) (req pipeline.Request, err error) {
-	// An empty value is a script's unset variable, and must not stand for the default.
+	// An empty value usually comes from an unset variable in a script. It must not silently mean the default.
 	for _, name := range []string{"source", "base", "head", "bench", "image", "framework", "config", "junit"} {
 		flag := cmd.Flags().Lookup(name)
 		if flag.Changed && flag.Value.String() == "" {

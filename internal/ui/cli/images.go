@@ -18,7 +18,6 @@ import (
 	"gsd/internal/runtime/registry"
 	"gsd/internal/sys/home"
 	"gsd/internal/sys/plain"
-	"gsd/internal/sys/userconfig"
 	"gsd/spec"
 )
 
@@ -98,11 +97,8 @@ func (a *app) imagesCommand() *cobra.Command {
 
 // run visits the chosen benches and prints their images. A bench that fails does not stop the others.
 func (j *imagesJob) run(ctx context.Context) (err error) {
-	j.config, err = userconfig.Load(j.configFile)
+	j.config, err = j.configFor(j.benchName)
 	if err != nil {
-		return err
-	}
-	if err := j.config.CheckBenchNames(j.benchName); err != nil {
 		return err
 	}
 	j.cacheDir, err = home.Cache()
@@ -112,21 +108,13 @@ func (j *imagesJob) run(ctx context.Context) (err error) {
 
 	var engines, clusters []spec.Bench
 	for _, b := range j.config.Benches {
-		switch {
-		case j.benchName != "" && b.Name != j.benchName:
-		case b.Cluster():
+		if b.Cluster() {
 			clusters = append(clusters, b)
-		default:
+		} else {
 			engines = append(engines, b)
 		}
 	}
-	var failed error
-	for _, engine := range engines {
-		visit := func(_ spec.Config, b *bench.Bench) error { return j.visitEngine(ctx, b) }
-		if _, err := j.onEngines(ctx, engine.Name, visit); err != nil {
-			failed = err
-		}
-	}
+	failed := j.onEngines(ctx, engines, func(b *bench.Bench) error { return j.visitEngine(ctx, b) })
 	// Clusters come last, since an engine may just have published what they need.
 	for _, cluster := range clusters {
 		if err := j.visitCluster(ctx, cluster); err != nil {
@@ -134,17 +122,13 @@ func (j *imagesJob) run(ctx context.Context) (err error) {
 			failed = exitWith(spec.InfraError.ExitCode())
 		}
 	}
-	if err := j.print(); err != nil {
-		return err
-	}
-	return failed
+	return cmp.Or(j.print(), failed)
 }
 
 // recipes returns the recipes of the chosen images for a bench.
 func (j *imagesJob) recipes(ctx context.Context, b spec.Bench) ([]images.Recipe, error) {
 	if j.recipeFile == "" {
-		open := project.Opener(ctx, ".")
-		return plan.Recipes(open, j.config, b, j.choice)
+		return plan.Recipes(project.Opener(ctx, "."), j.config, b, j.choice)
 	}
 	recipe, err := registry.ReadRecipe(j.recipeFile)
 	if err != nil || recipe.OS != b.ContainerOS() {
@@ -190,7 +174,7 @@ func (j *imagesJob) onEngine(
 		image, _, err = store.Tester(ctx, recipe)
 	}
 	if err == nil {
-		// Otherwise a pulled image would be as old as its build, and the first to be evicted.
+		// Mark the image as used. A pulled one would otherwise seem as old as its build, and be pruned first.
 		store.Touch(ctx, []images.Image{image}, nil)
 	}
 	return image, "", err

@@ -37,7 +37,8 @@ func (a *app) initCommand() *cobra.Command {
 			}
 			if toStdout && a.json {
 				return a.printJSON(map[string]string{"text": text})
-			} else if toStdout {
+			}
+			if toStdout {
 				_, err = io.WriteString(a.stdout, text)
 				return err
 			}

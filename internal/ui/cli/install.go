@@ -46,8 +46,8 @@ func (a *app) installHooksCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(report)
 			}
-			_, err = io.WriteString(a.stdout, describeInstall(report))
-			return err
+			printInstall(a.stdout, report)
+			return nil
 		},
 	}
 	flags := cmd.Flags()
@@ -70,26 +70,24 @@ func hookScope(ctx context.Context, global bool) (agent.Scope, error) {
 	return agent.Scope{Project: root, Home: home}, err
 }
 
-func describeInstall(report agent.Report) string {
-	var b strings.Builder
+func printInstall(w io.Writer, report agent.Report) {
 	if len(report.Agents) > 0 {
-		fmt.Fprintf(&b, "Agents: %s\n", strings.Join(report.Agents, ", "))
+		fmt.Fprintf(w, "Agents: %s\n", strings.Join(report.Agents, ", "))
 	}
 	if len(report.Changes) == 0 {
-		b.WriteString("Nothing to change.\n")
+		fmt.Fprintln(w, "Nothing to change.")
 	}
 	for _, c := range report.Changes {
 		why := ""
 		if c.Action == "kept" {
 			why = " (it has your own changes)"
 		}
-		fmt.Fprintf(&b, "  %-7s %s%s\n", c.Action, plain.Text(c.Path), why)
+		fmt.Fprintf(w, "  %-7s %s%s\n", c.Action, plain.Text(c.Path), why)
 	}
 	if report.DryRun {
-		b.WriteString("Dry run: nothing was written.\n")
+		fmt.Fprintln(w, "Dry run: nothing was written.")
 	}
 	if len(report.Todo) > 0 {
-		fmt.Fprintf(&b, "Left to you:\n  - %s\n", strings.Join(report.Todo, "\n  - "))
+		fmt.Fprintf(w, "Left to you:\n  - %s\n", strings.Join(report.Todo, "\n  - "))
 	}
-	return b.String()
 }

@@ -41,8 +41,8 @@ func (a *app) parseCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(summary)
 			}
-			_, err = io.WriteString(a.stdout, describeTranscript(summary))
-			return err
+			printTranscript(a.stdout, summary)
+			return nil
 		},
 	}
 	cmd.Flags().StringVar(&framework, "framework", "",
@@ -63,31 +63,29 @@ func (a *app) openLog(args []string) (io.ReadCloser, error) {
 	return f, nil
 }
 
-func describeTranscript(s transcript.Summary) string {
-	var b strings.Builder
+func printTranscript(w io.Writer, s transcript.Summary) {
 	for _, f := range s.Failures {
-		b.WriteString("✗ ")
+		fmt.Fprint(w, "✗ ")
 		if f.Line > 0 {
-			fmt.Fprintf(&b, "%s:%d · ", f.File, f.Line)
+			fmt.Fprintf(w, "%s:%d · ", f.File, f.Line)
 		}
-		b.WriteString(f.Name)
+		fmt.Fprint(w, f.Name)
 		if f.Message != "" {
-			b.WriteString(" — " + f.Message)
+			fmt.Fprint(w, " — "+f.Message)
 		}
-		b.WriteByte('\n')
+		fmt.Fprintln(w)
 	}
 	if s.Parsed {
-		fmt.Fprintf(&b, "%s: %d passed, %d failed, %d skipped", s.Framework, s.Passed, s.Failed, s.Skipped)
+		fmt.Fprintf(w, "%s: %d passed, %d failed, %d skipped", s.Framework, s.Passed, s.Failed, s.Skipped)
 		if s.Todo > 0 {
-			fmt.Fprintf(&b, ", %d todo", s.Todo)
+			fmt.Fprintf(w, ", %d todo", s.Todo)
 		}
 		if s.Errored > 0 {
-			fmt.Fprintf(&b, ", %d errored", s.Errored)
+			fmt.Fprintf(w, ", %d errored", s.Errored)
 		}
-		b.WriteByte('\n')
+		fmt.Fprintln(w)
 	}
 	if s.Note != "" {
-		b.WriteString("note: " + s.Note + "\n")
+		fmt.Fprintln(w, "note: "+s.Note)
 	}
-	return b.String()
 }

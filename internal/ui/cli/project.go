@@ -85,7 +85,7 @@ func (a *app) printList(title string, list []spec.Omission) {
 func (a *app) statsCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "stats",
-		Short:   "List this project's runaway, leaking, flaky and slowest tests, and those left native",
+		Short:   "List the tests that hang, leak, are flaky or slow, or that agents ran outside gsd",
 		Example: "  gsd stats\n  gsd stats --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -101,10 +101,10 @@ func (a *app) statsCommand() *cobra.Command {
 				return a.printJSON(past.Stats)
 			}
 			fmt.Fprintf(a.stdout, "Runs of this project: %d\n", past.Runs)
-			a.printTestStats("Tripped the reaper", past.Runaway)
+			a.printTestStats("Killed for running too long", past.Runaway)
 			a.printTestStats("Leaked", past.Leaking)
-			a.printTestStats("Flipped on an unchanged snapshot", past.Flaky)
-			a.printTestStats("Left native by the agents' hook", past.Native)
+			a.printTestStats("Both passed and failed on the same files", past.Flaky)
+			a.printTestStats("Run on this machine by agents, outside gsd", past.Native)
 			a.printTestStats("Slowest", past.Slowest)
 			return nil
 		},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 	"gsd/internal/runtime/bench"
 	"gsd/internal/sys/home"
 	"gsd/internal/sys/plain"
-	"gsd/internal/sys/userconfig"
 	"gsd/spec"
 )
 
@@ -41,16 +41,20 @@ func (a *app) pruneCommand() *cobra.Command {
 		Use:   "prune",
 		Short: "Remove old caches and results, and show the space that gsd uses",
 		Long: "Remove gsd's least recently used images and volumes from each bench until they fit [storage] cache_limit,\n" +
-			"and old results and caches from this machine. What a container uses stays, and so does all that is not gsd's.",
+			"and old results and caches from this machine. It keeps whatever is in use, and whatever gsd did not make.",
 		Example: "  gsd prune\n  gsd prune --all   # every cache that is not in use",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := a.configFor(name)
+			if err != nil {
+				return err
+			}
 			cacheDir, err := home.Cache()
 			if err != nil {
 				return err
 			}
 			report := pruneReport{Benches: []prunedBench{}}
-			swept, failed := a.onEngines(cmd.Context(), name, func(config spec.Config, b *bench.Bench) error {
+			failed := a.onEngines(cmd.Context(), config.Benches, func(b *bench.Bench) error {
 				store := &images.Store{Bench: b, Dir: cacheDir}
 				sizes, err := store.VolumeSizes(cmd.Context())
 				if err != nil {
@@ -68,13 +72,10 @@ func (a *app) pruneCommand() *cobra.Command {
 				}
 				return err
 			})
-			if swept == nil { // the configuration or the name was refused
-				return failed
-			}
 			if name == "" {
-				report.Workstation, err = a.pruneWorkstation(cacheDir, all)
+				report.Workstation = pruneWorkstation(config.Storage, cacheDir, all)
 			}
-			return firstError(a.printPruned(report), err, failed)
+			return cmp.Or(a.printPruned(report), failed)
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "remove every cache that is not in use, whatever the limit")
@@ -82,16 +83,12 @@ func (a *app) pruneCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) pruneWorkstation(cacheDir string, all bool) (*prunedWorkstation, error) {
-	config, err := userconfig.Load(a.configFile)
-	if err != nil {
-		return nil, err
-	}
+func pruneWorkstation(storage spec.Storage, cacheDir string, all bool) *prunedWorkstation {
 	dirs := append(home.StateDirs(), cacheDir)
 	before := sizeOf(dirs)
-	runs := upkeep.Prune(config.Storage, cacheDir, all)
+	runs := upkeep.Prune(storage, cacheDir, all)
 	after := sizeOf(dirs)
-	return &prunedWorkstation{RunsRemoved: runs, FreedBytes: max(before-after, 0), UsedBytes: after}, nil
+	return &prunedWorkstation{RunsRemoved: runs, FreedBytes: max(before-after, 0), UsedBytes: after}
 }
 
 // sizeOf adds up the files in folders, as far as they can be read.

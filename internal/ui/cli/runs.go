@@ -18,7 +18,7 @@ func onRun(cmd *cobra.Command, act func(cmd *cobra.Command, run *store.Run) erro
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		id := ""
 		if len(args) == 1 {
-			// An empty argument is a script's unset variable, and must not stand for some other run.
+			// An empty id usually comes from an unset variable in a script. It must not silently mean the latest run.
 			id = args[0]
 			if id == "" {
 				return spec.CheckRunID(id)
@@ -69,7 +69,7 @@ func (a *app) waitCommand() *cobra.Command {
 func (a *app) runToWaitFor(ctx context.Context) (*store.Run, error) {
 	run, others, err := pipeline.FindToWait(ctx, ".")
 	for _, other := range others[:min(len(others), 5)] {
-		fmt.Fprintf(a.stderr, "gsd: nobody has collected run %s either: %s\n", other.ID, spec.WaitCommand(other.ID))
+		fmt.Fprintf(a.stderr, "gsd: run %s also has a result that nobody has read: %s\n", other.ID, spec.WaitCommand(other.ID))
 	}
 	return run, err
 }
@@ -77,7 +77,7 @@ func (a *app) runToWaitFor(ctx context.Context) (*store.Run, error) {
 func (a *app) logsCommand() *cobra.Command {
 	var follow bool
 	cmd := onRun(&cobra.Command{
-		Use: "logs [ID]", Short: "Print what a run's legs printed", Example: "  gsd logs\n  gsd logs 3f9c -f",
+		Use: "logs [ID]", Short: "Print all of a run's output", Example: "  gsd logs\n  gsd logs 3f9c -f",
 	}, func(cmd *cobra.Command, run *store.Run) error {
 		logs := report.NewLogs(a.stdout, a.json)
 		defer logs.Close()

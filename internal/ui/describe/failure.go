@@ -99,7 +99,7 @@ func startsDiff(line string) bool {
 }
 
 func diff(expected, actual string) []string {
-	// What is alike at the start can go, so that the bound falls after the first difference.
+	// A long text is cut to maxDiffed. Its common first lines are skipped, so that the first difference survives the cut.
 	same := 0
 	for i := 0; i < min(len(expected), len(actual)) && expected[i] == actual[i]; i++ {
 		if expected[i] == '\n' && len(expected) > maxDiffed {
@@ -119,7 +119,7 @@ func diff(expected, actual string) []string {
 
 var (
 	framePlace = lazy.Regexp(`\S:\d+|", line \d+`)
-	// foreign matches a place outside the project's own code: paths in it are relative.
+	// foreign matches a frame outside the project's own code. Frames inside it have relative paths.
 	foreign = lazy.Regexp(`(^|[\s("])(/|node:|file://|<internal)|node_modules/|(^|[\s(/])vendor/|^_testmain\.go:`)
 )
 

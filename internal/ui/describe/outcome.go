@@ -50,15 +50,15 @@ func Headline(cell spec.CellResult) string {
 	case cell.Reason == spec.Incomplete:
 		return "a runner ended before its tests did; " + exit
 	case cell.Reason == spec.NotRun:
-		return "not all that was asked for ran; " + exit
+		return "some of the tests that you asked for did not run; " + exit
 	case cell.Reason == spec.LeftBehind:
-		return "the tests may have wanted something that stayed behind; " + exit
+		return "the tests may need a file that gsd did not send; " + exit
 	case cell.Reason == spec.NoTests:
 		return "no test ran; " + exit
 	case cell.Reason == spec.TestsNeverStarted:
 		return "the tests never started; " + exit
 	case exit == "":
-		return "the container's log has no end"
+		return "the container's log was cut short"
 	default:
 		return exit
 	}
@@ -73,6 +73,9 @@ func reapedHeadline(kill *spec.Kill) string {
 		}
 		return text
 	}
+	if kill.Cause != "" {
+		return "the tests did not finish: " + plain.Line(kill.Cause, 400)
+	}
 	text := map[spec.Reason]string{
 		spec.EstimateOverrun: "overran their estimate, and were killed at " + limit,
 		spec.Timeout:         "were killed at the timeout of " + limit,
@@ -85,9 +88,6 @@ func reapedHeadline(kill *spec.Kill) string {
 	} else if test != nil {
 		text += ", stuck in " + Place(test.File, test.Line)
 	}
-	if kill.Cause != "" {
-		return "the tests did not finish: " + plain.Line(kill.Cause, 400)
-	}
 	return "the tests " + text
 }
 
@@ -98,13 +98,12 @@ func SinceLast(since spec.SinceLast) string {
 		if count == 0 {
 			return
 		}
-		text := fmt.Sprintf("%d tests are %s", count, state)
+		text, more := fmt.Sprintf("%d tests are %s", count, state), ", …"
 		if count == 1 {
-			text = "1 test is " + state
+			text, more = "1 test is "+state, ""
 		}
 		if len(tests) > 0 {
-			text += fmt.Sprintf(" (%s in %s", plain.Line(tests[0].Name, 80), plain.Line(tests[0].File, 80))
-			text += strings.Repeat(", …", min(count-1, 1)) + ")"
+			text += fmt.Sprintf(" (%s in %s%s)", plain.Line(tests[0].Name, 80), plain.Line(tests[0].File, 80), more)
 		}
 		parts = append(parts, text)
 	}

@@ -78,14 +78,14 @@ func (c *findings) images(ctx context.Context, b *bench.Bench, config spec.Confi
 		case err != nil:
 			c.fault("image", err)
 		case flaw != "":
-			c.warn("image", image.Ref+": "+flaw, "the next run provides it; `gsd images build` does so now")
+			c.warn("image", image.Ref+": "+flaw, "the next run builds or pulls it; `gsd images build` does so now")
 		default:
 			current = image.ID
 			c.ok("image", "%s is current", image.Ref)
 		}
 	}
 	if current == "" {
-		c.warn("disk", "not measured, as that takes a Tester Image", "run `gsd images build`")
+		c.warn("disk", "not measured, because the bench has no Tester Image yet", "run `gsd images build`")
 		return
 	}
 	switch free, err := docker.FreeDisk(ctx, b, current); {

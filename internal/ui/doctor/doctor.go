@@ -104,7 +104,7 @@ func Examine(ctx context.Context, configFile, folder string) []Check {
 
 func (c *findings) config(name string, config spec.Config) {
 	if _, err := os.Stat(name); err != nil {
-		c.ok("config", "none at %s, so the defaults hold", name)
+		c.ok("config", "none at %s, so the defaults apply", name)
 	} else {
 		c.ok("config", "%s", name)
 	}

@@ -11,7 +11,7 @@ import (
 	"gsd/spec"
 )
 
-// needsEnding reports whether a cell's failures are not enough to explain how it ended.
+// needsEnding reports whether a cell needs a sentence on how it ended, because its failed tests do not explain that.
 func (r *Reporter) needsEnding(c spec.CellResult) bool {
 	if c.Outcome == spec.Passed {
 		return false
@@ -19,7 +19,8 @@ func (r *Reporter) needsEnding(c spec.CellResult) bool {
 	if r.display.Mode == spec.ModeRaw && c.Outcome == spec.Failed && c.Reason != spec.Incomplete {
 		return false // the command's own output has explained it
 	}
-	return c.Reason != spec.TestsFailed || len(c.Failures) == 0 || slices.ContainsFunc(c.Failures, isBare)
+	failuresExplainIt := c.Reason == spec.TestsFailed && len(c.Failures) > 0 && !slices.ContainsFunc(c.Failures, isBare)
+	return !failuresExplainIt
 }
 
 // endings explains each cell that needs it. Cells that ended in the same way are shown once.
@@ -42,7 +43,7 @@ func (r *Reporter) endings(result spec.Result, room int) []row {
 	return rows
 }
 
-// isBare reports whether little more than a failure's name is known, so that only the output can explain it.
+// isBare reports whether a failure has a name but no useful details. Only the runner's output can then explain it.
 func isBare(f spec.Failure) bool {
 	return f.Stack+f.Output == "" && (f.Message == "" || f.Class == spec.ClassUnknown)
 }
@@ -105,14 +106,15 @@ func (r *Reporter) ending(cell spec.CellResult, headline, dir string, room int) 
 // lastOutput returns the lines of a leg's output that may explain how a cell ended, unless the user has seen them.
 func (r *Reporter) lastOutput(cell spec.CellResult, leg spec.Leg) []string {
 	o := r.output[cell.Name]
-	unseen := r.display.Mode == spec.ModeDefault || r.display.Mode == spec.ModeRaw && leg != spec.LegTest
-	if o == nil || o.leg != leg || !unseen || cell.Reason == spec.NotRun || cell.Reason == spec.LeftBehind {
+	wasHidden := r.display.Mode == spec.ModeDefault || (r.display.Mode == spec.ModeRaw && leg != spec.LegTest)
+	isIrrelevant := cell.Reason == spec.NotRun || cell.Reason == spec.LeftBehind
+	if o == nil || o.leg != leg || !wasHidden || isIrrelevant {
 		return nil
 	}
 	lines := slices.DeleteFunc(plain.Lines(string(o.tail)), func(line string) bool {
-		return isBlank(line) || cell.Kill != nil && answersProbe(line)
+		return isBlank(line) || (cell.Kill != nil && isDebuggerNotice(line))
 	})
-	lines = lines[max(len(lines)-tailLines, 0):]
+	lines = lastN(lines, tailLines)
 	if cell.Outcome == spec.Failed {
 		return o.excerpts.holdingFailure(lines)
 	}
@@ -126,6 +128,6 @@ var debuggerTexts = []string{
 	"Debugger listening on ws://", "Debugger attached.", "Debugger ending on ws://", "For help, see: https://nodejs.org/",
 }
 
-func answersProbe(line string) bool {
+func isDebuggerNotice(line string) bool {
 	return slices.ContainsFunc(debuggerTexts, func(text string) bool { return strings.Contains(line, text) })
 }

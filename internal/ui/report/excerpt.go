@@ -4,19 +4,16 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
-	"sync"
 
+	"gsd/internal/sys/lazy"
 	"gsd/internal/sys/plain"
 )
 
-// failureSigns match the lines in which runners report a failure.
-// The surest kind is first, since passing tests print errors too.
-var failureSigns = sync.OnceValue(func() []*regexp.Regexp {
-	return []*regexp.Regexp{
-		regexp.MustCompile(`^\W*(not ok |FAIL(ED|URE)?\b|Failures?:|Failed\b)|^\s*([✗✘✖×]|\(fail\))|\bFAILED\b`),
-		regexp.MustCompile(`^\W*(\w*(Error|Exception)\b|error\b|ERROR\b|panic:|Traceback )`),
-	}
-})
+// These match the lines in which runners report a failure. Passing tests print errors too, so failedTest is preferred.
+var (
+	failedTest = lazy.Regexp(`^\W*(not ok |FAIL(ED|URE)?\b|Failures?:|Failed\b)`, `^\s*([✗✘✖×]|\(fail\))`, `\bFAILED\b`)
+	anyError   = lazy.Regexp(`^\W*(\w*(Error|Exception)\b|error\b|ERROR\b|panic:|Traceback )`)
+)
 
 const (
 	linesBeforeSign = 8
@@ -24,51 +21,53 @@ const (
 	maxSignLine     = 400
 )
 
-// excerpts keeps, from output of any length, the lines around the first sign of each kind.
+// excerpts keeps the lines around the first failed test and around the first error, from output of any length.
 type excerpts struct {
-	partial []byte
-	recent  []string
-	around  [2][]string
+	partial                    []byte // the line that has not ended yet
+	recent                     []string
+	aroundFailure, aroundError []string
 }
 
 func (e *excerpts) add(data []byte) {
 	for piece := range bytes.Lines(data) {
-		if len(e.around[0]) == tailLines {
+		if len(e.aroundFailure) == tailLines {
 			return
 		}
 		e.partial = append(e.partial, piece[:min(len(piece), maxSignLine-len(e.partial))]...)
 		if piece[len(piece)-1] == '\n' {
-			for _, line := range plain.Lines(string(e.partial)) {
-				e.addLine(line)
+			for _, line := range slices.DeleteFunc(plain.Lines(string(e.partial)), isBlank) {
+				e.recent = append(lastN(e.recent, linesBeforeSign), line)
+				e.aroundFailure = e.extend(e.aroundFailure, failedTest(), line)
+				e.aroundError = e.extend(e.aroundError, anyError(), line)
 			}
 			e.partial = e.partial[:0]
 		}
 	}
 }
 
-func (e *excerpts) addLine(line string) {
-	if isBlank(line) {
-		return
+// extend adds a line to an excerpt that has room. An empty excerpt begins at the first line that matches sign.
+func (e *excerpts) extend(excerpt []string, sign *regexp.Regexp, line string) []string {
+	switch {
+	case excerpt == nil && sign.MatchString(line):
+		return slices.Clone(e.recent)
+	case excerpt != nil && len(excerpt) < tailLines:
+		return append(excerpt, line)
 	}
-	e.recent = append(e.recent[max(len(e.recent)-linesBeforeSign, 0):], line)
-	for i, lines := range e.around {
-		if lines == nil && failureSigns()[i].MatchString(line) {
-			e.around[i] = slices.Clone(e.recent)
-		} else if lines != nil && len(lines) < tailLines {
-			e.around[i] = append(lines, line)
-		}
-	}
+	return excerpt
 }
 
 // holdingFailure returns the lines around the first failure, followed by the last few lines.
 // If the failure is among the last lines, or there is no sign of one, it returns last.
 func (e *excerpts) holdingFailure(last []string) []string {
-	lines := e.around[0]
+	lines := e.aroundFailure
 	if lines == nil {
-		lines = e.around[1]
+		lines = e.aroundError
 	}
 	if len(lines) < tailLines {
 		return last
 	}
-	return slices.Concat(lines, []string{"…"}, last[max(len(last)-closingLines, 0):])
+	return slices.Concat(lines, []string{"…"}, lastN(last, closingLines))
 }
+
+// lastN returns the last n items of a list, or all if it has fewer.
+func lastN[T any](list []T, n int) []T { return list[max(len(list)-n, 0):] }

@@ -73,7 +73,8 @@ func (r *Reporter) failures(result spec.Result, room int) []row {
 		detail := describe.Failure(f.Failure)
 		for n, line := range detail {
 			next := quoted(tones[line.Tone], line.Text)
-			if n == failureLines && r.bounded() || size(block)+next.size() > share {
+			hasEnoughLines := n == failureLines && r.bounded()
+			if hasEnoughLines || size(block)+next.size() > share {
 				block = append(block, quoted(dim, fmt.Sprintf("… %d more lines", len(detail)-n)))
 				break
 			}

@@ -13,8 +13,8 @@ import (
 	"gsd/spec"
 )
 
-// GitHub Actions takes a line that starts with :: for a command, and gsd starts no line with a test's text.
-// It also takes this older mark for one, anywhere in a line.
+// GitHub Actions reads a line that starts with :: as a command, so gsd never starts a line with a test's text. It also
+// reads this older mark as a command, anywhere in a line.
 const oldCommandMark = "##["
 
 // maxAnnotations is how many errors GitHub shows for one step.
@@ -25,7 +25,7 @@ const maxStepSummary = 512 << 10
 
 func onGitHubActions() bool { return os.Getenv("GITHUB_ACTIONS") == "true" }
 
-// EscapeCommands returns a line in which GitHub Actions will find no command, given that gsd's own text starts it.
+// EscapeCommands breaks up the older command mark in a line, if gsd is running on GitHub Actions.
 func EscapeCommands(line string) string {
 	if !onGitHubActions() {
 		return line
@@ -49,7 +49,7 @@ func (r *Reporter) reportToGitHub(result spec.Result) {
 	if !onGitHubActions() || result.Outcome == spec.Running {
 		return
 	}
-	// GitHub reads both streams, and in some modes a program expects only its own lines on stdout.
+	// GitHub reads both streams. In the JSON modes stdout is for a program, so the annotations go to stderr.
 	to := r.screen.err
 	if r.isForHumans() {
 		to = r.screen.out

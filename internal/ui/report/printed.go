@@ -13,16 +13,15 @@ var coverageHeadings = []string{
 	"% Stmts", "Coverage summary", "Stmts   Miss", "start of coverage report", "Code Coverage Report", "% of statements",
 }
 
-// printed returns the part of the tests' own output that the user ran them for: all of it
-// where one file was chosen, since people debug by printing, or where the command is no test,
-// and otherwise any coverage table.
+// printed returns the tests' own output, where the user probably wants to see it. That is all of it if one file was
+// chosen, since people debug by printing, or if the command ran no tests. Otherwise it is any coverage table.
 func (r *Reporter) printed(result spec.Result, room int) []row {
 	if r.display.Mode != spec.ModeDefault || len(result.Cells) != 1 {
 		return nil
 	}
 	cell, o := result.Cells[0], r.output[result.Cells[0].Name]
-	// Any other ending shows the output by itself.
-	if o == nil || o.leg != spec.LegTest || cell.Outcome != spec.Passed && cell.Reason != spec.TestsFailed {
+	endedNormally := cell.Outcome == spec.Passed || cell.Reason == spec.TestsFailed // otherwise endings shows the output
+	if o == nil || o.leg != spec.LegTest || !endedNormally {
 		return nil
 	}
 	lines := slices.DeleteFunc(plain.Lines(string(o.tail)), isBlank)

@@ -9,8 +9,8 @@ import (
 	"gsd/spec"
 )
 
-// A pipe's heartbeat slows down, so that a long run stays within its limit on
-// output, but not so far that an agent's shell gives up on a silent command.
+// In a pipe, the heartbeat slows down so that a long run stays within outputLimit. It never gets slower than
+// slowestBeat, because an agent's shell gives up on a silent command.
 const (
 	firstBeat   = 10 * time.Second
 	slowestBeat = 4 * time.Minute
@@ -67,7 +67,8 @@ func (r *Reporter) tick(tally *spec.Tally, now time.Time) {
 	r.screen.setStatus(lines)
 }
 
-// estimate says how far the tests are and how long they will take, while they keep within their usual run.
+// estimate says how far the tests are and how much time is left, going by earlier runs. It returns "" if there were
+// none, or if this run already has more tests.
 func estimate(p spec.Progress, now time.Time) string {
 	if p.Leg != spec.LegTest || p.Unit.Usual.Tests == 0 || p.Total > p.Unit.Usual.Tests {
 		return ""

@@ -44,7 +44,7 @@ func (r *Reporter) remarks(result spec.Result) (rows []row) {
 		remark("%d more were not run; all are in %s", more, result.Artifacts.ResultJSON)
 	}
 	if left := result.LeftBehind; len(left) > 0 && result.Outcome != spec.Passed {
-		remark("ignored env files stayed behind: %s", strings.Join(left[:min(len(left), listed)], ", "))
+		remark("these env files were not sent, because git ignores them: %s", someOf(left))
 	}
 	var changed []string
 	for _, cell := range result.Cells {

@@ -114,11 +114,11 @@ func (r *Reporter) Event(ev spec.Event) {
 	case spec.EventNote, spec.EventCovered:
 		r.showNote(ev.Text)
 	case spec.EventGate:
-		r.showNote("skipped " + ev.Text + ", as only some tests were chosen")
+		r.showNote("skipped " + ev.Text + ", because only some tests were chosen")
 	case spec.EventLinger:
 		if ev.Leak != nil {
 			r.showNote(fmt.Sprintf("the tests of %s are over, but the runner is waiting on %s",
-				cmp.Or(ev.Leak.File, "the test command"), cmp.Or(ev.Leak.What(), "something that it does not name")))
+				cmp.Or(ev.Leak.File, "the test command"), cmp.Or(ev.Leak.What(), "something unknown")))
 		}
 	case spec.EventTestEnd:
 		if ev.Test != nil {
@@ -135,7 +135,9 @@ func (r *Reporter) Event(ev spec.Event) {
 
 func (r *Reporter) showNote(text string) {
 	text = "gsd: " + plain.Line(text, 400)
-	if r.display.Mode == spec.ModeQuiet || r.display.Bare || r.notes[text] || r.bounded() && r.noteBytes > noteShare {
+	isSilent := r.display.Mode == spec.ModeQuiet || r.display.Bare
+	isFull := r.bounded() && r.noteBytes > noteShare
+	if isSilent || isFull || r.notes[text] {
 		return
 	}
 	r.notes[text] = true
@@ -159,7 +161,7 @@ func (r *Reporter) showFailure(cell string, test spec.Test) {
 		r.errorIn[key] = f.TestFile
 	}
 	out := r.screen.out
-	if r.live == r.maxFailures() || r.bounded() && r.liveBytes > liveShare {
+	if r.live == r.maxFailures() || (r.bounded() && r.liveBytes > liveShare) {
 		r.liveCut = true
 		out.line(dim, "… more failures; they are counted below")
 		return
@@ -191,8 +193,7 @@ func (r *Reporter) showOutput(ev spec.Event) {
 	if ev.Leg == spec.LegTest {
 		o.excerpts.add(data)
 	}
-	o.tail = append(o.tail, data[max(len(data)-tailBytes, 0):]...)
-	o.tail = o.tail[max(len(o.tail)-tailBytes, 0):]
+	o.tail = lastN(append(o.tail, lastN(data, tailBytes)...), tailBytes)
 
 	stream, partial := r.screen.out, &o.partial[0]
 	if ev.Stderr {
@@ -260,7 +261,7 @@ func (r *Reporter) End(result spec.Result) {
 	r.showVerdict(r.screen.out, result, verdict)
 }
 
-// showVerdict prints the verdict. A person who has just read the same in words gets one that fits in a row.
+// showVerdict prints the verdict. On a terminal the user has just read the result in words, so it is shortened.
 func (r *Reporter) showVerdict(to *stream, result spec.Result, verdict []byte) {
 	inWords := r.isForHumans() || r.display.Mode == spec.ModeRaw
 	if to.terminal != nil && inWords && !workstation.IsReadByProgram() {
@@ -270,13 +271,13 @@ func (r *Reporter) showVerdict(to *stream, result spec.Result, verdict []byte) {
 	to.line(none, strings.TrimSuffix(string(verdict), "\n"))
 }
 
-// speaksForItself reports whether the command's output and exit code tell all that matters of how a run ended.
+// speaksForItself reports whether the command's own output and exit code fully explain the result.
 func speaksForItself(result spec.Result) bool {
-	ended := result.Outcome == spec.Passed || commandsCode(result) > 0 && result.Kill == nil
-	return ended && len(result.Diagnoses) == 0
+	failedByItself := commandsCode(result) > 0 && result.Kill == nil
+	return (result.Outcome == spec.Passed || failedByItself) && len(result.Diagnoses) == 0
 }
 
-// showWarnings shows what the user must know even if all else of gsd's is kept back.
+// showWarnings shows the warnings that matter even under --raw --quiet.
 func (r *Reporter) showWarnings(result spec.Result) {
 	if files := result.Files; files != nil && files.Applied < files.Changed && r.filesNote != "" {
 		r.screen.err.line(yellow, "gsd: "+plain.Line(r.filesNote, 400))

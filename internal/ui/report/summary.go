@@ -7,7 +7,8 @@ import (
 	"gsd/spec"
 )
 
-// summary returns a row for each cell that the user knows of, if there are several, and the run's last row.
+// summary returns the run's last row. If there are several cells, a row for each comes first. The shards or repeats of
+// a cell share one row.
 func (r *Reporter) summary(result spec.Result) []row {
 	mark := func(outcome spec.Outcome) piece {
 		switch outcome {
@@ -42,7 +43,7 @@ func (r *Reporter) summary(result spec.Result) []row {
 	}
 	switch {
 	case result.Outcome == spec.Running:
-		last = append(last, piece{none, " · `" + spec.WaitCommand(result.RunID) + "` goes on waiting"})
+		last = append(last, piece{none, " · `" + spec.WaitCommand(result.RunID) + "` waits again"})
 	case result.Partial:
 		last = append(last, piece{yellow, " · partial: only the chosen tests"})
 	case !result.Counted && result.Outcome == spec.Passed && result.Total > 0:
@@ -53,7 +54,7 @@ func (r *Reporter) summary(result spec.Result) []row {
 	return append(rows, append(last, piece{dim, " · " + describe.Duration(result.DurationMs)}))
 }
 
-// benchOf says where a cell ran. The cells of a group may have run anywhere.
+// benchOf says where a cell ran. It is "" for shards and repeats, which may have run on several benches.
 func benchOf(cell spec.CellResult) string {
 	switch {
 	case cell.Bench == "" || cell.Group != "":

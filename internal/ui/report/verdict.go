@@ -12,7 +12,7 @@ import (
 	"gsd/spec"
 )
 
-// verdictLimit leaves the rest of the output room beside the verdict.
+// verdictLimit is the verdict's share of outputLimit.
 const verdictLimit = 3600
 
 // Verdict returns the verdict line: the summary, with its texts and lists cut

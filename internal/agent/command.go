@@ -20,7 +20,7 @@ import (
 	"gsd/spec"
 )
 
-// inspectFrom returns the function that finds out about the commands of an agent which stands in the folder start.
+// inspectFrom returns an Inspect that reads the project's files. start is the agent's working folder.
 func inspectFrom(start string) rewrite.Inspect {
 	return func(dir string, argv []string) rewrite.Finding {
 		if argv[0] == "gsd" || catalog.IsSystemTool(argv[0]) {
@@ -31,12 +31,13 @@ func inspectFrom(start string) rewrite.Inspect {
 		}
 		c := newTyped(dir, argv)
 		found := c.classify()
-		if !found.RunsTests && !found.PreparesDatabase || found.Obstacle != "" {
+		isOfInterest := found.RunsTests || found.PreparesDatabase
+		if !isOfInterest || found.Obstacle != "" {
 			return found
 		}
-		isRepository := exists(filepath.Join(c.glance.root, ".git"))
+		isRepository := exists(filepath.Join(c.nearby.root, ".git"))
 		if !isRepository && !toolchain.Within(filepath.ToSlash(dir), filepath.ToSlash(rootOf(start))) {
-			found.Obstacle = "its folder is outside the project, and is no repository"
+			found.Obstacle = "its folder is outside the project, and is not a git repository"
 			return found
 		}
 		found.Obstacle, found.Serves = c.obstacle(), c.serves
@@ -54,21 +55,22 @@ func rootOf(folder string) string {
 	return folder
 }
 
-// typed is a command that an agent has typed, in its project.
-type typed struct {
+// typedCommand is a command that an agent has typed, in its project.
+type typedCommand struct {
 	argv   []string
 	calls  []suite.Call
-	glance *glance
+	nearby *nearbyFiles
 	files  toolchain.Source
 	config spec.ProjectConfig
 }
 
-func newTyped(folder string, argv []string) typed {
-	g := &glance{root: rootOf(folder), listed: map[string]bool{}}
-	dir, _ := filepath.Rel(g.root, folder) // one is above the other
-	c := typed{argv: argv, glance: g, files: toolchain.Source{Tree: g, Dir: filepath.ToSlash(dir)}}
-	g.add(c.files.Dir)
-	c.calls = g.follow(c.files.Dir, argv)
+func newTyped(folder string, argv []string) typedCommand {
+	nearby := &nearbyFiles{root: rootOf(folder), listed: map[string]bool{}}
+	dir, _ := filepath.Rel(nearby.root, folder) // the root is at or above the folder
+	files := toolchain.Source{Tree: nearby, Dir: filepath.ToSlash(dir)}
+	c := typedCommand{argv: argv, nearby: nearby, files: files}
+	nearby.add(c.files.Dir)
+	c.calls = nearby.follow(c.files.Dir, argv)
 	if text := c.files.Text(spec.ProjectFile); text != "" {
 		c.config, _ = spec.ParseProject(strings.NewReader(text)) // the run says what is wrong with it
 	}
@@ -76,19 +78,18 @@ func newTyped(folder string, argv []string) typed {
 }
 
 // classify finds out whether the command runs tests, or prepares a database.
-func (c typed) classify() rewrite.Finding {
+func (c typedCommand) classify() rewrite.Finding {
 	found := rewrite.ByName("", c.argv)
 	inv, isKnown := catalog.Recognize(c.argv)
 	name := inv.Task
 	if !isKnown && inv.Args == 0 {
 		name = scriptName(catalog.Launched(c.argv))
 	}
-	startsRunner := name != "" && c.callsAny(catalog.StartsRunner)
 	switch {
-	case found.RunsTests:
 	case c.isConfigured():
-		found.RunsTests = true
-	case startsRunner:
+		return rewrite.Finding{RunsTests: true} // no obstacle counts, since the user has asked for a container
+	case found.RunsTests:
+	case name != "" && c.callsAny(catalog.StartsRunner):
 		found.RunsTests, found.Obstacle = true, inv.Obstacle
 		if !catalog.IsNamedForTests(name) && !c.isSuiteCommand() {
 			found.Obstacle = catalog.NotOnlyTests
@@ -96,13 +97,11 @@ func (c typed) classify() rewrite.Finding {
 	default:
 		found.PreparesDatabase = c.callsAny(catalog.PreparesDatabase) || catalog.IsNamedForDatabase(inv.Task)
 	}
-	if found.Obstacle != "" && c.isConfigured() {
-		found.Obstacle = "" // the user has said that it runs in a container
-	}
 	return found
 }
 
-// scriptName returns the name of the script that a command may run, by itself or behind its shell.
+// scriptName returns the words that may name a script: "run-tests.sh" for ./run-tests.sh, and "bash ci.sh" for bash -e
+// tools/ci.sh.
 func scriptName(argv []string) string {
 	isOperand := func(word string) bool { return !strings.HasPrefix(word, "-") }
 	if i := slices.IndexFunc(argv[1:], isOperand); i >= 0 {
@@ -111,12 +110,12 @@ func scriptName(argv []string) string {
 	return path.Base(argv[0])
 }
 
-func (c typed) callsAny(matches func(argv []string) bool) bool {
+func (c typedCommand) callsAny(matches func(argv []string) bool) bool {
 	return slices.ContainsFunc(c.calls, func(call suite.Call) bool { return matches(call.Words) })
 }
 
-// isConfigured reports whether gsd.toml names the command as that of the tests in its folder.
-func (c typed) isConfigured() bool {
+// isConfigured reports whether the command is the `test` that gsd.toml gives for its folder.
+func (c typedCommand) isConfigured() bool {
 	isIt := func(s spec.SuiteConfig) bool {
 		commands := toolchain.Commands(spec.Argv(s.Test))
 		return s.Dir == c.files.Dir && len(commands) > 0 && c.equals(commands[len(commands)-1]) // a build may come first
@@ -124,23 +123,24 @@ func (c typed) isConfigured() bool {
 	return isIt(spec.SuiteConfig{Dir: ".", Settings: c.config.Settings}) || slices.ContainsFunc(c.config.Suites, isIt)
 }
 
-// isSuiteCommand reports whether the command is part of a suite's test command, wherever that is written down.
-func (c typed) isSuiteCommand() bool {
+// isSuiteCommand reports whether a suite's test command includes this one. The suite may come from gsd.toml, a workflow
+// or a manifest.
+func (c typedCommand) isSuiteCommand() bool {
 	return slices.ContainsFunc(c.suites(nil, path.Base(c.argv[len(c.argv)-1])), func(s suite.Suite) bool {
 		return slices.ContainsFunc(toolchain.Commands(s.Command), c.equals)
 	})
 }
 
-func (c typed) equals(argv []string) bool {
+func (c typedCommand) equals(argv []string) bool {
 	return slices.EqualFunc(argv, c.argv, func(a, b string) bool { return path.Clean(a) == path.Clean(b) })
 }
 
-// suites returns the project's suites or, given a command, the one that would run it.
-// Of the workflows it reads those that mention a text.
-func (c typed) suites(command []string, mention string) []suite.Suite {
-	c.glance.addWorkflows(mention)
+// suites returns the project's suites. Given a command, it returns only the suite that would run it. To save time, it
+// reads only the workflows that hold the text mention.
+func (c typedCommand) suites(command []string, mention string) []suite.Suite {
+	c.nearby.addWorkflows(mention)
 	for _, s := range c.config.Suites {
-		c.glance.add(s.Dir)
+		c.nearby.add(s.Dir)
 	}
 	in := plan.Input{Spec: spec.Spec{TestCommand: command}, Project: c.config, Files: c.files}
 	found, _ := in.Suites() // the run says what is wrong
@@ -148,7 +148,7 @@ func (c typed) suites(command []string, mention string) []suite.Suite {
 }
 
 // serves reports whether the command's container can have a service on a port of localhost.
-func (c typed) serves(port int) bool {
+func (c typedCommand) serves(port int) bool {
 	for _, s := range c.suites(c.argv, strconv.Itoa(port)) {
 		all, _ := services.Find(c.files.In(s.From), s.Config) // the run says what is wrong
 		for _, service := range all {
@@ -161,10 +161,10 @@ func (c typed) serves(port int) bool {
 	return false
 }
 
-// obstacle says what the command needs of the workstation, or returns "".
-func (c typed) obstacle() string {
+// obstacle says why the command needs this machine, or returns "" if it can run in a container.
+func (c typedCommand) obstacle() string {
 	for _, ref := range pathdeps.Find(c.files) {
-		if !filepath.IsLocal(ref.Target) && exists(filepath.Join(c.glance.root, ref.Target)) {
+		if !filepath.IsLocal(ref.Target) && exists(filepath.Join(c.nearby.root, ref.Target)) {
 			return ref.From + " depends on " + ref.Target + ", which is outside the project"
 		}
 	}
@@ -186,27 +186,29 @@ func (c typed) obstacle() string {
 }
 
 // buildsImage reports whether a call of the docker client builds an image, or may do so for a compose file.
-func (c typed) buildsImage(call suite.Call) bool {
+func (c typedCommand) buildsImage(call suite.Call) bool {
 	has := func(word string) bool { return slices.Contains(call.Words, word) }
 	if !has("compose") && !has("docker-compose") {
 		return has("build") || has("buildx")
 	}
 	all, _ := services.Find(c.files.In(call.Dir), spec.Settings{}) // Compose says what is wrong with the file
 	namesService := slices.ContainsFunc(all, func(s spec.Service) bool { return has(s.Name) })
+	startsAll := has("up") && !namesService
 	return slices.ContainsFunc(all, func(s spec.Service) bool {
-		return s.Build != nil && (has(s.Name) || !namesService && has("up"))
+		return s.Build != nil && (startsAll || has(s.Name))
 	})
 }
 
-// isWorkstationTool reports whether a call's program is one that the workstation has installed, and no image has.
-func (c typed) isWorkstationTool(call suite.Call) bool {
+// isWorkstationTool reports whether a call's program is installed on this machine, but would be missing in the
+// container.
+func (c typedCommand) isWorkstationTool(call suite.Call) bool {
 	program := call.Words[0]
 	if catalog.ImageHas(program) {
 		return false
 	}
 	for dir := range toolchain.Ancestors(call.Dir) {
 		for _, bin := range []string{"node_modules/.bin", "vendor/bin", ".venv/bin"} {
-			if exists(filepath.Join(c.glance.root, dir, bin, program)) {
+			if exists(filepath.Join(c.nearby.root, dir, bin, program)) {
 				return false
 			}
 		}
@@ -216,13 +218,14 @@ func (c typed) isWorkstationTool(call suite.Call) bool {
 }
 
 // providesTools reports whether the command's suite has an image, packages or an install of its own.
-func (c typed) providesTools() bool {
+func (c typedCommand) providesTools() bool {
 	return slices.ContainsFunc(c.suites(c.argv, ""), func(s suite.Suite) bool {
 		return s.Config.Image != "" || s.Config.Dockerfile != "" || len(s.Config.Packages) > 0 || s.Config.Install != nil
 	})
 }
 
-// manifestsAbove returns the text of the files that declare the dependencies of a folder, less any scripts.
+// manifestsAbove returns the text that declares the dependencies of a folder. It leaves out the scripts of package.json
+// and composer.json, since a tool that they name need not be a dependency.
 func manifestsAbove(files toolchain.Source, folder string) string {
 	var text strings.Builder
 	for dir := range toolchain.Ancestors(folder) {

@@ -43,7 +43,7 @@ func TestTheProjectDecidesWhatIsRouted(t *testing.T) {
 		{"npm test", routed, withCompose("docker compose up -d db && node --test; docker compose down")},
 		{"npm test", "builds an image", withCompose("docker compose up -d && node --test")},
 		{"npm test", "../lib", files{"package.json": `{"dependencies": {"lib": "file:../lib"}}`, "../lib/a": ""}},
-		{"cd ../other && npm test", "no repository", files{"../other/package.json": "{}"}},
+		{"cd ../other && npm test", "not a git repository", files{"../other/package.json": "{}"}},
 
 		{"npm run unit", routed, files{"package.json": script("unit", "node --test")}},
 		{"npm run check", other, files{"package.json": script("check", "tsc")}},

@@ -1,2 +1,0 @@
-// Package proc starts processes that do not belong to the caller's terminal.
-package proc
