@@ -35,3 +35,29 @@ func TestMavenDownloadFails(t *testing.T) {
 	r := newProject(t, files{"pom.xml": pom}).gsd("run", "--", "mvn", "test").want(spec.InfraError, spec.LegFailed)
 	r.wantText("could not fetch a dependency", "shop:parent", "Connection refused")
 }
+
+// Gradle passes here, although TillTest never runs.
+func TestGradleRetryHidesNoExit(t *testing.T) {
+	if !*allCases {
+		t.Skip("it takes a minute, so it needs -all-cases")
+	}
+	const build = `buildscript {
+			repositories { mavenCentral() }
+			dependencies { classpath 'org.gradle:test-retry-gradle-plugin:1.6.6' }
+		}
+		apply plugin: 'java'
+		apply plugin: 'org.gradle.test-retry'
+		repositories { mavenCentral() }
+		dependencies { testImplementation 'junit:junit:4.13.2' }
+		test.retry.maxRetries = 1`
+	const flaky = `public class CartTest { @org.junit.Test public void adds() throws Exception {
+		org.junit.Assert.assertFalse(new java.io.File("/tmp/tried").createNewFile()); } }`
+	// The pause lets the first failure reach Gradle.
+	const exits = `public class TillTest {
+		static { java.util.concurrent.locks.LockSupport.parkNanos(2000000000L); System.exit(0); }
+		@org.junit.Test public void opens() {} }`
+	project := files{"build.gradle": build, "src/test/java/CartTest.java": flaky}
+	newProject(t, project).gsd("run").want(spec.Passed, "").wantCounts(1, 0, 0)
+	project["src/test/java/TillTest.java"] = exits
+	newProject(t, project).gsd("run").want(spec.Failed, spec.Incomplete).wantText("exited with code 0")
+}

@@ -2,9 +2,8 @@
 // a parser of the runner's text, what is needed to select tests, and a folder
 // "hook" with the code that reports live events from inside the runner.
 //
-// A hook folder is copied into every Tester Image, at [HookDir]. One
-// with a main.go is compiled there, with the standard library alone. Files that
-// start with "#!" are executable.
+// A hook folder is copied into every Tester Image, at [HookDir]. If it has a main.go, that is compiled with the
+// standard library alone. Files that start with "#!" are executable.
 //
 // # What a hook writes
 //
@@ -51,8 +50,8 @@
 //
 //	{"type":"progress","counts":{"passed":1,"failed":0,"skipped":0,"total":1}}
 //
-// A test's name is its classname and
-// its name, joined by " > ", and its file is found from the classname if need be.
+// In a report, a test's name is its classname and its name, joined by " > ". If it has no file, the classname gives
+// one.
 //
 // # Selection
 //
@@ -80,10 +79,9 @@
 //
 //	{"type":"left_files","runner":R,"files":[F,…]}
 //
-// A shard's failure stands, so a hook must not let the split cause one. Where a runner loads
-// its files into one process, each shard loads all that the unsplit run would, and drops
-// tests afterwards. A shard skips coverage thresholds, and the gate event for that makes
-// gsd run the suite again in one container.
+// A shard's failure is final, so splitting must never cause one. Where a runner loads its files into one process, each
+// shard loads every file that the unsplit run would, and drops tests afterwards. A shard skips coverage thresholds. The
+// gate event that says so makes gsd run the suite again in one container.
 //
 // # A runner that lingers
 //
@@ -95,9 +93,8 @@
 //
 // # Probes
 //
-// A probe is for the watchdog. If process P is alive at the deadline, argv is
-// run as the tests' user, and has three seconds to print P's stack and, if it can, a
-// line "handles: A, B". A hook that writes no test_start may add a line
-// `test: {"file":F,"name":N}`. Pipes, if given, are the inodes of P's stdout and
-// stderr: once P is gone, an orphan that holds one makes the runner linger. See also [wire.TestFileVar].
+// A probe tells the watchdog how to get a stack. If process P is alive at the deadline, the watchdog runs argv as the
+// tests' user. That has three seconds to print P's stack and, if it can, a line "handles: A, B". A hook that writes no
+// test_start may add a line `test: {"file":F,"name":N}`. Pipes, if given, are the inodes of P's stdout and stderr. If
+// an orphan still holds one after P is gone, the runner counts as lingering. See also [wire.TestFileVar].
 package framework

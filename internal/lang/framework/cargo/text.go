@@ -55,7 +55,8 @@ func (p *textParser) total(line string, t *transcript.Counter) {
 		return
 	}
 	counts := transcript.Totals{Passed: n["passed"] + n["measured"], Failed: n["failed"], Skipped: n["ignored"]}
-	if t.Open() && !t.Nested() && (counts.Tests() != p.expected || p.captured && counts.Failed == 0) {
+	hidesFailure := p.captured && counts.Failed == 0
+	if t.Open() && !t.Nested() && (counts.Tests() != p.expected || hidesFailure) {
 		return // a test printed it
 	}
 	t.End(counts, counts.Tests())

@@ -17,8 +17,8 @@ const Name = "go"
 // since Makefiles often pass that variable to commands that know no test flags.
 func Hook() wire.Var { return framework.StandIns("gotest") }
 
-// Defaults is a setting for Go's own configuration file. It hooks, and keeps
-// from the test cache, a go test that is not found by way of Hook, as under `go tool`.
+// Defaults is a line for Go's own configuration file. It covers a go test that does not go through PATH, as under `go
+// tool`. That run then gets the hook too, and takes no result from the test cache.
 func Defaults() string {
 	return "GOFLAGS=-count=1 '-exec=" + framework.HookDir("gotest") + "/hook exec'"
 }

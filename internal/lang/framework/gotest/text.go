@@ -174,7 +174,7 @@ func readLogLine(text string, f *transcript.FailedTest) {
 func (p *textParser) event(line string, t *transcript.Counter) {
 	action, line := jsonField(line, `"Action":"`)
 	pkg, line := jsonField(line, `"Package":"`)
-	if action == "" || pkg == "" && action != "build-output" {
+	if action == "" || (pkg == "" && action != "build-output") {
 		return
 	}
 	var test string

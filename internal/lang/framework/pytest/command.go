@@ -37,7 +37,7 @@ func Runs(argv []string) bool {
 		if name := path.Base(arg); name != "pytest" && name != "py.test" {
 			continue
 		}
-		if i == 0 || argv[i-1] == "-m" || argv[i-1] != "--with" && slices.Contains(argv[:i], "run") {
+		if i == 0 || argv[i-1] == "-m" || (argv[i-1] != "--with" && slices.Contains(argv[:i], "run")) {
 			return true
 		}
 	}

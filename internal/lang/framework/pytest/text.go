@@ -23,8 +23,8 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 		if strings.HasSuffix(line, "=") {
 			p.heading(strings.Trim(line, "= "), t)
 		}
-	case (line[0] <= '9' && line[0] >= '0' || line[0] == 'n') && p.total(line, t):
-		// With -q the summary has no rules around it.
+	case strings.IndexByte("0123456789n", line[0]) >= 0 && p.total(line, t):
+		// With -q the summary has no rules around it. It starts with a count, or with "no tests ran".
 	case t.Nested():
 	case strings.HasPrefix(line, "!!") && t.Open():
 		p.stopped = strings.Trim(line, "! ")
@@ -80,7 +80,8 @@ func (p *textParser) total(s string, t *transcript.Counter) bool {
 		return true
 	}
 	clean := counts.Failed+errors == 0
-	if p.collected > 0 && (counts.Passed > p.collected || clean && counts.Tests() < p.collected && p.stopped == "") {
+	hasTooFew := clean && counts.Tests() < p.collected && p.stopped == ""
+	if p.collected > 0 && (counts.Passed > p.collected || hasTooFew) {
 		return true // It does not account for the tests collected, so a test printed it.
 	}
 	if clean && p.stopped != "" {

@@ -37,7 +37,7 @@ func (p *textParser) Line(line string, t *transcript.Counter) {
 		p.report(line, t)
 	case line[0] == '.' || line[0] == 'F' || line[0] == '*':
 		// A test's output may follow the dots on their line.
-		if counts, rest := dots.Count(line); rest == "" || line[0] == '.' && rest[0] != '/' {
+		if counts, rest := dots.Count(line); rest == "" || (line[0] == '.' && rest[0] != '/') {
 			t.Dots(counts)
 		}
 	}

@@ -10,7 +10,7 @@ const { pattern, selects, wantedNames, wantsFile } = require('../jsrunner/select
 /** @type {Map<string, Map<string, string>>} by file and title, the id of each test that is running */
 const running = new Map();
 
-/** Waits for ava's Api object. Its modules cannot be changed, so it is known by the options that it is given. */
+/** Waits for ava's Api object. ES modules cannot be patched, so it is recognised when its options are set. */
 function attach() {
   const stop = onAssign(Object.prototype, 'options', (api) => {
     if (!api.options?.ranFromCli || typeof api.run !== 'function') return;
@@ -41,7 +41,7 @@ function narrow(options, files, status) {
   events.keepFiles(files);
   const names = files.map(wantedNames);
   const chosen = names.includes(undefined) ? [] : /** @type {string[]} */ (names.flat());
-  // A title need match only one pattern, so more of them would widen the command's own choice.
+  // ava runs a title that matches any pattern. So adding ours beside the command's own would run more tests, not fewer.
   if (options.match.every((own) => own.startsWith('!'))) {
     options.match = [...options.match, ...(pattern && chosen.length === 0 ? [`*${pattern}*`] : chosen)];
   }
@@ -75,8 +75,8 @@ function finish(file, title, result) {
  * @param {import('../jsrunner/problem.js').Problem} problem
  */
 function failFile(file, problem) {
-  const where = file ? events.wholeFile(file) : { file: '', name: 'ava' };
-  events.endTest({ ...where, scope: 'suite', status: 'failed', problem });
+  if (file) events.failFile(file, problem);
+  else events.failOutside('ava', problem);
 }
 
 /** @param {any} event */

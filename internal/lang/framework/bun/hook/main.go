@@ -130,7 +130,7 @@ func chosenFiles(selection shim.Selection, dir string, own []string) []string {
 			return nil
 		})
 	}
-	// A filter matches any part of a path. If one would reach another suite's file, only paths will do.
+	// A filter matches any piece of a path. If one would also match another suite's file, exact paths are used instead.
 	others := strings.Join(elsewhere, "\n")
 	if slices.ContainsFunc(filters, func(filter string) bool { return strings.Contains(others, filter) }) {
 		for i, filter := range filters {

@@ -17,7 +17,8 @@ func runCargo(argv []string) {
 		shim.NewRunner(events, framework).Gate("cargo " + argv[1])
 		return
 	}
-	if !ok || !slices.Contains(argv, "test") && !slices.Contains(argv, "t") {
+	runsTests := slices.Contains(argv, "test") || slices.Contains(argv, "t")
+	if !ok || !runsTests {
 		shim.Become(argv...)
 	}
 	if len(selection.Paths) > 0 && argv[1] == "test" {
@@ -41,7 +42,8 @@ func isGate(args []string) bool {
 	if len(args) == 0 {
 		return false
 	}
-	return args[0] == "clippy" && !slices.Contains(args, "--fix") || args[0] == "fmt" && slices.Contains(args, "--check")
+	isLint := args[0] == "clippy" && !slices.Contains(args, "--fix")
+	return isLint || (args[0] == "fmt" && slices.Contains(args, "--check"))
 }
 
 // buildLog gathers the first error of each crate that does not compile.

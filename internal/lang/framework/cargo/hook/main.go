@@ -37,7 +37,7 @@ func main() {
 	}
 }
 
-// hooked returns the events file, unless this process is to stay silent.
+// hooked returns the events file, and whether this process should report. One that a test started should not.
 func hooked() (*os.File, bool) {
 	events, err := shim.OpenEvents()
 	return events, err == nil && !shim.Under("run") && !shim.Under("rustdoc")
@@ -62,7 +62,7 @@ func runBinary(binary string, args []string) {
 	}
 	if !hasHarness(binary) {
 		// It is one program, whose tests have no names to match.
-		if selection.IsWhole() || selection.Pattern == "" && len(sources) > 0 {
+		if selection.IsWhole() || (selection.Pattern == "" && len(sources) > 0) {
 			runner := shim.Start(events, framework)
 			runner.Files(sources)
 			runner.Uncounted(filepath.Base(binary))
@@ -139,7 +139,7 @@ func hasHarness(binary string) bool {
 }
 
 func runDoctests(rustdoc string, args []string) {
-	// With any runner, doctests that were compiled together would share one process.
+	// If rustdoc is given a runner, it runs merged doctests in one process. So this hook's own runner is taken out.
 	for _, flag := range []string{"--test-runtool", "--runtool"} {
 		if i := slices.Index(args, flag); i >= 0 && i+3 < len(args) && args[i+1] == shim.Self() {
 			args = slices.Delete(args, i, i+4) // with its argument, "run"
@@ -221,7 +221,7 @@ func parseOptions(args []string) (o options, runs bool) {
 
 // json returns the arguments with JSON as the format, and permits that on stable Rust.
 func (o options) json() []string {
-	// The harness takes any value. To the compiler this one names a crate, so it unlocks nothing in the project's.
+	// The harness accepts any value. The compiler reads it as a crate's name, so the project gains no unstable features.
 	if _, set := os.LookupEnv("RUSTC_BOOTSTRAP"); !set {
 		_ = os.Setenv("RUSTC_BOOTSTRAP", "gsd_hook")
 	}

@@ -91,7 +91,7 @@ func readSelection() shim.Selection {
 	return s
 }
 
-// chosenSources returns the chosen files of those that went into a binary, which the compiler lists beside it.
+// chosenSources returns the chosen files among a binary's sources. The compiler lists those in a .d file beside it.
 func chosenSources(s shim.Selection, binary, dir string) []string {
 	var files []string
 	rules, _ := os.ReadFile(binary + ".d")
@@ -127,8 +127,8 @@ func pick(s shim.Selection, tests map[string]declared) (names []string) {
 	return names
 }
 
-// docFilters returns the filters for the doctests of the crate in a folder, and whether any are wanted.
-// Rustdoc splits filters at spaces and runs what matches any, so one can name a file or a test, but not both.
+// docFilters returns rustdoc's filters for the crate in a folder, and whether any of its doctests are wanted. rustdoc
+// runs a doctest that matches any filter, so filters can choose by file or by name, but not by both.
 func docFilters(s shim.Selection, workspace, crate string) (filters []string, some bool) {
 	if s.Excepts(crate) {
 		return nil, false
@@ -139,7 +139,8 @@ func docFilters(s shim.Selection, workspace, crate string) (filters []string, so
 	for p, names := range s.Paths {
 		isDoctest := func(name string) bool { return strings.Contains(name, "(line ") }
 		inCrate := shim.Within(p, crate) || filepath.Ext(p) == ".md"
-		if s.Pattern != "" || !inCrate || len(names) > 0 && !slices.ContainsFunc(names, isDoctest) {
+		wantsDoctests := len(names) == 0 || slices.ContainsFunc(names, isDoctest)
+		if s.Pattern != "" || !inCrate || !wantsDoctests {
 			continue
 		}
 		filter, _ := filepath.Rel(workspace, p)

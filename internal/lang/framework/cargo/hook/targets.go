@@ -27,8 +27,8 @@ type metadata struct {
 	}
 }
 
-// targetFlags spares a cargo test from compiling what was not chosen, if each chosen path is an integration
-// test that the command runs. Otherwise it returns nothing: all is compiled, and each binary is narrowed.
+// targetFlags returns --test flags, so that cargo compiles only the chosen integration tests. If anything else was
+// chosen, it returns none. cargo then compiles everything, and the hook narrows each binary.
 func targetFlags(argv []string, selection shim.Selection) []string {
 	own := argv
 	if end := slices.Index(argv, "--"); end >= 0 {

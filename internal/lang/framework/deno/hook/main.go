@@ -29,9 +29,7 @@ func main() {
 	if err != nil || !strings.Contains(command, "deno test") {
 		shim.Become(append([]string{deno}, args...)...)
 	}
-	// A task starts Deno by its own path, so all that can reach it is the arguments which Deno adds to the task's end.
-	if args[0] == "task" && (!lastIsTest.MatchString(command) || strings.Count(command, "deno test") > 1 ||
-		strings.Contains(command, " -- ") || strings.HasPrefix(command, "cd ")) {
+	if args[0] == "task" && !takesOptions(command) {
 		shim.NewRunner(events, "deno").Uncounted("deno")
 		shim.Become(append([]string{deno}, args...)...)
 	}
@@ -65,6 +63,13 @@ func main() {
 	shim.Exit(state)
 }
 
+// takesOptions reports whether options that are added to the end of a task reach its only `deno test`.
+// There is no other way in, since a task starts Deno by its full path and not through this hook.
+func takesOptions(task string) bool {
+	return lastIsTest.MatchString(task) && strings.Count(task, "deno test") == 1 &&
+		!strings.Contains(task, " -- ") && !strings.HasPrefix(task, "cd ")
+}
+
 // testCommand returns the line of shell that Deno's arguments come to, if they name a test run or a task.
 func testCommand(deno string, args []string) string {
 	if len(args) > 0 && args[0] == "test" {
@@ -96,7 +101,8 @@ func follow(argv []string, runner *shim.Runner, dir string) (state *os.ProcessSt
 			if broken := uncaught.FindStringSubmatch(shim.Plain(line)); broken != nil {
 				runner.Broke(filepath.Join(dir, broken[1]))
 			}
-			// Deno goes on without such a file, and leaves it out of its report. So it starts here, and never ends.
+			// Deno skips a file that exits as it loads, and passes. A test that starts and never ends makes the run
+			// incomplete.
 			if left := exited.FindStringSubmatch(shim.Plain(line)); left != nil {
 				runner.TestStart(shim.Test{ID: left[1], File: filepath.Join(dir, left[1]), Name: "Deno.exit() outside any test"})
 			}

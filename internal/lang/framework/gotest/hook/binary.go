@@ -20,7 +20,7 @@ type test struct {
 	children    int // that have not ended
 	childFailed bool
 	inner       bool        // another test runs it for its own ends, so it is not reported
-	doubtful    []shim.Test // failed subtests, which were inner tests if this one passes
+	doubtful    []shim.Test // failed subtests; if this test passes, they were meant to fail
 
 	log    shim.Text // from t.Log and the like
 	output shim.Text // the log, and all else that was printed while it ran
@@ -121,7 +121,8 @@ func (b *binary) text(line string) {
 	}
 	if b.current != nil && strings.HasPrefix(line, indent) {
 		_, _, _, placed := cutPlace(line[len(indent):])
-		b.inLog = placed || b.inLog && strings.HasPrefix(line, indent+indent)
+		continuesEntry := b.inLog && strings.HasPrefix(line, indent+indent)
+		b.inLog = placed || continuesEntry
 		if b.inLog {
 			b.current.log.Add(line)
 			b.current.output.Add(line)
@@ -193,7 +194,8 @@ func (b *binary) end(t *test, status, line string) {
 	}
 	if status != shim.Failed {
 		b.resume()
-		// A failed subtest fails its parent. This parent passed, so these were meant to fail, and are not counted.
+		// A real subtest's failure would have failed this test. So these ran under testing.RunTests, and were meant to
+		// fail. They are not counted.
 		for _, inner := range t.doubtful {
 			inner.Scope, inner.Status = shim.ScopeSuite, shim.Passed
 			inner.Problem, inner.Inherited = nil, false
@@ -211,7 +213,7 @@ func (b *binary) end(t *test, status, line string) {
 	b.failing = append(b.failing, t)
 }
 
-// resume notes that the binary is going on, so that what looked like a crash was only output.
+// resume is called when the binary goes on with its tests. What looked like a crash was then only a test's output.
 func (b *binary) resume() {
 	if b.current != nil {
 		b.current.output.Add(string(b.crash))
@@ -260,7 +262,7 @@ func (b *binary) explain(t *test) {
 		return
 	}
 	t.Problem = &shim.Problem{Class: "assertion", Message: "the test failed with no message", Output: string(t.output)}
-	if e, isError := b.pkg.firstError(string(t.log)); isError || e.text != "" && !t.childFailed {
+	if e, isError := b.pkg.firstError(string(t.log)); isError || (e.text != "" && !t.childFailed) {
 		t.Problem.File, t.Problem.Line, t.Problem.Message = e.file, e.line, e.text
 		if len(entries(string(t.log))) == 1 && len(t.log) == len(t.output) {
 			t.Problem.Output = "" // it is the message
@@ -303,7 +305,8 @@ func (b *binary) exited(success bool, how string) {
 	}
 	// TestMain may choose to run nothing. Without one, a binary that exits 0 before its tests was cut short.
 	_, hasMain := b.pkg.funcs["TestMain"]
-	if b.finished || !b.started && (hasMain || !success) {
+	hadNothingToRun := !b.started && (hasMain || !success)
+	if b.finished || hadNothingToRun {
 		b.runner.End()
 	}
 }

@@ -42,7 +42,8 @@ func runGo(args []string) {
 	program := shim.Real("go")
 	dir, at, isTest := testCommand(args)
 	events, err := shim.OpenEvents()
-	// What go run and go tool start finds the real go first, and GOFLAGS hides the defaults in Go's own file.
+	// A go test that is started by `go run` or `go tool` finds the real go on PATH, and not this hook. Go's own
+	// configuration file covers that case, unless GOFLAGS is set. So the same flags are added to GOFLAGS.
 	if flags := os.Getenv("GOFLAGS"); flags != "" && !isTest && err == nil {
 		_ = os.Setenv("GOFLAGS", "-count=1 '-exec="+shim.Self()+" exec' "+flags)
 	}
@@ -66,7 +67,7 @@ func runGo(args []string) {
 		runner.Files(files)
 		args = slices.Concat(args[:at], rest)
 	}
-	// The command's own flags come later, and so win. These would beat GOFLAGS.
+	// These flags go before the command's own, which therefore win. A flag that GOFLAGS sets is not added.
 	for name, value := range map[string]string{"-count": "1", "-exec": shim.Self() + " exec"} {
 		if !strings.Contains(os.Getenv("GOFLAGS"), name+"=") {
 			args = slices.Insert(args, at, name+"="+value)

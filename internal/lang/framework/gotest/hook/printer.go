@@ -64,7 +64,7 @@ func (p *printer) log(t *test, line string) {
 
 // result prints a test's "--- " line and what was held for it. A subtest's go under its parent's.
 func (p *printer) result(t *test, line string, failed bool) {
-	if p.style == marked || p.style == quiet && !failed {
+	if p.style == marked || (p.style == quiet && !failed) {
 		return
 	}
 	block := line + string(t.held)

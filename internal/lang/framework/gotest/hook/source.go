@@ -82,8 +82,8 @@ type entry struct {
 	text string
 }
 
-// firstError returns the first entry of a test's log that is an error, or else the last.
-// The log does not tell errors from notes, but the source line that made each does.
+// firstError returns the first entry of a test's log that is an error, or else the last entry. The log looks the same
+// for t.Log and t.Error, so each entry's source line is read to tell which was called.
 func (p *pkg) firstError(log string) (last entry, isError bool) {
 	sources := map[string][]string{}
 	for _, e := range entries(log) {

@@ -89,7 +89,8 @@ func choicesIn(p *pkg, s shim.Selection, whole bool) []choice {
 	return choices
 }
 
-// matching returns what a -run pattern leaves of the choices. Below their names, the first pattern given rules.
+// matching returns the choices that also match a -run pattern. If two patterns go below a choice's own name, only the
+// first one given applies there.
 func matching(choices []choice, pattern string) []choice {
 	var kept []choice
 	for _, levels := range splitPattern(pattern) {

@@ -5,7 +5,7 @@ const events = require('../jsrunner/events.js');
 const { before, guarded, onRequire, replacing } = require('../jsrunner/intercept.js');
 const { declaredAt } = require('../jsrunner/lines.js');
 const output = require('../jsrunner/output.js');
-const { classOfHook, problemOf } = require('../jsrunner/problem.js');
+const { knownClass, problemOf } = require('../jsrunner/problem.js');
 const { hideFromForks } = require('../jsrunner/spawn.js');
 const babel = require('./babel.js');
 
@@ -138,7 +138,7 @@ class TestFile {
     const [thrown, declaration] = Array.isArray(entry) ? entry : [entry];
     const hook = this.hookErrors.get(thrown);
     const timedOut = /^Exceeded timeout/.test(typeof thrown === 'string' ? thrown : thrown?.message);
-    const problem = problemOf(thrown, hook ? classOfHook(hook) : timedOut ? 'timeout' : undefined);
+    const problem = problemOf(thrown, knownClass(hook, timedOut));
     return { ...problem, stack: problem.stack || problemOf(declaration).stack };
   }
 

@@ -33,7 +33,7 @@ function wrapCore(core) {
       watchForLinger(files.length === 1 ? files[0].testFilePath : undefined, '--forceExit', () => !running);
       return outcome;
     } catch (error) {
-      events.endTest({ file: '', name: 'jest', scope: 'suite', status: 'failed', problem: problemOf(error, 'setup') });
+      events.failOutside('jest', problemOf(error, 'setup'));
       throw error;
     } finally {
       end();
@@ -94,7 +94,9 @@ function attach(core) {
     }),
   );
   // This is how jest ends when it finds no tests, or bails out.
-  process.on('exit', (code) => running && code !== 0 && !circus.isRunningFile() && end());
+  process.on('exit', (code) => {
+    if (running && code !== 0 && !circus.isRunningFile()) end();
+  });
 }
 
 /** @param {any} result of one file, from whichever process ran it */

@@ -11,7 +11,8 @@ const { keepFromChildren } = require('./spawn.js');
 const { stringify } = JSON;
 const { pid, execPath } = process;
 const cwd = process.cwd();
-// Loading node:worker_threads to ask would take longer than all the rest of a hook. A thread has a stub for abort.
+// Loading node:worker_threads to ask would take longer than the rest of the hook. In a worker thread, process.abort is
+// a stub that has the field "disabled".
 const isMainThread = !('disabled' in process.abort);
 
 /**
@@ -65,7 +66,7 @@ function emit(type, fields) {
 }
 
 /**
- * Starts a runner, unless this process is part of another runner's test.
+ * Starts a runner, unless another runner's test has started this process.
  * @param {string} framework
  * @param {string} [file] the only one that it runs
  * @returns {boolean} whether it is to report
@@ -94,7 +95,7 @@ function leaveFile(file) {
   left.add(file);
 }
 
-/** Tells of a runner that has found no file at all, and would fail for that if it were not a shard. */
+/** Reports that a first shard found no test file at all. Unsplit, that would fail, so gsd runs the suite again. */
 function excuseNoTests() {
   if (leadsShards && left.size === 0) skipGate('a runner that finds no tests');
 }
@@ -113,7 +114,7 @@ function skipGate(name) {
 }
 
 /**
- * Reports for the runner of which this is a worker.
+ * Makes this worker report under the id of the runner that started it.
  * @returns {boolean} whether it is to report
  */
 function joinRunner() {
@@ -121,7 +122,7 @@ function joinRunner() {
   return open();
 }
 
-/** Tells this module's ids from those of a runner's other workers, which may be threads. */
+/** Keeps this module's ids apart from those of the runner's other workers, which may be threads. */
 const idPrefix = `${process.hrtime.bigint().toString(36)}.${pid}.`;
 
 /**
@@ -140,7 +141,27 @@ function endTest(test) {
 }
 
 /**
- * Says that what started is no longer running, without counting it.
+ * @param {unknown} skipped
+ * @param {unknown} passed
+ * @returns {Test['status']}
+ */
+function statusOf(skipped, passed) {
+  if (skipped) return 'skipped';
+  return passed ? 'passed' : 'failed';
+}
+
+/**
+ * Reports a failure outside any test, such as that of a global set-up. It fails the run, but is not counted.
+ * @param {string} name
+ * @param {Test['problem']} [problem]
+ * @param {string} [file]
+ */
+function failOutside(name, problem, file = '') {
+  endTest({ file, name, scope: 'suite', status: 'failed', problem });
+}
+
+/**
+ * Ends something that was started, such as a hook or an attempt that will be retried, without counting it.
  * @param {string | undefined} id
  */
 function dismiss(id) {
@@ -209,6 +230,10 @@ module.exports = {
   enterTests,
   startTest,
   endTest,
+  statusOf,
+  failOutside,
+  failFile: (/** @type {string} */ file, /** @type {Test['problem']} */ problem) =>
+    failOutside(relative(cwd, file), problem, file),
   dismiss,
   openHandles,
   wholeFile: (/** @type {string} */ file) => ({ file, name: relative(cwd, file) }),

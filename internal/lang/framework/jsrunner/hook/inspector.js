@@ -28,9 +28,10 @@ function frame(text) {
  * @returns {{start: number, end: number} | undefined} where the text of the first frame is, if all of it is there
  */
 function firstText(data) {
-  const start = data[1] === LONG ? 10 : data[1] === MEDIUM ? 4 : 2;
+  const start = { [MEDIUM]: 4, [LONG]: 10 }[data[1]] ?? 2;
   if (data.length < start) return undefined;
-  const end = start + (data[1] === LONG ? data.readUInt32BE(6) : data[1] === MEDIUM ? data.readUInt16BE(2) : data[1]);
+  const lengthBytes = Math.min(start - 2, 4); // no message needs the first four bytes of a long length
+  const end = start + (lengthBytes === 0 ? data[1] : data.readUIntBE(start - lengthBytes, lengthBytes));
   return end <= data.length ? { start, end } : undefined;
 }
 

@@ -2,7 +2,7 @@
 'use strict';
 
 /**
- * Keeps a fault in a hook from breaking the run. The events that it costs make the run incomplete.
+ * Wraps fn so that its errors cannot break the run. If that loses events, gsd calls the run incomplete.
  * @template {any[]} A
  * @param {(...args: A) => unknown} fn
  * @returns {(...args: A) => void}
@@ -65,7 +65,7 @@ function onLookup(prototype, method, listener) {
 }
 
 /**
- * Calls listener with each heir of prototype that is given a field, as by its constructor.
+ * Calls listener with each object that inherits from prototype, when the field is first set on it.
  * @param {any} prototype
  * @param {string} field
  * @param {(self: any) => unknown} listener
@@ -106,7 +106,7 @@ function onRejection(object, method, listener) {
 const requireListeners = [];
 
 /**
- * Shows listener what each matching require returns. Anything that it returns takes that place.
+ * Calls listener with the exports of each matching require. If it returns a value, the require returns that instead.
  * @param {RegExp} request
  * @param {(exported: any) => unknown} listener
  */

@@ -1,5 +1,5 @@
-// Tells what a process is waiting on once its tests are over. It ends nothing:
-// what is left may yet fail, or add a test.
+// Reports what keeps a process alive once its tests are over. It never ends the process, because the pending work may
+// still fail or add a test.
 'use strict';
 
 // Taken now, since tests may mock them later.

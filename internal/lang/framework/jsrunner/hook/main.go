@@ -32,8 +32,8 @@ func main() {
 	os.Exit(127)
 }
 
-// findNode returns the name that Node would have been called by, and its file.
-// If the call has been here before, a script named node has led it back, and so scripts are passed over.
+// findNode returns the real Node's file, and the name to start it with. again says that this call has been through the
+// launcher before. A script named node on PATH has then led back here, so scripts are skipped to end the loop.
 func findNode(asked string, again bool) (name, program string, err error) {
 	if filepath.Dir(asked) != ownDir+"/bin" {
 		return asked, asked, nil

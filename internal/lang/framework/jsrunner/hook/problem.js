@@ -101,11 +101,13 @@ function problemOfCrash(stderr, otherwise) {
 }
 
 /**
- * @param {string} hook its name in any framework
- * @returns {Problem['class']}
+ * @param {string | undefined} hook the name of the hook that failed, such as beforeEach, if one did
+ * @param {boolean} [timedOut]
+ * @returns {Problem['class'] | undefined} the class of a failure, unless only the error can tell it
  */
-function classOfHook(hook) {
-  return hook.includes('before') ? 'setup' : 'teardown';
+function knownClass(hook, timedOut) {
+  if (hook) return hook.includes('before') ? 'setup' : 'teardown';
+  return timedOut ? 'timeout' : undefined;
 }
 
 /** @param {(problem: Problem) => unknown} listener is called as the process exits, if an uncaught error is why */
@@ -115,5 +117,5 @@ function onCrash(listener) {
   });
 }
 
-module.exports = { classOfHook, onCrash, problemOf, problemOfCrash, withPaths };
+module.exports = { knownClass, onCrash, problemOf, problemOfCrash, withPaths };
 //# sourceURL=gsd:jsrunner/problem.js

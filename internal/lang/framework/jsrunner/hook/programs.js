@@ -1,4 +1,4 @@
-// Knows a program by the package that it is in, whichever name or path it was started by.
+// Recognises a program by its npm package, whichever name or path it was started by.
 'use strict';
 
 const { readFileSync, realpathSync, statSync } = require('node:fs');
@@ -11,12 +11,12 @@ const events = () => require('./events.js');
 const args = process.argv.slice(2);
 const given = (/** @type {string[]} */ ...words) => args.some((arg) => words.includes(arg));
 
-/** The folder of the hook whose run.js meets each package's program. */
+/** For each runner's package, the hook folder whose run.js attaches to it. */
 const HOOKS = new Map([
   ['vitest', 'vitest'], ['ava', 'ava'], ['tap', 'tap'], ['uvu', 'uvu'],
   ['playwright', 'playwright'], ['@playwright/test', 'playwright'],
 ]);
-/** Runners that have no hook. Their tests are not counted, so no other runner's count may pass for the whole. */
+/** Runners that have no hook. gsd is told of them, so that its verdict says that the counts leave tests out. */
 const UNCOUNTED = [
   'jasmine', 'karma', 'qunit', 'cypress', 'nightwatch',
   '@hapi/lab', '@web/test-runner', '@cucumber/cucumber', '@wdio/cli',

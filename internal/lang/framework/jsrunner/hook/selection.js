@@ -59,7 +59,7 @@ function wantsFile(file) {
 }
 
 /**
- * For a file that sets others up, and so runs in every shard that needs it.
+ * A set-up file runs in every shard that needs it, but only one shard may count its tests.
  * @param {string} file
  * @returns {boolean} whether another shard counts its tests
  */
@@ -79,8 +79,8 @@ function wantedNames(file) {
 }
 
 /**
- * For runners that load all their files into one process, where one may set up the others.
- * A shard loads all that the unsplit run would.
+ * Some runners load all files into one process, where one file may set up the others. So a file that was not chosen is
+ * left out only if it plainly holds just tests. A shard loads every file that the unsplit run would.
  * @param {string} file
  * @returns {boolean} whether it belongs to another suite, or else is not chosen, declares tests,
  *   and has no hook that would apply to other files
@@ -96,7 +96,7 @@ function canLeaveOut(file) {
 }
 
 /**
- * For runners that can drop a test only with all that is in it.
+ * Some runners can drop a test only together with its subtests.
  * @param {string} file
  * @param {string} name
  * @returns {boolean} whether the test is chosen, or something in it is

@@ -61,7 +61,7 @@ function towardLauncher(pair) {
   return name ? `${name}=${join(BIN, 'node')}` : pair;
 }
 
-/** Starts to give the preload to every child. */
+/** From now on, gives the preload to every child process. */
 function passOn() {
   if (process.platform === 'win32') return;
   passing = true;
@@ -84,7 +84,7 @@ function passOn() {
 /** @typedef {{file: string, args: string[], envPairs: string[], cwd?: string}} SpawnOptions */
 
 /**
- * Shows listener each child that is about to start. Any options that it returns are used instead.
+ * Calls listener before each child process starts. If it returns options, those are used instead.
  * @param {(options: SpawnOptions, child: import('child_process').ChildProcess) => SpawnOptions | undefined} listener
  */
 function onSpawn(listener) {

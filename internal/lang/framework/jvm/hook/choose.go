@@ -65,7 +65,7 @@ func choose(selection shim.Selection, runner *shim.Runner, found sources, classe
 // reportedName matches the names that reports give to methods, such as "shop.CartTest > adds(int)[1]".
 var reportedName = regexp.MustCompile(`^([\pL\d_.$]+) > ([\pL\d_$]+)(?:[(\[].*)?$`)
 
-// filters returns what chooses a class's tests by their exact names or, with none, by a pattern.
+// filters returns the test filters for one class. It uses the exact names if there are any, and otherwise the pattern.
 func filters(class string, names []string, pattern string) []string {
 	var list []string
 	for _, name := range names {

@@ -64,7 +64,7 @@ func dumpWorkers(worker string) string {
 // dumpThreads asks a JVM for its threads, as jcmd does, and returns "" if it does not answer.
 // On a busy machine jcmd itself needs longer to start than a probe may take.
 func dumpThreads(pid int) string {
-	// A JVM that gets this signal and finds this file opens a socket.
+	// This is the JVM's attach protocol. On SIGQUIT it looks for this file, and then opens a socket for commands.
 	process, err := os.FindProcess(pid)
 	if err != nil || os.WriteFile(fmt.Sprintf("/tmp/.attach_pid%d", pid), nil, 0o600) != nil {
 		return ""
@@ -72,8 +72,9 @@ func dumpThreads(pid int) string {
 	if process.Signal(syscall.SIGQUIT) != nil {
 		return ""
 	}
-	for range 100 {
-		time.Sleep(20 * time.Millisecond)
+	const patience, interval = 2 * time.Second, 20 * time.Millisecond
+	for range patience / interval {
+		time.Sleep(interval)
 		socket, err := net.Dial("unix", fmt.Sprintf("/tmp/.java_pid%d", pid))
 		if err == nil {
 			fmt.Fprint(socket, "1\x00threaddump\x00\x00\x00\x00") // a version, a command and three arguments

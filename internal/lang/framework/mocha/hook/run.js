@@ -8,7 +8,7 @@ const { before, guarded, onRejection } = require('../jsrunner/intercept.js');
 const { watchForLinger } = require('../jsrunner/linger.js');
 const { declaredAt } = require('../jsrunner/lines.js');
 const output = require('../jsrunner/output.js');
-const { classOfHook, problemOf, problemOfCrash } = require('../jsrunner/problem.js');
+const { knownClass, problemOf, problemOfCrash } = require('../jsrunner/problem.js');
 const { selects } = require('../jsrunner/selection.js');
 const { showToForks } = require('../jsrunner/spawn.js');
 const { dropTests, narrow } = require('./narrow.js');
@@ -100,10 +100,10 @@ function attach(Mocha) {
   }
   onRejection(prototype, 'loadFilesAsync', onLoadError);
   onRejection(prototype, 'runGlobalSetup', (mocha, error) => {
-    if (mocha === active) failOutside('global setup', problemOf(error, 'setup'));
+    if (mocha === active) events.failOutside('global setup', problemOf(error, 'setup'));
   });
   onRejection(prototype, 'runGlobalTeardown', (mocha, error) => {
-    if (mocha === active) failOutside('global teardown', problemOf(error, 'teardown'));
+    if (mocha === active) events.failOutside('global teardown', problemOf(error, 'teardown'));
   });
 }
 
@@ -119,29 +119,22 @@ function begin(mocha) {
   if (selects) narrow(mocha);
   mocha.suite.on('pre-require', (/** @type {unknown} */ _, /** @type {string} */ file) => enter(file));
   process.once('exit', () => {
-    // The last hook of all may end the process.
-    if (active === mocha && current?.runnable.parent?.root && current.runnable.title.startsWith('"after all"')) end();
+    const isInLastHook = current?.runnable.parent?.root && current.runnable.title.startsWith('"after all"');
+    if (active === mocha && isInLastHook) end(); // no test is left, so an exit here is not early
   });
   return true;
 }
 
 /** @param {string} file */
 function enter(file) {
-  if (file !== lastFile) events.enterTests((lastFile = file));
+  if (file !== lastFile) events.enterTests(file);
+  lastFile = file;
 }
 
 function end() {
   dismiss();
   active = undefined;
   events.endRunner();
-}
-
-/**
- * @param {string} name
- * @param {import('../jsrunner/problem.js').Problem} problem
- */
-function failOutside(name, problem) {
-  events.endTest({ file: '', name, scope: 'suite', status: 'failed', problem });
 }
 
 /**
@@ -158,7 +151,7 @@ function onLoadError(mocha, error) {
     const printed = problemOfCrash(stderr, '');
     if (printed.message === problem.message) problem.stack = printed.stack;
   }
-  events.endTest({ ...events.wholeFile(lastFile), scope: 'suite', status: 'failed', problem });
+  events.failFile(lastFile, problem);
   end();
 }
 
@@ -215,8 +208,7 @@ function finish(runnable, result) {
 function onFail(runnable, error) {
   const timedOut = error?.code === 'ERR_MOCHA_TIMEOUT' || /^Timeout of \d+ms exceeded/.test(error?.message);
   const isHook = runnable.type === 'hook';
-  const classOfTest = timedOut ? 'timeout' : undefined;
-  const problem = problemOf(error, isHook ? classOfHook(runnable.title.split(' ')[0]) : classOfTest);
+  const problem = problemOf(error, knownClass(isHook ? runnable.title.split(' ')[0] : undefined, timedOut));
   // Mocha has made the frames relative.
   problem.stack = problem.stack?.replace(/\((?!\/|node:)(.+:\d+:\d+)\)/g, (_, place) => `(${resolve(place)})`);
   problem.output = output.end(current?.runnable);

@@ -11,7 +11,7 @@ const events = require('../jsrunner/events.js');
 const { before, onLookup } = require('../jsrunner/intercept.js');
 const { watchForLinger } = require('../jsrunner/linger.js');
 const output = require('../jsrunner/output.js');
-const { classOfHook, problemOf, problemOfCrash, withPaths } = require('../jsrunner/problem.js');
+const { knownClass, problemOf, problemOfCrash, withPaths } = require('../jsrunner/problem.js');
 const { pattern, selects } = require('../jsrunner/selection.js');
 const { hideFromForks, keepFromChildren, showToForks } = require('../jsrunner/spawn.js');
 
@@ -36,7 +36,7 @@ let runsTests = false;
 let reportedAny = false;
 let watchesEntry = false;
 let evaluating = false;
-/** @type {{error: unknown} | undefined} the last that no test's own code caught */
+/** @type {{error: unknown} | undefined} the last error that no test's own code caught */
 let stray;
 let crashed = false;
 /** Whether the process has run out of work, rather than being told to exit. */
@@ -145,13 +145,14 @@ function onEnd(test) {
   reportedAny = true;
 
   const printed = output.end(test);
-  const status = test.skipped || test.isTodo ? 'skipped' : test.passed ? 'passed' : 'failed';
+  const status = events.statusOf(test.skipped || test.isTodo, test.passed);
   const inherited = status === 'failed' && isInherited(test);
   if (isSuite(test) && (status === 'passed' || inherited)) return;
   // Without process isolation, this is how Node stands in for a file that has no tests.
   const standsForFile = isCommand && test.loc?.file === resolve(test.name);
+  const scopeOfTest = standsForFile ? 'file' : undefined;
   end(test, {
-    scope: isSuite(test) ? 'suite' : standsForFile ? 'file' : undefined,
+    scope: isSuite(test) ? 'suite' : scopeOfTest,
     status,
     inherited: inherited || undefined,
     problem: status === 'failed' ? { ...problemOfTest(test.error), output: printed } : undefined,
@@ -179,7 +180,7 @@ function problemOfTest(error) {
   const thrown = error?.code === 'ERR_TEST_FAILURE' && error.cause !== undefined ? error.cause : error;
   switch (error?.failureType) {
     case 'hookFailed':
-      return problemOf(thrown, classOfHook(error.message));
+      return problemOf(thrown, knownClass(error.message));
     case 'testTimeoutFailure':
       return problemOf(thrown, 'timeout');
     case 'cancelledByParent':
@@ -211,7 +212,8 @@ function locate(test) {
   const origin = /** @type {any} */ (sourceMap?.findEntry(line - 1, column - 1));
   if (origin?.originalSource) [file, line] = [origin.originalSource, origin.originalLine + 1];
   file = withPaths(file);
-  const runs = isChild ? entry : (isCommand && test.entryFile) || file;
+  const loadedBy = isChild ? entry : isCommand && test.entryFile;
+  const runs = loadedBy || file;
   return { file: runs, name: nameOf(test), line: runs === file ? line : undefined };
 }
 
@@ -244,7 +246,7 @@ function onDiagnostic(message) {
   if (!stray || !isLateError(message)) return;
   const problem = problemOf(stray.error);
   problem.message += `\n${message.replace(/^\w+: /, '').split('. This activity')[0]}.`;
-  events.endTest({ ...events.wholeFile(entry), scope: 'suite', status: 'failed', problem });
+  events.failFile(entry, problem);
 }
 
 /** Learns when an ES entry module has got past its last top-level await. Importing it again does not run it again. */
@@ -287,11 +289,10 @@ function onExit(code) {
   const hooks = [...inFlight.keys()].filter((test) => test.hookType === 'after');
   // An `after` hook may end the process once nothing else is left to run.
   const allRan = finished() || [...roots].every((root) => root.subtests.every(hasRun));
-  if (crashed && !isChild) {
-    events.endTest({ ...events.wholeFile(entry), scope: 'suite', status: 'failed', problem: problemOf(stray?.error) });
-  }
+  if (crashed && !isChild) events.failFile(entry, problemOf(stray?.error));
   if (isChild && code === 0 && exitedBeforeItsTests()) return;
-  if (!crashed && (!allRan || (evaluating && hooks.length === 0))) return;
+  const mayDeclareMore = evaluating && hooks.length === 0;
+  if (!crashed && (!allRan || mayDeclareMore)) return; // with no runner_end, the run is incomplete
 
   for (const hook of hooks) end(hook, { scope: 'suite', status: 'passed' });
   if (isChild && code === 0 && !reportedAny) {

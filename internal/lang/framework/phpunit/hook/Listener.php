@@ -9,8 +9,8 @@ use PHPUnit\Framework\Test;
 use PHPUnit\Runner;
 
 /**
- * Follows PHPUnit 9. Its command line can add an extension but not a listener, and only a
- * listener is given exceptions, so this comes in as the one and signs itself up as the other.
+ * Follows PHPUnit 9. Only a listener is given exceptions, but the command line can add only an extension. So this class
+ * is loaded as an extension, and then registers itself as a listener.
  */
 final class Listener implements
     Framework\TestListener,

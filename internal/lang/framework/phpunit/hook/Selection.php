@@ -81,8 +81,9 @@ final class Selection
         foreach (array_chunk(array_keys(self::$left), 1000) as $files) {
             $run->write('left_files', ['files' => $files]);
         }
-        if ($isEmpty && (self::isPartial() || self::$left !== [] || !self::$isShard)) {
-            // PHPUnit may take that for a failure, but another call in the script may hold the chosen tests.
+        $foundNoneAtAll = self::$isShard && !self::isPartial() && self::$left === [];
+        if ($isEmpty && !$foundNoneAtAll) {
+            // PHPUnit may fail for having no tests. It must not, since another call in the script may have them.
             $run->loaded();
             $run->end();
             echo "No tests executed!\n";

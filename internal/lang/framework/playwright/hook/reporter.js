@@ -105,8 +105,8 @@ class Reporter {
   onError(/** @type {any} */ error) {
     if (error.message?.includes('No tests found')) return;
     const problem = problemOfPlaywright(error);
-    const where = problem.file ? events.wholeFile(problem.file) : { file: '', name: 'playwright' };
-    events.endTest({ ...where, scope: 'suite', status: 'failed', problem });
+    if (problem.file) events.failFile(problem.file, problem);
+    else events.failOutside('playwright', problem);
   }
 
   onEnd(/** @type {{status: string}} */ { status }) {

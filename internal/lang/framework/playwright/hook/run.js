@@ -55,7 +55,8 @@ function narrowFilters(filters) {
   const chosen = chosenPaths.length > 0 ? `(?:${chosenPaths.map(escapeRegExp).join('|')})(?:/|$)` : '';
   if (exceptedPaths.length === 0) return `^(?=.*(?:${own}))${chosen}`;
 
-  // The first shard must report the files that it leaves. Playwright shows those only to the filter.
+  // The first shard must report the files that it leaves to others. Playwright shows them only to this filter, so the
+  // filter's calls are watched. The group named gsd marks it.
   const ownFilter = new RegExp(own, 'i');
   before(RegExp.prototype, 'test', (filter, file) => {
     if (filter.source.startsWith('^(?!(?<gsd>') && ownFilter.test(file)) wantsFile(file);

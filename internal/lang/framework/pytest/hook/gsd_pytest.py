@@ -93,7 +93,8 @@ class Reporter:
             return
         error, report = call.excinfo.value, outcome.get_result()
         asserted = isinstance(error, (AssertionError, pytest.fail.Exception))
-        kind = call.when if call.when != "call" else "assertion" if asserted else "throw"
+        kind_in_test = "assertion" if asserted else "throw"
+        kind = kind_in_test if call.when == "call" else call.when
         # A missing fixture or a doctest has no traceback worth reading, and pytest's own account is better.
         if hasattr(report.longrepr, "reprcrash"):
             report.gsd_problem = describe(error, kind)  # xdist carries it to the controller

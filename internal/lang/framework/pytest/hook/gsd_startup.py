@@ -48,7 +48,7 @@ def hook_pytest(config: ModuleType) -> None:
 
 
 def hook_unittest(_unittest: ModuleType) -> None:
-    """Imports the hook of unittest, whose folder is beside this one, and keeps the project's modules out of that."""
+    """Imports the hook for unittest. sys.path is cut down meanwhile, so that no project module shadows one."""
     here, path = os.path.dirname(__file__), sys.path
     standard = [folder for folder in path if folder.startswith(os.path.dirname(os.__file__))]
     sys.path = [here, os.path.join(here, "../unittest"), *standard]
@@ -71,7 +71,8 @@ def skip_gate() -> None:
     from gsd_events import Events, read_choice, under_a_test
 
     choice = read_choice()
-    if not choice or under_a_test() or not (choice.is_partial if is_check else choice.skips_thresholds):
+    is_skipped = choice and (choice.is_partial if is_check else choice.skips_thresholds)
+    if not is_skipped or under_a_test():
         return
     Events().emit("gate", text=program if is_check else "the coverage threshold")
     if is_check:

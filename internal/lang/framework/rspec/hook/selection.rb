@@ -1,29 +1,32 @@
 # frozen_string_literal: true
 
+require 'rbconfig'
+
 module GsdHook
   # Narrows a run of RSpec to the examples that were chosen.
   class Selection
     FILE = File.expand_path('../../run/selection.json', __dir__)
-    # A JSON string, with its colon if it is a key. The json gem is not loaded, for the reason given in Events.
-    STRING = /"((?:[^"\\]|\\.)*)"(:)?/.freeze
-    ESCAPES = { 'b' => "\b", 'f' => "\f", 'n' => "\n", 'r' => "\r", 't' => "\t" }.freeze
+    # Another Ruby parses the file. Loading the json gem here could activate another version than the bundle has.
+    PARSER = [RbConfig.ruby, '--disable-gems', '-rjson', '-e', 'print Marshal.dump(JSON.parse(ARGF.read))'].freeze
 
     # @param events [Events]
     # @return [Selection, nil] nil for the whole suite
     def self.read(events)
-      new(File.read(FILE, encoding: Encoding::UTF_8), events) if File.exist?(FILE)
+      return unless File.exist?(FILE)
+
+      data = IO.popen({ 'RUBYOPT' => '-Eutf-8' }, [*PARSER, FILE], 'rb', &:read)
+      new(Marshal.load(data), events) # rubocop:disable Security/MarshalLoad
     end
 
-    # @param json [String] the selection as the watchdog writes it
+    # @param chosen [Hash{String => Object}] the selection as the watchdog writes it
     # @param events [Events]
-    def initialize(json, events)
+    def initialize(chosen, events)
       @events = events
-      @paths = {}
-      @pattern = nil
-      @shard = false
-      @unsplit = {}
-      @except = {}
-      parse(json)
+      @paths = chosen.fetch('paths', {}).transform_values(&:to_a)
+      @pattern = chosen['pattern']
+      @shard = chosen['shard']
+      @unsplit = chosen.fetch('unsplit', []).to_h { |path| [path, []] }
+      @except = chosen.fetch('except', []).to_h { |path| [path, []] }
     end
 
     # Makes RSpec drop what was not chosen, after it has applied the project's own filters.
@@ -92,34 +95,6 @@ module GsdHook
 
     private
 
-    # @param json [String]
-    # @return [void]
-    def parse(json)
-      key = nil
-      json.scan(STRING) do |quoted, colon|
-        text = unquote(quoted)
-        key = text if colon
-        colon ? note_key(key) : note_value(key, text)
-      end
-    end
-
-    # @param key [String]
-    # @return [void]
-    def note_key(key)
-      @paths[key] = [] if key.start_with?('/')
-      @shard = true if key == 'shard'
-    end
-
-    # @param key [String] the last one before the text
-    # @param text [String]
-    # @return [void]
-    def note_value(key, text)
-      @pattern = text if key == 'pattern'
-      @unsplit[text] = [] if key == 'unsplit'
-      @except[text] = [] if key == 'except'
-      @paths[key]&.push(text)
-    end
-
     # @param path [String]
     # @return [Boolean] whether any of a file's examples are chosen
     def chosen?(path)
@@ -138,15 +113,6 @@ module GsdHook
     def within?(path, paths)
       path = File.dirname(path) until path == '/' || paths[path]&.empty?
       path != '/'
-    end
-
-    # @param quoted [String]
-    # @return [String]
-    def unquote(quoted)
-      quoted.gsub(/\\(?:u(\h{4})|(.))/) do
-        code, letter = Regexp.last_match.captures
-        code ? [code.hex].pack('U') : ESCAPES.fetch(letter, letter)
-      end
     end
   end
 end

@@ -1,4 +1,5 @@
-// Loaded into the process of each of tap's test files. tap takes one that prints nothing for a skipped one.
+// Loaded into the process of each of tap's test files. If a file exits before it prints anything, tap calls it skipped
+// and passes. This makes the run incomplete instead.
 'use strict';
 
 const { readFileSync } = require('node:fs');

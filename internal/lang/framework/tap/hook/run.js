@@ -124,7 +124,7 @@ function follow(child, file) {
     if (failed) open.forEach((subtest) => events.dismiss(subtest.id));
     if (code === 0 || failed) return;
     const problem = problemOfCrash(stderr, signal ? `the file was ended by ${signal}` : '');
-    events.endTest({ ...events.wholeFile(file), scope: 'suite', status: 'failed', problem });
+    events.failFile(file, problem);
   });
 }
 

@@ -32,7 +32,7 @@ function attach(Results) {
     events.endTest({ file: '', name: 'tape', scope: 'suite', ...test, status: 'failed', problem });
     end();
   });
-  process.once('exit', () => active || events.endRunner());
+  process.once('exit', () => !active && events.endRunner());
 }
 
 /** @param {(file: string) => unknown} load */
@@ -72,7 +72,7 @@ function watch(test, known) {
   on('test', (subtest) => watch(subtest, { ...known, name: `${known.name} > ${subtest.name}` }));
   on('result', (result) => {
     if (typeof result === 'string') return; // a comment
-    const status = result.skip || result.todo ? 'skipped' : result.ok ? 'passed' : 'failed';
+    const status = events.statusOf(result.skip || result.todo, result.ok);
     const problem = status === 'failed' ? problemOfResult(result) : undefined;
     events.endTest({ ...known, name: `${known.name} > ${result.name}`, status, problem });
   });

@@ -27,7 +27,7 @@ function attach() {
   }));
 }
 
-/** Starts to report, as uvu loads. It shows a suite only to Function.prototype.bind, when it queues that. */
+/** Starts to report, as uvu loads. uvu has no events, but it passes each suite to bind when it queues it. */
 function begin() {
   if (!events.startRunner('uvu')) return;
   events.enterTests(process.cwd());
@@ -41,7 +41,7 @@ function begin() {
   });
   process.once('exit', (code) => {
     const neverBegan = code !== 0 && Function.prototype.bind !== bind;
-    if (neverBegan) events.endTest({ file: '', name: 'the test files did not load', scope: 'suite', status: 'failed' });
+    if (neverBegan) events.failOutside('the test files did not load');
     // With --bail, uvu exits at the first suite that fails.
     if (waiting === 0 || (code !== 0 && !current)) events.endRunner();
   });
@@ -73,8 +73,7 @@ function queue(run, suite, title, onStart) {
     const test = locate(state.__test__);
     current = { ...test, id: events.startTest(test), status: 'passed', started: performance.now() };
   };
-  const failSuite = (/** @type {unknown} */ error) =>
-    events.endTest({ ...events.wholeFile(file), scope: 'suite', status: 'failed', problem: problemOf(error, 'setup') });
+  const failSuite = (/** @type {unknown} */ error) => events.failFile(file, problemOf(error, 'setup'));
   Object.assign(suite, {
     only: [],
     tests: tests.map((/** @type {Entry} */ test) => ({ ...test, handler: watched(test.handler.bind(test), failTest) })),

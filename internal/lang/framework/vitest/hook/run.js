@@ -9,7 +9,7 @@ const { pathToFileURL } = require('node:url');
 const events = require('../jsrunner/events.js');
 const { before, guarded, onAssign, onRejection } = require('../jsrunner/intercept.js');
 const { tail } = require('../jsrunner/output.js');
-const { classOfHook, problemOf } = require('../jsrunner/problem.js');
+const { knownClass, problemOf } = require('../jsrunner/problem.js');
 const { leadsShards, narrowPattern, selects, skipsThresholds, wantsFile } = require('../jsrunner/selection.js');
 const { isFinal, isLeftToWorker, locate, settle, unsettled } = require('./tasks.js');
 
@@ -52,9 +52,7 @@ function listen(prototype) {
     if (run?.vitest === vitest) run?.on(event, args[0]);
   });
   onRejection(prototype, 'initializeGlobalSetup', (_, error) => {
-    if (!run) return;
-    const problem = problemOf(error, 'setup');
-    events.endTest({ file: '', name: 'global setup', scope: 'suite', status: 'failed', problem });
+    if (run) events.failOutside('global setup', problemOf(error, 'setup'));
   });
 }
 
@@ -98,9 +96,7 @@ class Run {
     const files = state.getFiles();
     const complete = files.map((/** @type {Task} */ file) => this.report(file)).every(Boolean);
     for (const error of config.dangerouslyIgnoreUnhandledErrors ? [] : state.getUnhandledErrors()) {
-      const file = error?.VITEST_TEST_PATH ?? '';
-      const problem = problemOfError(error);
-      events.endTest({ file, name: 'unhandled error', scope: 'suite', status: 'failed', problem });
+      events.failOutside('unhandled error', problemOfError(error), error?.VITEST_TEST_PATH);
     }
     if (complete && (this.finished || files.length === 0)) events.endRunner();
   }
@@ -145,7 +141,7 @@ class Run {
     const { errors = [], hooks = {} } = task.result;
     const [hook] = Object.entries(hooks).find(([, state]) => state === 'run') ?? [];
     const timedOut = /^Test timed out/.test(errors[0]?.message);
-    const problem = problemOfError(errors[0], hook ? classOfHook(hook) : timedOut ? 'timeout' : undefined);
+    const problem = problemOfError(errors[0], knownClass(hook, timedOut));
     // The compiler gives the place of a syntax error only in its message.
     const line = task.filepath && /^:(\d+):\d+/.exec(problem.message.split(basename(task.filepath))[1])?.[1];
     if (line) problem.stack = `    at ${task.filepath}:${line}\n${problem.stack}`;
@@ -201,10 +197,13 @@ function narrow(vitest) {
 
   if (leadsShards && vitest.config.shard) events.skipGate("vitest's own --shard");
 
-  // This setting also lets a file with no tests pass, so it holds only while no file is kept.
+  // A selection may leave this vitest with no file, which must pass. But the setting also lets a file with no tests
+  // pass, so it is put back as soon as a file is kept.
   const { passWithNoTests } = vitest.config;
   vitest.config.passWithNoTests = true;
-  process.once('exit', () => passWithNoTests || vitest.state.getFiles().length > 0 || events.excuseNoTests());
+  process.once('exit', () => {
+    if (!passWithNoTests && vitest.state.getFiles().length === 0) events.excuseNoTests();
+  });
   const keep = (/** @type {string[]} */ found) => {
     const files = found.filter(wantsFile);
     if (files.length > 0) vitest.config.passWithNoTests = passWithNoTests;

@@ -28,8 +28,8 @@ function isFinal({ result }) {
 }
 
 /**
- * The tests that a worker has started and not yet settled. The list is kept in
- * the file's result, with which it reaches the main process, to settle the last.
+ * Returns the tests that a worker has started and not yet ended. The list travels to the main process in the file's
+ * result, so that the main process can end the file's last test.
  * @param {Task} file
  * @returns {Record<string, string>} from the id of a task to that of its start
  */
