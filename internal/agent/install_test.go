@@ -212,7 +212,7 @@ func TestABadFileChangesNothing(t *testing.T) {
 		{".claude/settings.json", "{\n\"hooks\": []}", "settings.json: line 2"},
 		{".claude/settings.json", "[]", "settings.json: line 1"},
 		{".codex/config.toml", "a = 1\nb = \n", "config.toml: line 2"},
-		{".codex/config.toml", "mcp_servers = {}\n", "config.toml has no room"},
+		{".codex/config.toml", "mcp_servers = {}\n", "cannot add a [mcp_servers.gsd] table"},
 		{".codex", "", "not a directory"},
 		{".mcp.json/x", "", "not a regular file"},
 		{".gsd-hooks.json", `{"version":2,"files":7}`, "has version 2"},
