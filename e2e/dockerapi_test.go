@@ -104,18 +104,8 @@ volumes: {data: {}}`}))
 }
 
 func TestTestcontainers(t *testing.T) {
-	p := newProject(t, files{
-		"requirements.txt": "pytest\ntestcontainers==4.13.3\n",
-		"test_a.py": `
-from testcontainers.postgres import PostgresContainer
-
-def test_two_databases():
-    with PostgresContainer("postgres:17") as one, PostgresContainer("postgres:17") as two:
-        assert one.get_exposed_port(5432) != two.get_exposed_port(5432)
-        assert one.exec("psql -U test -tAc 'select 1'").output == b"1\n"
-`[1:],
-	})
-	p.awaitNothingLeft(p.gsd("run").wantPass(1).verdict().RunID)
+	p := newProject(t, nil)
+	p.awaitNothingLeft(p.followManual("containers.md").wantPass(1).verdict().RunID)
 }
 
 func TestStartedContainersEndWithTheRun(t *testing.T) {

@@ -95,10 +95,8 @@ func TestServiceOverSSH(t *testing.T) {
 
 // The example's tests empty their table, and so would fail each other on a shared database.
 func TestWorktreesOfTheExampleRunAtOnce(t *testing.T) {
-	p := newProject(t, nil)
-	check(t, os.CopyFS(p.dir, os.DirFS("../examples/shop")))
-	p.sh("git add -A && git commit -qm shop")
-	p.gsd("run").wantPass(5).wantText("connect to the service db")
+	p := newExample(t, "shop")
+	p.followManual("services.md").wantPass(5)
 
 	var runs []*process
 	for i := range 3 {
