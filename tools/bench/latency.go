@@ -185,21 +185,55 @@ func (b *bench) parse(ctx context.Context) error {
 	return nil
 }
 
+// hookWorkflow is the workflow of one package in the monorepo that the hook is timed in.
+const hookWorkflow = `on: [push, pull_request]
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    strategy: {matrix: {node: [22, 24]}}
+    defaults: {run: {working-directory: packages/p%d}}
+    services:
+      db: {image: "postgres:17", ports: ["5432:5432"]}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: {node-version: "${{ matrix.node }}"}
+      - run: npm ci
+      - run: npm test
+`
+
 func (b *bench) hook(ctx context.Context) error {
 	p, err := b.dockerless(ctx)
 	if err != nil {
 		return err
 	}
-	payload := func(command string) string {
-		return fmt.Sprintf(`{"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": %q, "tool_input": {"command": %q}}`,
-			p.Dir, command)
+	monorepo := lab.Files{}
+	for i := range 200 {
+		for name, text := range lab.NodeProject(oneTest) {
+			monorepo[fmt.Sprintf("packages/p%d/%s", i, name)] = text
+		}
+	}
+	for i := range 20 {
+		monorepo[fmt.Sprintf(".github/workflows/p%d.yml", i)] = fmt.Sprintf(hookWorkflow, i)
+	}
+	if err := p.Write(monorepo); err != nil {
+		return err
 	}
 	p.Project = p.With("PATH=" + b.Dir + ":" + os.Getenv("PATH"))
-	got, err := b.race(ctx, p.prints("test command", "gsd run", payload("CI=1 npm test 2>&1 | tail"), "hook", "claude"),
-		p.prints("other command", "", payload("git status"), "hook", "claude"))
+	hook := func(name, reply, command string) contender {
+		const payload = `{"hook_event_name": "PreToolUse", "tool_name": "Bash", "cwd": %q, "tool_input": {"command": %q}}`
+		return p.prints(name, reply, fmt.Sprintf(payload, p.Dir, command), "hook", "claude")
+	}
+	got, err := b.race(ctx,
+		hook("other", "", "git status"),
+		hook("test", "gsd run", "cd packages/p1 && CI=1 npm test 2>&1 | tail"),
+		// The hook must read every workflow to learn whether gsd serves this port.
+		hook("port", "gsd run", "cd packages/p1 && DB=localhost:5432 npm test"))
 	if err != nil {
 		return err
 	}
-	b.atMost("`hook`, the slower", max(got["test command"].took, got["other command"].took), 0.02, seconds)
+	b.atMost("`hook` on another command", got["other"].took, 0.006, seconds)
+	b.atMost("`hook` on a test", got["test"].took, 0.02, seconds)
+	b.atMost("`hook` on a test that names a service", got["port"].took, 0.02, seconds)
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"gsd/internal/lang/shell"
 	"gsd/internal/plan"
 	"gsd/internal/plan/suite"
+	"gsd/internal/sys/lazy"
 	"gsd/internal/sys/plain"
 	"gsd/spec"
 )
@@ -165,7 +165,7 @@ func (f *file) table(name string, table reflect.Value, origin string) {
 	slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) })
 	for _, key := range keys {
 		bare := key.String()
-		if !bareKey.MatchString(bare) {
+		if !bareKey().MatchString(bare) {
 			bare = f.encode(bare)
 		}
 		f.key(name+"."+bare, table.MapIndex(key).Interface(), origin)
@@ -173,4 +173,4 @@ func (f *file) table(name string, table reflect.Value, origin string) {
 	}
 }
 
-var bareKey = regexp.MustCompile(`^[\w-]+$`)
+var bareKey = lazy.Regexp(`^[\w-]+$`)

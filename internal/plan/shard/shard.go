@@ -10,17 +10,18 @@ import (
 	"slices"
 
 	"gsd/internal/lang/toolchain"
+	"gsd/internal/sys/lazy"
 	"gsd/spec"
 )
 
 // testFiles matches, for each toolchain whose runners can be split, the usual names of its test files.
-var testFiles = map[string]*regexp.Regexp{
-	"node":   regexp.MustCompile(`([._-](test|spec)|(^|/)(test|__tests__)/.*)\.[cm]?[jt]sx?$`),
-	"python": regexp.MustCompile(`((^|/)test_[^/]*|_test)\.py$`),
-	"go":     regexp.MustCompile(`_test\.go$`),
-	"rust":   regexp.MustCompile(`(^|/)tests/[^/]*\.rs$`),
-	"php":    regexp.MustCompile(`Test\.php$`),
-	"ruby":   regexp.MustCompile(`_spec\.rb$`),
+var testFiles = map[string]func() *regexp.Regexp{
+	"node":   lazy.Regexp(`([._-](test|spec)|(^|/)(test|__tests__)/.*)\.[cm]?[jt]sx?$`),
+	"python": lazy.Regexp(`((^|/)test_[^/]*|_test)\.py$`),
+	"go":     lazy.Regexp(`_test\.go$`),
+	"rust":   lazy.Regexp(`(^|/)tests/[^/]*\.rs$`),
+	"php":    lazy.Regexp(`Test\.php$`),
+	"ruby":   lazy.Regexp(`_spec\.rb$`),
 }
 
 // splittable lists the runners whose hooks can leave files to other shards.
@@ -54,7 +55,7 @@ func Pieces(unit spec.Unit, files []string, times map[string]float64) []Piece {
 	for _, file := range files {
 		ms, known := times[file]
 		// The doctests of a Rust source file stay with their crate.
-		isTest := known && kind != "rust" || testFiles[kind].MatchString(file)
+		isTest := known && kind != "rust" || testFiles[kind]().MatchString(file)
 		if !isTest || !toolchain.Within(file, unit.Suite.Dir) || !unit.Select.HasFile(file) {
 			continue
 		}

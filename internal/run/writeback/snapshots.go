@@ -4,15 +4,15 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 
 	"gsd/internal/run/store"
+	"gsd/internal/sys/lazy"
 	"gsd/spec"
 )
 
 // snapshotPath matches where Jest, Vitest, node:test, ava, tap, Playwright, syrupy and insta keep snapshots.
-var snapshotPath = regexp.MustCompile(`(^|[/-])_*snapshots_*/|\.snap(shot|\.new)?$`)
+var snapshotPath = lazy.Regexp(`(^|[/-])_*snapshots_*/|\.snap(shot|\.new)?$`)
 
 // emptyInline is a call that the runner fills with the snapshot when it first runs.
 var emptyInline = []byte("InlineSnapshot()")
@@ -25,7 +25,7 @@ func newSnapshots(run *store.Run, result spec.Result) returned {
 	})
 	back := gather(run, cells)
 	back.files = slices.DeleteFunc(back.files, func(file spec.ChangedFile) bool {
-		isSnapshot := snapshotPath.MatchString(file.Path)
+		isSnapshot := snapshotPath().MatchString(file.Path)
 		switch {
 		case file.Deleted || file.Collected || file.Link != "":
 			return true

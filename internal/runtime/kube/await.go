@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"gsd/internal/sys/lazy"
 	"gsd/spec"
 )
 
@@ -128,7 +128,7 @@ func (c *Cluster) findDelay(pod *corev1.Pod, events []*corev1.Event) delay {
 	if pod == nil {
 		refusal := lastEvent(events, "FailedCreate")
 		// Each try names another Pod, which is no news.
-		refusal = refusedPod.ReplaceAllString(refusal, "the Pod")
+		refusal = refusedPod().ReplaceAllString(refusal, "the Pod")
 		switch {
 		case refusal == "":
 			return delay{words: cmp.Or(lastEvent(events, "Suspended"), "the Job has no Pod yet"), hint: look}
@@ -168,21 +168,21 @@ func (c *Cluster) findDelay(pod *corev1.Pod, events []*corev1.Event) delay {
 }
 
 var (
-	refusedPod   = regexp.MustCompile(`^Error creating: pods "[^"]*"`)
-	quotaAmounts = regexp.MustCompile(`requested: (\S+), used: \S+, limited: (\S+)`)
+	refusedPod   = lazy.Regexp(`^Error creating: pods "[^"]*"`)
+	quotaAmounts = lazy.Regexp(`requested: (\S+), used: \S+, limited: (\S+)`)
 	// The scheduler says this of each node that would not take the Pod even if it were empty.
-	hopelessNodes = regexp.MustCompile(`preemption: 0/(\d+) nodes are available: (\d+) Preemption is not helpful`)
+	hopelessNodes = lazy.Regexp(`preemption: 0/(\d+) nodes are available: (\d+) Preemption is not helpful`)
 )
 
 // fitsNoNode reports whether the scheduler has found that no node would do, however long the Pod waited.
 func fitsNoNode(message string) bool {
-	counts := hopelessNodes.FindStringSubmatch(message)
+	counts := hopelessNodes().FindStringSubmatch(message)
 	return counts != nil && counts[1] == counts[2]
 }
 
 // fitsEmptyQuota reports whether a quota that has refused a Pod would take it once other Pods have ended.
 func fitsEmptyQuota(message string) bool {
-	lists := quotaAmounts.FindStringSubmatch(message)
+	lists := quotaAmounts().FindStringSubmatch(message)
 	if lists == nil {
 		// A new quota has no status yet. Any other message is about a request or a limit that is missing.
 		return strings.Contains(message, "status unknown")

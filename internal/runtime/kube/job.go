@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +16,7 @@ import (
 
 	"gsd/executor"
 	"gsd/internal/sys/home"
+	"gsd/internal/sys/lazy"
 	"gsd/reaper"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -83,11 +83,11 @@ func (c *Cluster) newJob(sandbox executor.Sandbox) *batchv1.Job {
 	return job
 }
 
-var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
+var notInNames = lazy.Regexp(`[^a-z0-9]+`)
 
 // jobName makes a sandbox's name unique, and fit for a Job. Its end says most, so its middle is what is cut.
 func jobName(name string) string {
-	name = notInNames.ReplaceAllString(strings.ToLower(name), "-")
+	name = notInNames().ReplaceAllString(strings.ToLower(name), "-")
 	if len(name) > 50 {
 		name = name[:20] + "-" + name[len(name)-29:]
 	}

@@ -9,36 +9,37 @@ import (
 
 	"gsd/internal/lang/toolchain"
 	"gsd/internal/source/snapshot"
+	"gsd/internal/sys/lazy"
 )
 
 // Each pattern's first group is a path from the manifest's folder. Only a path that goes up can leave the project.
 var (
-	inJSON         = regexp.MustCompile(`"(?:file:|link:|portal:)?(?:\./)?(\.\./[^"*]*)["*]`)
-	inYAML         = regexp.MustCompile(`(?m)^[^#\n]*?(?:- |file:|link:)["']?(\.\./[^\s"'*]*)`)
-	inGo           = regexp.MustCompile(`(?m)^(?:(?:[^/\n]|/[^/\n])*?=>|use)?[ \t]*"?(\.\.(?:/[^\s"]*)?)(?:\s|"|$)`)
-	inTOML         = regexp.MustCompile(`(?m)^[^#\n]*?(?:\bpath\s*=\s*["']|file:|\{root:uri\}/)(\.\./[^"']*)`)
-	inGemfile      = regexp.MustCompile(`(?m)^[^#\n]*?\bpath\b[\s:=>(]*["'](\.\./[^"']*)`)
-	inRequirements = regexp.MustCompile(`(?m)^(?:-[-\w]+[ =]*|[\w.-]+ *@ *)?(?:file:)?(\.\./[^\s\[#;]*)`)
+	inJSON         = lazy.Regexp(`"(?:file:|link:|portal:)?(?:\./)?(\.\./[^"*]*)["*]`)
+	inYAML         = lazy.Regexp(`(?m)^[^#\n]*?(?:- |file:|link:)["']?(\.\./[^\s"'*]*)`)
+	inGo           = lazy.Regexp(`(?m)^(?:(?:[^/\n]|/[^/\n])*?=>|use)?[ \t]*"?(\.\.(?:/[^\s"]*)?)(?:\s|"|$)`)
+	inTOML         = lazy.Regexp(`(?m)^[^#\n]*?(?:\bpath\s*=\s*["']|file:|\{root:uri\}/)(\.\./[^"']*)`)
+	inGemfile      = lazy.Regexp(`(?m)^[^#\n]*?\bpath\b[\s:=>(]*["'](\.\./[^"']*)`)
+	inRequirements = lazy.Regexp(`(?m)^(?:-[-\w]+[ =]*|[\w.-]+ *@ *)?(?:file:)?(\.\./[^\s\[#;]*)`)
 
 	// foreignFolder matches the folders whose manifests are not the project's own.
-	foreignFolder = regexp.MustCompile(`(^|/)(examples?|testdata|_*fixtures_*|templates?|vendor|node_modules)/`)
+	foreignFolder = lazy.Regexp(`(^|/)(examples?|testdata|_*fixtures_*|templates?|vendor|node_modules)/`)
 )
 
 func patternFor(file string) *regexp.Regexp {
 	switch path.Base(file) {
 	case "package.json", "composer.json":
-		return inJSON
+		return inJSON()
 	case "pnpm-workspace.yaml":
-		return inYAML
+		return inYAML()
 	case "go.mod", "go.work":
-		return inGo
+		return inGo()
 	case "Cargo.toml", "pyproject.toml", "Pipfile":
-		return inTOML
+		return inTOML()
 	case "Gemfile":
-		return inGemfile
+		return inGemfile()
 	}
 	if strings.HasSuffix(file, ".txt") && strings.Contains(file, "requirements") {
-		return inRequirements
+		return inRequirements()
 	}
 	return nil
 }
@@ -48,14 +49,14 @@ func Find(p toolchain.Source) []snapshot.Reference {
 	var found []snapshot.Reference
 	for _, file := range p.Paths() {
 		pattern, dir := patternFor(file), path.Dir(file)
-		if pattern == nil || foreignFolder.MatchString(file) && !toolchain.Within(p.Dir, dir) {
+		if pattern == nil || foreignFolder().MatchString(file) && !toolchain.Within(p.Dir, dir) {
 			continue
 		}
 		text := p.Text(file)
 		if !strings.Contains(text, "..") {
 			continue
 		}
-		if pattern == inRequirements && path.Base(dir) == "requirements" {
+		if pattern == inRequirements() && path.Base(dir) == "requirements" {
 			dir = path.Dir(dir) // pip takes a package's path from where it runs
 		}
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {

@@ -3,39 +3,40 @@ package private
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"gsd/internal/sys/lazy"
 )
 
 var (
-	sshPassword = regexp.MustCompile(`(ssh://[^/:@\s]*):[^/\s]*@`)
+	sshPassword = lazy.Regexp(`(ssh://[^/:@\s]*):[^/\s]*@`)
 	// A password may hold a slash, so all up to the last @ goes. But "/@" starts an npm scope, and , or | the next URL.
-	webLogin = regexp.MustCompile(`(?i)((?:https?|ftps?|socks\w*)://)(?:[^\s,|]*[^/\s,|]|[^/\s]*)@`)
-	webQuery = regexp.MustCompile(`(?i)(https?://[^?\s]*)\?[^\s"',|]*`)
+	webLogin = lazy.Regexp(`(?i)((?:https?|ftps?|socks\w*)://)(?:[^\s,|]*[^/\s,|]|[^/\s]*)@`)
+	webQuery = lazy.Regexp(`(?i)(https?://[^?\s]*)\?[^\s"',|]*`)
 
 	// addressPath also matches npm's spelling of a registry, which has no scheme.
-	addressPath = regexp.MustCompile(`//[^/\s"']+(/[^\s"',|]*)`)
-	pathSegment = regexp.MustCompile(`[\w.~%+-]{8,}`)
-	number      = regexp.MustCompile(`^\d+$`)
+	addressPath = lazy.Regexp(`//[^/\s"']+(/[^\s"',|]*)`)
+	pathSegment = lazy.Regexp(`[\w.~%+-]{8,}`)
+	number      = lazy.Regexp(`^\d+$`)
 	// word matches a piece of an ordinary name: a short one, or words in lower or camel case and then perhaps a version.
-	word = regexp.MustCompile(`^(.{0,5}|([A-Z][a-z])?([A-Z]?[a-z]{2,})+[A-Z]{0,4}\d{0,2})$`)
+	word = lazy.Regexp(`^(.{0,5}|([A-Z][a-z])?([A-Z]?[a-z]{2,})+[A-Z]{0,4}\d{0,2})$`)
 )
 
 // WithoutLogin takes the credentials out of the URLs in a text. On the web, a user's name or a query may be a token.
 func WithoutLogin(text string) string {
-	text = sshPassword.ReplaceAllString(text, "$1@")
-	text = webLogin.ReplaceAllString(text, "$1")
-	return webQuery.ReplaceAllString(text, "$1")
+	text = sshPassword().ReplaceAllString(text, "$1@")
+	text = webLogin().ReplaceAllString(text, "$1")
+	return webQuery().ReplaceAllString(text, "$1")
 }
 
 // Tokens returns, in order, the segments of the paths of a text's URLs that are not ordinary names.
 // Some registries put the user's token there.
 func Tokens(text string) (tokens []string) {
-	for _, address := range addressPath.FindAllStringSubmatch(text, -1) {
-		for _, segment := range pathSegment.FindAllString(address[1], -1) {
+	for _, address := range addressPath().FindAllStringSubmatch(text, -1) {
+		for _, segment := range pathSegment().FindAllString(address[1], -1) {
 			pieces := strings.FieldsFunc(segment, func(c rune) bool { return strings.ContainsRune("-_.", c) })
-			if !number.MatchString(segment) && len(slices.DeleteFunc(pieces, word.MatchString)) > 0 {
+			if !number().MatchString(segment) && len(slices.DeleteFunc(pieces, word().MatchString)) > 0 {
 				tokens = append(tokens, segment)
 			}
 		}

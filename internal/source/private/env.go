@@ -5,18 +5,18 @@ package private
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"strings"
 
+	"gsd/internal/sys/lazy"
 	"gsd/internal/sys/plain"
 )
 
 var (
-	envFile     = regexp.MustCompile(`(?i)^\.env($|[.-])|\.env$`)
-	envTemplate = regexp.MustCompile(`(?i)\.(example|sample|template|dist)$`)
+	envFile     = lazy.Regexp(`(?i)^\.env($|[.-])|\.env$`)
+	envTemplate = lazy.Regexp(`(?i)\.(example|sample|template|dist)$`)
 
 	// SourceFile matches the names of source code, which is never an env file.
-	SourceFile = regexp.MustCompile(
+	SourceFile = lazy.Regexp(
 		`\.([cm]?[jt]sx?|vue|svelte|go|pyi?|rb|php|rs|java|kts?|scala|cs|swift|exs?|c|cc|cpp|h|hpp|sh|bash|bats)$`)
 )
 
@@ -24,7 +24,7 @@ var (
 // Such a file is private unless git tracks it.
 func IsEnvFile(name string) bool {
 	base := path.Base(name)
-	return envFile.MatchString(base) && !envTemplate.MatchString(base) && !SourceFile.MatchString(base)
+	return envFile().MatchString(base) && !envTemplate().MatchString(base) && !SourceFile().MatchString(base)
 }
 
 // IsTestEnvFile reports whether an env file is meant for the tests.
@@ -36,7 +36,7 @@ func IsTestEnvFile(name string) bool {
 const minSecret = 8
 
 // envWord matches a word of a value, without its quotes.
-var envWord = regexp.MustCompile("[^\\s\"'`]+")
+var envWord = lazy.Regexp("[^\\s\"'`]+")
 
 // EnvSecrets returns the texts by which an env file's content is recognised elsewhere:
 // all of it, and each long word of its values. A value that was commented out counts too.
@@ -51,7 +51,7 @@ func EnvSecrets(file []byte) []string {
 		if !assigns && !strings.HasPrefix(name, "#") {
 			value = name // a further line of a long value, such as a key
 		}
-		for _, word := range envWord.FindAllString(value, -1) {
+		for _, word := range envWord().FindAllString(value, -1) {
 			if len(word) >= minSecret {
 				secrets = append(secrets, word)
 			}

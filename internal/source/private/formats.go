@@ -101,7 +101,7 @@ func plainLine(key, value string) string { return key + "=" + value + "\n" }
 
 // yarnrcLine quotes all but a switch or a number, which Yarn would then take for a text.
 func yarnrcLine(key, value string) string {
-	if !isSwitch(value) && !number.MatchString(value) {
+	if !isSwitch(value) && !number().MatchString(value) {
 		value = strconv.Quote(value)
 	}
 	return fmt.Sprintf("%q %s\n", key, value)

@@ -2,9 +2,10 @@ package private
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"gsd/internal/sys/lazy"
 )
 
 // Installer describes one kind of settings file.
@@ -61,7 +62,7 @@ func InstallerOf(name string) (Installer, bool) {
 }
 
 // variable matches a value that only names a variable, as --install-secret needs.
-var variable = regexp.MustCompile(`^\$\{\w+\??\}$`)
+var variable = lazy.Regexp(`^\$\{\w+\??\}$`)
 
 func isSwitch(value any) bool {
 	return value == true || value == false || value == "true" || value == "false"
@@ -76,7 +77,7 @@ func (i Installer) Filter(text string) (kept string, dropped []string, err error
 	}
 	settings = Keep(settings, func(key []string, value any) bool {
 		text, _ := value.(string)
-		if Allows(i.keys, key) || isSwitch(value) || variable.MatchString(text) {
+		if Allows(i.keys, key) || isSwitch(value) || variable().MatchString(text) {
 			return true
 		}
 		dropped = append(dropped, strings.Join(key, "."))

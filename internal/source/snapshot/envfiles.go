@@ -3,14 +3,14 @@ package snapshot
 import (
 	"archive/tar"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
+	"gsd/internal/sys/lazy"
 	"gsd/internal/sys/plain"
 )
 
-var envVariable = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*[=:]`)
+var envVariable = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*[=:]`)
 
 // EnvLeftBehind lists the ignored env files that are neither sent nor excluded.
 func (t *Tree) EnvLeftBehind() []string { return t.envLeft }
@@ -39,7 +39,7 @@ func (s *Snapshot) Mentions(variables map[string]string, wanted func(name string
 	if len(variables) == 0 {
 		return nil, nil
 	}
-	isWanted := func(name string) bool { return wanted(name) && sourceFile.MatchString(name) }
+	isWanted := func(name string) bool { return wanted(name) && sourceFile().MatchString(name) }
 	return readEach(s, isWanted, func(_ *tar.Header, content io.Reader) (named []string, err error) {
 		data, err := io.ReadAll(io.LimitReader(content, streamSize))
 		for word := range strings.FieldsFuncSeq(string(data), endsWord) {
@@ -56,7 +56,7 @@ func endsWord(c rune) bool {
 }
 
 func (t *Tree) variablesIn(envFile string) (names []string) {
-	for _, match := range envVariable.FindAllStringSubmatch(plain.Decode(t.readStart(envFile, streamSize)), -1) {
+	for _, match := range envVariable().FindAllStringSubmatch(plain.Decode(t.readStart(envFile, streamSize)), -1) {
 		names = append(names, match[1])
 	}
 	return names

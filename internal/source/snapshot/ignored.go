@@ -6,12 +6,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gsd/internal/source/archive"
 	"gsd/internal/source/private"
+	"gsd/internal/sys/lazy"
 	"gsd/spec"
 )
 
@@ -32,11 +32,11 @@ var (
 	builtFolders = []string{"dist", "build", "lib", "out"}
 
 	sourceFile      = private.SourceFile
-	generatedFile   = regexp.MustCompile(`[._](pb2?|gen|generated)[._]|^_version\.py$`)
-	generatedFolder = regexp.MustCompile(`(?i)(^|[-_.])(gen|generated|codegen)($|[-_.])`)
-	generatedHeader = regexp.MustCompile(
+	generatedFile   = lazy.Regexp(`[._](pb2?|gen|generated)[._]|^_version\.py$`)
+	generatedFolder = lazy.Regexp(`(?i)(^|[-_.])(gen|generated|codegen)($|[-_.])`)
+	generatedHeader = lazy.Regexp(
 		`(?i)@generated|auto-?generated|generated (by|from|with|using|code|file)|do not edit`)
-	embedDirective = regexp.MustCompile(`(?m)^\s*//go:embed (.+)`)
+	embedDirective = lazy.Regexp(`(?m)^\s*//go:embed (.+)`)
 )
 
 // diskScan looks at what lies on disk beside the files that git lists.
@@ -94,7 +94,7 @@ func (s *diskScan) enterUnlisted(ctx context.Context, dir string, whole bool) {
 	base := path.Base(dir)
 	built := slices.Contains(s.tree.With, path.Dir(dir)) && slices.Contains(builtFolders, base)
 	whole = whole || built || s.tree.Inputs && s.embedded(dir)
-	hidden := strings.HasPrefix(base, ".") && base != ".cargo" && !generatedFolder.MatchString(base)
+	hidden := strings.HasPrefix(base, ".") && base != ".cargo" && !generatedFolder().MatchString(base)
 	isOutput := hidden || slices.Contains(outputFolders, base)
 	if base == "node_modules" {
 		return
@@ -175,10 +175,10 @@ func (s *diskScan) file(name string, isInput bool) {
 
 // holdsGenerated reports whether an ignored folder is made of generated sources.
 func (s *diskScan) holdsGenerated(dir string, entries []fs.DirEntry) bool {
-	if generatedFolder.MatchString(path.Base(dir)) {
+	if generatedFolder().MatchString(path.Base(dir)) {
 		return true
 	}
-	first := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return sourceFile.MatchString(e.Name()) })
+	first := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return sourceFile().MatchString(e.Name()) })
 	if first < 0 {
 		return false
 	}
@@ -189,15 +189,15 @@ func (s *diskScan) holdsGenerated(dir string, entries []fs.DirEntry) bool {
 // isGeneratedName reports whether a file's name marks it as a generated source.
 // Every Go file counts, since the compiler reads all that are in a package's folder.
 func isGeneratedName(base string) bool {
-	return strings.HasSuffix(base, ".go") || generatedFile.MatchString(base) && sourceFile.MatchString(base)
+	return strings.HasSuffix(base, ".go") || generatedFile().MatchString(base) && sourceFile().MatchString(base)
 }
 
 func (o Options) looksGenerated(name string) bool {
-	return o.Inputs && (isGeneratedName(path.Base(name)) || sourceFile.MatchString(name) && o.hasGeneratedHeader(name))
+	return o.Inputs && (isGeneratedName(path.Base(name)) || sourceFile().MatchString(name) && o.hasGeneratedHeader(name))
 }
 
 func (o Options) hasGeneratedHeader(name string) bool {
-	return generatedHeader.Match(o.readStart(name, 1<<10))
+	return generatedHeader().Match(o.readStart(name, 1<<10))
 }
 
 // readStart returns the first bytes of a regular file on disk, and nothing for anything else.
@@ -253,7 +253,7 @@ func (s *diskScan) embedPatterns(dir string) []string {
 		if !strings.Contains(source, "//go:embed") {
 			continue
 		}
-		for _, directive := range embedDirective.FindAllStringSubmatch(source, -1) {
+		for _, directive := range embedDirective().FindAllStringSubmatch(source, -1) {
 			for pattern := range strings.FieldsSeq(directive[1]) {
 				pattern = strings.TrimPrefix(strings.Trim(pattern, "\"`"), "all:")
 				patterns = append(patterns, path.Join(spec.QuoteGlob(dir), pattern))

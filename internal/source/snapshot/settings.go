@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 
 	"gsd/internal/source/archive"
 	"gsd/internal/source/private"
+	"gsd/internal/sys/lazy"
 	"gsd/internal/sys/plain"
 )
 
 // loginKey matches the settings that nobody expects to be sent, and that therefore need no note.
-var loginKey = regexp.MustCompile(`(?i)auth|token|password|username|email`)
+var loginKey = lazy.Regexp(`(?i)auth|token|password|username|email`)
 
 // pinSettings has an installer's ignored settings file sent with only its allowed keys, and with its tokens masked.
 func (t *Tree) pinSettings(name string) {
@@ -23,7 +23,7 @@ func (t *Tree) pinSettings(name string) {
 	t.masked[name] = private.Tokens(kept)
 
 	const advice = "`include` in gsd.toml sends the file as it is"
-	dropped = slices.DeleteFunc(dropped, loginKey.MatchString)
+	dropped = slices.DeleteFunc(dropped, loginKey().MatchString)
 	if err != nil { // the error may quote a secret
 		t.notes = append(t.notes, fmt.Sprintf("%s is not valid, so it was sent empty; %s", name, advice))
 	} else if len(dropped) > 0 {

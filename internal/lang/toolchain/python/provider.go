@@ -48,7 +48,7 @@ func Provider(p toolchain.Source, module string) (place, command string) {
 		}
 	}
 	for entry := range iniEntries(toxINI(p, k)) {
-		if requirement := toxCondition.ReplaceAllString(entry.value, ""); entry.key == "deps" && isWanted(requirement) {
+		if requirement := toxCondition().ReplaceAllString(entry.value, ""); entry.key == "deps" && isWanted(requirement) {
 			return "tox's [" + entry.section + "]", install(requirement)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"gsd/internal/lang/framework/pytest"
 	"gsd/internal/lang/framework/unittest"
 	"gsd/internal/lang/toolchain"
+	"gsd/internal/sys/lazy"
 )
 
 // runner is a framework, and the command that runs all of a project's tests with it.
@@ -48,12 +49,12 @@ func runnerOf(p toolchain.Source, dir, chosen string) runner {
 	return runner{pytest.Name, []string{"python", "-m", "pytest"}, p.Dir}
 }
 
-var testSuite = regexp.MustCompile(`\btest_suite\s*=\s*["']?([\w.]+)`)
+var testSuite = lazy.Regexp(`\btest_suite\s*=\s*["']?([\w.]+)`)
 
 // declaredSuite returns the module, or the name in one, that setuptools' test_suite gives. It is "" where
 // the project has test files of the usual names, which a runner finds by itself.
 func declaredSuite(p toolchain.Source, dir string) string {
-	match := testSuite.FindStringSubmatch(p.Text(path.Join(dir, "setup.py")) + p.Text(path.Join(dir, "setup.cfg")))
+	match := testSuite().FindStringSubmatch(p.Text(path.Join(dir, "setup.py")) + p.Text(path.Join(dir, "setup.cfg")))
 	if match == nil || p.Dir != dir || len(testFiles(p)) > 0 {
 		return ""
 	}

@@ -2,12 +2,12 @@ package python
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"gsd/internal/lang/toolchain"
+	"gsd/internal/sys/lazy"
 )
 
 // testEnv is what tox or nox installs before it runs the tests.
@@ -17,13 +17,13 @@ type testEnv struct {
 }
 
 // toxCondition matches a line that holds only in some of tox's environments, such as "py39: six".
-var toxCondition = regexp.MustCompile(`^[\w.,!{} -]+:\s`)
+var toxCondition = lazy.Regexp(`^[\w.,!{} -]+:\s`)
 
 // readTox returns what all of tox's environments install.
 func readTox(p toolchain.Source, k pkg) (env testEnv) {
 	add := func(key, value string) {
 		value = strings.NewReplacer("{toxinidir}/", "", "{tox_root}/", "").Replace(value)
-		if toxCondition.MatchString(value) || strings.Contains(value, "{") {
+		if toxCondition().MatchString(value) || strings.Contains(value, "{") {
 			return
 		}
 		names := strings.Fields(strings.ReplaceAll(value, ",", " "))
@@ -64,17 +64,17 @@ func toxINI(p toolchain.Source, k pkg) string {
 }
 
 var (
-	noxSession = regexp.MustCompile(`(?m)^def (?:tests?|unit|pytest)\(.*\n(?:[ \t)].*\n|\n)*`)
+	noxSession = lazy.Regexp(`(?m)^def (?:tests?|unit|pytest)\(.*\n(?:[ \t)].*\n|\n)*`)
 	// noxInstall matches a call at the top level of a session, whose arguments are all plain strings.
-	noxInstall = regexp.MustCompile(`(?m)^    session\.install\(((?:\s*(?:"[^"]*"|'[^']*'),?)+)\s*\)`)
-	quoted     = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+	noxInstall = lazy.Regexp(`(?m)^    session\.install\(((?:\s*(?:"[^"]*"|'[^']*'),?)+)\s*\)`)
+	quoted     = lazy.Regexp(`"[^"]*"|'[^']*'`)
 )
 
 // noxDeps returns what the test session of a noxfile always installs, as lines of a requirements file.
 func noxDeps(text string) (deps []string) {
-	for _, call := range noxInstall.FindAllStringSubmatch(noxSession.FindString(text+"\n"), -1) {
+	for _, call := range noxInstall().FindAllStringSubmatch(noxSession().FindString(text+"\n"), -1) {
 		option := ""
-		for _, literal := range quoted.FindAllString(call[1], -1) {
+		for _, literal := range quoted().FindAllString(call[1], -1) {
 			switch word := literal[1 : len(literal)-1]; {
 			case word == "-r" || word == "-e" || word == "-c":
 				option = word + " "
