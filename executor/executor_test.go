@@ -29,6 +29,12 @@ func passes(_ int, _ wire.Job, write func(wire.Record)) {
 // execute runs one async cell on the benches, going on from what the journal holds.
 func execute(t *testing.T, journal *fakeJournal, benches ...*fakeBench) spec.Result {
 	t.Helper()
+	return executeWith(t, journal, func(*plan.Plan) {}, benches...)
+}
+
+// executeWith is execute for a plan that change has altered.
+func executeWith(t *testing.T, journal *fakeJournal, change func(*plan.Plan), benches ...*fakeBench) spec.Result {
+	t.Helper()
 	tree, err := snapshot.List(t.Context(), snapshot.Options{Root: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
@@ -48,7 +54,8 @@ func execute(t *testing.T, journal *fakeJournal, benches ...*fakeBench) spec.Res
 		Plan:    &plan.Plan{Run: plan.Run{RunID: "run", Async: true}, Cells: []plan.Cell{cell}},
 		Sources: sources, Pool: pool, Emit: journal.emit, CacheDir: t.TempDir(), FilesDir: t.TempDir(),
 	}
-	if err := e.Run(t.Context(), cell, journal.tally.Cell("cell").Progress()); err != nil {
+	change(e.Plan)
+	if err := e.Run(t.Context(), e.Plan.Cells[0], journal.tally.Cell("cell").Progress()); err != nil {
 		t.Fatal(err)
 	}
 	e.Close()

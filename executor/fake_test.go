@@ -23,6 +23,11 @@ type fakeBench struct {
 	// createErrors are returned by the first calls of Create.
 	createErrors []error
 	down         bool
+	openError    error
+	layers       bool   // it can save one
+	warm         bool   // it has the cell's images
+	spare, busy  int    // its places beyond the first, and how many other runs hold
+	onBusy       func() // if set, is called before it says how busy it is
 
 	mu      sync.Mutex
 	jobs    []wire.Job
@@ -32,19 +37,25 @@ type fakeBench struct {
 
 type fakeBenches map[string]*fakeBench
 
-func (f fakeBenches) Open(b spec.Bench) (Runtime, error) { return f[b.Name], nil }
+func (f fakeBenches) Open(b spec.Bench) (Runtime, error) { return f[b.Name], f[b.Name].openError }
 
 func (b *fakeBench) Describe() Description {
-	return Description{Name: b.name, Key: b.name, Capacity: 1}
+	return Description{Name: b.name, Key: b.name, Capacity: 1 + b.spare, Layers: b.layers}
 }
 func (b *fakeBench) Limits(limits, _ spec.Limits) spec.Limits          { return limits }
 func (b *fakeBench) Now() time.Time                                    { return time.Now() }
 func (b *fakeBench) Reachable(context.Context) bool                    { return !b.down }
-func (b *fakeBench) Busy(context.Context, string) (int, error)         { return 0, nil }
 func (b *fakeBench) Running(context.Context, string) (bool, error)     { return false, nil }
 func (b *fakeBench) WhyStopped(string) string                          { return "" }
 func (b *fakeBench) Await(context.Context, string, func(string)) error { return nil }
-func (b *fakeBench) Images(io.Writer, func(string)) ImageSource        { return fakeImages{} }
+func (b *fakeBench) Images(io.Writer, func(string)) ImageSource        { return fakeImages{warm: b.warm} }
+
+func (b *fakeBench) Busy(context.Context, string) (int, error) {
+	if b.onBusy != nil {
+		b.onBusy()
+	}
+	return b.busy, nil
+}
 
 func (b *fakeBench) Create(context.Context, Sandbox) (string, []string, error) {
 	if b.down {
@@ -93,13 +104,27 @@ type fakeStream struct{ io.Reader }
 
 func (fakeStream) Close() {}
 
-// fakeImages has every Tester Image. The bench saves no layers, so the rest is never called.
-type fakeImages struct{ ImageSource }
+// fakeImages has every Tester Image, and makes every layer anew.
+type fakeImages struct {
+	ImageSource
+	warm bool
+}
 
-func (fakeImages) Refs(images.Recipe) []string          { return []string{"tester"} }
-func (fakeImages) LookAhead(context.Context, ...string) {}
-func (fakeImages) Count(context.Context, ...string) int { return 0 }
-func (fakeImages) Upkeep(CacheUse) []Task               { return nil }
+func (fakeImages) Refs(images.Recipe) []string { return []string{"tester"} }
+func (fakeImages) Upkeep(CacheUse) []Task      { return nil }
+
+func (f fakeImages) LookAhead(_ context.Context, refs ...string) func() int {
+	if !f.warm {
+		refs = nil
+	}
+	return func() int { return len(refs) }
+}
+
+func (fakeImages) Layer(
+	_ context.Context, _ images.Layer, _ images.Image, fill func(func(string) error) error,
+) (images.Image, bool, error) {
+	return images.Image{ID: "layer"}, false, fill(func(string) error { return nil })
+}
 
 func (fakeImages) Tester(context.Context, images.Recipe) (images.Image, bool, error) {
 	return images.Image{ID: "tester"}, true, nil

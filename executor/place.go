@@ -46,7 +46,7 @@ func (a *attempt) warmth(ctx context.Context, benches []Runtime) map[Runtime]int
 	warmth := map[Runtime]int{}
 	for _, bench := range benches {
 		source := a.log.imagesOn(bench)
-		warmth[bench] = source.Count(ctx, e.imageRefs(a.cell, source)...)
+		warmth[bench] = source.LookAhead(ctx, e.imageRefs(a.cell, source)...)()
 		if e.Plan.Standby > 0 && e.Standbys.hasOneFor(bench.Describe().Name, e.Plan.Root, a.cell.Name) {
 			warmth[bench]++
 		}

@@ -104,10 +104,8 @@ type Stream interface {
 type ImageSource interface {
 	// Refs returns the names of the images that a recipe needs, its Tester Image first.
 	Refs(recipe images.Recipe) []string
-	// LookAhead starts to look up images that are about to be used.
-	LookAhead(ctx context.Context, refs ...string)
-	// Count returns how many of the images the bench has.
-	Count(ctx context.Context, refs ...string) int
+	// LookAhead starts to look up images that are about to be used. Count waits to say how many the bench has.
+	LookAhead(ctx context.Context, refs ...string) (count func() int)
 	// Tester returns a recipe's image, and whether it was already there.
 	Tester(ctx context.Context, recipe images.Recipe) (images.Image, bool, error)
 	// Service returns a service's image, with its Config. An engine pulls it for platform, unless that is "".

@@ -67,14 +67,9 @@ type Store struct {
 	lookups Lookups
 }
 
-// LookAhead starts to look up images that are about to be used.
-func (s *Store) LookAhead(ctx context.Context, refs ...string) {
-	s.lookups.Start(ctx, s.inspect, refs...)
-}
-
-// Count returns how many of the named images the bench has.
-func (s *Store) Count(ctx context.Context, refs ...string) int {
-	return s.lookups.Count(ctx, s.inspect, refs...)
+// LookAhead starts to look up images that are about to be used, as [Lookups.Start] does.
+func (s *Store) LookAhead(ctx context.Context, refs ...string) (count func() int) {
+	return s.lookups.Start(ctx, s.inspect, refs...)
 }
 
 // find returns an image, with no ID if the bench does not have it.

@@ -19,13 +19,13 @@ func ClaimedName(name string, claim Claim) string {
 // applyClaim gives a container that was started as a standby the run and the deadline that
 // hold now. Name is that of its test container, which a service follows.
 func (c *Container) applyClaim(name string, unclaimedUntil time.Time) {
-	parts := strings.Split(name, ".")
-	deadline, err := strconv.ParseInt(parts[len(parts)-1], 10, 64)
-	if len(parts) < 3 || err != nil {
+	fields := strings.Split(name, ".")
+	deadline, err := strconv.ParseInt(fields[len(fields)-1], 10, 64)
+	if len(fields) < 3 || err != nil {
 		c.waiting, c.async, c.Deadline = true, false, unclaimedUntil
 		return
 	}
-	c.RunID = parts[len(parts)-2]
+	c.RunID = fields[len(fields)-2]
 	if deadline < c.Deadline.UnixMilli() {
 		c.Deadline = time.UnixMilli(deadline).UTC()
 	}

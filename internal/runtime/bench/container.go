@@ -63,8 +63,8 @@ func (b *Bench) OCIPlatform() *ocispec.Platform {
 	if b.Platform == "" {
 		return nil
 	}
-	parts := append(strings.SplitN(b.Platform, "/", 3), "")
-	return &ocispec.Platform{OS: parts[0], Architecture: parts[1], Variant: parts[2]}
+	fields := append(strings.SplitN(b.Platform, "/", 3), "")
+	return &ocispec.Platform{OS: fields[0], Architecture: fields[1], Variant: fields[2]}
 }
 
 // Create creates a container and returns its id, with a warning for each limit that the bench cannot keep.

@@ -45,14 +45,9 @@ func (s *Store) platform() string { return cmp.Or(s.Platform, DefaultPlatform) }
 // Refs returns the name of a recipe's Tester Image, which is all that a cluster needs of it.
 func (s *Store) Refs(recipe images.Recipe) []string { return []string{recipe.PublishedRef()} }
 
-// LookAhead starts to look up images that are about to be used.
-func (s *Store) LookAhead(ctx context.Context, refs ...string) {
-	s.lookups.Start(ctx, s.inspect, refs...)
-}
-
-// Count returns how many of the named images exist.
-func (s *Store) Count(ctx context.Context, refs ...string) int {
-	return s.lookups.Count(ctx, s.inspect, refs...)
+// LookAhead starts to look up images that are about to be used, as [images.Lookups.Start] does.
+func (s *Store) LookAhead(ctx context.Context, refs ...string) (count func() int) {
+	return s.lookups.Start(ctx, s.inspect, refs...)
 }
 
 // Upkeep returns no work, since old tags are the registry's to expire.

@@ -366,7 +366,7 @@ func TestBadLayerIsNeverPushed(t *testing.T) {
 		t.Errorf("got %v, want the error of fill", err)
 	}
 
-	if f.store(nil).Count(t.Context(), tester.Ref, deps.Ref(tester.Ref)) != 1 {
+	if f.store(nil).LookAhead(t.Context(), tester.Ref, deps.Ref(tester.Ref))() != 1 {
 		t.Error("the repository should have the Tester Image and no layer")
 	}
 	left, _ := filepath.Glob(filepath.Join(f.dir, home.Registry, "layer-*"))

@@ -109,6 +109,21 @@ func TestIgnoresAnswersAsGitDoesWithoutIt(t *testing.T) {
 	}
 }
 
+func TestASecretThatOnlyTheBaseHoldsIsNotPublished(t *testing.T) {
+	root, cache := t.TempDir(), t.TempDir()
+	for i := range deltaFiles + 1 {
+		write(root, fmt.Sprint("f", i), "public")
+	}
+	write(root, "config.js", "moved")
+	unpack(t, Options{Root: root}, cache)
+	write(root, "config.js", "process.env.KEY")
+	s := must(must(List(t.Context(), Options{Root: root})).Capture(t.Context(), cache))
+	defer func() { must(0, s.Close()) }()
+	if got := must(s.Unpublished([]string{"moved", "public"})); !slices.Equal(got, []string{"moved"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTimesAndEmptyFoldersSurvive(t *testing.T) {
 	root, cache := t.TempDir(), t.TempDir()
 	for i := range deltaFiles + 1 {

@@ -96,6 +96,7 @@ type fileCopies struct {
 type fileCopy struct {
 	info   fs.FileInfo // nil if there was nothing of that name
 	offset int64
+	target string // of a link
 }
 
 func copyFiles(names []string) (*fileCopies, error) {
@@ -107,7 +108,8 @@ func copyFiles(names []string) (*fileCopies, error) {
 	var offset int64
 	for _, name := range names {
 		info, _ := os.Lstat(filepath.Join(wire.ProjectDir, name)) // git lists deleted files too
-		c.files[name] = fileCopy{info, offset}
+		target, _ := os.Readlink(filepath.Join(wire.ProjectDir, name))
+		c.files[name] = fileCopy{info, offset, target}
 		if info == nil || !info.Mode().IsRegular() {
 			continue
 		}
@@ -125,7 +127,7 @@ func copyFiles(names []string) (*fileCopies, error) {
 	return c, err
 }
 
-// restore puts back each file that the build has changed. Given the files after the build, it removes the new ones.
+// restore puts back each file and link that the build has changed. It removes those of after that are new.
 func (c *fileCopies) restore(after []string) error {
 	for _, name := range after {
 		if c.files[name].info == nil {
@@ -135,7 +137,7 @@ func (c *fileCopies) restore(after []string) error {
 		}
 	}
 	for name, old := range c.files {
-		if old.info == nil || !old.info.Mode().IsRegular() {
+		if old.info == nil || !old.info.Mode().IsRegular() && old.target == "" {
 			continue
 		}
 		full := filepath.Join(wire.ProjectDir, name)
@@ -152,6 +154,9 @@ func (c *fileCopies) restore(after []string) error {
 func (c *fileCopies) write(name string, old fileCopy) error {
 	if err := errors.Join(os.RemoveAll(name), os.MkdirAll(filepath.Dir(name), 0o755)); err != nil {
 		return err
+	}
+	if old.target != "" {
+		return os.Symlink(old.target, name)
 	}
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, old.info.Mode().Perm())
 	if err != nil {
