@@ -53,3 +53,18 @@ other:
 		}
 	}
 }
+
+func TestRecipesSeePastFunctions(t *testing.T) {
+	const makefile = `
+RUN := $(shell [ "$$CI" != true ] && echo $(WRAPPER))
+define TESTS
+	@$(RUN) pytest $(1) $(if $(N),-n $(N)) || [ $$? -eq 5 ]
+endef
+test:
+	$(call TESTS,unit)
+`
+	got := Commands(strings.Join(Recipes(makefile, "test"), ""))
+	if len(got) != 2 || !slices.Equal(got[0], []string{"pytest"}) || got[1][1] != "$?" {
+		t.Errorf("got %q", got)
+	}
+}

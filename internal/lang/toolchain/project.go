@@ -72,11 +72,11 @@ func (p Source) Text(name string) string {
 	return plain.Decode(data)
 }
 
-// Ancestors yields dir and each folder above it, ending with ".".
+// Ancestors yields dir and each folder above it. The last is "." or, for an absolute path, "/".
 func Ancestors(dir string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for d := dir; ; d = path.Dir(d) {
-			if !yield(d) || d == "." {
+			if !yield(d) || d == path.Dir(d) {
 				return
 			}
 		}

@@ -139,6 +139,26 @@ func valuesLeftOut(all, chosen []*recipe) string {
 	return strings.Join(axes, "; ")
 }
 
+// withoutLateJobs drops the jobs that run only after a merge, if others check a change to the same project before it.
+// Such jobs deploy, publish or measure, and their tests often aim at a live site.
+func withoutLateJobs(all []*recipe) (kept []*recipe, leftOut []spec.Omission) {
+	checked := map[[2]string]bool{}
+	for _, r := range all {
+		if !r.afterMerge {
+			checked[[2]string{r.toolchain, r.dir()}] = true
+		}
+	}
+	for _, r := range all {
+		omitted := spec.Omission{What: r.place, Why: "the job " + r.id + " runs only after a merge"}
+		if !r.afterMerge || !checked[[2]string{r.toolchain, r.dir()}] {
+			kept = append(kept, r)
+		} else if !slices.Contains(leftOut, omitted) {
+			leftOut = append(leftOut, omitted)
+		}
+	}
+	return kept, leftOut
+}
+
 // withoutRepeats keeps one of the jobs that run the same tests: one that gsd can follow, with the newest version.
 func withoutRepeats(all []*recipe, wholeMatrix bool) (kept []*recipe, leftOut []spec.Omission) {
 	preference := func(a, b *recipe) int {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"gsd/internal/lang/catalog"
+	"gsd/internal/lang/toolchain"
+	"gsd/internal/plan/suite"
 )
 
 // This file knows the commands that workflows have besides their tests.
@@ -37,7 +39,10 @@ const (
 		cargo fmt, cargo clippy, cargo check, cargo doc, cargo deny, cargo audit,
 		rubocop, brakeman, phpstan, psalm, ecs, phpcs, php-cs-fixer, pint, composer validate, shellcheck, git diff`
 	// gateTasks are words in the names of the scripts and targets that run gates.
-	gateTasks = "lint eslint format fmt prettier typecheck types type tsc mypy style audit spell spellcheck vet clippy"
+	gateTasks = `lint eslint format formatting fmt prettier typecheck types type tsc mypy style audit spell spellcheck
+		vet clippy`
+	// preparingTasks are words in the names of those that prepare for tests, such as test:db:setup.
+	preparingTasks = "install setup prepare init deps build generate migrate seed up down start stop clean"
 
 	// uploads have an effect outside the machine.
 	uploads = `codecov, coveralls, goveralls, gh, twine, npm publish, yarn publish, pnpm publish, cargo publish,
@@ -67,11 +72,27 @@ const (
 		--dev --no-interaction -n --non-interactive --prefer-dist --no-ansi --ansi --no-suggest --optimize-autoloader`
 )
 
+// taskHasWord reports whether a name such as check:types has one of a list's words.
+func taskHasWord(task, list string) bool {
+	words := strings.FieldsFunc(task, func(r rune) bool { return strings.ContainsRune(":-_", r) })
+	return slices.ContainsFunc(words, func(word string) bool { return has(list, word) })
+}
+
+// isOwnManager reports whether gsd's own install would use the same package manager as a step does.
+// It may not where a project has the lockfiles of two.
+func isOwnManager(files toolchain.Source, program string) bool {
+	t, _ := suite.ToolchainOf([]suite.Call{{Words: []string{program}}})
+	if t.Name != "node" && t.Name != "python" {
+		return true
+	}
+	detected, found, _ := t.Detect(files) // the planner reports a bad manifest
+	return !found || detected.PackageManager == program
+}
+
 func isGate(words []string) bool {
 	inv, _ := catalog.Recognize(words)
-	taskWords := strings.FieldsFunc(inv.Task, func(r rune) bool { return strings.ContainsRune(":-_", r) })
-	if slices.ContainsFunc(taskWords, func(word string) bool { return has(gateTasks, word) }) {
-		return !slices.Contains(taskWords, "build") && !slices.Contains(taskWords, "generate")
+	if taskHasWord(inv.Task, gateTasks) {
+		return !taskHasWord(inv.Task, "build generate")
 	}
 	// These two compile what the tests would anyway, unless they are told to make a particular program.
 	onlyCompiles := begins(words, "go build, cargo build") &&

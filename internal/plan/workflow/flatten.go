@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,6 +76,33 @@ func eventContexts(f *file) (expr.Contexts, bool) {
 		"runner": expr.Partial{"os": "Linux", "arch": "X64", "temp": "/tmp", "debug": ""},
 	}, true
 }
+
+// runsOnlyAfterMerge reports whether a workflow runs for no pull request, and only for a push to certain branches.
+func runsOnlyAfterMerge(f *file) bool {
+	_, onPull := f.trigger("pull_request")
+	push, _ := f.trigger("push")
+	branches := fmt.Sprint(push["branches"])
+	return !onPull && push["branches"] != nil && !strings.Contains(branches, "*")
+}
+
+// whySkipped says why a job is no check of a fork's change, or returns "". Others are the jobs of its workflow.
+func whySkipped(j job, others []job, contexts expr.Contexts) string {
+	if !contexts.MayHold(j.If) {
+		return "its condition is false for a change from a fork"
+	}
+	if runsAnyway.MatchString(j.If) {
+		return ""
+	}
+	for _, other := range others {
+		if slices.Contains(j.needs(), any(other.id)) && !contexts.MayHold(other.If) {
+			return "it waits for the job " + other.id + ", which does not run for a change from a fork"
+		}
+	}
+	return ""
+}
+
+// runsAnyway matches a condition with which a job runs even if one that it waits for has not.
+var runsAnyway = regexp.MustCompile(`(always|cancelled|failure)\(\)`)
 
 // with returns the contexts with one of them replaced.
 func with(contexts expr.Contexts, name string, value any) expr.Contexts {
@@ -152,9 +180,7 @@ func (fl *flattener) variants(f *file, j job, contexts expr.Contexts, depth int)
 		}
 		for _, v := range some {
 			v.id, v.matrix = path.Join(j.id, v.id), merged(c, v.matrix)
-			if !contexts.MayHold(j.If) {
-				v.skipped = "its condition is false for a change from a fork"
-			}
+			v.skipped = cmp.Or(whySkipped(j, f.jobs, contexts), v.skipped)
 			all = append(all, v)
 		}
 	}
@@ -184,13 +210,9 @@ func (fl *flattener) called(caller job, contexts expr.Contexts, depth int) (all 
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := f.jobs()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.name, err)
-	}
 	call, _ := f.trigger("workflow_call")
 	contexts = with(contexts, "inputs", inputsOf(objectOf(call["inputs"]), caller.With, contexts))
-	for _, j := range jobs {
+	for _, j := range f.jobs {
 		some, err := fl.variants(f, j, contexts, depth+1)
 		if err = cmp.Or(err, fl.count()); err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package workflow
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,10 +16,11 @@ import (
 // recipe is what one variant of a job does, up to the last of its tests.
 type recipe struct {
 	variant
-	toolchain string            // of the tests, or ""
-	versions  map[string]string // as written, by toolchain
-	packages  []string
-	compose   spec.Settings // Compose and Services, from `docker compose up`
+	afterMerge bool              // its workflow runs only once a change has been merged
+	toolchain  string            // of the tests, or ""
+	versions   map[string]string // as written, by toolchain
+	packages   []string
+	compose    spec.Settings // Compose and Services, from `docker compose up`
 	// before holds the steps before the tests, and tests those from the first test to the last.
 	before, tests []block
 	// obstacle, if set, says why gsd cannot follow the install or the tests.
@@ -48,8 +50,9 @@ func (b block) forgivesTests() bool {
 	return b.has(runsTests) && !slices.ContainsFunc(b.statements, counts)
 }
 
-// readRecipe returns the recipe of a variant, or nil if it runs no tests.
-func (s *scripts) readRecipe(v variant) *recipe {
+// readRecipe returns the recipe of a variant, or nil if it starts no test runner that gsd knows.
+// If it then runs a task such as test:cypress, the omission names that step.
+func (s *scripts) readRecipe(v variant) (*recipe, spec.Omission) {
 	var blocks []block
 	for _, step := range v.steps {
 		name, _ := actionName(step.action)
@@ -59,10 +62,13 @@ func (s *scripts) readRecipe(v variant) *recipe {
 		blocks = append(blocks, b)
 	}
 	testsAndCounts := func(b block) bool { return b.has(runsTests) && !b.mayFail }
-	first := slices.IndexFunc(blocks, testsAndCounts)
-	if first < 0 {
-		return nil
+	if !slices.ContainsFunc(blocks, testsAndCounts) {
+		return nil, unknownTests(blocks)
 	}
+	for i := range blocks {
+		blocks[i].countTasksAsTests()
+	}
+	first := slices.IndexFunc(blocks, testsAndCounts)
 	for !testsAndCounts(blocks[len(blocks)-1]) {
 		blocks = blocks[:len(blocks)-1]
 	}
@@ -71,6 +77,9 @@ func (s *scripts) readRecipe(v variant) *recipe {
 	v.env = maps.Clone(v.env)
 	r := &recipe{variant: v, versions: map[string]string{}, origins: map[string]string{}}
 	r.useContainer()
+	if version := v.env["UV_PYTHON"]; strings.HasPrefix(version, "3.") {
+		r.setVersion("python", version, v.place)
+	}
 	for i, b := range blocks {
 		if b.script == "" {
 			r.useAction(s.files, b.flatStep, blocks[i:])
@@ -81,7 +90,27 @@ func (s *scripts) readRecipe(v variant) *recipe {
 		}
 	}
 	r.toolchain = r.findToolchain()
-	return r
+	return r, spec.Omission{}
+}
+
+// unknownTests names the first step that runs a task which is named for tests, if there is one.
+func unknownTests(blocks []block) spec.Omission {
+	for _, b := range blocks {
+		if b.has(runsTestTask) && !b.mayFail {
+			return spec.Omission{What: b.place, Why: "this step may run tests, but starts no runner that gsd knows"}
+		}
+	}
+	return spec.Omission{}
+}
+
+// countTasksAsTests makes each task that is named for tests a test step. A failure of it then fails the run.
+func (b *block) countTasksAsTests() {
+	b.statements = slices.Clone(b.statements) // other combinations of the matrix share them
+	for i, s := range b.statements {
+		if s.role == runsTestTask {
+			b.statements[i].role = runsTests
+		}
+	}
 }
 
 // splitAtTests splits a step in two: what prepares its tests, and the rest. Both have its cd and its exports.
@@ -211,6 +240,9 @@ func (r *recipe) takeFacts(s statement, place string) bool {
 		}
 		for _, call := range s.calls {
 			r.addPackages(place, runnerPackages[call.Words[0]]...)
+			if version := pythonOf(call.Words); version != "" {
+				r.setVersion("python", version, place)
+			}
 		}
 		return false
 	}
@@ -229,6 +261,20 @@ func (r *recipe) takeVersion(words []string, place string) {
 		r.setVersion("rust", words[len(words)-1], place)
 	}
 }
+
+// pythonOf returns the version that a command such as `uv sync --python 3.12` asks for, or "".
+func pythonOf(words []string) string {
+	if words[0] != "uv" {
+		return ""
+	}
+	match := uvPython.FindStringSubmatch(strings.Join(words, " "))
+	if match == nil {
+		return ""
+	}
+	return match[1]
+}
+
+var uvPython = regexp.MustCompile(` (?:--python|-p)[ =](?:python)?(3\.\d+)`)
 
 func (r *recipe) addPackages(place string, names ...string) {
 	for _, name := range names {

@@ -27,6 +27,7 @@ const (
 	setsForLater             // it writes to $GITHUB_ENV or $GITHUB_PATH
 	installsPlainly
 	installsPackages
+	runsTestTask // a task with a name such as test:e2e, which starts no runner that gsd knows
 	runsTests
 )
 
@@ -109,6 +110,9 @@ func (s *scripts) classify(node *syntax.Stmt, dir string) statement {
 	}
 	one.calls = suite.Calls(s.files.In(dir), []string{"sh", "-c", one.text})
 	one.role = one.findRole(isCall && len(node.Redirs) == 0)
+	if one.role == installsPlainly && !isOwnManager(s.files.In(dir), one.words[0]) {
+		one.role = installsPackages
+	}
 	return one.withObstacle()
 }
 
@@ -140,6 +144,8 @@ func (s statement) findRole(simple bool) role {
 		return installsPlainly
 	case slices.ContainsFunc(s.calls, func(call suite.Call) bool { install, _ := isInstall(call.Words); return install }):
 		return installsPackages
+	case isTestTask(words):
+		return runsTestTask
 	}
 	return prepares
 }
@@ -157,6 +163,12 @@ func isUpload(words []string) bool {
 func startsTests(call suite.Call) bool {
 	inv, ok := catalog.Recognize(call.Words)
 	return ok && (inv.Task == "" || inv.Task == "test" && !has("just task", call.Words[0]))
+}
+
+// isTestTask reports whether a command runs a task such as test:e2e, and not one that prepares, as test:setup does.
+func isTestTask(words []string) bool {
+	inv, ok := catalog.Recognize(words)
+	return ok && inv.IsTestTask() && !taskHasWord(inv.Task, preparingTasks)
 }
 
 // withObstacle returns the statement with the reason why gsd cannot run it, if there is one.

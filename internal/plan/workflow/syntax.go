@@ -14,6 +14,7 @@ const maxFileBytes = 512 << 10
 // file is a workflow, or the action.yml of a local action.
 type file struct {
 	name string
+	jobs []job
 
 	On       tree
 	Env      tree
@@ -39,6 +40,7 @@ type job struct {
 	line int
 
 	If              string
+	Needs           tree
 	RunsOn          tree `yaml:"runs-on"`
 	ContinueOnError tree `yaml:"continue-on-error"`
 	Strategy        struct{ Matrix yaml.Node }
@@ -126,7 +128,18 @@ func readFile(files toolchain.Source, name string) (*file, error) {
 		return nil, fmt.Errorf("its aliases expand to more than %d values", maxNodes)
 	}
 	f := &file{name: name}
-	return f, document.Decode(f)
+	if err := document.Decode(f); err != nil {
+		return nil, err
+	}
+	for i := 0; i+1 < len(f.Jobs.Content); i += 2 {
+		key := f.Jobs.Content[i]
+		j := job{id: key.Value, line: key.Line}
+		if err := f.Jobs.Content[i+1].Decode(&j); err != nil {
+			return nil, err
+		}
+		f.jobs = append(f.jobs, j)
+	}
+	return f, nil
 }
 
 // maxNodes bounds a file with its aliases expanded. An alias may hold itself, or double at each level.
@@ -144,17 +157,12 @@ func fits(node *yaml.Node, budget *int) bool {
 	return true
 }
 
-// jobs returns a workflow's jobs, in their order.
-func (f *file) jobs() (jobs []job, err error) {
-	for i := 0; i+1 < len(f.Jobs.Content); i += 2 {
-		key := f.Jobs.Content[i]
-		j := job{id: key.Value, line: key.Line}
-		if err := f.Jobs.Content[i+1].Decode(&j); err != nil {
-			return nil, err
-		}
-		jobs = append(jobs, j)
+// needs returns the ids of the jobs that this one waits for.
+func (j job) needs() []any {
+	if list, isList := j.Needs.value.([]any); isList {
+		return list
 	}
-	return jobs, nil
+	return []any{j.Needs.value}
 }
 
 // trigger returns the settings of an event, and whether the event starts the workflow.

@@ -44,11 +44,15 @@ func Read(files toolchain.Source, options Options) (suites []suite.Written, left
 		leftOut = append(leftOut, read.leftOut...)
 		for _, recipes := range read.jobs {
 			chosen, omitted := chooseOfJob(files, recipes, options.WholeMatrix)
+			for _, r := range chosen {
+				r.afterMerge = read.afterMerge
+			}
 			all, leftOut = append(all, chosen...), append(leftOut, omitted...)
 		}
 	}
-	all, omitted := withoutRepeats(all, options.WholeMatrix)
-	leftOut = append(leftOut, omitted...)
+	all, late := withoutLateJobs(all)
+	all, repeated := withoutRepeats(all, options.WholeMatrix)
+	leftOut = slices.Concat(leftOut, late, repeated)
 
 	for _, r := range all {
 		w := r.written(files, !options.WholeMatrix)
@@ -66,6 +70,8 @@ func Read(files toolchain.Source, options Options) (suites []suite.Written, left
 type reading struct {
 	jobs    [][]*recipe
 	leftOut []spec.Omission
+	// afterMerge says that the workflow runs only once a change has been merged, as one that deploys does.
+	afterMerge bool
 }
 
 // readAll reads workflows side by side.
@@ -98,19 +104,16 @@ func readWorkflow(files toolchain.Source, name, onlyJob string) (read reading) {
 		return read
 	}
 	f, err := readFile(files, name)
-	var jobs []job
-	if err == nil {
-		jobs, err = f.jobs()
-	}
 	if err != nil {
 		line := errorLine.FindStringSubmatch(err.Error() + " line 1")[1]
 		setAside(name+":"+line, err)
 		return read
 	}
 	contexts, runsOnChange := eventContexts(f)
+	read.afterMerge = runsOnlyAfterMerge(f)
 	flattener := &flattener{files: files, read: map[string]*file{}}
 	scripts := &scripts{files: files, read: map[[2]string][]statement{}}
-	for _, j := range jobs {
+	for _, j := range f.jobs {
 		if !runsOnChange || onlyJob != "" && j.id != onlyJob {
 			continue
 		}
@@ -130,7 +133,10 @@ func readWorkflow(files toolchain.Source, name, onlyJob string) (read reading) {
 func (read *reading) add(scripts *scripts, variants []variant) {
 	first := len(read.jobs)
 	for _, v := range variants {
-		r := scripts.readRecipe(v)
+		r, unknownTask := scripts.readRecipe(v)
+		if unknownTask.Why != "" && !slices.Contains(read.leftOut, unknownTask) {
+			read.leftOut = append(read.leftOut, unknownTask)
+		}
 		if r == nil {
 			continue
 		}

@@ -118,6 +118,28 @@ func TestJobsBecomeSuites(t *testing.T) {
 		{"one environment of tox", jobWith("", "run: tox -e py"), ". python test(tox -e py)"},
 		{"all of tox's environments", jobWith("", "run: python -m tox"), ". python; not ci.yml:6"},
 		{
+			"the version that uv is given", jobWith("", "run: uv sync --python 3.10", "run: uv run pytest"),
+			". python@3.10 install(uv sync --python 3.10) test(uv run pytest)",
+		},
+		{
+			"an install by another manager stays", jobWith("", "run: yarn install", "run: yarn test"),
+			". node install(yarn install) test(yarn test)",
+		},
+		{
+			"a task that is named for tests is a test step",
+			jobWith("", "run: make test-db-setup", "run: make test-core", "run: pytest", "run: make test-docs"),
+			". python setup(make test-db-setup) test(make test-core && pytest && make test-docs)",
+		},
+		{"such a task alone is named", jobWith("", "run: npm run test:cypress"), "not ci.yml:6"},
+		{
+			"a job that waits for one that is skipped",
+			jobWith("needs: deploy", "run: pytest") + "  deploy: {if: github.event_name == 'push'}", "not ci.yml:3",
+		},
+		{
+			"a folder outside the project", jobWith("", "{run: npm ci, working-directory: /tmp/a}", "run: pytest"),
+			". python setup(cd /tmp/a && npm ci) test(pytest)",
+		},
+		{
 			"a shell from the matrix",
 			jobWith("strategy: {matrix: {sh: [bash]}}", "{run: pytest, shell: '${{ matrix.sh }}'}"), ". python test(pytest)",
 		},
@@ -138,6 +160,18 @@ func TestJobsBecomeSuites(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAJobAfterTheMergeRunsOnlyIfNoneRunsBefore(t *testing.T) {
+	const deploy = ".github/workflows/deploy.yml"
+	late := strings.Replace(jobWith("", "run: pytest live"), "[push, pull_request]", "{push: {branches: [main]}}", 1)
+	if got := summary(toolchain.MapTree{deploy: late}, Options{}); got != ". python test(pytest live)" {
+		t.Errorf("alone: got %s", got)
+	}
+	both := toolchain.MapTree{deploy: late, ci: jobWith("", "run: pytest unit")}
+	if got := summary(both, Options{}); got != ". python test(pytest unit); not deploy.yml:3" {
+		t.Errorf("with a job for pull requests: got %s", got)
 	}
 }
 

@@ -13,12 +13,17 @@ import (
 	"gsd/internal/lang/toolchain"
 )
 
+// installSettings begin the names of the variables that change an install. After the package managers' own
+// come those of the packages that download a program of their own, such as CYPRESS_INSTALL_BINARY.
+const installSettings = `NPM_ PNPM_ YARN_ BUN_CONFIG_
+	CYPRESS_INSTALL_ CYPRESS_DOWNLOAD_ PUPPETEER_ ELECTRON_SKIP_ ELECTRON_MIRROR SENTRYCLI_ PRISMA_ENGINES_ SCARF_`
+
 // planInstall plans a layer with the package manager, the npm packages of other tools
 // and, if wanted, the third-party packages.
 func (w *workspace) planInstall(p *toolchain.Steps, r toolchain.Input, tools []string) (err error) {
 	m := w.manager
 	w.planDownloads(p)
-	d := &toolchain.Deps{Settings: []string{"NPM_", "PNPM_", "YARN_", "BUN_CONFIG_"}}
+	d := &toolchain.Deps{Settings: strings.Fields(installSettings)}
 	if m.source != "" {
 		tools = append(tools, m.source)
 	}
