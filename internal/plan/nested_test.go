@@ -55,6 +55,11 @@ func TestEveryTestProjectIsAccountedFor(t *testing.T) {
 			"go.work": "use ./a", "a/go.mod": "module a", "a/a_test.go": goTest,
 			"stray/go.mod": "module stray", "stray/a_test.go": goTest,
 		},
+		"linux-go naming a, not .github/workflows/ci.yml:5": {
+			"go.work": "use ./a", "a/go.mod": "module a", "a/a_test.go": goTest,
+			".github/workflows/ci.yml": "on: push\njobs:\n  a:\n    steps:\n    - uses: actions/download-artifact@v4\n" +
+				"    - {run: go test, working-directory: a}",
+		},
 		"linux-rust naming a, linux-rust-b": {
 			"Cargo.toml":   "[workspace]\nmembers = ['a', 'b']\ndefault-members = ['a']",
 			"a/Cargo.toml": crate, "a/src/lib.rs": rustTest, "b/Cargo.toml": crate, "b/src/lib.rs": rustTest,

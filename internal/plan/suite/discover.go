@@ -109,7 +109,10 @@ func (q Query) withWritten(projects []*project, written []Written) (all []*proje
 	slices.SortStableFunc(lenders, func(a, b lender) int { return byDepth(b.Dir, a.Dir) })
 	for _, p := range projects {
 		i := slices.IndexFunc(lenders, func(l lender) bool {
-			return l.toolchain == p.Toolchain.Name && toolchain.Within(p.From, l.Dir)
+			// A job may test one module of a workspace, which is a single project here.
+			isInJob := toolchain.Within(p.From, l.Dir)
+			holdsJob := l.Test == nil && innermostProject(projects, l.toolchain, l.Dir) == p
+			return l.toolchain == p.Toolchain.Name && (isInJob || holdsJob)
 		})
 		if i >= 0 {
 			p.borrow(lenders[i].Written)
@@ -117,6 +120,17 @@ func (q Query) withWritten(projects []*project, written []Written) (all []*proje
 		p.listed = onlyScripts && !p.Stated && i < 0 && !holdsAny(p.Dir, q.Paths)
 	}
 	return append(all, projects...), nil
+}
+
+// innermostProject returns the deepest project of a toolchain that holds a folder, or nil.
+// The projects of each toolchain are in order from the outermost.
+func innermostProject(projects []*project, toolchainName, dir string) *project {
+	for _, p := range slices.Backward(projects) {
+		if p.Toolchain.Name == toolchainName && toolchain.Within(dir, p.Dir) {
+			return p
+		}
+	}
+	return nil
 }
 
 // borrow gives a project the settings of the written suite whose folder it is in.

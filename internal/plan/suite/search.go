@@ -32,7 +32,7 @@ func (s *search) visit(dir string) error {
 	if p == nil && s.isForeign(dir) {
 		return nil
 	}
-	outer := s.innermost(dir)
+	outer := innermostProject(s.projects, s.toolchain.Name, dir)
 	if p == nil {
 		d, ok, err := s.toolchain.Detect(s.Files.In(dir))
 		if err != nil && outer != nil {
@@ -84,16 +84,6 @@ func (s *search) addMembers(root *project) {
 	for dir, d := range s.toolchain.Members(s.Files.In(root.Dir)) {
 		s.members[dir] = &project{Suite: newSuite(s.toolchain, d, dir), detected: d, workspace: root.Dir}
 	}
-}
-
-// innermost returns the deepest project so far that holds a folder, or nil.
-func (s *search) innermost(dir string) *project {
-	for _, p := range slices.Backward(s.projects) {
-		if toolchain.Within(dir, p.Dir) {
-			return p
-		}
-	}
-	return nil
 }
 
 // hasTestFile reports whether a folder holds a test file outside some others.

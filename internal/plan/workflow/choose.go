@@ -149,11 +149,10 @@ func withoutLateJobs(all []*recipe) (kept []*recipe, leftOut []spec.Omission) {
 		}
 	}
 	for _, r := range all {
-		omitted := spec.Omission{What: r.place, Why: "the job " + r.id + " runs only after a merge"}
 		if !r.afterMerge || !checked[[2]string{r.toolchain, r.dir()}] {
 			kept = append(kept, r)
-		} else if !slices.Contains(leftOut, omitted) {
-			leftOut = append(leftOut, omitted)
+		} else {
+			leftOut = append(leftOut, spec.Omission{What: r.place, Why: "the job " + r.id + " runs only after a merge"})
 		}
 	}
 	return kept, leftOut
@@ -183,9 +182,7 @@ func withoutRepeats(all []*recipe, wholeMatrix bool) (kept []*recipe, leftOut []
 			continue
 		}
 		why := fmt.Sprintf("the job %s runs the same tests as the one at %s", r.id, best.place)
-		if omitted := (spec.Omission{What: r.place, Why: why}); !slices.Contains(leftOut, omitted) {
-			leftOut = append(leftOut, omitted)
-		}
+		leftOut = append(leftOut, spec.Omission{What: r.place, Why: why})
 	}
 	return kept, leftOut
 }

@@ -63,7 +63,17 @@ func Read(files toolchain.Source, options Options) (suites []suite.Written, left
 			leftOut = append(leftOut, spec.Omission{What: r.obstacle.What, Why: why})
 		}
 	}
-	return suites, leftOut
+	return suites, distinct(leftOut)
+}
+
+// distinct returns the omissions without repeats. Each combination of a matrix gives the same ones.
+func distinct(all []spec.Omission) []spec.Omission {
+	seen := map[spec.Omission]bool{}
+	return slices.DeleteFunc(all, func(omitted spec.Omission) bool {
+		isRepeat := seen[omitted]
+		seen[omitted] = true
+		return isRepeat
+	})
 }
 
 // reading is the recipes of each test job of one workflow.
@@ -134,7 +144,7 @@ func (read *reading) add(scripts *scripts, variants []variant) {
 	first := len(read.jobs)
 	for _, v := range variants {
 		r, unknownTask := scripts.readRecipe(v)
-		if unknownTask.Why != "" && !slices.Contains(read.leftOut, unknownTask) {
+		if unknownTask.Why != "" {
 			read.leftOut = append(read.leftOut, unknownTask)
 		}
 		if r == nil {
