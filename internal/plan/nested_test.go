@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"gsd/internal/lang/toolchain"
@@ -72,7 +73,7 @@ func TestEveryTestProjectIsAccountedFor(t *testing.T) {
 		if got := summary(Make(input(t, files, "."))); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
-		if got := summary(Make(input(t, files, ".", "."))); got != want && want[len(want)-1] != ')' {
+		if got := summary(Make(input(t, files, ".", "."))); got != want && !strings.Contains(want, ", not ") {
 			t.Errorf("with everything chosen:\ngot  %s\nwant %s", got, want)
 		}
 	}

@@ -127,7 +127,7 @@ func valuesLeftOut(all, chosen []*recipe) string {
 				own, hasAxis := c.matrix[axis]
 				return !hasAxis || reflect.DeepEqual(own, value)
 			})
-			if text := expr.Text(value); !isChosen && !slices.Contains(left[axis], text) {
+			if text := label(value); !isChosen && !slices.Contains(left[axis], text) {
 				left[axis] = append(left[axis], text)
 			}
 		}
@@ -137,6 +137,12 @@ func valuesLeftOut(all, chosen []*recipe) string {
 		axes = append(axes, axis+": "+strings.Join(left[axis], ", "))
 	}
 	return strings.Join(axes, "; ")
+}
+
+// label names a value of a matrix. An object goes by its id or its name, if it has one.
+func label(value any) string {
+	object := objectOf(value)
+	return cmp.Or(expr.Text(object["id"]), expr.Text(object["name"]), expr.Text(value))
 }
 
 // withoutLateJobs drops the jobs that run only after a merge, if others check a change to the same project before it.
@@ -202,7 +208,7 @@ func (r *recipe) nameAmong(all []*recipe) string {
 			return other.place == r.place && !reflect.DeepEqual(other.matrix[axis], r.matrix[axis])
 		}
 		if slices.ContainsFunc(rivals, differs) {
-			parts = append(parts, expr.Text(r.matrix[axis]))
+			parts = append(parts, label(r.matrix[axis]))
 		}
 	}
 	return strings.Join(parts, "-")

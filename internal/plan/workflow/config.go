@@ -12,6 +12,7 @@ import (
 	"gsd/internal/lang/catalog"
 	"gsd/internal/lang/shell"
 	"gsd/internal/lang/toolchain"
+	"gsd/internal/lang/toolchain/python"
 	"gsd/internal/plan/suite"
 	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
@@ -155,14 +156,21 @@ func (r *recipe) splitInstall(dir string) (install, setup []block) {
 		return t.Name == own && toolchain.Within(dir, s.dir)
 	}
 	isPlain := func(s statement) bool { return s.role == installsPlainly && isOwn(s) }
-	hasPlain, end := false, 0
+	isInstall := func(s statement) bool { return isPlain(s) || s.role == installsPackages && isOwn(s) }
+	makesVenv := func(s statement) bool {
+		return slices.ContainsFunc(s.calls, func(call suite.Call) bool { return python.MakesVenv(call.Words) })
+	}
+	hasPlain, hasVenv, end := false, false, 0
 	for i, b := range r.before {
 		hasPlain = hasPlain || slices.ContainsFunc(b.statements, isPlain)
-		if slices.ContainsFunc(b.statements, func(s statement) bool { return s.role == installsPackages && isOwn(s) }) {
+		hasVenv = hasVenv || slices.ContainsFunc(b.statements, makesVenv)
+		if slices.ContainsFunc(b.statements, isInstall) {
 			end = i + 1
 		}
 	}
-	if !hasPlain && has("node python", own) { // the other toolchains' own install only fetches, and is always of use
+	// The own install of the other toolchains only fetches, and is always of use.
+	// That of Python would not fill a virtual environment that the job makes.
+	if own == "node" && !hasPlain || own == "python" && (!hasPlain || hasVenv) {
 		return r.before[:end], r.before[end:]
 	}
 	for _, b := range r.before {

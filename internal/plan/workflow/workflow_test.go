@@ -122,6 +122,11 @@ func TestJobsBecomeSuites(t *testing.T) {
 			". python@3.10 install(uv sync --python 3.10) test(uv run pytest)",
 		},
 		{
+			"an install into the job's own virtual environment stays",
+			jobWith("", "run: uv venv", "run: uv sync", "run: .venv/bin/pytest"),
+			". python install(uv venv && uv sync) test(.venv/bin/pytest)",
+		},
+		{
 			"an install by another manager stays", jobWith("", "run: yarn install", "run: yarn test"),
 			". node install(yarn install) test(yarn test)",
 		},

@@ -203,7 +203,6 @@ func (in *install) addPackage(dir string, extras []string, asked bool) error {
 	if !k.installable && !asked {
 		return nil
 	}
-	in.needUV = true
 	in.own = append(in.own, canonical(k.name))
 	in.builders = append(in.builders, k.buildRequirements()...)
 	in.runsCode = in.runsCode || !k.isPlainSetuptools(in.Source)

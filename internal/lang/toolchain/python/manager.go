@@ -76,10 +76,10 @@ func managerOf(p toolchain.Source, dir string) *manager {
 // of its own, so that the project's pins cannot break it nor the tests import from it.
 func (m *manager) provide(k pkg) toolchain.Step {
 	const script = `python3 -m venv --without-pip "$1" &&
-uv pip install --quiet --compile-bytecode --python "$1" "$2" && ln -sf "$1/bin/$0" "$VIRTUAL_ENV/bin/"`
+uv pip install --quiet --compile-bytecode --python "$1" "$2" && ln -sf "$1/bin/$0" "$3/bin/"`
 	version, _ := k.setting(m.name, "requires-"+m.name).(string)
 	requirement := m.name + m.extras + version
-	return toolchain.Step{Argv: []string{"sh", "-c", script, m.name, wire.HomeDir + "/" + m.name, requirement}}
+	return toolchain.Step{Argv: []string{"sh", "-c", script, m.name, wire.HomeDir + "/" + m.name, requirement, venv}}
 }
 
 // gatherManaged adds the manager's files to the layer. Packages in the project's folders are left to addPackage.

@@ -11,13 +11,7 @@ import (
 
 	"gsd/internal/lang/framework/pytest"
 	"gsd/internal/lang/toolchain"
-	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
-)
-
-const (
-	venv        = wire.HomeDir + "/venv"
-	interpreter = venv + "/bin/python"
 )
 
 // Toolchain returns Python's row of the catalog.
@@ -109,11 +103,7 @@ func members(p toolchain.Source) map[string]toolchain.Detection {
 func plan(r toolchain.Input) (toolchain.Steps, error) {
 	p := toolchain.Steps{
 		Test: toolchain.Step{Argv: r.Command, Dir: r.Dir},
-		Env: []toolchain.Var{
-			{Name: "VIRTUAL_ENV", Value: venv}, toolchain.PrependPath(venv + "/bin"),
-			{Name: "UV_PROJECT_ENVIRONMENT", Value: venv}, {Name: "UV_PYTHON", Value: interpreter},
-			{Name: "UV_LINK_MODE", Value: "copy"}, {Name: "PIP_DISABLE_PIP_VERSION_CHECK", Value: "1"},
-		},
+		Env:  venvEnv(r),
 		Private: []string{
 			"__pycache__", ".pytest_cache", ".hypothesis", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".venv",
 			".pdm-build",
@@ -154,6 +144,8 @@ func plan(r toolchain.Input) (toolchain.Steps, error) {
 		in.requirements = append(in.requirements, "pytest")
 		p.Deps, p.Install = in.steps()
 	}
+	link := venvLink(r, in.dir)
+	p.Install, p.Deps.Whole = slices.Concat(p.Install, link), slices.Concat(p.Deps.Whole, link)
 	p.Packages = systemPackages(r.Source, dir)
 	p.Downloads, p.DownloadEnv = []string{downloads}, in.cacheSettings()
 	return p, nil

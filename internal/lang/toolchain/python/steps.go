@@ -27,8 +27,8 @@ printf '#!%s/bin/python\nfrom pip._internal.cli.main import main\nraise SystemEx
 chmod +x "$0/bin/pip" && ln -s pip "$0/bin/pip3"
 "$0/bin/python" -c 'import pip._internal.cli' 2>/dev/null || "$0/bin/python" -m ensurepip --upgrade --default-pip`
 	// uvScript keeps uv out of the environment, from which an exact install would remove it.
-	uvScript = `test -e "$VIRTUAL_ENV/bin/uv" && exit
-python -m pip install --progress-bar=off --no-compile --target "$0" -- "$1" && ln -s "$0"/bin/uv* "$VIRTUAL_ENV/bin/"`
+	uvScript = `test -e "$2/bin/uv" && exit
+python -m pip install --progress-bar=off --no-compile --target "$0" -- "$1" && ln -s "$0"/bin/uv* "$2/bin/"`
 	// editableScript builds with the backends in the layer, which is quick and needs no network. Pip is the fallback.
 	editableScript = `uv pip install --quiet --offline --no-build-isolation "$@" 2>/dev/null || python -m pip install "$@"`
 )
@@ -36,14 +36,11 @@ python -m pip install --progress-bar=off --no-compile --target "$0" -- "$1" && l
 // installScript installs requirements with uv, which is far quicker than pip. But uv does not read pip's settings,
 // so it would take packages from the wrong index. Pip serves there, and wherever uv fails.
 const installScript = `if ! python -m pip config list | grep -Eq 'index|links|constraint|binary'; then
-  if ! test -e "$VIRTUAL_ENV/bin/uv"; then
-    python -m pip install --quiet --no-compile --target "$0" uv && ln -s "$0"/bin/uv* "$VIRTUAL_ENV/bin/"
-  fi
   uv pip install --no-sources --compile-bytecode "$@" && exit
 fi
 python -m pip install --progress-bar=off "$@"`
 
-var pip = inShell(installScript, wire.HomeDir+"/uv")
+var pip = inShell(installScript, "install")
 
 func distinct(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }
 
@@ -61,7 +58,7 @@ func (in *install) toolsLayer() *toolchain.Deps {
 		{Argv: inShell(venvScript, venv), Name: "the making of the virtual environment"}, pytest.Link(interpreter),
 	}
 	if in.needUV {
-		argv := inShell(uvScript, wire.HomeDir+"/uv", in.uvRequirement())
+		argv := inShell(uvScript, wire.HomeDir+"/uv", in.uvRequirement(), venv)
 		steps = append(steps, toolchain.Step{Argv: argv, Name: "the install of uv"})
 	}
 	for _, m := range in.tools {
@@ -75,6 +72,7 @@ func (in *install) toolsLayer() *toolchain.Deps {
 
 // steps returns the layer of all that has been gathered, and what the test container adds to it.
 func (in *install) steps() (*toolchain.Deps, []toolchain.Step) {
+	in.needUV = true
 	d, own := in.toolsLayer(), in.ownSteps()
 	tools := d.Steps
 	d.Quick = true
@@ -164,6 +162,9 @@ func (in *install) ownSteps() (steps []toolchain.Step) {
 
 // headStart gives `uv sync` the usual layer, and `pip install` one with just what it names.
 func headStart(r toolchain.Input, commands [][]string) (*toolchain.Deps, []toolchain.Step, error) {
+	if hasOwnVenv(r) {
+		return nil, nil, nil
+	}
 	_, dir := manifest(projectSource(r))
 	if _, locked := uvLock(r.Source, dir); locked {
 		return toolchain.HeadStartFor(`^uv sync\b`, plan)(r, commands)
