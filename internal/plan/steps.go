@@ -84,6 +84,9 @@ func (in Input) addWritten(plan *toolchain.Steps, s suite.Suite, system string) 
 	}
 
 	plan.Install, plan.Setup = slices.Concat(plan.Install, written.Install), written.Setup
+	if len(written.Setup)+len(written.Install) > 0 && system != spec.Windows {
+		plan.Env = slices.Insert(plan.Env, 0, toolchain.PrependPath(toolchain.UserBin))
+	}
 	if plan.Deps != nil {
 		plan.Deps.Whole = slices.Concat(plan.Deps.Whole, written.Install)
 	}

@@ -185,5 +185,8 @@ func CacheDir(name string) string { return wire.CacheDir + "/" + name }
 // DownloadsDir is where one of [Steps.Downloads] is mounted.
 func DownloadsDir(name string) string { return CacheDir(wire.Downloads + "/" + name) }
 
+// UserBin is where tools such as pipx put programs. It is on PATH in a suite that has steps of its own.
+const UserBin = wire.HomeDir + "/.local/bin"
+
 // PrependPath puts dir first on PATH.
 func PrependPath(dir string) Var { return Var{Name: "PATH", Value: dir, Sep: ":"} }

@@ -201,6 +201,7 @@ func (r *recipe) useScript(b block) (kept block, ok bool) {
 			continue
 		}
 		kept.statements = append(kept.statements, s)
+		kept.whole = kept.whole && !s.isChanged
 		ok = ok || s.role != setsState
 	}
 	switch {

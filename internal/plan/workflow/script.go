@@ -41,6 +41,8 @@ type statement struct {
 	calls    []suite.Call // all that it is known to run
 	// obstacle, if set, says why gsd cannot run it.
 	obstacle string
+	// isChanged says that text is not as the step has it.
+	isChanged bool
 }
 
 // scripts reads the scripts of steps. Most are the same in each combination of a matrix, and are read once.
@@ -98,6 +100,7 @@ func textOf(node syntax.Node) string {
 
 func (s *scripts) classify(node *syntax.Stmt, dir string) statement {
 	one := statement{text: textOf(node), dir: dir}
+	one.text, one.isChanged = withoutRoot(one.text)
 	one.commands = shell.Commands(one.text)
 	call, isCall := node.Cmd.(*syntax.CallExpr)
 	if _, declares := node.Cmd.(*syntax.DeclClause); declares || isCall && len(call.Args) == 0 || len(one.commands) == 0 {
@@ -114,6 +117,24 @@ func (s *scripts) classify(node *syntax.Stmt, dir string) statement {
 		one.role = installsPackages
 	}
 	return one.withObstacle()
+}
+
+// systemBin matches the folders into which a job puts a program that it has downloaded.
+var systemBin = regexp.MustCompile(`/usr/(local/)?bin\b`)
+
+// withoutRoot changes a command such as `sudo mv tool /usr/local/bin` to use the user's own folder for programs,
+// since nothing in the container runs as root.
+func withoutRoot(text string) (changed string, isChanged bool) {
+	if !systemBin.MatchString(text) {
+		return text, false
+	}
+	changed = strings.ReplaceAll(text, "sudo ", "")
+	for _, words := range shell.Commands(changed) {
+		if !has("mv cp install chmod tar unzip curl wget", words[0]) {
+			return text, false
+		}
+	}
+	return "mkdir -p " + toolchain.UserBin + " && " + systemBin.ReplaceAllString(changed, toolchain.UserBin), true
 }
 
 // findRole tells a statement's role from its commands. A simple one is a single command whose output goes nowhere.

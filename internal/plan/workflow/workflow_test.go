@@ -11,6 +11,7 @@ import (
 
 	"gsd/internal/lang/shell"
 	"gsd/internal/lang/toolchain"
+	"gsd/reaper/watchdog/wire"
 	"gsd/spec"
 )
 
@@ -54,7 +55,7 @@ func summary(files toolchain.MapTree, options Options) string {
 	for _, omitted := range leftOut {
 		lines = append(lines, "not "+strings.TrimPrefix(omitted.What, ".github/workflows/"))
 	}
-	return strings.Join(lines, "; ")
+	return strings.NewReplacer("set -e\n", "bash: ", wire.HomeDir, "~").Replace(strings.Join(lines, "; "))
 }
 
 const setupNode = "{uses: actions/setup-node@v4, with: {node-version: '${{ matrix.node }}'}}"
@@ -125,6 +126,10 @@ func TestJobsBecomeSuites(t *testing.T) {
 			"an install into the job's own virtual environment stays",
 			jobWith("", "run: uv venv", "run: uv sync", "run: .venv/bin/pytest"),
 			". python install(uv venv && uv sync) test(.venv/bin/pytest)",
+		},
+		{
+			"a program goes to the user's own folder", jobWith("", "run: sudo mv tool /usr/bin/", "run: pytest"),
+			". python setup(bash: mkdir -p ~/.local/bin && mv tool ~/.local/bin/) test(pytest)",
 		},
 		{
 			"an install by another manager stays", jobWith("", "run: yarn install", "run: yarn test"),
