@@ -53,3 +53,25 @@ func TestAMissingModuleGetsTheLineThatMendsIt(t *testing.T) {
 	p.write(files{"gsd.toml": line})
 	p.gsd("run").wantPass(1)
 }
+
+func TestJobsGetTheVirtualEnvironmentThatTheyName(t *testing.T) {
+	p := newProject(t, files{
+		".github/workflows/ci.yml": `on: push
+jobs:
+  expects:
+    steps:
+      - run: uv sync
+      - run: source .venv/bin/activate && pytest test_a.py
+  makes:
+    steps:
+      - run: uv venv && uv pip install pytest
+      - run: sudo install -m 755 tool /usr/local/bin/tool
+      - run: tool && .venv/bin/pytest test_b.py
+`,
+		"pyproject.toml": "[project]\nname = 'a'\nversion = '1'\ndependencies = ['pytest']\n",
+		"tool":           "#!/bin/sh\n",
+		"test_a.py":      "def test_a(): pass\n",
+		"test_b.py":      "import sys\ndef test_b(): assert sys.prefix.endswith('/project/.venv')\n",
+	})
+	p.gsd("run").wantPass(2)
+}
