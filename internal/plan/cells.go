@@ -12,8 +12,8 @@ import (
 	"gsd/spec"
 )
 
-// addCells adds the cells of a part. A nested suite that cannot be planned is left out, unless it was asked for.
-func (in Input) addCells(plan *Plan, p part) error {
+// addCells adds the cells of a suite. A nested suite that cannot be planned is left out, unless it was asked for.
+func (in Input) addCells(plan *Plan, p suiteRun) error {
 	cells, err := in.cellsOf(p, plan.Cells)
 	if err != nil && len(p.Outer) > 0 && !plan.Rules.Partial {
 		plan.LeftOut = append(plan.LeftOut, spec.Omission{What: p.Name, Why: "it cannot run by itself: " + err.Error()})
@@ -28,8 +28,8 @@ func (in Input) addCells(plan *Plan, p part) error {
 	return err
 }
 
-// cellsOf returns a cell for each target and toolchain version of a part, given the cells of the parts before it.
-func (in Input) cellsOf(p part, before []Cell) (cells []Cell, err error) {
+// cellsOf returns a cell for each target and toolchain version of a suite, given the cells of the suites before it.
+func (in Input) cellsOf(p suiteRun, before []Cell) (cells []Cell, err error) {
 	for _, outer := range before {
 		if outer.Suite.Name == p.Workspace {
 			cells = append(cells, Cell{Unit: in.unit(p, outer.Target, outer.Version)})
@@ -69,7 +69,7 @@ func (in Input) cellsOf(p part, before []Cell) (cells []Cell, err error) {
 	return cells, nil
 }
 
-func (in Input) cell(p part, target, version string) (cell Cell, err error) {
+func (in Input) cell(p suiteRun, target, version string) (cell Cell, err error) {
 	if cell.Benches, err = in.User.BenchesFor(in.Spec, target); err != nil {
 		return cell, err
 	}
@@ -91,7 +91,7 @@ func (in Input) cell(p part, target, version string) (cell Cell, err error) {
 	return cell, nil
 }
 
-func (in Input) unit(p part, target, version string) spec.Unit {
+func (in Input) unit(p suiteRun, target, version string) spec.Unit {
 	known := in.Memory[p.Name]
 	unit := spec.Unit{
 		Name: p.cellName(target, version), Target: target, Version: version,
@@ -115,7 +115,7 @@ func (in Input) unit(p part, target, version string) spec.Unit {
 }
 
 // cellName returns a name such as linux-node24 or, among several suites, linux-go-services-api.
-func (p part) cellName(target, version string) string {
+func (p suiteRun) cellName(target, version string) string {
 	name := target + "-" + p.Toolchain.Name
 	if p.Toolchain.Matrix != nil {
 		name += version

@@ -60,7 +60,7 @@ func Describe(in Input) (Description, error) {
 			d.Nested = append(d.Nested, described)
 			continue
 		}
-		steps, err := in.steps(part{Suite: s}, "", spec.Linux)
+		steps, err := in.steps(suiteRun{Suite: s}, "", spec.Linux)
 		if err != nil {
 			return d, err
 		}

@@ -151,25 +151,25 @@ func Make(in Input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	var parts []part
-	if parts, plan.NotRun, err = in.parts(found); err != nil {
+	var runs []suiteRun
+	if runs, plan.NotRun, err = in.suiteRuns(found); err != nil {
 		return nil, err
 	}
 	if !plan.Rules.Partial {
 		plan.LeftOut = found.LeftOut
 	}
-	hasMatrix := func(p part) bool { return p.Toolchain.Matrix != nil }
-	if len(in.Spec.Node) > 0 && in.Rerun == nil && !slices.ContainsFunc(parts, hasMatrix) {
-		return nil, spec.WithHint(fmt.Errorf("--node does not apply to a %s project", parts[0].Toolchain.Name),
+	hasMatrix := func(p suiteRun) bool { return p.Toolchain.Matrix != nil }
+	if len(in.Spec.Node) > 0 && in.Rerun == nil && !slices.ContainsFunc(runs, hasMatrix) {
+		return nil, spec.WithHint(fmt.Errorf("--node does not apply to a %s project", runs[0].Toolchain.Name),
 			"leave it out")
 	}
-	for _, p := range parts {
+	for _, p := range runs {
 		plan.Notes = append(plan.Notes, in.turboNotes(p)...)
 		if err := in.addCells(plan, p); err != nil {
 			return nil, err
 		}
 	}
-	in.planTyped(plan, parts[0].Suite)
+	in.planTyped(plan, runs[0].Suite)
 	plan.repeat(in.Spec.Repeat)
 	isOuter := func(c Cell) bool { return c.Nested == nil }
 	first := slices.IndexFunc(plan.Cells, isOuter)

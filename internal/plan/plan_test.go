@@ -55,13 +55,13 @@ func summary(plan *Plan, err error) string {
 		if cell.Nested != nil {
 			text += " unless " + strings.Join(cell.Nested.Outer, " ")
 		}
-		parts := []string{text}
+		runs := []string{text}
 		for _, expected := range cell.Expect {
 			if expected.Optional {
-				parts = append(parts, expected.What)
+				runs = append(runs, expected.What)
 			}
 		}
-		cells = append(cells, strings.Join(parts, " naming "))
+		cells = append(cells, strings.Join(runs, " naming "))
 	}
 	for _, omitted := range slices.Concat(plan.NotRun, plan.LeftOut) {
 		cells = append(cells, "not "+omitted.What)

@@ -135,8 +135,8 @@ func (r *Rerun) versions(suite, target string, all []string) []string {
 	return versions
 }
 
-// parts returns the failures of each suite. Those that cannot be run any more are omissions.
-func (r *Rerun) parts(files toolchain.Source, suites []suite.Suite) (parts []part, notRun []spec.Omission, err error) {
+// suiteRuns returns the failures of each suite. Those that cannot be run any more are omissions.
+func (r *Rerun) suiteRuns(files toolchain.Source, suites []suite.Suite) (runs []suiteRun, notRun []spec.Omission, err error) {
 	earlier := map[string]spec.Unit{}
 	failures := map[string][]spec.Failure{}
 	anyFailure := false
@@ -156,7 +156,7 @@ func (r *Rerun) parts(files toolchain.Source, suites []suite.Suite) (parts []par
 			notRun = append(notRun, spec.Omission{What: "the suite " + name, Why: "it is no longer there"})
 			continue
 		}
-		p, gone := r.part(files, suites[i], earlier[name], failures[name])
+		p, gone := r.suiteRun(files, suites[i], earlier[name], failures[name])
 		notRun = append(notRun, gone...)
 		if p == nil {
 			continue
@@ -167,21 +167,21 @@ func (r *Rerun) parts(files toolchain.Source, suites []suite.Suite) (parts []par
 				p.selection.Add(file, "")
 			}
 		}
-		parts = append(parts, *p)
+		runs = append(runs, *p)
 	}
-	if len(parts) == 0 {
+	if len(runs) == 0 {
 		return nil, nil, spec.WithHint(
 			fmt.Errorf("the failures of run %s cannot be run again: %s is no longer there", r.Result.RunID, notRun[0].What),
 			"run the tests without --failed: gsd run")
 	}
-	return parts, notRun, nil
+	return runs, notRun, nil
 }
 
-// part returns the part that runs a suite's failures, or nil if all of their files are gone.
-func (r *Rerun) part(
+// suiteRun returns the run of a suite's failures, or nil if all of their files are gone.
+func (r *Rerun) suiteRun(
 	files toolchain.Source, s suite.Suite, earlier spec.Unit, failures []spec.Failure,
-) (*part, []spec.Omission) {
-	p := part{Suite: s, selection: spec.Selection{Pattern: earlier.Select.Pattern}}
+) (*suiteRun, []spec.Omission) {
+	p := suiteRun{Suite: s, selection: spec.Selection{Pattern: earlier.Select.Pattern}}
 	var gone []spec.Omission
 	// What fails outside any test file, such as a build or a global set-up, may fail any test.
 	everything := len(failures) == 0
@@ -205,7 +205,7 @@ func (r *Rerun) part(
 		p.expect = append(p.expect, spec.Expectation{What: file, Paths: []string{file}, Earlier: r.earlier(file)})
 	}
 	if everything {
-		return &part{Suite: s, selection: earlier.Select, expect: append(p.expect, earlier.Expect...)}, gone
+		return &suiteRun{Suite: s, selection: earlier.Select, expect: append(p.expect, earlier.Expect...)}, gone
 	}
 	if len(p.selection.Paths) == 0 {
 		return nil, gone

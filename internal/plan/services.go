@@ -41,7 +41,7 @@ type DockerAPI = wire.Docker
 
 // addContainers gives a cell its Docker API. It also gives the tests and their set-up the variables that a compose
 // file gives the project's own service. Those come first, so that any other value replaces them.
-func (in Input) addContainers(cell *Cell, p part) {
+func (in Input) addContainers(cell *Cell, p suiteRun) {
 	if p.Config.Docker != nil && !*p.Config.Docker {
 		cell.Docker.Refusal = "the tests have no Docker, because " + spec.ProjectFile + " has docker = false"
 	}

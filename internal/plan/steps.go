@@ -13,8 +13,8 @@ import (
 	"gsd/spec"
 )
 
-// steps returns the commands of a part's legs in a container of a system.
-func (in Input) steps(p part, version, system string) (toolchain.Steps, error) {
+// steps returns the commands of a suite's legs in a container of a system.
+func (in Input) steps(p suiteRun, version, system string) (toolchain.Steps, error) {
 	request := toolchain.Input{
 		Source: toolchain.Source{Tree: in.Files.Tree, Dir: p.From},
 		OS:     system, Version: version, Framework: in.Spec.Framework,

@@ -12,7 +12,7 @@ import (
 )
 
 // turboNotes names the user's variables that turbo will keep from the tests, as it does in a shell.
-func (in Input) turboNotes(p part) []string {
+func (in Input) turboNotes(p suiteRun) []string {
 	i := slices.IndexFunc(p.Calls, func(call suite.Call) bool { return slices.Contains(call.Words, "turbo") })
 	if i < 0 {
 		return nil

@@ -10,8 +10,8 @@ import (
 	"gsd/spec"
 )
 
-// part is a suite, and what is wanted of it.
-type part struct {
+// suiteRun is a suite, and what is wanted of it.
+type suiteRun struct {
 	suite.Suite
 	selection  spec.Selection
 	expect     []spec.Expectation
@@ -19,30 +19,30 @@ type part struct {
 	alone      bool // the project has no other suite
 }
 
-// parts shares what the user chose among the suites. It returns at least one part, or an error.
-func (in Input) parts(found suite.Found) (parts []part, notRun []spec.Omission, err error) {
+// suiteRuns shares what the user chose among the suites. It returns at least one suite, or an error.
+func (in Input) suiteRuns(found suite.Found) (runs []suiteRun, notRun []spec.Omission, err error) {
 	if in.Rerun != nil {
-		parts, notRun, err = in.Rerun.parts(in.Files, found.Suites)
+		runs, notRun, err = in.Rerun.suiteRuns(in.Files, found.Suites)
 	} else {
-		parts, err = in.chosenParts(found)
+		runs, err = in.chosenRuns(found)
 	}
 	isOutermost := func(s suite.Suite) bool { return len(s.Outer) == 0 }
 	outermost := len(slices.DeleteFunc(slices.Clone(found.Suites), func(s suite.Suite) bool { return !isOutermost(s) }))
-	for i := range parts {
-		p := &parts[i]
+	for i := range runs {
+		p := &runs[i]
 		p.alone = outermost == 1 && isOutermost(p.Suite)
 		// A suite waits only for those that run too. Under --failed, each runs just its own failures.
 		p.Outer = slices.DeleteFunc(slices.Clone(p.Outer), func(name string) bool {
-			return in.Rerun != nil || !slices.ContainsFunc(parts, func(other part) bool { return other.Name == name })
+			return in.Rerun != nil || !slices.ContainsFunc(runs, func(other suiteRun) bool { return other.Name == name })
 		})
 		if len(p.Outer) == 0 {
 			p.Workspace = ""
 		}
 	}
-	return parts, notRun, err
+	return runs, notRun, err
 }
 
-func (in Input) chosenParts(found suite.Found) (parts []part, err error) {
+func (in Input) chosenRuns(found suite.Found) (runs []suiteRun, err error) {
 	suites := found.Suites
 	if len(in.Spec.Suites) > 0 {
 		if suites, err = found.Named(in.Spec.Suites); err != nil {
@@ -55,24 +55,24 @@ func (in Input) chosenParts(found suite.Found) (parts []part, err error) {
 		suites = suites[owner : owner+1]
 	}
 	for _, s := range suites {
-		parts = append(parts, part{Suite: s, selection: spec.Selection{Pattern: in.Spec.TestNamePattern}})
+		runs = append(runs, suiteRun{Suite: s, selection: spec.Selection{Pattern: in.Spec.TestNamePattern}})
 	}
 	if len(in.Chosen) > 0 {
-		if parts, err = in.narrow(parts, found.Suites); err != nil {
+		if runs, err = in.narrow(runs, found.Suites); err != nil {
 			return nil, err
 		}
 	}
-	for i, p := range parts {
+	for i, p := range runs {
 		// A name pattern need match in only one suite, and a suite that gsd only guessed at may have no tests.
 		// Nor need a nested suite have any, or a suite that has paths only for the sake of a nested one.
 		forNested := len(p.selection.Paths) > 0 && len(p.expect) == 0
-		parts[i].mayBeEmpty = len(parts) > 1 && (p.selection.Pattern != "" || !p.Stated || len(p.Outer) > 0 || forNested)
+		runs[i].mayBeEmpty = len(runs) > 1 && (p.selection.Pattern != "" || !p.Stated || len(p.Outer) > 0 || forNested)
 	}
-	return parts, nil
+	return runs, nil
 }
 
-// narrow gives each chosen path to the parts that own it, and drops the parts that get none.
-func (in Input) narrow(parts []part, all []suite.Suite) ([]part, error) {
+// narrow gives each chosen path to the suites that own it, and drops the suites that get none.
+func (in Input) narrow(runs []suiteRun, all []suite.Suite) ([]suiteRun, error) {
 	for _, choice := range in.Chosen {
 		owned := map[string][]string{} // by suite
 		for _, name := range choice.Paths {
@@ -81,8 +81,8 @@ func (in Input) narrow(parts []part, all []suite.Suite) ([]part, error) {
 			}
 		}
 		placed := false
-		for i := range parts {
-			p := &parts[i]
+		for i := range runs {
+			p := &runs[i]
 			if paths := owned[p.Name]; len(paths) > 0 {
 				p.choose(choice.What, paths)
 				placed = true
@@ -94,32 +94,32 @@ func (in Input) narrow(parts []part, all []suite.Suite) ([]part, error) {
 		}
 	}
 	// The tests of a nested suite are tried through the suites around it, as in a whole run.
-	for _, nested := range slices.Backward(parts) {
-		for i := range parts {
-			if slices.Contains(nested.Outer, parts[i].Name) && !in.Memory[nested.Name].Missed {
+	for _, nested := range slices.Backward(runs) {
+		for i := range runs {
+			if slices.Contains(nested.Outer, runs[i].Name) && !in.Memory[nested.Name].Missed {
 				for name := range nested.selection.Paths {
-					parts[i].selection.Add(name, "")
+					runs[i].selection.Add(name, "")
 				}
 			}
 		}
 	}
-	parts = slices.DeleteFunc(parts, func(p part) bool { return len(p.selection.Paths) == 0 })
-	for i, p := range parts {
+	runs = slices.DeleteFunc(runs, func(p suiteRun) bool { return len(p.selection.Paths) == 0 })
+	for i, p := range runs {
 		if p.choosesAll() {
 			// Choosing everything gives what choosing nothing does, gates included.
-			parts[i].selection.Paths, parts[i].expect = nil, nil
+			runs[i].selection.Paths, runs[i].expect = nil, nil
 		}
 	}
-	takeTurns(parts)
-	return parts, nil
+	takeTurns(runs)
+	return runs, nil
 }
 
 // takeTurns has suites that share a folder and the same chosen paths try them one after the other, as the
 // jobs for unit and integration tests may. The first that runs them is enough, and the last must.
-func takeTurns(parts []part) {
-	for i := range parts {
-		for j := range parts[:i] {
-			earlier, later := &parts[j], &parts[i]
+func takeTurns(runs []suiteRun) {
+	for i := range runs {
+		for j := range runs[:i] {
+			earlier, later := &runs[j], &runs[i]
 			samePlace := earlier.Dir == later.Dir && earlier.Toolchain.Name == later.Toolchain.Name
 			if samePlace && len(later.expect) > 0 && reflect.DeepEqual(earlier.selection, later.selection) {
 				later.Outer, earlier.expect = append(slices.Clip(later.Outer), earlier.Name), nil
@@ -128,7 +128,7 @@ func takeTurns(parts []part) {
 	}
 }
 
-func (p *part) choose(what string, paths []string) {
+func (p *suiteRun) choose(what string, paths []string) {
 	for _, name := range paths {
 		p.selection.Add(name, "")
 	}
@@ -136,7 +136,7 @@ func (p *part) choose(what string, paths []string) {
 }
 
 // choosesAll reports whether a chosen folder holds the whole suite, and nothing else was chosen in it.
-func (p part) choosesAll() bool {
+func (p suiteRun) choosesAll() bool {
 	for name := range p.selection.Paths {
 		if !toolchain.Within(p.Dir, name) {
 			return false
