@@ -89,6 +89,8 @@ func (c typedCommand) classify() rewrite.Finding {
 	case c.isConfigured():
 		return rewrite.Finding{RunsTests: true} // no obstacle counts, since the user has asked for a container
 	case found.RunsTests:
+	case runsTestsInOwnContainer(c.argv):
+		found.RunsTests, found.Obstacle = true, "it runs the tests in one of your own Docker containers"
 	case name != "" && c.callsAny(catalog.StartsRunner):
 		found.RunsTests, found.Obstacle = true, inv.Obstacle
 		if !catalog.IsNamedForTests(name) && !c.isSuiteCommand() {
@@ -98,6 +100,22 @@ func (c typedCommand) classify() rewrite.Finding {
 		found.PreparesDatabase = c.callsAny(catalog.PreparesDatabase) || catalog.IsNamedForDatabase(inv.Task)
 	}
 	return found
+}
+
+// runsTestsInOwnContainer reports whether a command is like `docker compose exec api pytest`.
+// It goes by names alone, since the files in that container cannot be read.
+func runsTestsInOwnContainer(argv []string) bool {
+	verb := slices.IndexFunc(argv, func(word string) bool { return word == "exec" || word == "run" })
+	if verb < 0 || (argv[0] != "docker" && argv[0] != "docker-compose") {
+		return false
+	}
+	for i := verb + 2; i < len(argv); i++ { // the container's name comes first
+		isTestScript := path.Ext(argv[i]) == ".sh" && catalog.IsNamedForTests(path.Base(argv[i]))
+		if isTestScript || rewrite.ByName("", argv[i:]).RunsTests {
+			return true
+		}
+	}
+	return false
 }
 
 // scriptName returns the words that may name a script: "run-tests.sh" for ./run-tests.sh, and "bash ci.sh" for bash -e

@@ -56,6 +56,9 @@ func TestTheProjectDecidesWhatIsRouted(t *testing.T) {
 			"package.json":             script("ship", "node --test"),
 			".github/workflows/ci.yml": "{on: push, jobs: {a: {runs-on: ubuntu-latest, steps: [{run: npm run ship}]}}}",
 		}},
+		{"docker compose exec backend bash scripts/tests-start.sh", "your own Docker", nil},
+		{"docker compose run --rm api uv run pytest -x", "your own Docker", nil},
+		{"docker exec pytest ls", other, nil},
 		{"./verify", other, files{"gsd.toml": `test = "./verify all"`}},
 		{"cd api && tox", routed, files{"api/tox.ini": "", "gsd.toml": "[[suites]]\ndir = 'api'\ntest = 'tox'"}},
 

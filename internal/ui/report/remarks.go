@@ -14,7 +14,7 @@ import (
 func diagnoses(result spec.Result) (rows []row) {
 	for _, d := range result.Diagnoses {
 		rows = append(rows, nil, row{{yellow, "! "}, {bold, plain.Line(d.Summary, 400)}})
-		if d.Kind == spec.ContainerLog {
+		if d.Kind == spec.ContainerLog || d.Kind == spec.StepFailed {
 			for _, line := range d.Evidence {
 				rows = append(rows, row{{dim, "  " + plain.Line(line, 250)}})
 			}
