@@ -46,14 +46,7 @@ func inspectFrom(start string) rewrite.Inspect {
 }
 
 // rootOf returns the repository that a folder is in, or else the folder.
-func rootOf(folder string) string {
-	for dir := folder; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, ".git")) {
-			return dir
-		}
-	}
-	return folder
-}
+func rootOf(folder string) string { return rewrite.Nearest(folder, ".git") }
 
 // typedCommand is a command that an agent has typed, in its project.
 type typedCommand struct {

@@ -121,7 +121,7 @@ func (h *handoff) runnerFolder() folder {
 		there.dir = filepath.Clean(dir)
 	}
 	if inv.InPackage {
-		there.dir = nearest(there.dir, "package.json")
+		there.dir = Nearest(there.dir, "package.json")
 	}
 	_, inProject := h.here.below(there.dir)
 	if !inProject || strings.Contains(there.dir, placeholder) || !strings.HasPrefix(there.dir, there.root) {

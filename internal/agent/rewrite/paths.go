@@ -11,8 +11,8 @@ import (
 	"gsd/reaper/watchdog/wire"
 )
 
-// nearest returns the closest folder at or above dir that holds name, else dir.
-func nearest(dir, name string) string {
+// Nearest returns the closest folder at or above dir that holds name, or else dir.
+func Nearest(dir, name string) string {
 	for d := dir; ; d = filepath.Dir(d) {
 		if exists(filepath.Join(d, name)) {
 			return d

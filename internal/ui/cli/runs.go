@@ -69,7 +69,8 @@ func (a *app) waitCommand() *cobra.Command {
 func (a *app) runToWaitFor(ctx context.Context) (*store.Run, error) {
 	run, others, err := pipeline.FindToWait(ctx, ".")
 	for _, other := range others[:min(len(others), 5)] {
-		fmt.Fprintf(a.stderr, "gsd: run %s also has a result that nobody has read: %s\n", other.ID, spec.WaitCommand(other.ID))
+		command := spec.WaitCommand(other.ID)
+		fmt.Fprintf(a.stderr, "gsd: run %s also has a result that nobody has read: %s\n", other.ID, command)
 	}
 	return run, err
 }
