@@ -76,7 +76,8 @@ func TestCargosTestsNeverSeeAMirrorsToken(t *testing.T) {
 			writeFile(t, filepath.Join(home, "config.toml"), c.user)
 			p := newProject(t, files{
 				".gitignore": ".cargo\ntarget\nCargo.lock\n", ".cargo/config.toml": c.project,
-				"Cargo.toml": "[package]\nname = 'a'\nedition = '2021'\n[dependencies]\nseven = { version = '1'" + c.registry + " }",
+				"Cargo.toml": "[package]\nname = 'a'\nedition = '2021'\n" +
+					"[dependencies]\nseven = { version = '1'" + c.registry + " }",
 				"src/lib.rs": "#[test]\nfn seven() { assert_eq!(seven::N, 7) }\n",
 			}).withEnv("CARGO_HOME=" + home)
 			hunt := fmt.Sprintf("cargo test --lib && ! grep -rs '[Z]%s' /home /work /tmp /opt/gsd/cache", token[1:])

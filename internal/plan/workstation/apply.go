@@ -2,6 +2,7 @@ package workstation
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -113,12 +114,8 @@ func (s Settings) revealSteps(tokens []string) []toolchain.Step {
 		files = append(files, path.Join(wire.ProjectDir, name))
 	}
 	slices.Sort(files)
-	var edits string
-	for _, token := range tokens { // none holds a slash
-		edits += "s/" + private.Mask(token) + "/" + token + "/g;"
-	}
 	step := script(revealScript, files...)
-	step.Env, step.Redact = []toolchain.Var{{Name: "GSD_REVEAL", Value: edits}}, tokens
+	step.Env, step.Redact = []toolchain.Var{{Name: "GSD_REVEAL", Value: sedProgram("s/%[2]s/%[1]s/g;", tokens)}}, tokens
 	return []toolchain.Step{step}
 }
 
@@ -127,13 +124,20 @@ func maskSteps(tokens []string) []toolchain.Step {
 	if len(tokens) == 0 {
 		return nil
 	}
-	var edits string
-	for _, token := range tokens {
-		edits += "s/" + token + "/" + private.Mask(token) + "/g;"
-	}
 	step := script(maskScript, wire.HomeDir, path.Dir(wire.ProjectDir), "/tmp")
-	step.Env = []toolchain.Var{{Name: "GSD_TOKENS", Value: strings.Join(tokens, "\n")}, {Name: "GSD_MASK", Value: edits}}
+	step.Env = []toolchain.Var{
+		{Name: "GSD_TOKENS", Value: strings.Join(tokens, "\n")}, {Name: "GSD_MASK", Value: sedProgram("s/%s/%s/g;", tokens)},
+	}
 	return []toolchain.Step{step}
+}
+
+// sedProgram fills in a command for each token, with the token and its mask. No token holds a slash.
+func sedProgram(command string, tokens []string) string {
+	var program strings.Builder
+	for _, token := range tokens {
+		fmt.Fprintf(&program, command, token, private.Mask(token))
+	}
+	return program.String()
 }
 
 func script(text string, args ...string) toolchain.Step {

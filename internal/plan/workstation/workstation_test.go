@@ -59,8 +59,10 @@ func TestInstallSettings(t *testing.T) {
 			toolchain: "node",
 			files:     map[string]string{".npmrc": npmrc},
 			env:       []string{"NPM_CONFIG_FORCE=true"},
-			want:      []string{"registry=https://npm.example/", "@a:registry=", "legacy-peer-deps=true", "npm_config_force:true"},
-			wantNot:   []string{"_authToken", "localhost", "prefix"},
+			want: []string{
+				"registry=https://npm.example/", "@a:registry=", "legacy-peer-deps=true", "npm_config_force:true",
+			},
+			wantNot: []string{"_authToken", "localhost", "prefix"},
 		},
 		"npm with secrets, as in CI": {
 			toolchain: "node",

@@ -47,13 +47,13 @@ func prepare(t *testing.T, s spec.Spec) *preparation {
 }
 
 // finishWith ends a prepared run as if its one test had had a status.
-func finishWith(p *preparation, status spec.Status) spec.Result {
+func finishWith(p *preparation, status spec.Status) {
 	cell, test := p.meta.Cells[0], spec.TestRef{File: "a_test.go", Name: "TestA"}
 	p.journal.Emit(
 		spec.Event{Type: spec.EventTestEnd, Cell: cell, Test: &spec.Test{TestRef: test, Status: status}},
 		spec.Event{Type: spec.EventExit, Cell: cell, Exit: &spec.Exit{Code: new(0)}},
 		spec.Event{Type: spec.EventCellEnd, Cell: cell})
-	return p.finish()
+	p.finish()
 }
 
 func TestARunThatCannotBeginIsStoredAndHidesAnEarlierPass(t *testing.T) {
