@@ -7,9 +7,10 @@ import (
 	"gsd/spec"
 )
 
-// Choose returns the services to start: those that are always started, those that
-// are wanted, and all that they need. Those that earlier runs wanted are added too,
-// and then the jobs that prepare any of them, unless they cannot be provided.
+// Choose returns the services to start, each after those that it depends on.
+//
+// It must provide those that gsd.toml names and those that this run's tests have connected to. It then adds, where
+// it can, those that earlier runs connected to, and the jobs that prepare any of them, such as a migration.
 func Choose(all []spec.Service, needs, remembered spec.Needs) ([]spec.Service, error) {
 	names := needs.ServicesWith(spec.Needs{})
 	for _, service := range all {

@@ -70,7 +70,7 @@ func (r *reader) envFile(name string) (map[string]string, error) {
 	return vars, nil
 }
 
-// addVariables adds the variables of env files, of which the last counts most, to those that are already set.
+// addVariables adds the variables of env files. A later file wins, but a variable that is already set keeps its value.
 func (r *reader) addVariables(names ...string) error {
 	set := maps.Clone(r.vars)
 	for _, name := range names {
@@ -84,8 +84,8 @@ func (r *reader) addVariables(names ...string) error {
 	return nil
 }
 
-// load returns the model of files that are laid over each other, with their includes and extends
-// resolved. Their paths start from dir, and those of the model from the project root.
+// load merges compose files into one model, with their includes and extends resolved.
+// Paths in the files are relative to dir. Paths in the model are relative to the project root.
 func (r *reader) load(dir string, names ...string) (mapping, error) {
 	model := mapping{}
 	for _, name := range names {

@@ -45,7 +45,8 @@ func (r *reader) convertAll(model mapping) ([]spec.Service, error) {
 	return found, nil
 }
 
-// withImplied adds the dependencies that other keys imply, and takes a service out of its profiles if one is active.
+// withImplied adds the dependencies that links and network_mode imply.
+// A service whose profile is active is then treated like one that has none.
 func (r *reader) withImplied(d definition) definition {
 	implied := slices.Clone(d.Links)
 	if other, ok := strings.CutPrefix(d.NetworkMode, "service:"); ok {
@@ -128,11 +129,11 @@ func (r *reader) convert(d definition, name string, all map[string]definition) (
 	return s, err
 }
 
-// jobWords start the words by which projects name a job that prepares a server, and the tools for that.
+// jobWords are the starts of the words in the name or the image of a job that prepares a server.
 const jobWords = "migrat init seed setup bootstrap schema fixtures create flyway liquibase dbmate goose atlas sqitch"
 
-// isJob reports whether a service only prepares a server that it depends on. It does if it uses the server's
-// image for its tools, or is named for such a job. Any other may be a worker, which never exits.
+// isJob reports whether a service only prepares a server that it depends on. Such a job runs its own command in the
+// server's image, or has a name like db-migrate. Any other service with no port may be a worker, which never exits.
 func (d definition) isJob(name string, all map[string]definition) bool {
 	if len(d.Ports)+len(d.Expose) > 0 || d.Healthcheck != nil || len(d.DependsOn) == 0 {
 		return false

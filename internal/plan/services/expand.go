@@ -11,7 +11,7 @@ import (
 	"github.com/sirupsen/logrus"
 )
 
-// unsetKey is where a service notes a variable that it cannot do without, and that has no value.
+// unsetKey is added to a service that needs a variable which is not set. Its value is the variable's name.
 const unsetKey = "x-gsd-unset"
 
 // expand fills in a file's variables, and rewrites it in the long syntax. A variable that is

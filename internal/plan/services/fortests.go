@@ -66,11 +66,11 @@ func (r *reader) addTestServices(usual []spec.Service, usualFiles []string, name
 	return append(usual, added...)
 }
 
-// modeVariable matches the variables that tell a program where it is deployed, which is not so for its tests.
+// modeVariable matches the variables that describe a deployment, such as NODE_ENV. The tests do not get them.
 const modeVariable = `^(HOME|HOSTNAME|CI|ENV|ENVIRONMENT|DEBUG|.*PATH|.*_(ENV|SETTINGS_MODULE|PROFILES_ACTIVE|OPTIONS))$`
 
-// TestVariables returns what a compose file gives the project's own service, if that leads to another service.
-// It leaves out the variables that the suite's own env files define, since those would no longer count.
+// TestVariables returns the variables of the project's own service, such as a DATABASE_URL that names the service db.
+// It leaves out those that the suite's env files define, since a loader such as dotenv would not replace them.
 func TestVariables(files toolchain.Source, all []spec.Service) map[string]string {
 	own := ownService(files.Dir, all)
 	if own == nil {

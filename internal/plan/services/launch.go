@@ -124,8 +124,8 @@ func healthCheck(health *spec.Health) *wire.Health {
 	}
 }
 
-// requirePassword makes PostgreSQL's image ask the tests for the password, as it does through a
-// published port. They reach it over loopback here, which it would trust, and so a wrong password would pass.
+// requirePassword makes PostgreSQL check the tests' password, as it does for a published port.
+// Here the tests connect over loopback, which the image trusts by default, so a wrong password would pass.
 func requirePassword(launch *wire.Service, env map[string]string) {
 	major, err := strconv.Atoi(env["PG_MAJOR"])
 	if err != nil {

@@ -1,6 +1,7 @@
 package services
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ var usualPorts = map[string]int{
 	"elasticsearch": 9200, "opensearch": 9200, "cassandra": 9042, "cockroach": 26257,
 }
 
-// otherServers are well-known images whose ports are too common, or too many, to stand for them.
+// otherServers are the well-known images that have no one port of their own.
 var otherServers = strings.Fields(`azurite clickhouse-server couchdb dynamodb-local etcd fake-gcs-server influxdb
 	keycloak localstack mailcatcher maildev mailhog mailpit meilisearch minio mockserver neo4j qdrant redpanda typesense
 	wiremock`)
@@ -28,8 +29,8 @@ func isWellKnown(image string) bool {
 	return usualPort(image) != 0 || slices.Contains(otherServers, baseName(image))
 }
 
-// MayBeOwn reports whether the tests could start a server from the working tree in a service's place.
-// That the tests once needed such a service says nothing of the next run: it could answer before their own server does.
+// MayBeOwn reports whether a service could be a release of the project's own server, which the tests may start.
+// Such a service is never started from memory, since it could answer before the working tree's server does.
 func MayBeOwn(s spec.Service) bool {
 	return !isWellKnown(s.Image) && slices.ContainsFunc(s.Ports, func(p spec.Port) bool { return p.Published != 0 })
 }
@@ -45,10 +46,5 @@ func baseName(image string) string {
 
 // IsUsualPort reports whether a port is that of a well-known database or broker.
 func IsUsualPort(port int) bool {
-	for _, usual := range usualPorts {
-		if usual == port {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(slices.Collect(maps.Values(usualPorts)), port)
 }

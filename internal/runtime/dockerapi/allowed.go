@@ -79,7 +79,7 @@ func allowedConfig(asked *container.Config) *container.Config {
 	}
 }
 
-// allowedHost returns a container's settings on the engine, but for its networks, its mounts and its process namespace.
+// allowedHost returns a container's settings on the engine. The caller adds networks, mounts and the process namespace.
 func allowedHost(asked *container.HostConfig, limits spec.Limits) (*container.HostConfig, error) {
 	if err := checkFields(*asked, allowedHostFields...); err != nil {
 		return nil, err

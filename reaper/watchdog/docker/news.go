@@ -69,7 +69,7 @@ func (a *API) take(news wire.DockerNews) (reply wire.DockerReply, lines []byte) 
 		if !slices.Contains(a.use.Images, news.Started.Image) {
 			a.use.Images = append(a.use.Images, news.Started.Image)
 		}
-	case news.Started != nil || c == nil: // it starts again, or has never started
+	case news.Started != nil || c == nil: // it is restarted, or has never started
 	case news.Log != nil:
 		lines = c.addLog(news.Log)
 	case len(news.Ports) == 0:
@@ -102,7 +102,7 @@ func (c *container) addLog(data []byte) (lines []byte) {
 
 // publish forwards the container's ports from localhost. If they are open already, only their destination changes.
 func (c *container) publish(news wire.DockerNews, bound func(port int)) error {
-	address, _ := netip.ParseAddr(news.Address) // on no network it has none, and connections are dropped
+	address, _ := netip.ParseAddr(news.Address) // a container on no network has none, so connections are dropped
 	c.address.Store(address)
 	if c.ports != nil {
 		return nil
@@ -112,18 +112,11 @@ func (c *container) publish(news wire.DockerNews, bound func(port int)) error {
 			return netip.AddrPortFrom(c.address.Load().(netip.Addr), uint16(port.Target))
 		}
 		bound(port.Published) // first, since a service that gsd has started may be in the way
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port.Published})
+		listeners, err := services.Publish(port.Published, destination)
 		if err != nil {
 			return fmt.Errorf("bind for 0.0.0.0:%d failed: port is already allocated", port.Published)
 		}
-		port.Published = listener.Addr().(*net.TCPAddr).Port
-		listeners := []*net.TCPListener{listener}
-		if other, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv6loopback, Port: port.Published}); err == nil {
-			listeners = append(listeners, other) // there may be no IPv6
-		}
-		for _, listener := range listeners {
-			go services.Forward(listener, destination)
-		}
+		port.Published = listeners[0].Addr().(*net.TCPAddr).Port
 		c.listeners, c.ports = append(c.listeners, listeners...), append(c.ports, port)
 	}
 	return nil

@@ -89,6 +89,17 @@ func (d *demand) bind(at netip.AddrPort) {
 	}
 }
 
+// Bound notes that a container which the tests have started has a port on localhost, as a server of their own would.
+func (d *demand) Bound(port int) { d.bind(at(localhost[0], port)) }
+
+// Serves reports whether a connection to an address may be meant for a service.
+func (d *demand) Serves(address netip.AddrPort) bool {
+	hasPort := func(service wire.Service) bool {
+		return slices.ContainsFunc(service.Ports, func(p wire.Port) bool { return p.Target == int(address.Port()) })
+	}
+	return len(d.calls(address)) > 0 || address.Addr().IsLoopback() && slices.ContainsFunc(d.all, hasPort)
+}
+
 func (d *demand) wanted() (names []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -100,8 +111,8 @@ func (d *demand) wanted() (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// observers returns what a command must run under. That is nothing if the project has asked for every service.
-func (d *demand) observers() []trace.Observer {
+// Observers returns what a command must run under. That is nothing if the project has asked for every service.
+func (d *demand) Observers() []trace.Observer {
 	if !slices.ContainsFunc(d.all, func(s wire.Service) bool { return s.Unstarted || s.OnTrial }) {
 		return nil
 	}

@@ -47,39 +47,47 @@ func accepts(address netip.AddrPort) bool {
 }
 
 // publishPorts forwards each published port on localhost to the port that its service listens on.
-func publishPorts(all []wire.Service) error {
-	for i, service := range all {
-		for _, port := range service.Ports {
-			if service.Unstarted || port.Published == 0 {
-				continue
-			}
-			target := at(wire.ServiceAddress(i), port.Target)
-			if port.Published != port.Target {
-				if err := forward(at(localhost[0], port.Published), target); err != nil {
-					return fmt.Errorf("the service %s cannot have the port %d: %w", service.Name, port.Published, err)
+func publishPorts(running []*service) error {
+	for _, one := range running {
+		for _, port := range one.Ports {
+			target := at(one.Address, port.Target)
+			to := func() netip.AddrPort { return target }
+			switch {
+			case port.Published == 0:
+			case port.Published != port.Target:
+				if _, err := Publish(port.Published, to); err != nil {
+					return fmt.Errorf("the service %s cannot have the port %d: %w", one.Name, port.Published, err)
 				}
-			} else if !accepts(target) {
-				continue // the service may yet want both addresses
+			case accepts(target): // otherwise the service may yet want both addresses
+				_, _ = forward(at(localhost[1], port.Published), to) // it may listen there itself
 			}
-			// This fails if there is no IPv6, or if the service listens there itself.
-			_ = forward(at(localhost[1], port.Published), target)
 		}
 	}
 	return nil
 }
 
-// forward passes each connection at one address on to another, for as long as the watchdog lives.
-func forward(from, to netip.AddrPort) error {
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(from))
+// Publish forwards a port on localhost, or any free one for 0, until its listeners are closed.
+func Publish(port int, to func() netip.AddrPort) ([]*net.TCPListener, error) {
+	ipv4, err := forward(at(localhost[0], port), to)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	go Forward(listener, func() netip.AddrPort { return to })
-	return nil
+	if ipv6, err := forward(at(localhost[1], ipv4.Addr().(*net.TCPAddr).Port), to); err == nil {
+		return []*net.TCPListener{ipv4, ipv6}, nil
+	}
+	return []*net.TCPListener{ipv4}, nil // there may be no IPv6
 }
 
-// Forward passes each connection on to the address that to returns, until the listener is closed.
-func Forward(listener *net.TCPListener, to func() netip.AddrPort) {
+func forward(from netip.AddrPort, to func() netip.AddrPort) (*net.TCPListener, error) {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(from))
+	if err == nil {
+		go passOn(listener, to)
+	}
+	return listener, err
+}
+
+// passOn passes each connection on to the address that to returns, until the listener is closed.
+func passOn(listener *net.TCPListener, to func() netip.AddrPort) {
 	for {
 		client, err := listener.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
@@ -92,29 +100,19 @@ func Forward(listener *net.TCPListener, to func() netip.AddrPort) {
 		go func() {
 			defer client.Close()
 			server, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(to()))
-			if err == nil {
-				defer server.Close()
-				pipeBoth(client, server)
+			if err != nil {
+				return
 			}
+			defer server.Close()
+			var copying sync.WaitGroup
+			copying.Go(func() { copyToEnd(server, client) })
+			copyToEnd(client, server)
+			copying.Wait()
 		}()
 	}
 }
 
-// pipeBoth copies each connection to the other until both have ended.
-func pipeBoth(a, b *net.TCPConn) {
-	var copying sync.WaitGroup
-	for _, pair := range [][2]*net.TCPConn{{a, b}, {b, a}} {
-		copying.Go(func() {
-			_, _ = io.Copy(pair[0], pair[1]) // however it ends, the other side is told
-			_ = pair[0].CloseWrite()
-		})
-	}
-	copying.Wait()
-}
-
-// Bound notes that a container which the tests have started has a port on localhost, as a server of their own would.
-func (s *Set) Bound(port int) {
-	if port != 0 {
-		s.demand.bind(at(localhost[0], port))
-	}
+func copyToEnd(to, from *net.TCPConn) {
+	_, _ = io.Copy(to, from) // however it ends, the other side is told
+	_ = to.CloseWrite()
 }

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +17,6 @@ import (
 
 	"gsd/reaper/watchdog/logbook"
 	"gsd/reaper/watchdog/procs"
-	"gsd/reaper/watchdog/trace"
 	"gsd/reaper/watchdog/wire"
 )
 
@@ -40,7 +38,7 @@ type serviceMessage struct {
 	Name    string `json:"name,omitempty"`
 	Line    string `json:"line,omitempty"` // of its output
 	Beat    bool   `json:"beat,omitempty"`
-	Answer  bool   `json:"answer,omitempty"`  // to an empty line
+	Answer  bool   `json:"answer,omitempty"`  // the reply to an empty line, which asks for a sign of life
 	Started bool   `json:"started,omitempty"` // it listens, but may not be healthy yet
 	Ready   bool   `json:"ready,omitempty"`
 	Note    string `json:"note,omitempty"`
@@ -51,14 +49,12 @@ type serviceMessage struct {
 type Set struct {
 	// log waits until there is a job's log. A standby's services start before there is one.
 	log     func() *logbook.Log
-	root    string // of the files that they mount
-	all     []wire.Service
+	root    string // the folder that holds the files which they mount
 	running []*service
-	demand  *demand
+	*demand
 
-	// Trouble is closed when a service has failed or the wrong ones run, which makes further work pointless.
+	// Trouble is closed when a service has failed, or the tests need other services. The job then ends early.
 	Trouble chan struct{}
-	alarm   func()
 
 	mu       sync.Mutex
 	failure  error
@@ -86,9 +82,11 @@ func New(log *logbook.Log, all []wire.Service) *Set {
 }
 
 func newSet(log func() *logbook.Log, all []wire.Service) *Set {
-	s := &Set{log: log, root: wire.ProjectDir, all: all, Trouble: make(chan struct{})}
-	s.alarm = sync.OnceFunc(func() { close(s.Trouble) })
-	s.demand = &demand{all: all, alarm: s.alarm, note: s.note, bound: map[int]bool{}}
+	s := &Set{log: log, root: wire.ProjectDir, Trouble: make(chan struct{})}
+	s.demand = &demand{
+		all: all, bound: map[int]bool{}, alarm: sync.OnceFunc(func() { close(s.Trouble) }),
+		note: func(text string) { log().Write(wire.Record{Kind: wire.KindNote, Text: text}) },
+	}
 	for i, config := range all {
 		if !config.Unstarted {
 			config.Address = wire.ServiceAddress(i)
@@ -211,8 +209,6 @@ func (s *Set) logOutput(one *service, lines <-chan string) {
 	}
 }
 
-func (s *Set) note(text string) { s.log().Write(wire.Record{Kind: wire.KindNote, Text: text}) }
-
 func (one *service) remember(line string) {
 	one.mu.Lock()
 	defer one.mu.Unlock()
@@ -261,12 +257,12 @@ func (s *Set) Await(ctx context.Context) error {
 			return one.explain("was not ready within the set-up budget")
 		}
 	}
-	return publishPorts(s.all)
+	return publishPorts(s.running)
 }
 
-// Troubled reports whether a service has failed or the wrong ones run. The tests must be over.
+// Troubled reports whether a service has failed, or the tests need other services. Call it after the tests.
 func (s *Set) Troubled() bool {
-	wanted, replaced := s.demand.finish()
+	wanted, replaced := s.finish()
 	return len(wanted)+len(replaced) > 0 || s.failed() != nil
 }
 
@@ -275,7 +271,7 @@ func (s *Set) Stop(end *wire.End) {
 	s.mu.Lock()
 	s.stopping = true
 	s.mu.Unlock()
-	end.Wanted, end.Replaced = s.demand.finish()
+	end.Wanted, end.Replaced = s.finish()
 	if len(end.Wanted)+len(end.Replaced) > 0 {
 		end.FailedLeg, end.Message, end.TimedOut = "", "", false // a step may have failed for want of the service
 	}
@@ -290,8 +286,6 @@ func (s *Set) Stop(end *wire.End) {
 		case <-one.arrived:
 			_ = one.conn.CloseWrite() // it may be closed already
 		default:
-			end.ServiceStuck = true
-			continue
 		}
 		select {
 		case <-one.gone:
@@ -299,15 +293,4 @@ func (s *Set) Stop(end *wire.End) {
 			end.ServiceStuck = true
 		}
 	}
-}
-
-// Observers returns what the steps and the tests must run under, to show which services they need.
-func (s *Set) Observers() []trace.Observer { return s.demand.observers() }
-
-// Serves reports whether a connection to an address may be meant for a service.
-func (s *Set) Serves(address netip.AddrPort) bool {
-	hasPort := func(service wire.Service) bool {
-		return slices.ContainsFunc(service.Ports, func(p wire.Port) bool { return p.Target == int(address.Port()) })
-	}
-	return len(s.demand.calls(address)) > 0 || address.Addr().IsLoopback() && slices.ContainsFunc(s.all, hasPort)
 }

@@ -3,6 +3,7 @@
 package tunnel
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -19,7 +20,7 @@ const (
 // The kinds of frame.
 const (
 	kindOpen  = iota + 1
-	kindData  // with no data, the sender has no more
+	kindData  // an empty one says that the sender has finished
 	kindTaken // a data frame has been passed on, so another may be sent
 )
 
@@ -40,7 +41,8 @@ type Conn interface {
 type Tunnel struct {
 	link    io.ReadWriter
 	writing sync.Mutex
-	ended   chan struct{}
+	ctx     context.Context // ends with the link
+	end     context.CancelFunc
 
 	mu      sync.Mutex
 	lastID  uint32
@@ -54,10 +56,11 @@ type stream struct {
 
 // New returns one end of a link. Nothing arrives until [Tunnel.Run] is called.
 func New(link io.ReadWriter) *Tunnel {
-	return &Tunnel{link: link, ended: make(chan struct{}), streams: map[uint32]*stream{}}
+	ctx, end := context.WithCancel(context.Background())
+	return &Tunnel{link: link, ctx: ctx, end: end, streams: map[uint32]*stream{}}
 }
 
-// Open carries a connection to the other end, and closes it in the end. One too many is closed at once.
+// Open carries a connection to the other end, and closes it in the end. Past the limit, it is closed at once.
 func (t *Tunnel) Open(conn Conn) {
 	t.mu.Lock()
 	t.lastID++
@@ -75,7 +78,7 @@ func (t *Tunnel) Open(conn Conn) {
 // Run reads the link until it ends, which closes every connection. For each connection that the
 // other end opens, accept returns the one to join it to. It is nil at the end that opens them.
 func (t *Tunnel) Run(accept func() Conn) error {
-	defer close(t.ended)
+	defer t.end()
 	for {
 		var h header
 		if err := binary.Read(t.link, binary.BigEndian, &h); err != nil {
@@ -127,15 +130,9 @@ func (t *Tunnel) carry(id uint32, s *stream, conn Conn) {
 	var copying sync.WaitGroup
 	copying.Go(func() { t.sendAll(id, s, conn) })
 	copying.Go(func() { t.deliverAll(id, s, conn) })
-	done := make(chan struct{})
-	go func() {
-		copying.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-t.ended:
-	}
+	stop := context.AfterFunc(t.ctx, func() { _ = conn.Close() })
+	copying.Wait()
+	stop()
 	_ = conn.Close()
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -148,7 +145,7 @@ func (t *Tunnel) sendAll(id uint32, s *stream, conn Conn) {
 		n, _ := io.ReadAtLeast(conn, buf, 1) // however the connection ends, n is then 0
 		select {
 		case s.inFlight <- struct{}{}:
-		case <-t.ended:
+		case <-t.ctx.Done():
 			return
 		}
 		t.send(kindData, id, buf[:n])
@@ -168,7 +165,7 @@ func (t *Tunnel) deliverAll(id uint32, s *stream, conn Conn) {
 			}
 			_, _ = conn.Write(data) // what a closed connection cannot take is dropped
 			t.send(kindTaken, id, nil)
-		case <-t.ended:
+		case <-t.ctx.Done():
 			return
 		}
 	}
