@@ -199,7 +199,9 @@ func (s *site) dispose(ctx context.Context, box *container) {
 	switch {
 	case !box.ended || box.stuck:
 		remove()
-	case box.async || box.hasDocker:
+	case box.async:
 		s.tasks.running.Go(remove)
+	case box.hasDocker:
+		s.removeInBackground(ctx, box.id)
 	} // any other container exits as its stdin closes, and the engine removes it
 }

@@ -15,7 +15,8 @@ type Task struct {
 
 // tasks holds the work that goes on beside the cells.
 type tasks struct {
-	running sync.WaitGroup
+	running  sync.WaitGroup
+	removals sync.Map // the bench's name for the id of each sandbox that is being removed
 
 	mu     sync.Mutex
 	graces []func() // each starts the grace of one task

@@ -128,9 +128,11 @@ func (s *session) execute(ctx context.Context) (spec.Result, error) {
 		// A history that cannot be read was noted when the run was planned.
 		_ = history.Record(context.WithoutCancel(ctx), s.run.Project, s.run.Selection, s.run.Conditions, result)
 	}
+	left := upkeep.Requests{Removals: ex.Removals()}
 	if result.Outcome != spec.InfraError && ctx.Err() == nil {
-		upkeep.Leave(s.cacheDir, s.run, upkeep.Requests{Standbys: ex.StandbyRequests(), Layers: ex.LayerRequests()})
+		left.Standbys, left.Layers = ex.StandbyRequests(), ex.LayerRequests()
 	}
+	upkeep.Leave(s.cacheDir, s.run, left)
 	return result, nil
 }
 

@@ -42,16 +42,17 @@ func Standbys() executor.Standbys {
 	return executor.Standbys{Dir: filepath.Join(state, "standbys")}
 }
 
-// Requests is the work that a run leaves for the sake of the next one.
+// Requests is the work that a run leaves behind, so that its caller need not wait.
 type Requests struct {
 	Standbys []executor.StandbyRequest
 	Layers   []executor.LayerRequest
+	Removals []executor.Removal
 }
 
 // Leave has another process carry out requests, so that this run's caller does not wait
 // for them. If that fails, the next run does the work itself.
 func Leave(cacheDir string, run *store.Run, requests Requests) {
-	if len(requests.Standbys)+len(requests.Layers) == 0 {
+	if len(requests.Standbys)+len(requests.Layers)+len(requests.Removals) == 0 {
 		return
 	}
 	file := filepath.Join(cacheDir, home.Requests, home.Key(run.Dir))
@@ -73,9 +74,12 @@ func CarryOut(ctx context.Context, file string) error {
 	benches := pool.New(ctx, pool.Options{CacheDir: cacheDir, Policy: SweepPolicy()})
 	defer benches.Close()
 
+	for _, removal := range requests.Removals {
+		err = errors.Join(err, removal.CarryOut(ctx, benches))
+	}
 	starting, cancel := context.WithTimeout(ctx, standbysLimit)
 	defer cancel()
-	err = Standbys().Start(starting, benches, requests.Standbys)
+	err = errors.Join(err, Standbys().Start(starting, benches, requests.Standbys))
 	for _, request := range requests.Layers {
 		err = errors.Join(err, request.CarryOut(ctx, benches, cacheDir))
 	}

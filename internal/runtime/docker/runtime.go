@@ -104,9 +104,7 @@ func (r *Runtime) Remove(ctx context.Context, id string) error {
 	if pending, ok := r.pending.LoadAndDelete(id); ok {
 		_ = pending.(*pendingServices).created.Wait() // whichever were created are removed
 	}
-	if api, ok := r.apis.LoadAndDelete(id); ok {
-		api.(*dockerapi.Server).Close()
-	}
+	r.EndDocker(id)
 	return errors.Join(r.Bench.Remove(ctx, id), reaper.RemoveServices(ctx, r.Docker, id))
 }
 
@@ -119,6 +117,13 @@ func (r *Runtime) ServeDocker(ctx context.Context, claim reaper.Claim, limits sp
 		r.apis.Store(claim.ServiceOf, api)
 	}
 	return err
+}
+
+// EndDocker implements [executor.DockerRuntime].
+func (r *Runtime) EndDocker(id string) {
+	if api, ok := r.apis.LoadAndDelete(id); ok {
+		api.(*dockerapi.Server).Close()
+	}
 }
 
 // Replay implements [executor.Runtime].

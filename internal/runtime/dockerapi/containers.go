@@ -46,7 +46,11 @@ func (s *Server) startContainer(r *http.Request, c *ownContainer) (any, error) {
 	}
 	go s.follow(c, output, before.Config.Tty)
 
-	if err := s.syncPorts(c); err != nil {
+	for _, n := range s.networks.all() {
+		_, joinErr := n.thing.joined()
+		err = cmp.Or(err, joinErr)
+	}
+	if err := cmp.Or(err, s.syncPorts(c)); err != nil {
 		_ = s.Bench.Docker.ContainerKill(s.ctx, c.id, "KILL") // Docker would not have started it
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/network"
@@ -19,7 +20,9 @@ const defaultNetwork = "bridge"
 type ownNetwork struct {
 	id, name string
 	labels   map[string]string
-	tests    string // the test container's address
+	// joined waits until the test container is on the network, and returns its address.
+	// Joining is slow, so it goes on while the first container starts.
+	joined func() (address string, err error)
 }
 
 // endpoint is a container's place on a network.
@@ -72,7 +75,11 @@ func (s *Server) chooseNetworks(c *creation, config *network.NetworkingConfig) e
 	c.host.NetworkMode = container.NetworkMode(s.prefix + first.name)
 	for i, line := range c.host.ExtraHosts {
 		if name, ok := strings.CutSuffix(line, "host-gateway"); ok {
-			c.host.ExtraHosts[i] = name + first.tests // the tests' own servers are there
+			address, err := first.joined()
+			if err != nil {
+				return err
+			}
+			c.host.ExtraHosts[i] = name + address // the tests' own servers are there
 		}
 	}
 	return nil
@@ -115,7 +122,7 @@ func (s *Server) createNetwork(r *http.Request) (any, error) {
 	return created{network.CreateResponse{ID: n.id}}, err
 }
 
-// addNetwork creates a network on the engine, and puts the test container on it.
+// addNetwork creates a network on the engine, and starts to put the test container on it.
 func (s *Server) addNetwork(n *ownNetwork, internal bool) error {
 	return s.create(func(ctx context.Context) error {
 		if other, _ := s.networks.find(n.name); other != nil && other.name == n.name {
@@ -130,15 +137,23 @@ func (s *Server) addNetwork(n *ownNetwork, internal bool) error {
 			return err
 		}
 		n.id = made.ID
-		if err := s.Bench.Docker.NetworkConnect(ctx, n.id, s.Claim.ServiceOf, nil); err != nil {
-			_ = s.Bench.Docker.NetworkRemove(ctx, n.id) // failing that, it goes with the run
-			return err
-		}
-		found, err := s.Bench.Docker.NetworkInspect(ctx, n.id, network.InspectOptions{})
-		n.tests, _, _ = strings.Cut(found.Containers[s.Claim.ServiceOf].IPv4Address, "/")
+		n.joined = sync.OnceValues(func() (string, error) { return s.joinTests(n) })
+		s.joining.Go(func() { _, _ = n.joined() }) // whoever needs it gets the error
 		s.networks.put(n.id, n.name, n.labels, n)
-		return err
+		return nil
 	})
+}
+
+// joinTests puts the test container on a network, and returns its address there.
+func (s *Server) joinTests(n *ownNetwork) (string, error) {
+	ctx, cancel := s.lastingContext()
+	defer cancel()
+	if err := s.Bench.Docker.NetworkConnect(ctx, n.id, s.Claim.ServiceOf, nil); err != nil {
+		return "", err
+	}
+	found, err := s.Bench.Docker.NetworkInspect(ctx, n.id, network.InspectOptions{})
+	address, _, _ := strings.Cut(found.Containers[s.Claim.ServiceOf].IPv4Address, "/")
+	return address, err
 }
 
 // describe returns a network as the tests see it.
@@ -189,7 +204,8 @@ func (s *Server) connect(r *http.Request) (any, error) {
 		return nil, err
 	}
 	err = s.Bench.Docker.NetworkConnect(r.Context(), e.network.id, c.id, e.settings)
-	return http.StatusOK, cmp.Or(err, s.syncPorts(c))
+	_, joinErr := e.network.joined()
+	return http.StatusOK, cmp.Or(err, joinErr, s.syncPorts(c))
 }
 
 func (s *Server) disconnect(r *http.Request, n *ownNetwork) (any, error) {
@@ -206,6 +222,7 @@ func (s *Server) disconnect(r *http.Request, n *ownNetwork) (any, error) {
 }
 
 func (s *Server) removeNetwork(r *http.Request, n *ownNetwork) (any, error) {
+	_, _ = n.joined() // if that has failed, there is less to undo
 	found, err := s.describe(r.Context(), n)
 	if err != nil {
 		return nil, err

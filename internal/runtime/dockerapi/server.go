@@ -55,7 +55,8 @@ type Server struct {
 	provideClient func() error
 
 	// making is held while anything is created, so that the caps hold and nothing appears after Close.
-	making sync.Mutex
+	making  sync.Mutex
+	joining sync.WaitGroup // of the test container to its networks
 
 	containers table[*ownContainer]
 	networks   table[*ownNetwork]
@@ -116,6 +117,7 @@ func (s *Server) Close() {
 	s.cancel()
 	s.making.Lock()
 	defer s.making.Unlock()
+	s.joining.Wait()
 }
 
 // serve answers the connections that come over the link to the watchdog, until it ends.
@@ -169,10 +171,14 @@ func (s *Server) create(do func(ctx context.Context) error) error {
 	if err := s.ctx.Err(); err != nil {
 		return err
 	}
-	// If the call were cancelled, the thing could appear after the clean-up.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), wire.ArrivalLimit)
+	ctx, cancel := s.lastingContext()
 	defer cancel()
 	return do(ctx)
+}
+
+// lastingContext is for a call that makes something. If that were cancelled, the thing could appear after the clean-up.
+func (s *Server) lastingContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(s.ctx), wire.ArrivalLimit)
 }
 
 // ownName returns the tests' name for a thing, given the engine's.
