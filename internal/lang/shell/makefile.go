@@ -1,10 +1,10 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"gsd/internal/sys/lazy"
 )
 
 // Limits on a variable's value, which may name itself or double the one before.
@@ -14,11 +14,9 @@ const (
 )
 
 var (
-	makeAssignment = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:export +)?(\w+) *(?:\?|::?)?= *(.*)`)
-	})
+	makeAssignment = lazy.Regexp(`^(?:export +)?(\w+) *(?:\?|::?)?= *(.*)`)
 	// makeReference matches $(NAME), or a call of a function that has no other reference in it.
-	makeReference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$[({][^(){}]*[)}]`) })
+	makeReference = lazy.Regexp(`\$[({][^(){}]*[)}]`)
 )
 
 // makeVariables holds a makefile's variables, each with its references expanded.

@@ -52,6 +52,7 @@ var wrappers = []string{"env", "exec", "time", "timeout", "nice", "xvfb-run", "c
 func Unwrap(words []string) []string {
 	for i, word := range words {
 		option := strings.HasPrefix(word, "-") || strings.Contains(word, "=") || strings.IndexAny(word, "0123456789") == 0
+		option = option || i > 0 && words[i-1] == "-u" // as in `env -u NAME`
 		if !slices.Contains(wrappers, path.Base(word)) && (i == 0 || !option) {
 			return words[i:]
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"gsd/internal/sys/lazy"
 	"gsd/internal/sys/plain"
 	"gsd/reaper/watchdog/wire"
 )
@@ -181,10 +182,10 @@ func (MapTree) LeftBehind(string) bool { return false }
 // Ignores implements Tree.
 func (MapTree) Ignores(string) bool { return false }
 
-var testWord = regexp.MustCompile(`((^|[^a-zA-Z])(?i:(conf|unit)?tests?|specs?)|[a-z0-9](Tests?|Specs?))([^a-z]|$)`)
+var testWord = lazy.Regexp(`((^|[^a-zA-Z])(?i:(conf|unit)?tests?|specs?)|[a-z0-9](Tests?|Specs?))([^a-z]|$)`)
 
 // IsNamedLikeTest reports whether a file's path has the word "test" or "spec", as tests/a.py and ATest.java do.
-func IsNamedLikeTest(file string) bool { return testWord.MatchString(file) }
+func IsNamedLikeTest(file string) bool { return testWord().MatchString(file) }
 
 // Members lists the folders below Dir that have a manifest and match some globs. One that starts with ! excludes.
 func (p Source) Members(manifest string, globs []string) []string {

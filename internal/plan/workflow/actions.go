@@ -2,10 +2,10 @@ package workflow
 
 import (
 	"path"
-	"regexp"
 	"strings"
 
 	"gsd/internal/lang/toolchain"
+	"gsd/internal/sys/lazy"
 )
 
 // setupAction is an action that provides a toolchain.
@@ -52,7 +52,7 @@ func actionScript(name string, with map[string]string) string {
 }
 
 // needlessActions matches the actions whose work gsd does itself, or that tests do not need.
-var needlessActions = regexp.MustCompile(`checkout|cache|codecov|coveralls|upload-artifact|harden-runner|` +
+var needlessActions = lazy.Regexp(`checkout|cache|codecov|coveralls|upload-artifact|harden-runner|` +
 	`paths-filter|changed-files|cancel|skip-duplicate|free-disk|lint|ruff|pre-commit|wrapper-validation|problem-matcher|` +
 	`pnpm/action-setup|setup-(bun|deno|gradle|maven|poetry|compose|buildx)|` +
 	`gradle-build|poetry|npm-install|composer-install`)
@@ -72,7 +72,7 @@ func versionOf(files toolchain.Source, step flatStep, action setupAction) string
 		return ref // and not a commit
 	}
 	if file := step.with[action.input+"-file"]; path.Base(file) == "go.mod" {
-		directives := goDirective.FindAllStringSubmatch(files.Text(path.Clean(file)), -1)
+		directives := goDirective().FindAllStringSubmatch(files.Text(path.Clean(file)), -1)
 		if len(directives) > 0 {
 			return directives[len(directives)-1][1] // a toolchain line follows the go line, and wins
 		}
@@ -80,8 +80,8 @@ func versionOf(files toolchain.Source, step flatStep, action setupAction) string
 	return ""
 }
 
-var goDirective = regexp.MustCompile(`(?m)^(?:go |toolchain go)([\d.]+)`)
+var goDirective = lazy.Regexp(`(?m)^(?:go |toolchain go)([\d.]+)`)
 
 // officialImage matches a job's container if it is only a toolchain.
-var officialImage = regexp.MustCompile(
+var officialImage = lazy.Regexp(
 	`^(?:docker\.io/)?(?:library/)?(node|python|golang|rust|ruby|php)(?::([\d.]*).*)?$`)

@@ -6,13 +6,13 @@ import (
 	"maps"
 	"path"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gsd/internal/lang/catalog"
 	"gsd/internal/lang/toolchain"
 	"gsd/internal/plan/workflow/expr"
+	"gsd/internal/sys/lazy"
 	"gsd/spec"
 )
 
@@ -90,9 +90,9 @@ func (r *recipe) hasBetterVersion(files toolchain.Source, other *recipe) bool {
 
 var (
 	// reportOption matches the options that change how tests are built or reported, and not which ones run.
-	reportOption = regexp.MustCompile(`^--?(v+$|q$|verbose|quiet|cov|junit|report|colou?r|batch-mode|locked|frozen|B$)`)
+	reportOption = lazy.Regexp(`^--?(v+$|q$|verbose|quiet|cov|junit|report|colou?r|batch-mode|locked|frozen|B$)`)
 	// shardAxis matches the names of the axes that share tests out, even if only by a variable.
-	shardAxis = regexp.MustCompile(`(?i)shard|split|partition|chunk|group|suite|package|module|project|index`)
+	shardAxis = lazy.Regexp(`(?i)shard|split|partition|chunk|group|suite|package|module|project|index`)
 )
 
 // testsKey is the same for two recipes that run the same tests.
@@ -104,14 +104,14 @@ func (r *recipe) testsKey() string {
 			continue
 		}
 		words := slices.DeleteFunc(slices.Clone(call.Words[inv.Args:]), func(word string) bool {
-			return word == "--" || reportOption.MatchString(word)
+			return word == "--" || reportOption().MatchString(word)
 		})
 		if inv.Task == "" || len(words) > 0 {
 			key = append(key, call.Dir, path.Base(catalog.Launched(call.Words)[0]), strings.Join(words, " "))
 		}
 	}
 	for _, axis := range slices.Sorted(maps.Keys(r.matrix)) {
-		if shardAxis.MatchString(axis) && !strings.Contains(axis, "manager") {
+		if shardAxis().MatchString(axis) && !strings.Contains(axis, "manager") {
 			key = append(key, fmt.Sprint(r.matrix[axis]))
 		}
 	}
@@ -145,20 +145,19 @@ func label(value any) string {
 	return cmp.Or(expr.Text(object["id"]), expr.Text(object["name"]), expr.Text(value))
 }
 
-// withoutLateJobs drops the jobs that run only after a merge, if others check a change to the same project before it.
-// Such jobs deploy, publish or measure, and their tests often aim at a live site.
-func withoutLateJobs(all []*recipe) (kept []*recipe, leftOut []spec.Omission) {
-	checked := map[[2]string]bool{}
+// withoutSecondary drops the secondary jobs of each project that has a usual one.
+func withoutSecondary(all []*recipe) (kept []*recipe, leftOut []spec.Omission) {
+	hasUsual := map[[2]string]bool{}
 	for _, r := range all {
-		if !r.afterMerge {
-			checked[[2]string{r.toolchain, r.dir()}] = true
+		if r.secondary == "" {
+			hasUsual[[2]string{r.toolchain, r.dir()}] = true
 		}
 	}
 	for _, r := range all {
-		if !r.afterMerge || !checked[[2]string{r.toolchain, r.dir()}] {
-			kept = append(kept, r)
+		if r.secondary != "" && hasUsual[[2]string{r.toolchain, r.dir()}] {
+			leftOut = append(leftOut, spec.Omission{What: r.place, Why: "the job " + r.id + " " + r.secondary})
 		} else {
-			leftOut = append(leftOut, spec.Omission{What: r.place, Why: "the job " + r.id + " runs only after a merge"})
+			kept = append(kept, r)
 		}
 	}
 	return kept, leftOut

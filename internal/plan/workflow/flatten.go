@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gsd/internal/lang/toolchain"
 	"gsd/internal/plan/workflow/expr"
+	"gsd/internal/sys/lazy"
 	"gsd/reaper/watchdog/wire"
 )
 
@@ -35,6 +35,8 @@ type variant struct {
 	steps     []flatStep
 	// skipped says why GitHub would not run the variant for a fork's change on Linux, or is "".
 	skipped string
+	// secondary, if set, says why the variant runs only if no other job tests its project.
+	secondary string
 }
 
 // flatStep is a step that runs a script, or an action that is not the project's own.
@@ -77,20 +79,38 @@ func eventContexts(f *file) (expr.Contexts, bool) {
 	}, true
 }
 
-// runsOnlyAfterMerge reports whether a workflow runs for no pull request, and only for a push to certain branches.
-func runsOnlyAfterMerge(f *file) bool {
+// whySecondary says why a job is not the usual check of a change, or returns "".
+// Such a job deploys, publishes or measures, and its tests often aim at a live site.
+func whySecondary(f *file, j job) string {
 	_, onPull := f.trigger("pull_request")
 	push, _ := f.trigger("push")
-	branches := fmt.Sprint(push["branches"])
-	return !onPull && push["branches"] != nil && !strings.Contains(branches, "*")
+	if !onPull && push["branches"] != nil && !strings.Contains(fmt.Sprint(push["branches"]), "*") {
+		return "runs only after a merge"
+	}
+	if !liveTestName().MatchString(j.id + " " + j.Name) {
+		return ""
+	}
+	given := fmt.Sprint(j.Env)
+	for _, s := range j.Steps {
+		given += fmt.Sprint(s.Env, s.With)
+	}
+	if credential().MatchString(given) {
+		return "tests against a service, with a key that only GitHub has"
+	}
+	return ""
 }
+
+var (
+	liveTestName = lazy.Regexp(`(?i)integration|e2e|end.to.end|eval|live|smoke`)
+	credential   = lazy.Regexp(`secrets\[|secrets\.\w*(KEY|SECRET|PASSWORD|CREDENTIAL)`)
+)
 
 // whySkipped says why a job is no check of a fork's change, or returns "". Others are the jobs of its workflow.
 func whySkipped(j job, others []job, contexts expr.Contexts) string {
 	if !contexts.MayHold(j.If) {
 		return "its condition is false for a change from a fork"
 	}
-	if runsAnyway.MatchString(j.If) {
+	if runsAnyway().MatchString(j.If) {
 		return ""
 	}
 	for _, other := range others {
@@ -102,7 +122,7 @@ func whySkipped(j job, others []job, contexts expr.Contexts) string {
 }
 
 // runsAnyway matches a condition with which a job runs even if one that it waits for has not.
-var runsAnyway = regexp.MustCompile(`(always|cancelled|failure)\(\)`)
+var runsAnyway = lazy.Regexp(`(always|cancelled|failure)\(\)`)
 
 // with returns the contexts with one of them replaced.
 func with(contexts expr.Contexts, name string, value any) expr.Contexts {

@@ -3,24 +3,23 @@ package workflow
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gsd/internal/lang/catalog"
 	"gsd/internal/lang/toolchain"
 	"gsd/internal/plan/workflow/expr"
+	"gsd/internal/sys/lazy"
 	"gsd/spec"
 )
 
 // recipe is what one variant of a job does, up to the last of its tests.
 type recipe struct {
 	variant
-	afterMerge bool              // its workflow runs only once a change has been merged
-	toolchain  string            // of the tests, or ""
-	versions   map[string]string // as written, by toolchain
-	packages   []string
-	compose    spec.Settings // Compose and Services, from `docker compose up`
+	toolchain string            // of the tests, or ""
+	versions  map[string]string // as written, by toolchain
+	packages  []string
+	compose   spec.Settings // Compose and Services, from `docker compose up`
 	// before holds the steps before the tests, and tests those from the first test to the last.
 	before, tests []block
 	// obstacle, if set, says why gsd cannot follow the install or the tests.
@@ -129,7 +128,7 @@ func splitAtTests(b block) []block {
 }
 
 func (r *recipe) useContainer() {
-	if match := officialImage.FindStringSubmatch(r.container); match != nil {
+	if match := officialImage().FindStringSubmatch(r.container); match != nil {
 		r.setVersion(strings.TrimSuffix(match[1], "lang"), match[2], r.place)
 	} else if r.container != "" {
 		r.obstruct(r.place, "it runs as root in an image of its own")
@@ -158,7 +157,7 @@ func (r *recipe) useAction(files toolchain.Source, step flatStep, later []block)
 		return
 	}
 	switch {
-	case name == "" || needlessActions.MatchString(name):
+	case name == "" || needlessActions().MatchString(name):
 	case name == "actions/download-artifact":
 		r.obstruct(step.place, "it needs another job's artifact")
 	case slices.ContainsFunc(later, func(b block) bool { return b.callsToolOf(step) }):
@@ -268,14 +267,14 @@ func pythonOf(words []string) string {
 	if words[0] != "uv" {
 		return ""
 	}
-	match := uvPython.FindStringSubmatch(strings.Join(words, " "))
+	match := uvPython().FindStringSubmatch(strings.Join(words, " "))
 	if match == nil {
 		return ""
 	}
 	return match[1]
 }
 
-var uvPython = regexp.MustCompile(` (?:--python|-p)[ =](?:python)?(3\.\d+)`)
+var uvPython = lazy.Regexp(` (?:--python|-p)[ =](?:python)?(3\.\d+)`)
 
 func (r *recipe) addPackages(place string, names ...string) {
 	for _, name := range names {
@@ -304,7 +303,7 @@ func (r *recipe) useCompose(s statement, place string) {
 
 // carry gives the later steps the variable, or the folder on PATH, that a statement such as `echo A=b` sends them.
 func (r *recipe) carry(s statement) {
-	word := strings.TrimSpace(strings.TrimPrefix(sendsToLaterSteps.ReplaceAllString(s.text, ""), "echo"))
+	word := strings.TrimSpace(strings.TrimPrefix(sendsToLaterSteps().ReplaceAllString(s.text, ""), "echo"))
 	name, value, _ := strings.Cut(s.words[1], "=")
 	switch {
 	case strings.Contains(s.text, "GITHUB_PATH"):

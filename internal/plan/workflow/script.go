@@ -2,7 +2,6 @@ package workflow
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"gsd/internal/lang/toolchain"
 	"gsd/internal/plan/suite"
 	"gsd/internal/plan/workflow/expr"
+	"gsd/internal/sys/lazy"
 )
 
 // role is what a statement of a script does for the tests.
@@ -120,12 +120,12 @@ func (s *scripts) classify(node *syntax.Stmt, dir string) statement {
 }
 
 // systemBin matches the folders into which a job puts a program that it has downloaded.
-var systemBin = regexp.MustCompile(`/usr/(local/)?bin\b`)
+var systemBin = lazy.Regexp(`/usr/(local/)?bin\b`)
 
 // withoutRoot changes a command such as `sudo mv tool /usr/local/bin` to use the user's own folder for programs,
 // since nothing in the container runs as root.
 func withoutRoot(text string) (changed string, isChanged bool) {
-	if !systemBin.MatchString(text) {
+	if !systemBin().MatchString(text) {
 		return text, false
 	}
 	changed = strings.ReplaceAll(text, "sudo ", "")
@@ -134,7 +134,7 @@ func withoutRoot(text string) (changed string, isChanged bool) {
 			return text, false
 		}
 	}
-	return "mkdir -p " + toolchain.UserBin + " && " + systemBin.ReplaceAllString(changed, toolchain.UserBin), true
+	return "mkdir -p " + toolchain.UserBin + " && " + systemBin().ReplaceAllString(changed, toolchain.UserBin), true
 }
 
 // findRole tells a statement's role from its commands. A simple one is a single command whose output goes nowhere.
@@ -151,11 +151,11 @@ func (s statement) findRole(simple bool) role {
 		return addsPackages
 	case begins(words, "docker compose, docker-compose") && slices.Contains(words, "up"):
 		return addsServices
-	case words[0] == "echo" && len(words) == 2 && sendsToLaterSteps.MatchString(s.text):
+	case words[0] == "echo" && len(words) == 2 && sendsToLaterSteps().MatchString(s.text):
 		return setsForLater
 	case strings.Contains(s.text, "GITHUB_OUTPUT") || strings.Contains(s.text, "GITHUB_STEP_SUMMARY"):
 		return needless
-	case providesManager(words) || isGate(words) || begins(words, "apt-get, apt") || managerScript.MatchString(s.text):
+	case providesManager(words) || isGate(words) || begins(words, "apt-get, apt") || managerScript().MatchString(s.text):
 		return needless
 	case slices.ContainsFunc(s.commands, func(words []string) bool { return words[0] == "nvm" }):
 		return needless // the image has the Node that it would provide
@@ -172,8 +172,8 @@ func (s statement) findRole(simple bool) role {
 }
 
 var (
-	sendsToLaterSteps = regexp.MustCompile(`>> *"?\$\{?GITHUB_(ENV|PATH)\}?"?$`)
-	managerScript     = regexp.MustCompile(`install\.python-poetry\.org|astral\.sh/uv/|get\.pnpm\.io|sh\.rustup\.rs`)
+	sendsToLaterSteps = lazy.Regexp(`>> *"?\$\{?GITHUB_(ENV|PATH)\}?"?$`)
+	managerScript     = lazy.Regexp(`install\.python-poetry\.org|astral\.sh/uv/|get\.pnpm\.io|sh\.rustup\.rs`)
 )
 
 func isUpload(words []string) bool {
@@ -183,7 +183,7 @@ func isUpload(words []string) bool {
 // startsTests reports whether a call starts a runner, or the project's task named test, whatever that starts.
 func startsTests(call suite.Call) bool {
 	inv, ok := catalog.Recognize(call.Words)
-	return ok && (inv.Task == "" || inv.Task == "test" && !has("just task", call.Words[0]))
+	return ok && (inv.Task == "" || has("test tests", inv.Task) && !has("just task", call.Words[0]))
 }
 
 // isTestTask reports whether a command runs a task such as test:e2e, and not one that prepares, as test:setup does.

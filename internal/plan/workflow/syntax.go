@@ -39,7 +39,7 @@ type job struct {
 	id   string
 	line int
 
-	If              string
+	Name, If        string
 	Needs           tree
 	RunsOn          tree `yaml:"runs-on"`
 	ContinueOnError tree `yaml:"continue-on-error"`

@@ -8,7 +8,6 @@ package workflow
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"gsd/internal/lang/catalog"
 	"gsd/internal/lang/toolchain"
 	"gsd/internal/plan/suite"
+	"gsd/internal/sys/lazy"
 	"gsd/spec"
 )
 
@@ -44,15 +44,12 @@ func Read(files toolchain.Source, options Options) (suites []suite.Written, left
 		leftOut = append(leftOut, read.leftOut...)
 		for _, recipes := range read.jobs {
 			chosen, omitted := chooseOfJob(files, recipes, options.WholeMatrix)
-			for _, r := range chosen {
-				r.afterMerge = read.afterMerge
-			}
 			all, leftOut = append(all, chosen...), append(leftOut, omitted...)
 		}
 	}
-	all, late := withoutLateJobs(all)
+	all, secondary := withoutSecondary(all)
 	all, repeated := withoutRepeats(all, options.WholeMatrix)
-	leftOut = slices.Concat(leftOut, late, repeated)
+	leftOut = slices.Concat(leftOut, secondary, repeated)
 
 	for _, r := range all {
 		w := r.written(files, !options.WholeMatrix)
@@ -80,8 +77,6 @@ func distinct(all []spec.Omission) []spec.Omission {
 type reading struct {
 	jobs    [][]*recipe
 	leftOut []spec.Omission
-	// afterMerge says that the workflow runs only once a change has been merged, as one that deploys does.
-	afterMerge bool
 }
 
 // readAll reads workflows side by side.
@@ -100,27 +95,26 @@ func readAll(files toolchain.Source, names []string, onlyJob string) []reading {
 }
 
 // mayRunOnChange matches a workflow that may run for a push or a pull request. Most others then need no parsing.
-var mayRunOnChange = regexp.MustCompile(
+var mayRunOnChange = lazy.Regexp(
 	`(?m)^[\s-]*["']?(push|pull_request)["']?\s*(:|#|$)|^\W?on\W?:.*(push|pull_request)\b`)
 
-var errorLine = regexp.MustCompile(`line (\d+)`)
+var errorLine = lazy.Regexp(`line (\d+)`)
 
 func readWorkflow(files toolchain.Source, name, onlyJob string) (read reading) {
 	setAside := func(place string, err error) {
 		why := "gsd cannot read this workflow: " + strings.Join(strings.Fields(err.Error()), " ")
 		read.leftOut = append(read.leftOut, spec.Omission{What: place, Why: why})
 	}
-	if size, _ := files.Stat(name); size <= maxFileBytes && !mayRunOnChange.MatchString(files.Text(name)) {
+	if size, _ := files.Stat(name); size <= maxFileBytes && !mayRunOnChange().MatchString(files.Text(name)) {
 		return read
 	}
 	f, err := readFile(files, name)
 	if err != nil {
-		line := errorLine.FindStringSubmatch(err.Error() + " line 1")[1]
+		line := errorLine().FindStringSubmatch(err.Error() + " line 1")[1]
 		setAside(name+":"+line, err)
 		return read
 	}
 	contexts, runsOnChange := eventContexts(f)
-	read.afterMerge = runsOnlyAfterMerge(f)
 	flattener := &flattener{files: files, read: map[string]*file{}}
 	scripts := &scripts{files: files, read: map[[2]string][]statement{}}
 	for _, j := range f.jobs {
@@ -133,6 +127,9 @@ func readWorkflow(files toolchain.Source, name, onlyJob string) (read reading) {
 		variants, err := flattener.variants(f, j, contexts, 0)
 		if err != nil {
 			setAside(f.place(j.line), err)
+		}
+		for i := range variants {
+			variants[i].secondary = whySecondary(f, j)
 		}
 		read.add(scripts, variants)
 	}

@@ -140,6 +140,11 @@ func TestJobsBecomeSuites(t *testing.T) {
 			jobWith("", "run: make test-db-setup", "run: make test-core", "run: pytest", "run: make test-docs"),
 			". python setup(make test-db-setup) test(make test-core && pytest && make test-docs)",
 		},
+		{
+			"tests against a service, beside others",
+			jobWith("", "run: env -u KEY pytest unit") + "  e2e: {env: {KEY: '${{ secrets.API_KEY }}'}, steps: [run: pytest]}",
+			". python test(env -u KEY pytest unit); not ci.yml:7",
+		},
 		{"such a task alone is named", jobWith("", "run: npm run test:cypress"), "not ci.yml:6"},
 		{
 			"a job that waits for one that is skipped",

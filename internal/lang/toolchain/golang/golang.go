@@ -110,7 +110,28 @@ func plan(r toolchain.Input) (toolchain.Steps, error) {
 		return p, err
 	}
 	p.Deps.Whole = slices.Concat(p.Deps.Steps, p.Install)
+	for i, step := range p.Deps.Whole {
+		if slices.Equal(step.Argv, download) && r.OS != spec.Windows {
+			p.Deps.Whole[i] = fetchImported(r, step.Dir)
+		}
+	}
 	return p, nil
+}
+
+var download = []string{"go", "mod", "download"}
+
+// fetchImported returns the step that fetches only the modules that the chosen tests import, as `go test` does.
+// It serves where there is no layer, so a module that cannot be fetched stops only the tests that need it.
+func fetchImported(r toolchain.Input, root string) toolchain.Step {
+	r.Command = nil
+	own, err := testStep(r)
+	if err != nil {
+		return toolchain.Step{Argv: download, Dir: root}
+	}
+	const script = `go mod download || go list -deps -test "$@" >/dev/null`
+	packages := own.Argv[2:] // after "go test"
+	argv := slices.Concat([]string{"sh", "-c", script, "go"}, packages)
+	return toolchain.Step{Argv: argv, Dir: own.Dir, Name: "the download of the modules"}
 }
 
 // deps puts the module cache in the layer, where no test can spoil it for the next.
@@ -125,7 +146,7 @@ func deps(p toolchain.Source, noInstall bool) (*toolchain.Deps, error) {
 	if noInstall || b.root == "" {
 		return d, nil
 	}
-	fetch := toolchain.Step{Argv: []string{"go", "mod", "download"}, Dir: b.root}
+	fetch := toolchain.Step{Argv: download, Dir: b.root}
 	if p.Has(path.Join(b.root, "vendor/modules.txt")) {
 		fetch.Argv = []string{"go", "version"} // fetches the toolchain, if go.mod needs a newer one
 	}

@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gsd/internal/lang/framework/jsrunner"
 	"gsd/internal/lang/toolchain"
+	"gsd/internal/sys/lazy"
 )
 
 // Toolchain returns Node's row of the catalog.
@@ -115,7 +115,7 @@ func (w *workspace) impliedRunner(p *pkg) (runner jsrunner.Runner, reason string
 const maxImportChecks = 50
 
 // declaresTests matches a call of the functions that jest and mocha provide with no import.
-var declaresTests = regexp.MustCompile(`(?m)^\s*(describe|it|test)[.(]`)
+var declaresTests = lazy.Regexp(`(?m)^\s*(describe|it|test)[.(]`)
 
 // importedRunner finds the runner that most test files of the package, and of no package in it, import.
 // It prevails if more of them do so than declare tests with no import.
@@ -139,7 +139,7 @@ func (w *workspace) importedRunner(p *pkg) (runner jsrunner.Runner, reason strin
 			return (r.Module != "" || p.dependsOn(r.Package)) && imports(text, cmp.Or(r.Module, r.Package))
 		})
 		if i < 0 {
-			if declaresTests.MatchString(text) {
+			if declaresTests().MatchString(text) {
 				withNoImport++
 			}
 			continue
