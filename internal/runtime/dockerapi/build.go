@@ -161,7 +161,7 @@ func (s *Server) capSteps(ctx context.Context) {
 func (s *Server) followBuild(out io.Writer, progress io.Reader, names []string) {
 	var message struct {
 		Aux   build.Result // of the last stage so far
-		Error string
+		Error *struct{}    `json:"errorDetail"`
 	}
 	messages := json.NewDecoder(io.TeeReader(progress, out))
 	var err error
@@ -171,7 +171,7 @@ func (s *Server) followBuild(out io.Writer, progress io.Reader, names []string) 
 	if err != io.EOF { //nolint:errorlint // a decoder does not wrap it
 		panic(http.ErrAbortHandler) // so that the client sees that the build was cut short
 	}
-	if message.Error != "" {
+	if message.Error != nil {
 		return
 	}
 	s.built[message.Aux.ID] = true
