@@ -171,7 +171,7 @@ type Deps struct {
 	// what they would leave without it. With OnlyAdds, that layer must have no line in Files or Steps that this one lacks.
 	Family   string
 	OnlyAdds bool
-	// Quick says that the install is quick to repeat, so the tests need not wait for the layer.
+	// Quick says that the install is quicker than the saving of its layer, so the tests do not wait for that.
 	Quick bool
 	// Settings are the prefixes, in upper case, of the variables that configure
 	// the installer. Of the user's --env, only these reach Steps.

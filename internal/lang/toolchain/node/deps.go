@@ -101,8 +101,8 @@ func (w *workspace) planPackages(p *toolchain.Steps, d *toolchain.Deps, r toolch
 		d.Discard = []string{lock}
 	}
 	err = w.addInputs(d, copied)
-	if m.name == "npm" || m.name == "pnpm" { // which keep their downloads, and remove what is no longer wanted
-		d.Quick = true
+	d.Quick = true
+	if m.name == "npm" || m.name == "pnpm" { // which remove what is no longer wanted
 		d.SetFamily(fmt.Sprint(tools), append(slices.Clone(m.locks), manifestName)...)
 	}
 	return err
