@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -30,6 +31,7 @@ jobs:
 			assert.equal(require('fs').readFileSync('made', 'utf8'), process.env.WORD));
 			test('other', () => {});`),
 	})
+	p.gsd("run", "--", "test", "-e", "../"+filepath.Base(p.dir)+"/source").wantCode(0)
 	r := p.gsd("run").wantPass(2)
 	r.require(strings.HasPrefix(r.cell().Toolchains[0], "node@24."), "the wrong Node ran")
 	r.require(len(r.verdict().NotRun) == 1, "Node 22 is not named")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"gsd/images"
@@ -80,7 +81,8 @@ func (s *setup) testJob(install []wire.Step) (wire.Job, error) {
 	steps, limits := s.cell.Steps, s.cell.TimeLimits
 	job := wire.Job{
 		Detached: s.site.run.Async, Docker: s.docker(), TimeZone: s.site.run.TimeZone,
-		Install: install, Build: steps.Build, BuildGuessed: steps.BuildGuessed, Setup: steps.Setup, Test: &steps.Test,
+		FolderName: filepath.Base(s.site.run.Root),
+		Install:    install, Build: steps.Build, BuildGuessed: steps.BuildGuessed, Setup: steps.Setup, Test: &steps.Test,
 		TestMs: limits.Test.Milliseconds(), QuietMs: limits.Quiet.Milliseconds(), IdleMs: limits.Idle.Milliseconds(),
 		WholeOutput: s.site.run.Raw, Redact: secrets, Private: steps.Private, EnvFiles: s.executor.Sources.EnvFiles,
 	}

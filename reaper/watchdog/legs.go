@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -122,10 +123,19 @@ func (w *jobRun) sync(in io.Reader, synced func()) error {
 	if err = errors.Join(err, dockerErr, w.unpack(in)); err != nil {
 		return err
 	}
+	linkByName(w.job.FolderName)
 	if w.standby != nil {
 		return w.standby.Accept(w.job, w.log)
 	}
 	return w.services.Begin()
+}
+
+// linkByName lets tests reach the project as ../NAME, as those of a Python package at the top of its repository do.
+func linkByName(name string) {
+	if filepath.IsLocal(name) {
+		link := path.Join(path.Dir(wire.ProjectDir), name)
+		_ = os.Symlink(path.Base(wire.ProjectDir), link) // the name may be taken, and few tests need it
+	}
 }
 
 func (w *jobRun) test(ctx context.Context) (err error) {

@@ -81,6 +81,8 @@ type Job struct {
 	Proxies     []Var  `json:"proxies,omitempty"`
 	Authorities string `json:"authorities,omitempty"` // certificates to trust besides the image's, as PEM
 
+	// FolderName is what the project's folder is called on the workstation.
+	FolderName string `json:"folderName,omitempty"`
 	// TimeZone, such as "Asia/Tokyo", becomes the zone of the container's system.
 	TimeZone string `json:"timeZone,omitempty"`
 
