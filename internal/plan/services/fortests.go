@@ -67,7 +67,8 @@ func (r *reader) addTestServices(usual []spec.Service, usualFiles []string, name
 }
 
 // modeVariable matches the variables that describe a deployment, such as NODE_ENV. The tests do not get them.
-const modeVariable = `^(HOME|HOSTNAME|CI|ENV|ENVIRONMENT|DEBUG|.*PATH|.*_(ENV|SETTINGS_MODULE|PROFILES_ACTIVE|OPTIONS))$`
+const modeVariable = `^(HOME|HOSTNAME|CI|ENV|ENVIRONMENT|DEBUG|.*PATH|` +
+	`.*_(ENV|SETTINGS_MODULE|PROFILES_ACTIVE|OPTIONS))$`
 
 // TestVariables returns the variables of the project's own service, such as a DATABASE_URL that names the service db.
 // It leaves out those that the suite's env files define, since a loader such as dotenv would not replace them.

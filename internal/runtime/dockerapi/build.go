@@ -168,7 +168,7 @@ func (s *Server) followBuild(out io.Writer, progress io.Reader, names []string) 
 	for err == nil {
 		err = messages.Decode(&message) // a field keeps its value until another message has it
 	}
-	if err != io.EOF { //nolint:errorlint // a decoder does not wrap it
+	if err != io.EOF {
 		panic(http.ErrAbortHandler) // so that the client sees that the build was cut short
 	}
 	if message.Error != nil {

@@ -115,7 +115,7 @@ func (d *dockerfileRewriter) source(ref, platform string) (string, error) {
 
 // copy rewrites a COPY or an ADD, whose last word is the destination.
 func (d *dockerfileRewriter) copy(verb string, flags, words []string) (string, error) {
-	line := verb
+	line := []string{verb}
 	for _, flag := range flags {
 		if ref, ok := strings.CutPrefix(flag, "--from="); ok {
 			source, err := d.source(ref, "")
@@ -124,7 +124,7 @@ func (d *dockerfileRewriter) copy(verb string, flags, words []string) (string, e
 			}
 			flag = "--from=" + source
 		}
-		line += " --" + strconv.Quote(strings.TrimPrefix(flag, "--"))
+		line = append(line, "--"+strconv.Quote(strings.TrimPrefix(flag, "--")))
 	}
 	for i := range len(words) - 1 {
 		if strings.Contains(words[i], "://") {
@@ -133,5 +133,5 @@ func (d *dockerfileRewriter) copy(verb string, flags, words []string) (string, e
 		words[i] = "./" + words[i] // so that no variable can make it a URL
 	}
 	list, err := json.Marshal(words)
-	return line + " " + string(list), err
+	return strings.Join(append(line, string(list)), " "), err
 }

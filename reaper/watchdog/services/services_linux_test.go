@@ -49,7 +49,8 @@ func TestWithoutATraceNoConnectionIsMissed(t *testing.T) {
 		}
 		port := listener.Addr().(*net.TCPAddr).Port
 		_ = listener.Close()
-		d := New(nil, []wire.Service{{Name: "db", Unstarted: true, Ports: []wire.Port{{Target: port, Published: port}}}}).demand
+		ports := []wire.Port{{Target: port, Published: port}}
+		d := New(nil, []wire.Service{{Name: "db", Unstarted: true, Ports: ports}}).demand
 		d.Observers()[0].Lost()
 		if connects && !accepts(at(localhost[0], port)) {
 			t.Fatal("nothing listens")

@@ -50,7 +50,8 @@ type Service struct {
 	OneOff    bool       `json:"oneOff,omitempty"`
 	Health    *Health    `json:"health,omitempty"`
 	DataCache *DataCache `json:"dataCache,omitempty"`
-	// Restarts has it started again whenever it exits. Retries has that done so often after an error, where -1 is no limit.
+	// Restarts has it started again whenever it exits.
+	// Retries is how often it is started again after an error, or -1 for no limit.
 	Restarts bool `json:"restarts,omitempty"`
 	Retries  int  `json:"retries,omitempty"`
 }
