@@ -38,3 +38,22 @@ func TestOnlyALockfileIsFrozen(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyMembersForThisSystemAreBuilt(t *testing.T) {
+	for manifest, want := range map[string]bool{
+		`{}`: true, `{"os": ["darwin", "linux"]}`: true, `{"os": ["!win32"]}`: true,
+		`{"os": ["win32"]}`: false, `{"os": ["!linux"]}`: false, `{"gypfile": false}`: false,
+	} {
+		files := toolchain.MapTree{
+			"package.json":   `{"workspaces": ["a"], "scripts": {"test": "jest"}}`,
+			"a/package.json": manifest, "a/binding.gyp": "",
+		}
+		p, err := plan(toolchain.Input{Source: toolchain.Source{Tree: files, Dir: "."}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := slices.ContainsFunc(p.Install, func(s toolchain.Step) bool { return s.Dir == "a" }); got != want {
+			t.Errorf("%s: built is %t", manifest, got)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package node
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"gsd/internal/lang/toolchain"
@@ -29,7 +30,11 @@ func (w *workspace) lifecycleSteps(packages []*pkg) []toolchain.Step {
 	}
 	var steps []toolchain.Step
 	for _, p := range packages {
-		if p.scripts["install"]+p.scripts["preinstall"] == "" && w.Has(path.Join(p.dir, "binding.gyp")) {
+		if p != w.root && !w.runsHere(p) {
+			continue
+		}
+		buildsItself := p.scripts["install"]+p.scripts["preinstall"] != "" || field[any](p, "gypfile") == false
+		if !buildsItself && w.Has(path.Join(p.dir, "binding.gyp")) {
 			steps = append(steps, toolchain.Step{Argv: []string{"npm", "exec", "--call", "node-gyp rebuild"}, Dir: p.dir})
 		}
 		for _, name := range w.manager.lifecycle() {
@@ -45,6 +50,17 @@ func (w *workspace) lifecycleSteps(packages []*pkg) []toolchain.Step {
 		}
 	}
 	return steps
+}
+
+// runsHere reports whether a package's `os` field allows the container's system. Managers build no other package.
+func (w *workspace) runsHere(p *pkg) bool {
+	system := "linux"
+	if w.windows {
+		system = "win32"
+	}
+	systems := field[[]string](p, "os")
+	onlyExcludes := !slices.ContainsFunc(systems, func(name string) bool { return !strings.HasPrefix(name, "!") })
+	return slices.Contains(systems, system) || onlyExcludes && !slices.Contains(systems, "!"+system)
 }
 
 // postinstallSteps returns the last step of the layer, and the first that follows it. A dependency's postinstall
