@@ -79,6 +79,24 @@ func TestEveryTestProjectIsAccountedFor(t *testing.T) {
 	}
 }
 
+func TestAChosenPathStartsOnlyTheJobsThatMayRunIt(t *testing.T) {
+	files := workspaceOf(2)
+	files["p/1/package.json"] = `{"scripts": {"test": "node --test", "test:bun": "bun test"}}`
+	files[".github/workflows/ci.yml"] = "on: push\njobs:\n" +
+		"  all: {steps: [run: npm test]}\n  bun: {steps: [run: npm run -w p/1 test:bun]}"
+	const want = "linux-node24-all p/0, linux-node24-p-0 unless all"
+	if got := summary(Make(input(t, files, ".", "p/0"))); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	plan, err := Make(input(t, files, ".", "p/1"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(plan.Cells[1].Steps.Deps.Steps); !strings.Contains(got, "bun@") {
+		t.Errorf("the job that calls Bun installs with %s", got)
+	}
+}
+
 func workspaceOf(members int) toolchain.MapTree {
 	files := toolchain.MapTree{"package.json": `{"workspaces": ["p/*"], "scripts": {"test": "turbo run test"}}`}
 	for i := range members {

@@ -35,7 +35,7 @@ func (in Input) suiteRuns(found suite.Found) (runs []suiteRun, notRun []spec.Omi
 		p.Outer = slices.DeleteFunc(slices.Clone(p.Outer), func(name string) bool {
 			return in.Rerun != nil || !slices.ContainsFunc(runs, func(other suiteRun) bool { return other.Name == name })
 		})
-		if len(p.Outer) == 0 {
+		if !slices.Contains(p.Outer, p.Workspace) {
 			p.Workspace = ""
 		}
 	}
@@ -98,7 +98,9 @@ func (in Input) narrow(runs []suiteRun, all []suite.Suite) ([]suiteRun, error) {
 		for i := range runs {
 			if slices.Contains(nested.Outer, runs[i].Name) && !in.Memory[nested.Name].Missed {
 				for name := range nested.selection.Paths {
-					runs[i].selection.Add(name, "")
+					if runs[i].MayRun(name) {
+						runs[i].selection.Add(name, "")
+					}
 				}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gsd/internal/lang/catalog"
 	"gsd/internal/lang/toolchain"
 )
 
@@ -43,6 +44,22 @@ func Owners(files toolchain.Source, suites []Suite, name string) []string {
 		return []string{s.Name}
 	}
 	return owners
+}
+
+// MayRun reports whether the suite's command may run the tests at a path.
+// A CI job does not if it starts all of its runners in other folders.
+func (s Suite) MayRun(name string) bool {
+	startsRunner := false
+	for _, call := range s.Calls {
+		if !catalog.StartsRunner(call.Words) {
+			continue
+		}
+		if toolchain.Within(name, call.Dir) || toolchain.Within(call.Dir, name) {
+			return true
+		}
+		startsRunner = true
+	}
+	return !s.FromCI || !startsRunner
 }
 
 // owns reports whether a path is a source file of the suite, or a folder with one of its tests.

@@ -28,7 +28,7 @@ func plan(r toolchain.Input) (toolchain.Steps, error) {
 	if err != nil {
 		return p, err
 	}
-	if err := w.planInstall(&p, r, w.planRuntimes(&p, test)); err != nil {
+	if err := w.planInstall(&p, r, w.planRuntimes(&p, test, r.Called)); err != nil {
 		return p, err
 	}
 	w.planBrowsers(&p, test)

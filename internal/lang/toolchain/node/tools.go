@@ -42,17 +42,16 @@ func (w *workspace) reached(test script) map[*pkg]script {
 	return scripts
 }
 
-// planRuntimes installs and hooks each runtime that is the package manager, or that the tests call.
-func (w *workspace) planRuntimes(p *toolchain.Steps, test script) (sources []string) {
+// planRuntimes installs and hooks each runtime that is the package manager, or that a command calls.
+func (w *workspace) planRuntimes(p *toolchain.Steps, test script, called [][]string) (sources []string) {
+	called = slices.Clone(called)
+	for _, s := range w.reached(test) {
+		called = append(called, s.commands...)
+	}
 	for _, runtime := range runtimes {
 		name := runtime.name
-		used := w.manager.name == name
-		for _, s := range w.reached(test) {
-			used = used || slices.ContainsFunc(s.commands, func(words []string) bool {
-				return isOneOf(jsrunner.Program(words[0]), name+" "+name+"x")
-			})
-		}
-		if !used {
+		startsIt := func(words []string) bool { return isOneOf(jsrunner.Program(words[0]), name+" "+name+"x") }
+		if w.manager.name != name && !slices.ContainsFunc(called, startsIt) {
 			continue
 		}
 		if w.manager.name != name {
