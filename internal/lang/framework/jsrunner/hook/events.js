@@ -194,7 +194,8 @@ function enterTests(file) {
   process.debugPort = 0; // so that stuck processes do not compete for one port
   // The probe calls this through the inspector.
   Object.defineProperty(process, Symbol.for('gsd.openHandles'), { value: openHandles, configurable: true });
-  offerProbe(pid, [1, 2].map((n) => fstatSync(n).ino));
+  // Node follows no more links in a module's path once the last ordinary stat was of a pipe. A bigint one is separate.
+  offerProbe(pid, [1, 2].map((n) => Number(fstatSync(n, { bigint: true }).ino)));
 }
 
 /**
