@@ -136,7 +136,9 @@ func (r *Rerun) versions(suite, target string, all []string) []string {
 }
 
 // suiteRuns returns the failures of each suite. Those that cannot be run any more are omissions.
-func (r *Rerun) suiteRuns(files toolchain.Source, suites []suite.Suite) (runs []suiteRun, notRun []spec.Omission, err error) {
+func (r *Rerun) suiteRuns(
+	files toolchain.Source, suites []suite.Suite,
+) (runs []suiteRun, notRun []spec.Omission, err error) {
 	earlier := map[string]spec.Unit{}
 	failures := map[string][]spec.Failure{}
 	anyFailure := false

@@ -90,11 +90,11 @@ func whySecondary(f *file, j job) string {
 	if !liveTestName().MatchString(j.id + " " + j.Name) {
 		return ""
 	}
-	given := fmt.Sprint(j.Env)
+	given := []tree{j.Env}
 	for _, s := range j.Steps {
-		given += fmt.Sprint(s.Env, s.With)
+		given = append(given, s.Env, s.With)
 	}
-	if credential().MatchString(given) {
+	if credential().MatchString(fmt.Sprint(given)) {
 		return "tests against a service, with a key that only GitHub has"
 	}
 	return ""
