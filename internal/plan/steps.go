@@ -78,15 +78,18 @@ func (in Input) addWritten(plan *toolchain.Steps, s suite.Suite, system string) 
 		step.Origin = cmp.Or(step.Origin, fmt.Sprintf("step %d of setup in %s", i+1, spec.ProjectFile))
 		written.Setup = append(written.Setup, step)
 	}
+	if len(written.Setup)+len(written.Install) > 0 && system != spec.Windows {
+		// The layer's steps do not get this, so that a written install has the same layer as gsd's own.
+		userBin := []toolchain.Var{toolchain.PrependPath(toolchain.UserBin)}
+		written.Install, written.Setup = withEnv(userBin, nil, written.Install...), withEnv(userBin, nil, written.Setup...)
+		plan.Test = withEnv(userBin, nil, plan.Test)[0]
+	}
 	in.applySettings(&written, s.Toolchain, system)
 	for _, other := range s.Others {
 		in.applySettings(&written, other.Toolchain, system)
 	}
 
 	plan.Install, plan.Setup = slices.Concat(plan.Install, written.Install), written.Setup
-	if len(written.Setup)+len(written.Install) > 0 && system != spec.Windows {
-		plan.Env = slices.Insert(plan.Env, 0, toolchain.PrependPath(toolchain.UserBin))
-	}
 	if plan.Deps != nil {
 		plan.Deps.Whole = slices.Concat(plan.Deps.Whole, written.Install)
 	}
